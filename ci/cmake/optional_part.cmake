@@ -1,0 +1,20 @@
+# gpuassay_optional_part(NAME PRESENT NEEDS) adds the switch GPUASSAY_<NAME> (AUTO, ON or OFF), sets
+# GPUASSAY_WITH_<NAME> to 1 or 0, and says why. PRESENT names a variable that is true if NEEDS is there.
+
+function(gpuassay_optional_part name present needs)
+  set(GPUASSAY_${name} AUTO CACHE STRING "AUTO, ON or OFF; needs ${needs}")
+  set_property(CACHE GPUASSAY_${name} PROPERTY STRINGS AUTO ON OFF)
+  string(TOUPPER "${GPUASSAY_${name}}" wanted)
+  set(enabled 0)
+  if(NOT wanted)
+    message(STATUS "gpuassay: ${name} is off (GPUASSAY_${name}=${wanted})")
+  elseif(${present})
+    set(enabled 1)
+    message(STATUS "gpuassay: ${name} is on (found ${needs})")
+  elseif(wanted STREQUAL "AUTO")
+    message(STATUS "gpuassay: ${name} is off (needs ${needs})")
+  else()
+    message(FATAL_ERROR "GPUASSAY_${name}=${wanted} needs ${needs}")
+  endif()
+  set(GPUASSAY_WITH_${name} ${enabled} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,65 @@
+add_library(
+  gpuassay_runtime SHARED
+  opencl/devices.cpp
+  opencl/memory.cpp
+  opencl/program.cpp
+  opencl/quirks.cpp
+  opencl/signatures.cpp
+  opencl/status.cpp
+  opencl/stream.cpp
+  src/argument_check.cpp
+  src/arithmetic.cpp
+  src/array_access.cpp
+  src/array_copies.cpp
+  src/array_views.cpp
+  src/backend.cpp
+  src/buffer.cpp
+  src/builtin_kernel.cpp
+  src/cache_folder.cpp
+  src/context.cpp
+  src/device.cpp
+  src/dtype.cpp
+  src/elementwise.cpp
+  src/includes.cpp
+  src/kernel.cpp
+  src/launch_grid.cpp
+  src/layout.cpp
+  src/ledger.cpp
+  src/process_state.cpp
+  src/program.cpp
+  src/program_binary.cpp
+  src/program_cache.cpp
+  src/queue.cpp
+  src/scalar.cpp
+  src/scan.cpp
+  src/scan_plan.cpp
+  src/signature.cpp
+  src/strides.cpp
+  src/texture.cpp)
+add_library(gpuassay::runtime ALIAS gpuassay_runtime)
+set_target_properties(gpuassay_runtime PROPERTIES OUTPUT_NAME gpuassay VERSION ${PROJECT_VERSION}
+                                                  SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(gpuassay_runtime PUBLIC include PRIVATE src ${XXHASH_INCLUDE_DIR})
+target_compile_features(gpuassay_runtime PUBLIC cxx_std_20)
+target_compile_definitions(gpuassay_runtime PRIVATE GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA})
+target_link_libraries(gpuassay_runtime PRIVATE OpenCL::OpenCL Threads::Threads fmt::fmt
+                                               nlohmann_json::nlohmann_json ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+# It registers fork and exit handlers, which must stay loaded.
+target_link_options(gpuassay_runtime PRIVATE LINKER:-z,nodelete)
+gpuassay_embed(
+  gpuassay_runtime embedded.hpp gpuassay
+  cuda/prelude.cuh
+  cuda/probe.cuh
+  kernels/elementwise.cl
+  kernels/scan_cpu.cl
+  kernels/scan_items.cl
+  kernels/scan_portable.cl
+  kernels/scan_single_pass.cl
+  kernels/scan_tile.cl
+  opencl/prelude.cl)
+
+if(GPUASSAY_WITH_CUDA)
+  target_sources(gpuassay_runtime PRIVATE cuda/devices.cpp cuda/memory.cpp cuda/nvrtc.cpp cuda/program.cpp
+                                          cuda/signatures.cpp cuda/stream.cpp)
+  target_include_directories(gpuassay_runtime SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()

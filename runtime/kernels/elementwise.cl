@@ -1,0 +1,101 @@
+// One expression over the elements of several arrays.
+//
+// The host defines GaResult, GA_WIDTH (elements that a work-item takes at once), GA_RANK, GA_ARRAY_COUNT, and
+// two lists that call X(name, stored type, value type, load, position): GA_ARRAYS(X) and GA_SCALARS(X).
+// It replaces each GA_TEXT_ word with the user's text.
+
+#ifdef GA_OPENCL
+#pragma OPENCL FP_CONTRACT OFF
+#endif
+
+GA_TEXT_PREAMBLE
+
+#if GA_ROUNDS_DOUBLE_TO_HALF
+// Rounding to an odd float first keeps the second rounding from going the wrong way at a tie.
+GA_FUNCTION ushort ga_double_to_half(double value) {
+  union {
+    float number;
+    uint bits;
+  } near;
+  near.number = (float)value;
+  const double error = fabs(value) - fabs((double)near.number);
+  if (error < 0) near.bits = (near.bits - 1) | 1;
+  if (error > 0) near.bits |= 1;
+  return ga_to_half(near.number);
+}
+#endif
+
+#define GA_AS_IS(value) (value)
+#define GA_IS_TRUE(value) ((value) != 0)
+#define GA_VALUE_PARAMETER(name, stored, type, load, position) , const type name
+
+GA_FUNCTION GaResult ga_evaluate(int ga_first GA_ARRAYS(GA_VALUE_PARAMETER) GA_SCALARS(GA_VALUE_PARAMETER)) {
+  return GA_STORE((GA_TEXT_EXPRESSION));
+}
+
+#define GA_ARRAY_PARAMETER(name, stored, type, load, position) \
+  , GA_GLOBAL const char *ga_base_##position, long ga_offset_##position
+#define GA_SCALAR_PARAMETER(name, stored, type, load, position) , stored ga_scalar_##position
+#define GA_SCALAR(name, stored, type, load, position) , load(ga_scalar_##position)
+#define GA_PARAMETERS \
+  GA_GLOBAL char *out, long out_offset, long count GA_ARRAYS(GA_ARRAY_PARAMETER) GA_SCALARS(GA_SCALAR_PARAMETER)
+
+#define GA_PACK_OF(type) \
+  struct __attribute__((aligned(16 % sizeof(type) == 0 ? GA_WIDTH * sizeof(type) : __alignof__(type)))) { \
+    type item[GA_WIDTH];                                     \
+  }
+#define GA_PACK_TYPE(name, stored, type, load, position) typedef GA_PACK_OF(stored) GaPack##position;
+GA_ARRAYS(GA_PACK_TYPE)
+typedef GA_PACK_OF(GaResult) GaResultPack;
+
+#define GA_START(type, position) ((GA_GLOBAL const type*)(ga_base_##position + ga_offset_##position))
+#define GA_LOAD_PACK(name, stored, type, load, position) \
+  const GaPack##position pack_##position = GA_START(GaPack##position, position)[at];
+#define GA_FROM_PACK(name, stored, type, load, position) , load(pack_##position.item[lane])
+#define GA_FROM_TAIL(name, stored, type, load, position) , load(GA_START(stored, position)[index])
+
+// Every array is contiguous, and aligned for a pack.
+GA_KERNEL void ga_dense(GA_PARAMETERS) {
+  const long at = ga_global_id(0);
+  if ((at + 1) * GA_WIDTH <= count) {
+    GA_ARRAYS(GA_LOAD_PACK)
+    GaResultPack result;
+#pragma unroll
+    for (int lane = 0; lane < GA_WIDTH; ++lane) {
+      result.item[lane] = ga_evaluate(0 GA_ARRAYS(GA_FROM_PACK) GA_SCALARS(GA_SCALAR));
+    }
+    ((GA_GLOBAL GaResultPack*)(out + out_offset))[at] = result;
+  } else {
+    for (long index = at * GA_WIDTH; index < count; ++index) {
+      ((GA_GLOBAL GaResult*)(out + out_offset))[index] =
+          ga_evaluate(0 GA_ARRAYS(GA_FROM_TAIL) GA_SCALARS(GA_SCALAR));
+    }
+  }
+}
+
+// Axes from the fastest to the slowest. Strides are in bytes, with the output's last.
+typedef struct {
+  long extent[GA_RANK];
+  long stride[GA_ARRAY_COUNT + 1][GA_RANK];
+} GaAxes;
+
+#define GA_FROM_PLACE(name, stored, type, load, position) \
+  , load(*(GA_GLOBAL const stored*)(GA_START(char, position) + place[position]))
+
+GA_KERNEL void ga_strided(GA_PARAMETERS, GaAxes axes) {
+  for (long index = ga_global_id(0); index < count; index += ga_global_size(0)) {
+    long place[GA_ARRAY_COUNT + 1] = {0};
+    long rest = index;
+#pragma unroll
+    for (int axis = 0; axis < GA_RANK; ++axis) {
+      const long outer = rest < axes.extent[axis] ? 0 : rest / axes.extent[axis];
+#pragma unroll
+      for (int array = 0; array <= GA_ARRAY_COUNT; ++array) {
+        place[array] += (rest - outer * axes.extent[axis]) * axes.stride[array][axis];
+      }
+      rest = outer;
+    }
+    *(GA_GLOBAL GaResult*)(out + out_offset + place[GA_ARRAY_COUNT]) =
+        ga_evaluate(0 GA_ARRAYS(GA_FROM_PLACE) GA_SCALARS(GA_SCALAR));
+  }
+}

@@ -1,0 +1,102 @@
+// The CPU paths, in OpenCL C: each work-item takes `span` consecutive items.
+//
+// For numbers the host defines GaVector, 16 of GaValue, and GA_TO_VECTOR. The operator is still applied lane
+// by lane, so that it keeps its scalar meaning; the compiler makes vector instructions of that.
+
+#ifdef GA_TO_VECTOR
+#define GA_LANE(lane) ga_apply(a.s##lane, b.s##lane)
+
+GA_FUNCTION GaVector ga_apply_lanes(GaVector a, GaVector b) {
+  return (GaVector)(GA_LANE(0), GA_LANE(1), GA_LANE(2), GA_LANE(3), GA_LANE(4), GA_LANE(5), GA_LANE(6),
+                    GA_LANE(7), GA_LANE(8), GA_LANE(9), GA_LANE(a), GA_LANE(b), GA_LANE(c), GA_LANE(d),
+                    GA_LANE(e), GA_LANE(f));
+}
+
+// Packed, so that they need no alignment. Unlike vload16 and vstore16, they always move as one vector.
+typedef struct __attribute__((packed)) {
+  GaInputVector lanes;
+} GaInputLanes;
+typedef struct __attribute__((packed)) {
+  GaVector lanes;
+} GaOutputLanes;
+
+GA_FUNCTION GaVector ga_load_lanes(GaScan scan, long index) {
+  return GA_TO_VECTOR(((GA_GLOBAL const GaInputLanes*)(scan.in + index * sizeof(GaInput)))->lanes);
+}
+
+// Combines neighbours, so that 32 consecutive items become 16.
+GA_FUNCTION GaVector ga_pair_up(GaVector low, GaVector high) {
+  return ga_apply_lanes((GaVector)(low.even, high.even), (GaVector)(low.odd, high.odd));
+}
+
+GA_FUNCTION GaVector ga_pair_up_64(GaScan scan, long index) {
+  return ga_pair_up(ga_pair_up(ga_load_lanes(scan, index), ga_load_lanes(scan, index + 16)),
+                    ga_pair_up(ga_load_lanes(scan, index + 32), ga_load_lanes(scan, index + 48)));
+}
+
+// Each step joins blocks of twice the width: the upper half takes in the last lane of the lower.
+GA_FUNCTION GaVector ga_scan_lanes(GaVector v) {
+  v.odd = ga_apply_lanes(v.s0022446688aaccee, v).odd;
+  v.s2367abef = ga_apply_lanes(v.s111155559999dddd, v).s2367abef;
+  v.s4567cdef = ga_apply_lanes(v.s33333333bbbbbbbb, v).s4567cdef;
+  v.hi = ga_apply_lanes((GaVector)(v.s7), v).hi;
+  return v;
+}
+
+GA_FUNCTION bool ga_reads_lanes(GaScan scan) {
+  return scan.in_stride == sizeof(GaInput) && (GA_PLAIN || !(scan.mode & GA_READS_ITEMS));
+}
+#endif
+
+GA_KERNEL void GA_GROUP_SIZE(1) ga_totals(GA_SCAN_PARAMETERS, long span) {
+  const GaScan scan = GA_SCAN_ARGUMENTS;
+  long index = ga_group_id(0) * span;
+  const long end = min(index + span, count);
+  GaItem total = ga_load(scan, index);
+  if (index++ == 0) total = ga_first(scan, total);
+#ifdef GA_TO_VECTOR
+  for (; ga_reads_lanes(scan) && index + 256 <= end; index += 256) {
+    const GaVector low = ga_pair_up(ga_pair_up_64(scan, index), ga_pair_up_64(scan, index + 64));
+    const GaVector high = ga_pair_up(ga_pair_up_64(scan, index + 128), ga_pair_up_64(scan, index + 192));
+    total = ga_apply(total, ga_scan_lanes(ga_pair_up(low, high)).sf);
+  }
+#endif
+  for (; index < end; ++index) {
+    total = ga_combine(total, ga_load(scan, index));
+  }
+  ga_store(scan, ga_group_id(0), total);
+}
+
+// carries[i] combines spans 0 to i.
+GA_KERNEL void GA_GROUP_SIZE(1) ga_scan(GA_SCAN_PARAMETERS, long span, GA_GLOBAL const GaItem* carries) {
+  const GaScan scan = GA_SCAN_ARGUMENTS;
+  long index = ga_group_id(0) * span;
+  const long end = min(index + span, count);
+  GaItem carry;
+  if (index == 0) {
+    ga_store(scan, index++, ga_advance(scan, &carry, ga_first(scan, ga_load(scan, 0)), true));
+  } else {
+    carry = carries[ga_group_id(0) - 1];
+  }
+#ifdef GA_TO_VECTOR
+  if (ga_reads_lanes(scan) && scan.out_stride == sizeof(GaValue)) {
+    GA_GLOBAL GaValue* results = (GA_GLOBAL GaValue*)scan.out;
+    // A vector that straddles two cache lines is slow to store.
+    for (; index < end && (size_t)(results + index) % sizeof(GaVector) != 0; ++index) {
+      results[index] = ga_advance(scan, &carry, ga_load(scan, index), false);
+    }
+    GaVector before = (GaVector)(carry);
+    for (; index + 16 <= end; index += 16) {
+      const GaVector after = ga_apply_lanes(before, ga_scan_lanes(ga_load_lanes(scan, index)));
+      GaVector shifted = after.s00123456789abcde;
+      shifted.s0 = before.s0;
+      ((GA_GLOBAL GaOutputLanes*)(results + index))->lanes = mode & GA_FROM_IDENTITY ? shifted : after;
+      before = (GaVector)(after.sf);
+    }
+    carry = before.s0;
+  }
+#endif
+  for (; index < end; ++index) {
+    ga_store(scan, index, ga_advance(scan, &carry, ga_load(scan, index), false));
+  }
+}

@@ -1,0 +1,113 @@
+// What every scan path shares: the operator, and how items are read and written.
+//
+// The host defines GaInput, GaValue, GaOperatorResult, GA_SEGMENTED and GA_PLAIN (items are stored just as
+// they are combined), and replaces each GA_TEXT_ word with the user's text.
+//
+// The identity is never used as padding. It is folded into the first item of an exclusive scan, segment or
+// reduction, so the operator sees only real operands.
+
+GA_TEXT_PREAMBLE
+
+GA_FUNCTION GaValue ga_apply(const GaValue a, const GaValue b) {
+  const GaOperatorResult ga_result = GA_TEXT_EXPRESSION;
+  return ga_result;
+}
+
+GA_FUNCTION GaValue ga_identity(void) {
+  const GaOperatorResult ga_result = GA_TEXT_IDENTITY;
+  return ga_result;
+}
+
+#if GA_SEGMENTED
+typedef struct {
+  GaValue value;
+  uchar head;
+} GaItem;
+
+#define ga_value(item) ((item).value)
+#define ga_is_head(item) ((item).head)
+
+GA_FUNCTION GaItem ga_item(GaValue value, bool head) {
+  GaItem item;
+  item.value = value;
+  item.head = head;
+  return item;
+}
+
+GA_FUNCTION GaItem ga_combine(GaItem a, GaItem b) {
+  if (b.head) return b;
+  return ga_item(ga_apply(a.value, b.value), a.head);
+}
+#else
+typedef GaValue GaItem;
+
+#define ga_value(item) (item)
+#define ga_is_head(item) false
+#define ga_item(value, head) (value)
+#define ga_combine ga_apply
+#endif
+
+// Bits of GaScan.mode. The totals of tiles are whole items, read and written by the same kernels.
+#define GA_FROM_IDENTITY 1
+#define GA_READS_ITEMS 2
+#define GA_WRITES_ITEMS 4
+
+typedef struct {
+  GA_GLOBAL const char* in;
+  GA_GLOBAL const char* heads;
+  GA_GLOBAL char* out;
+  long in_stride;
+  long heads_stride;
+  long out_stride;
+  long count;
+  int mode;
+} GaScan;
+
+#define GA_SCAN_PARAMETERS                                                                              \
+  GA_GLOBAL const char *in, long in_offset, long in_stride, GA_GLOBAL const char *heads, long heads_offset, \
+      long heads_stride, GA_GLOBAL char *out, long out_offset, long out_stride, long count, int mode
+#define GA_SCAN_ARGUMENTS \
+  { in + in_offset, heads + heads_offset, out + out_offset, in_stride, heads_stride, out_stride, count, mode }
+
+GA_FUNCTION GaItem ga_load(GaScan scan, long index) {
+  GA_GLOBAL const char* at = scan.in + index * scan.in_stride;
+#if !GA_PLAIN
+  if (scan.mode & GA_READS_ITEMS) return *(GA_GLOBAL const GaItem*)at;
+#endif
+  GaValue value = *(GA_GLOBAL const GaInput*)at;
+#if GA_SEGMENTED
+  const bool head = scan.heads[index * scan.heads_stride] != 0;
+  if (head && (scan.mode & GA_FROM_IDENTITY)) value = ga_apply(ga_identity(), value);
+#endif
+  return ga_item(value, head);
+}
+
+// The very first item, as the scan combines it.
+GA_FUNCTION GaItem ga_first(GaScan scan, GaItem item) {
+  if (!(scan.mode & GA_FROM_IDENTITY) || ga_is_head(item)) return item;
+  return ga_item(ga_apply(ga_identity(), ga_value(item)), false);
+}
+
+GA_FUNCTION void ga_store(GaScan scan, long index, GaItem item) {
+  GA_GLOBAL char* at = scan.out + index * scan.out_stride;
+  if (scan.mode & GA_WRITES_ITEMS) {
+    *(GA_GLOBAL GaItem*)at = item;
+  } else {
+    *(GA_GLOBAL GaValue*)at = ga_value(item);
+  }
+}
+
+// Takes `item` into `carry`, and gives the result for its place. Nothing comes before a `first` item.
+GA_FUNCTION GaItem ga_advance(GaScan scan, GaItem* carry, GaItem item, bool first) {
+  GaItem before = ga_item(ga_identity(), false);
+  if (!first && !ga_is_head(item)) before = *carry;
+  if (!first) item = ga_combine(*carry, item);
+  *carry = item;
+  if (scan.mode & GA_FROM_IDENTITY) return before;
+  return item;
+}
+
+// A reduction of nothing.
+GA_KERNEL void ga_write_identity(GA_GLOBAL GaValue* out) {
+  *out = ga_identity();
+}

@@ -1,0 +1,152 @@
+// A tile of items in local memory, for the single-pass and portable paths.
+//
+// Work-items read and write global memory side by side, but each combines one row of consecutive items, which
+// keeps the operands' order. The host defines GA_THREADS, GA_ROW_PACKS (packs in a row, even or 1) and
+// GA_PACK_ITEMS. GA_PACKS_ARE_VECTORS says that a pack is 16 bytes of plain items.
+
+#define GA_ROW_ITEMS (GA_ROW_PACKS * GA_PACK_ITEMS)
+#define GA_TILE_ITEMS (GA_THREADS * GA_ROW_ITEMS)
+// An odd distance between rows spreads them over the memory banks.
+#define GA_ROW_PITCH (GA_ROW_PACKS | 1)
+#define GA_TILE_SLOTS (GA_THREADS * GA_ROW_PITCH)
+#define GA_SLOT(pack) ((uint)(pack) / GA_ROW_PACKS * GA_ROW_PITCH + (uint)(pack) % GA_ROW_PACKS)
+#define GA_TILE_ITEM(tile, index) (tile)[GA_SLOT((uint)(index) / GA_PACK_ITEMS)].item[(uint)(index) % GA_PACK_ITEMS]
+
+typedef union {
+#if GA_PACKS_ARE_VECTORS
+  uint4 bits;
+#endif
+  GaItem item[GA_PACK_ITEMS];
+} GaPack;
+
+#if GA_PACKS_ARE_VECTORS
+#define GA_COPY_PACK(to, from) (to).bits = (from).bits
+
+// How many packs can move as vectors, for `valid` items from `start`.
+GA_FUNCTION int ga_whole_packs(GA_GLOBAL const char* start, long stride, int valid) {
+  return stride == sizeof(GaItem) && (size_t)start % 16 == 0 ? valid / GA_PACK_ITEMS : 0;
+}
+
+GA_FUNCTION void ga_load_packs(GA_LOCAL GaPack* tile, GA_GLOBAL const uint4* from, int packs) {
+#if GA_NVIDIA_ARCHITECTURE >= 80
+#pragma unroll
+  for (int step = 0; step < GA_ROW_PACKS; ++step) {
+    const int pack = step * GA_THREADS + ga_local_id(0);
+    if (pack < packs) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(ga_local_address(tile + GA_SLOT(pack))),
+                   "l"(from + pack)
+                   : "memory");
+    }
+  }
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#else
+  // All loads are issued before the first is needed.
+  uint4 loaded[GA_ROW_PACKS];
+#pragma unroll
+  for (int step = 0; step < GA_ROW_PACKS; ++step) {
+    const int pack = step * GA_THREADS + ga_local_id(0);
+    if (pack < packs) loaded[step] = from[pack];
+  }
+#pragma unroll
+  for (int step = 0; step < GA_ROW_PACKS; ++step) {
+    const int pack = step * GA_THREADS + ga_local_id(0);
+    if (pack < packs) tile[GA_SLOT(pack)].bits = loaded[step];
+  }
+#endif
+}
+#else
+#define GA_COPY_PACK(to, from) (to) = (from)
+#endif
+
+// The items of a tile: fewer than a whole one only in the last.
+GA_FUNCTION int ga_tile_count(GaScan scan, long tile_index) {
+  const long rest = scan.count - tile_index * GA_TILE_ITEMS;
+  return rest < GA_TILE_ITEMS ? (int)rest : GA_TILE_ITEMS;
+}
+
+// The items in this work-item's row. Zero or less if the tile ends before it.
+GA_FUNCTION int ga_row_count(int valid) {
+  const int rest = valid - ga_local_id(0) * GA_ROW_ITEMS;
+  return rest < GA_ROW_ITEMS ? rest : GA_ROW_ITEMS;
+}
+
+GA_FUNCTION void ga_load_tile(GaScan scan, GA_LOCAL GaPack* tile, long tile_index, int valid) {
+  const long first = tile_index * GA_TILE_ITEMS;
+  int packs = 0;
+#if GA_PACKS_ARE_VECTORS
+  GA_GLOBAL const char* start = scan.in + first * scan.in_stride;
+  packs = ga_whole_packs(start, scan.in_stride, valid);
+  ga_load_packs(tile, (GA_GLOBAL const uint4*)start, packs);
+#endif
+#pragma unroll 8
+  for (int index = packs * GA_PACK_ITEMS + ga_local_id(0); index < valid; index += GA_THREADS) {
+    GA_TILE_ITEM(tile, index) = ga_load(scan, first + index);
+  }
+  if (tile_index == 0 && ga_local_id(0) == 0) tile[0].item[0] = ga_first(scan, tile[0].item[0]);
+}
+
+GA_FUNCTION void ga_store_tile(GaScan scan, GA_LOCAL const GaPack* tile, long tile_index, int valid) {
+  const long first = tile_index * GA_TILE_ITEMS;
+  int packs = 0;
+#if GA_PACKS_ARE_VECTORS
+  GA_GLOBAL char* start = scan.out + first * scan.out_stride;
+  packs = ga_whole_packs(start, scan.out_stride, valid);
+#pragma unroll
+  for (int step = 0; step < GA_ROW_PACKS; ++step) {
+    const int pack = step * GA_THREADS + ga_local_id(0);
+    if (pack < packs) ((GA_GLOBAL uint4*)start)[pack] = tile[GA_SLOT(pack)].bits;
+  }
+#endif
+#pragma unroll 8
+  for (int index = packs * GA_PACK_ITEMS + ga_local_id(0); index < valid; index += GA_THREADS) {
+    ga_store(scan, first + index, GA_TILE_ITEM(tile, index));
+  }
+}
+
+// The total of this work-item's row. An empty row gives a real item, which no result depends on.
+GA_FUNCTION GaItem ga_fold_row(GA_LOCAL const GaPack* tile, int items) {
+  GA_LOCAL const GaPack* row = items > 0 ? tile + ga_local_id(0) * GA_ROW_PITCH : tile;
+  GaItem total = row[0].item[0];
+  if (items < GA_ROW_ITEMS) {
+    for (int index = 1; index < items; ++index) {
+      total = ga_combine(total, ((GA_LOCAL const GaItem*)row)[index]);
+    }
+    return total;
+  }
+#pragma unroll
+  for (int step = 0; step < GA_ROW_PACKS; ++step) {
+    GaPack pack;
+    GA_COPY_PACK(pack, row[step]);
+#pragma unroll
+    for (int lane = 0; lane < GA_PACK_ITEMS; ++lane) {
+      if (step + lane == 0) {
+        total = pack.item[0];
+      } else {
+        total = ga_combine(total, pack.item[lane]);
+      }
+    }
+  }
+  return total;
+}
+
+// Replaces this work-item's row with its results. `carry` combines all before it, unless it is the `first`.
+GA_FUNCTION void ga_scan_row(GaScan scan, GA_LOCAL GaPack* tile, int items, GaItem carry, bool first) {
+  GA_LOCAL GaPack* row = tile + ga_local_id(0) * GA_ROW_PITCH;
+  if (items < GA_ROW_ITEMS) {
+    for (int index = 0; index < items; ++index) {
+      GA_LOCAL GaItem* item = (GA_LOCAL GaItem*)row + index;
+      *item = ga_advance(scan, &carry, *item, first && index == 0);
+    }
+    return;
+  }
+#pragma unroll
+  for (int step = 0; step < GA_ROW_PACKS; ++step) {
+    GaPack pack;
+    GA_COPY_PACK(pack, row[step]);
+#pragma unroll
+    for (int lane = 0; lane < GA_PACK_ITEMS; ++lane) {
+      pack.item[lane] = ga_advance(scan, &carry, pack.item[lane], first && step + lane == 0);
+    }
+    GA_COPY_PACK(row[step], pack);
+  }
+}

@@ -1,0 +1,182 @@
+// Building and loading OpenCL programs.
+
+#include <dirent.h>
+#include <fmt/core.h>
+
+#include "embedded.hpp"
+#include "gpuassay/error.hpp"
+#include "session.hpp"
+#include "signatures.hpp"
+
+namespace gpuassay::opencl {
+namespace {
+
+// Drivers read build options from these as well.
+constexpr std::array option_variables{"POCL_EXTRA_BUILD_FLAGS", "OCLGRIND_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS",
+                                      "AMD_OCL_BUILD_OPTIONS_APPEND"};
+
+class Module final : public backend::Module {
+ public:
+  Module(std::shared_ptr<Session> session, ProgramHandle program)
+      : session_(std::move(session)), program_(std::move(program)) {}
+
+  std::unique_ptr<backend::Kernel> kernel(const Signature& signature) const override {
+    for (const Parameter& parameter : signature.parameters) {
+      if (parameter.type != "sampler_t") continue;
+      throw Unsupported(fmt::format("kernel \"{}\": the sampler {} must directly follow its image, whose texture "
+                                    "supplies it", signature.name, parameter.name));
+    }
+    auto kernel = std::make_unique<Kernel>();
+    kernel->session = session_;
+    kernel->parameters = signature.parameters;
+    kernel->object = create<KernelHandle>("clCreateKernel", clCreateKernel, program_.get(), signature.symbol.c_str());
+    kernel->known_limits = {ask<std::size_t>(*kernel, CL_KERNEL_WORK_GROUP_SIZE),
+                            ask<backend::Extent>(*kernel, CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
+                            ask<cl_ulong>(*kernel, CL_KERNEL_LOCAL_MEM_SIZE)};
+    return kernel;
+  }
+
+  std::string image() const override {
+    const auto size = query_value<std::size_t>("clGetProgramInfo", clGetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES);
+    std::string image(size, '\0');
+    char* place = image.data();
+    check(clGetProgramInfo(program_.get(), CL_PROGRAM_BINARIES, sizeof(place), &place, nullptr), "clGetProgramInfo");
+    return image;
+  }
+
+ private:
+  template <class Value>
+  Value ask(const Kernel& kernel, cl_kernel_work_group_info question) const {
+    return query_value<Value>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, kernel.object.get(),
+                              session_->device(), question);
+  }
+
+  std::shared_ptr<Session> session_;
+  ProgramHandle program_;
+};
+
+/// OpenCL takes its options as one string, and drivers do not agree on how to quote a blank in it.
+class Options {
+ public:
+  Options(const DeviceInfo& device, const backend::Source& source) {
+    if (!source.is_builtin) text_ += " -cl-kernel-arg-info";
+    if (device.exact_division) text_ += " -cl-fp32-correctly-rounded-divide-sqrt";
+    for (const std::string& flag : source.options.flags) {
+      add_flag(flag);
+    }
+    for (const std::string& folder : source.options.include_dirs) {
+      add_folder(folder);
+    }
+  }
+
+  const std::string& text() const { return text_; }
+  /// Source lines that stand in for options.
+  const std::string& definitions() const { return definitions_; }
+
+ private:
+  static bool is_plain(const std::string& word) { return word.find_first_of(" \t\"'\\") == std::string::npos; }
+
+  void add_flag(const std::string& flag) {
+    const std::size_t equals = flag.find('=');
+    if (flag.starts_with("-D") && equals != std::string::npos && !is_plain(flag)) {
+      definitions_ += fmt::format("#define {} {}\n", flag.substr(2, equals - 2), flag.substr(equals + 1));
+    } else {
+      text_ += " " + flag;
+    }
+  }
+
+  void add_folder(const std::string& folder) {
+    if (!is_plain(folder)) open_folders_.emplace_back(opendir(folder.c_str()));
+    const bool aliased = !is_plain(folder) && open_folders_.back();
+    text_ += " -I " + (aliased ? fmt::format("/proc/self/fd/{}", dirfd(open_folders_.back().get())) : folder);
+  }
+
+  struct CloseFolder {
+    void operator()(DIR* folder) const { closedir(folder); }
+  };
+
+  std::string text_;
+  std::string definitions_;
+  std::vector<std::unique_ptr<DIR, CloseFolder>> open_folders_;
+};
+
+std::string log_of(const Session& session, cl_program program) {
+  std::string log = query_text("clGetProgramBuildInfo", clGetProgramBuildInfo, program, session.device(), CL_PROGRAM_BUILD_LOG);
+  log.erase(log.find_last_not_of(" \n") + 1);
+  return log;
+}
+
+void build_or_throw(const Session& session, cl_program program, const std::string& options) {
+  cl_device_id device = session.device();
+  const cl_int status = clBuildProgram(program, 1, &device, options.c_str(), nullptr, nullptr);
+  if (status != CL_BUILD_PROGRAM_FAILURE && status != CL_INVALID_BUILD_OPTIONS && status != CL_INVALID_BINARY) {
+    check(status, "clBuildProgram");
+    return;
+  }
+  const std::string log = log_of(session, program);
+  const DeviceInfo& info = session.info();
+  std::string message = describe_failure("clBuildProgram", status);
+  if (status == CL_INVALID_BUILD_OPTIONS) message += " for the options" + options;
+  if (log.empty()) {
+    throw BuildError(fmt::format("{} and an empty log, on {} ({}, driver {}, compiler {})", message, info.id,
+                                 info.architecture, info.driver_version, session.compiler()));
+  }
+  throw BuildError(fmt::format("{} on {}:\n{}", message, info.id, log));
+}
+
+ProgramHandle compile(const Session& session, const std::string& text, const std::string& options) {
+  const char* characters = text.c_str();
+  auto program = create<ProgramHandle>("clCreateProgramWithSource", clCreateProgramWithSource, session.context(), 1,
+                                       &characters, nullptr);
+  build_or_throw(session, program.get(), options);
+  return program;
+}
+
+}  // namespace
+
+backend::Build Session::build(const backend::Source& source) {
+  const Options options(info_, source);
+  const bool quiet =
+      quirks_.prints_warning_counts && !source.wants_log && options.text().find("-Werror") == std::string::npos;
+  const std::string flags = options.text() + (quiet ? " -w" : "");
+  const std::string text =
+      fmt::format("{}{}#line 1 \"program\"\n{}\n", embedded("prelude.cl"), options.definitions(), source.text);
+  ProgramHandle program = compile(*this, text, flags);
+
+  backend::Build result;
+  if (!quiet) result.log = log_of(*this, program.get());
+  if (!source.is_builtin) {
+    result.signatures = read_signatures(*this, program.get(), [&](const std::string& probes) -> ProgramHandle {
+      try {
+        return compile(*this, text + probes, flags);
+      } catch (const BuildError&) {
+        return nullptr;
+      }
+    });
+  }
+  result.module = std::make_unique<Module>(shared(), std::move(program));
+  return result;
+}
+
+std::unique_ptr<backend::Module> Session::load(const std::string& image, const backend::Source& source) {
+  const std::size_t size = image.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(image.data());
+  cl_int status = CL_SUCCESS;
+  ProgramHandle program(clCreateProgramWithBinary(context(), 1, &device_, &size, &bytes, nullptr, &status));
+  if (status == CL_INVALID_BINARY || status == CL_INVALID_VALUE) {
+    throw BuildError(describe_failure("clCreateProgramWithBinary", status));
+  }
+  check(status, "clCreateProgramWithBinary");
+  build_or_throw(*this, program.get(), Options(info_, source).text());
+  return std::make_unique<Module>(shared(), std::move(program));
+}
+
+std::string Session::build_inputs() const {
+  std::string inputs(embedded("prelude.cl"));
+  for (const char* variable : option_variables) {
+    if (const char* value = std::getenv(variable)) inputs += fmt::format("{}={}\n", variable, value);
+  }
+  return inputs;
+}
+
+}  // namespace gpuassay::opencl

@@ -1,0 +1,85 @@
+#include "quirks.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "cache_folder.hpp"
+
+namespace gpuassay::opencl {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A private folder that is removed when the process that made it ends.
+class TemporaryFolder {
+ public:
+  TemporaryFolder() {
+    std::error_code error;
+    path_ = fs::temp_directory_path(error) / "gpuassay-pocl-XXXXXX";
+    if (error || mkdtemp(path_.data()) == nullptr) path_.clear();
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code error;
+    if (!path_.empty() && getpid() == owner_) fs::remove_all(path_, error);
+  }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+  pid_t owner_ = getpid();
+};
+
+}  // namespace
+
+Quirks apply_quirks(DeviceInfo& device) {
+  const auto has = [&](bool affected, const char* quirk) {
+    if (affected) device.quirks.emplace_back(quirk);
+    return affected;
+  };
+  const bool pocl = device.driver_name == "pocl";
+  const bool oclgrind = device.driver_name == "oclgrind";
+  const bool rusticl = device.driver_name == "rusticl";
+  const bool llvmpipe = rusticl && device.name.starts_with("llvmpipe");
+
+  if (has(oclgrind, "claims to be every kind of device")) {
+    device.kind = DeviceKind::simulator;
+    device.device_timer = false;
+  }
+  if (has(oclgrind, "cannot run the 128-bit integers that its optimiser makes")) device.vector_unions = false;
+  if (has(llvmpipe, "loops stop after 65535 iterations")) device.long_loops = false;
+  if (has(rusticl, "event times are constant")) device.device_timer = false;
+  if (has(rusticl, "a linear texture on a sub-buffer reads zero")) device.linear_texture_alignment = 0;
+  return {
+      .aborts_without_memory = has(oclgrind || (pocl && device.kind == DeviceKind::cpu), "aborts when memory is out"),
+      .prints_warning_counts = has(pocl || device.driver_name == "nvidia",
+                                   "prints the count of a build's warnings"),
+      .unpadded_structs = has(rusticl, "wants a struct argument without its last padding"),
+  };
+}
+
+void prepare_drivers() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    if (std::getenv("POCL_CACHE_DIR") != nullptr) return;
+    const std::optional<fs::path> cache = detail::user_cache_folder();
+    std::error_code error;
+    if (cache && detail::prepare_writable_folder(fs::exists(*cache / "pocl", error) ? *cache / "pocl" : *cache)) return;
+    static const TemporaryFolder folder;
+    if (folder.path().empty()) return;
+    setenv("POCL_CACHE_DIR", folder.path().c_str(), 0);
+    detail::notice_no_cache(cache);
+  });
+}
+
+bool host_has_room(std::size_t bytes) {
+  void* const trial = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return trial != MAP_FAILED && munmap(trial, bytes) == 0;
+}
+
+}  // namespace gpuassay::opencl

@@ -1,0 +1,93 @@
+// NumPy's arithmetic, as elementwise expressions.
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "context_state.hpp"
+#include "gpuassay/error.hpp"
+#include "promotion.hpp"
+
+namespace gpuassay {
+namespace {
+
+using Kind = Dtype::Kind;
+
+int kind_rank(const Dtype& dtype) {
+  if (dtype.kind() == Kind::boolean) return 0;
+  return dtype.is_integer() ? 1 : 2;
+}
+
+// Integers are worked on as unsigned ones of at least 32 bits, which wrap where signed ones are undefined.
+std::string working_cast(const Dtype& dtype) {
+  if (dtype.kind() == Kind::floating) return dtype.size() == 8 ? "(double)" : "(float)";
+  return dtype.size() == 8 ? "(ulong)" : "(uint)";
+}
+
+// Gives `expression` the value that it has once stored as `dtype`.
+std::string narrowed(const std::string& expression, const Dtype& dtype) {
+  if (dtype.kind() == Kind::boolean) return "(" + expression + ") != 0";
+  if (dtype.kind() == Kind::floating && dtype.size() == 2) return "ga_from_half(ga_to_half(" + expression + "))";
+  return "(" + dtype.device_name() + ")(" + expression + ")";
+}
+
+void require_number(const Dtype& dtype, bool subtracts) {
+  if (dtype.kind() == Kind::structure) {
+    throw ArgumentError(fmt::format("struct {} has no arithmetic; write an elementwise expression", dtype.name()));
+  }
+  if (subtracts && dtype.kind() == Kind::boolean) {
+    throw ArgumentError("bools cannot be subtracted or negated; convert them first with astype");
+  }
+}
+
+// As in NumPy, a result may be stored in a narrower type of its kind or in a higher kind, but not in a lower.
+void require_storable(const Dtype& result, const Array& out) {
+  if (out.dtype().kind() != Kind::structure && kind_rank(out.dtype()) >= kind_rank(result)) return;
+  throw ArgumentError(fmt::format("a {} result cannot be stored in a {}", result.name(), out.describe()));
+}
+
+}  // namespace
+
+Dtype detail::common_dtype(std::span<const Operand* const> operands) {
+  std::optional<Dtype> strong;
+  int weak_rank = 0;
+  for (const Operand* operand : operands) {
+    const auto* scalar = std::get_if<Scalar>(operand);
+    if (scalar != nullptr && scalar->is_weak()) {
+      weak_rank = std::max(weak_rank, kind_rank(scalar->dtype()));
+      continue;
+    }
+    const Dtype& dtype = scalar != nullptr ? scalar->dtype() : std::get<Array>(*operand).dtype();
+    strong = strong ? promote(*strong, dtype) : dtype;
+  }
+  if (strong && kind_rank(*strong) >= weak_rank) return *strong;
+  if (weak_rank == 0) return Dtype::of<bool>();
+  return weak_rank == 1 ? Dtype::of<std::int64_t>() : Dtype::of<double>();
+}
+
+Array calculate(Arithmetic operation, const Operand& left, const Operand& right, const std::optional<Array>& out) {
+  Dtype dtype = detail::common_dtype(std::array{&left, &right});
+  require_number(dtype, operation == Arithmetic::subtract);
+  if (operation == Arithmetic::divide && dtype.kind() != Kind::floating) dtype = Dtype::of<double>();
+  if (out) {
+    require_storable(dtype, *out);
+    detail::require_dtype_support(out->queue().device_info(), dtype);
+  }
+
+  const auto typed = [&](const Operand& operand) -> Operand {
+    const auto* scalar = std::get_if<Scalar>(&operand);
+    return scalar != nullptr ? Operand(scalar->as(dtype)) : operand;
+  };
+  const std::string cast = working_cast(dtype);
+  std::string expression = cast + "a " + "+-*/"[static_cast<int>(operation)] + " " + cast + "b";
+  if (out && out->dtype() != dtype) expression = narrowed(expression, dtype);
+  return elementwise(expression, {{"a", typed(left)}, {"b", typed(right)}},
+                     {.out = out, .dtype = out ? out->dtype() : dtype});
+}
+
+Array operator-(const Array& array) {
+  require_number(array.dtype(), true);
+  return elementwise("-" + working_cast(array.dtype()) + "a", {{"a", array}});
+}
+
+}  // namespace gpuassay

@@ -1,0 +1,33 @@
+#pragma once
+
+// Where an array's elements are, for the operations that read and write them.
+
+#include <string_view>
+
+#include "gpuassay/array.hpp"
+
+namespace gpuassay::detail {
+
+/// Where the first element is in the whole allocation.
+inline std::size_t start_of(const Array& array) {
+  return array.buffer().offset() + array.offset();
+}
+
+/// The bytes of a contiguous array.
+inline Buffer bytes_of(const Array& array) {
+  return array.buffer().slice(array.offset(), array.offset() + array.layout().nbytes());
+}
+
+/// Whether the ranges that two arrays reach have a byte in common.
+bool may_overlap(const Array& left, const Array& right);
+
+/// Whether each position of one is the same memory as that position of the other.
+bool coincide(const Array& left, const Array& right);
+
+/// An ArgumentError about `what`, unless every position of the array has memory of its own.
+void require_writable(const Array& array, std::string_view what);
+
+/// A C-order copy that is made on `queue`, and bound to it.
+Array temporary_copy(const Queue& queue, const Array& array);
+
+}  // namespace gpuassay::detail

@@ -1,0 +1,106 @@
+// The members of Array that move data.
+
+#include <fmt/core.h>
+
+#include "array_access.hpp"
+#include "context_state.hpp"
+#include "gpuassay/elementwise.hpp"
+#include "gpuassay/error.hpp"
+#include "strides.hpp"
+
+namespace gpuassay {
+namespace {
+
+// The same bytes as unsigned words, with one more axis for a struct. So one kernel for each width copies any
+// type bit for bit, even a type that the device cannot compute in.
+Array as_words(const Array& array) {
+  const Dtype word = Dtype::number(Dtype::Kind::unsigned_integer, array.dtype().alignment());
+  Shape shape = array.shape();
+  Strides strides = array.layout().strides();
+  if (array.dtype().size() > word.size()) {
+    shape.push_back(static_cast<std::int64_t>(array.dtype().size() / word.size()));
+    strides.push_back(static_cast<std::int64_t>(word.size()));
+  }
+  return {array.buffer(), Layout(word, std::move(shape), std::move(strides)), array.offset()};
+}
+
+bool are_packed_alike(const Layout& left, const Layout& right) {
+  return (left.is_contiguous() && right.is_contiguous()) ||
+         (left.is_contiguous(Order::fortran) && right.is_contiguous(Order::fortran));
+}
+
+bool is_packed(const Layout& layout) {
+  return are_packed_alike(layout, layout);
+}
+
+}  // namespace
+
+Array Array::copy(Order order) const {
+  Array result = detail::allocate_array(queue(), Layout(dtype(), shape(), order));
+  result.assign(*this);
+  return result;
+}
+
+Array Array::astype(const Dtype& new_dtype) const {
+  if (new_dtype != dtype()) return elementwise("a", {{"a", *this}}, {.dtype = new_dtype});
+  return copy(layout_.is_contiguous() || !is_packed(layout_) ? Order::c : Order::fortran);
+}
+
+void Array::assign(const Array& source) const {
+  detail::require_same_context(queue(), source.queue(), "the source array");
+  const Array from = source.broadcast_to(shape());
+  if (from.dtype() != dtype()) {
+    elementwise("a", {{"a", source}}, {.out = *this});
+  } else if (are_packed_alike(layout_, from.layout())) {
+    detail::bytes_of(*this).copy_from(detail::bytes_of(from));
+  } else {
+    elementwise("a", {{"a", as_words(source)}}, {.out = as_words(*this)});
+  }
+}
+
+void Array::fill(const Scalar& value) const {
+  const std::vector<std::byte> bytes = value.as(dtype()).bytes();
+  const Array words = as_words(*this);
+  elementwise("a", {{"a", Scalar::from_bytes(words.dtype(), bytes)}}, {.out = words});
+}
+
+void Array::set(const HostView& host) const {
+  if (host.layout.dtype() != dtype() || host.layout.shape() != shape()) {
+    throw ArgumentError(fmt::format("cannot set a {} from host data of {} with shape {}; convert it first", describe(),
+                                    host.layout.dtype().name(), detail::to_string(host.layout.shape())));
+  }
+  if (!is_packed(layout_)) {
+    detail::require_writable(*this, "the array");
+    const Array packed = detail::allocate_array(queue(), Layout(dtype(), shape()), "temporary copy");
+    packed.set(host);
+    assign(packed);
+  } else if (are_packed_alike(layout_, host.layout)) {
+    detail::bytes_of(*this).write({static_cast<const std::byte*>(host.data), layout_.nbytes()});
+  } else {
+    std::vector<std::byte> rearranged(layout_.nbytes());
+    detail::copy_on_host(rearranged.data(), layout_, host);
+    detail::bytes_of(*this).write(rearranged);
+  }
+}
+
+void Array::read(std::span<std::byte> host) const {
+  if (host.size() != layout_.nbytes()) {
+    throw ArgumentError(fmt::format("a {} has {} bytes, not {}", describe(), layout_.nbytes(), host.size()));
+  }
+  if (layout_.is_contiguous()) {
+    detail::bytes_of(*this).read(host);
+  } else if (is_packed(layout_)) {
+    std::vector<std::byte> packed(host.size());
+    detail::bytes_of(*this).read(packed);
+    detail::copy_on_host(host.data(), Layout(dtype(), shape()), {packed.data(), layout_});
+  } else {
+    detail::temporary_copy(queue(), *this).read(host);
+  }
+}
+
+void Array::require_dtype(const Dtype& wanted) const {
+  if (wanted == dtype()) return;
+  throw ArgumentError(fmt::format("cannot read a {} as {}; convert it first with astype", describe(), wanted.name()));
+}
+
+}  // namespace gpuassay

@@ -1,0 +1,263 @@
+#include "gpuassay/elementwise.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "array_access.hpp"
+#include "context_state.hpp"
+#include "identifier.hpp"
+#include "promotion.hpp"
+#include "strides.hpp"
+
+namespace gpuassay {
+namespace {
+
+using Kind = Dtype::Kind;
+
+constexpr std::size_t vector_bytes = 16;
+constexpr std::size_t preferred_group_size = 256;
+// Most layouts merge to this many axes or fewer, and so share one program.
+constexpr std::size_t usual_rank = 4;
+constexpr std::size_t max_strided_groups = std::size_t{1} << 22;
+
+template <class Value>
+struct Named {
+  const std::string* name;
+  Value value;
+};
+
+/// One evaluation, with its arrays broadcast to the output's shape.
+struct Evaluation {
+  const std::string& expression;
+  const std::string& preamble;
+  Array out;
+  std::vector<Named<Array>> arrays = {};
+  std::vector<Named<Scalar>> scalars = {};
+  std::size_t rank = usual_rank;
+};
+
+bool is_half(const Dtype& dtype) {
+  return dtype.kind() == Kind::floating && dtype.size() == 2;
+}
+
+// The elements that a work-item takes at once: as many of the widest type as fill a vector.
+std::size_t pack_width(const Evaluation& evaluation) {
+  std::size_t width = vector_bytes;
+  const auto fit = [&](const Dtype& dtype) {
+    width = std::min(width, vector_bytes % dtype.size() == 0 ? vector_bytes / dtype.size() : 1);
+  };
+  fit(evaluation.out.dtype());
+  for (const auto& array : evaluation.arrays) {
+    fit(array.value.dtype());
+  }
+  return width;
+}
+
+template <class Value>
+std::string list_operands(const std::vector<Named<Value>>& operands, detail::SourceBuilder& source, bool& doubles) {
+  std::string list;
+  for (std::size_t position = 0; position < operands.size(); ++position) {
+    const Dtype& dtype = operands[position].value.dtype();
+    const std::string stored = "GaStored_" + *operands[position].name;
+    source.define_type(stored, dtype);
+    doubles |= dtype.holds_float64();
+    list += fmt::format(" X({}, {}, {}, {}, {})", *operands[position].name, stored, is_half(dtype) ? "float" : stored,
+                        is_half(dtype) ? "ga_from_half" : "GA_AS_IS", position);
+  }
+  return list;
+}
+
+std::string write_source(const Evaluation& evaluation) {
+  const Dtype& result = evaluation.out.dtype();
+  detail::SourceBuilder source;
+  bool doubles = false;
+  source.define_type("GaResult", result);
+  source.define("GA_ARRAYS(X)", list_operands(evaluation.arrays, source, doubles));
+  source.define("GA_SCALARS(X)", list_operands(evaluation.scalars, source, doubles));
+  source.define("GA_ARRAY_COUNT", evaluation.arrays.size());
+  source.define("GA_WIDTH", pack_width(evaluation));
+  source.define("GA_RANK", evaluation.rank);
+  if (is_half(result)) {
+    source.define("GA_ROUNDS_DOUBLE_TO_HALF", doubles ? 1 : 0);
+    source.define("GA_STORE", doubles ? "ga_double_to_half" : "ga_to_half");
+  } else {
+    source.define("GA_STORE", result.kind() == Kind::boolean ? "GA_IS_TRUE" : "GA_AS_IS");
+  }
+  source.set_text("PREAMBLE", "preamble", evaluation.preamble);
+  source.set_text("EXPRESSION", "expression", evaluation.expression);
+  source.append_file("elementwise.cl");
+  return source.text();
+}
+
+backend::Kernel& find_kernel(const Evaluation& evaluation, const std::string& name) {
+  std::string key;
+  key.reserve(128);
+  const auto add = [&](const std::string& text) { key.append(text).push_back('\0'); };
+  const auto add_dtype = [&](const Dtype& dtype) {
+    add(dtype.kind() == Kind::structure ? dtype.declaration() : dtype.name());
+  };
+  const auto add_operands = [&](const auto& operands) {
+    for (const auto& operand : operands) {
+      add(*operand.name);
+      add_dtype(operand.value.dtype());
+    }
+    key.push_back('|');
+  };
+  add(std::to_string(evaluation.rank));
+  add(evaluation.expression);
+  add(evaluation.preamble);
+  add_dtype(evaluation.out.dtype());
+  add_operands(evaluation.arrays);
+  add_operands(evaluation.scalars);
+  detail::ContextState& context = evaluation.out.queue().state();
+  return context.builtins.get(context, key, name, [&] { return write_source(evaluation); });
+}
+
+bool is_dense(const Evaluation& evaluation, std::size_t width) {
+  const Order order = evaluation.out.layout().is_contiguous() ? Order::c : Order::fortran;
+  const auto fits = [&](const Array& array) {
+    return array.layout().is_contiguous(order) && vector_bytes % array.dtype().size() == 0 &&
+           detail::start_of(array) % (width * array.dtype().size()) == 0;
+  };
+  return fits(evaluation.out) && std::all_of(evaluation.arrays.begin(), evaluation.arrays.end(),
+                                             [&](const auto& array) { return fits(array.value); });
+}
+
+// The contents of a GaAxes. Sets the evaluation's rank.
+std::vector<std::int64_t> describe_axes(Evaluation& evaluation) {
+  std::vector<const Layout*> layouts;
+  layouts.reserve(evaluation.arrays.size() + 1);
+  for (const auto& array : evaluation.arrays) {
+    layouts.push_back(&array.value.layout());
+  }
+  layouts.push_back(&evaluation.out.layout());
+  const detail::Axes axes = detail::merge_axes(layouts, detail::Visit::in_memory_order_of_last);
+  evaluation.rank = std::max(usual_rank, axes.extents.size());
+  std::vector<std::int64_t> table = axes.extents;
+  table.resize(evaluation.rank, 1);
+  for (const Strides& strides : axes.strides) {
+    table.insert(table.end(), strides.begin(), strides.end());
+    table.resize(table.size() + evaluation.rank - strides.size());
+  }
+  return table;
+}
+
+void launch(Evaluation& evaluation) {
+  const DeviceInfo& device = evaluation.out.queue().device_info();
+  const std::size_t width = pack_width(evaluation);
+  const bool dense = is_dense(evaluation, width);
+  const std::vector<std::int64_t> axes = dense ? std::vector<std::int64_t>() : describe_axes(evaluation);
+  const std::size_t argument_bytes = 8 * (3 + 2 * evaluation.arrays.size() + evaluation.scalars.size() + axes.size());
+  if (argument_bytes > device.max_argument_bytes) {
+    throw Unsupported(fmt::format("these operands need {} bytes of kernel arguments, and {} takes {}; use fewer, or "
+                                  "make them contiguous", argument_bytes, device.id, device.max_argument_bytes));
+  }
+  backend::Kernel& kernel = find_kernel(evaluation, dense ? "ga_dense" : "ga_strided");
+  if (evaluation.out.size() == 0) return;
+
+  detail::BuiltinLaunch arguments(evaluation.out.queue());
+  arguments.array(evaluation.out).value(evaluation.out.size());
+  for (const auto& array : evaluation.arrays) {
+    arguments.array(array.value);
+  }
+  for (const auto& scalar : evaluation.scalars) {
+    arguments.bytes(scalar.value.bytes());
+  }
+  if (!dense) arguments.bytes(std::as_bytes(std::span(axes)));
+  const std::size_t group_size = std::min(preferred_group_size, kernel.limits().max_group_size);
+  const std::size_t per_group = group_size * (dense ? width : 1);
+  const std::size_t groups = (static_cast<std::size_t>(evaluation.out.size()) + per_group - 1) / per_group;
+  arguments.run(kernel, dense ? groups : std::min(groups, max_strided_groups), group_size);
+}
+
+void require_distinct_names(const std::vector<NamedOperand>& operands) {
+  for (auto operand = operands.begin(); operand != operands.end(); ++operand) {
+    detail::require_identifier(operand->name, "an operand");
+    if (std::any_of(operands.begin(), operand, [&](const auto& other) { return other.name == operand->name; })) {
+      throw ArgumentError(fmt::format("two operands are named {}", operand->name));
+    }
+  }
+}
+
+Dtype promoted(const std::vector<NamedOperand>& operands) {
+  std::vector<const Operand*> values;
+  values.reserve(operands.size());
+  for (const NamedOperand& operand : operands) {
+    values.push_back(&operand.value);
+  }
+  return detail::common_dtype(values);
+}
+
+// A weak scalar takes the type that it would have beside the arrays of numbers and the result.
+Scalar typed(const Scalar& scalar, const std::vector<NamedOperand>& operands, const Array& out) {
+  if (!scalar.is_weak()) return scalar;
+  const Operand self = scalar;
+  const Operand result = out;
+  std::vector<const Operand*> peers{&self};
+  const auto add = [&](const Operand& operand) {
+    const auto* array = std::get_if<Array>(&operand);
+    if (array != nullptr && array->dtype().kind() != Kind::structure) peers.push_back(&operand);
+  };
+  add(result);
+  for (const NamedOperand& operand : operands) {
+    add(operand.value);
+  }
+  return scalar.as(detail::common_dtype(peers));
+}
+
+// A new result is in Fortran order if its full-sized operands are, as in NumPy.
+Array allocate_result(const std::vector<NamedOperand>& operands, const ElementwiseOptions& options) {
+  const Array* first = nullptr;
+  Shape shape;
+  bool fortran = true;
+  bool c = true;
+  for (const NamedOperand& operand : operands) {
+    const auto* array = std::get_if<Array>(&operand.value);
+    if (array == nullptr) continue;
+    if (first == nullptr) first = array;
+    if (shape != array->shape()) shape = detail::broadcast(shape, array->shape());
+    fortran = fortran && array->layout().is_contiguous(Order::fortran);
+    c = c && array->layout().is_contiguous();
+  }
+  if (first == nullptr) throw ArgumentError("an elementwise expression needs an array operand, or `out`");
+  Dtype dtype = options.dtype ? *options.dtype : promoted(operands);
+  return detail::allocate_array(
+      first->queue(), Layout(std::move(dtype), std::move(shape), fortran && !c ? Order::fortran : Order::c));
+}
+
+}  // namespace
+
+Array elementwise(const std::string& expression, const std::vector<NamedOperand>& operands,
+                  const ElementwiseOptions& options) {
+  require_distinct_names(operands);
+  if (options.out && options.dtype && options.out->dtype() != *options.dtype) {
+    throw ArgumentError(fmt::format("`out` is a {}, but `dtype` is {}", options.out->describe(), options.dtype->name()));
+  }
+  Evaluation evaluation{expression, options.preamble, options.out ? *options.out : allocate_result(operands, options)};
+  const Array& out = evaluation.out;
+  const DeviceInfo& device = out.queue().device_info();
+  detail::require_writable(out, "the output");
+  detail::require_dtype_support(device, out.dtype());
+
+  evaluation.arrays.reserve(operands.size());
+  for (const auto& [name, value] : operands) {
+    if (const auto* scalar = std::get_if<Scalar>(&value)) {
+      evaluation.scalars.push_back({&name, typed(*scalar, operands, out)});
+      detail::require_dtype_support(device, evaluation.scalars.back().value.dtype());
+      continue;
+    }
+    const auto& array = std::get<Array>(value);
+    detail::require_same_context(out.queue(), array.queue(), "an operand");
+    detail::require_dtype_support(device, array.dtype());
+    Array spread = array.broadcast_to(out.shape());
+    if (detail::may_overlap(spread, out) && !detail::coincide(spread, out)) {
+      spread = detail::temporary_copy(out.queue(), array).broadcast_to(out.shape());
+    }
+    evaluation.arrays.push_back({&name, std::move(spread)});
+  }
+  launch(evaluation);
+  return std::move(evaluation.out);
+}
+
+}  // namespace gpuassay

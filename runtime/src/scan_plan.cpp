@@ -1,0 +1,182 @@
+#include "scan_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "builtin_kernel.hpp"
+#include "gpuassay/byte_size.hpp"
+#include "gpuassay/error.hpp"
+
+namespace gpuassay {
+namespace {
+
+constexpr std::array<std::string_view, 6> path_names{"automatic",  "single_pass", "single_pass_basic",
+                                                     "cpu_serial", "cpu_chunked", "portable"};
+
+constexpr std::size_t vector_bytes = 16;
+constexpr std::size_t warp_size = 32;
+constexpr std::size_t sector_cells = 4;
+constexpr std::size_t max_item_bytes = 512;
+// The most that a kernel may declare on NVIDIA GPUs without opting in.
+constexpr std::size_t max_static_local_bytes = 48 * KiB;
+// The first architecture with asynchronous copies to shared memory.
+constexpr int ampere = 80;
+constexpr int oldest_nvidia_architecture = 50;
+
+// Tiles of 32 KiB keep enough loads in flight while their work-groups look back. Portable tiles must fit in the
+// 32 KiB of local memory that OpenCL promises.
+constexpr std::size_t single_pass_threads = 128;
+constexpr std::size_t single_pass_row_bytes = 256;
+constexpr std::size_t portable_threads = 256;
+constexpr std::size_t portable_row_bytes = 64;
+
+// One core scans about as fast as it copies, and chunks are read twice, so they pay only with more cores.
+constexpr std::size_t fewest_cores_for_chunks = 3;
+constexpr std::size_t chunks_per_core = 4;
+constexpr std::size_t smallest_chunk = 4096;
+constexpr std::size_t fewest_bytes_for_chunks = MiB;
+
+std::size_t divide_up(std::size_t value, std::size_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+ScanPath choose_path(const DeviceInfo& device, ScanPath wanted, std::size_t bytes) {
+  const std::vector<ScanPath> paths = scan_paths(device);
+  if (wanted == ScanPath::automatic) {
+    return paths[0] == ScanPath::cpu_chunked && bytes < fewest_bytes_for_chunks ? ScanPath::cpu_serial : paths[0];
+  }
+  if (std::find(paths.begin(), paths.end(), wanted) != paths.end()) return wanted;
+  throw Unsupported(fmt::format("{} cannot run the {} scan path", device.id, to_string(wanted)));
+}
+
+void shape_tile(detail::ScanPlan& plan, const DeviceInfo& device, std::size_t item_bytes) {
+  const std::size_t row_bytes = plan.is_single_pass() ? single_pass_row_bytes : portable_row_bytes;
+  plan.pack_items = vector_bytes % item_bytes == 0 ? vector_bytes / item_bytes : 1;
+  const std::size_t pack_bytes = plan.pack_items * item_bytes;
+  plan.row_packs = std::bit_floor(std::max<std::size_t>(row_bytes / pack_bytes, 1));
+  // The rows and their totals, with room to spare for padding.
+  const std::size_t bytes_per_thread = (plan.row_packs | 1) * pack_bytes + (plan.is_single_pass() ? 0 : item_bytes);
+  const std::size_t room = std::min(device.local_memory_bytes, max_static_local_bytes) * 7 / 8;
+  const std::size_t preferred = plan.is_single_pass() ? single_pass_threads : portable_threads;
+  plan.threads = std::bit_floor(std::min({preferred, device.max_group_size, room / bytes_per_thread}));
+  if (plan.threads < (plan.is_single_pass() ? warp_size : 2)) {
+    throw Unsupported(fmt::format("{} has too small a work-group for a scan of {}-byte items", device.id, item_bytes));
+  }
+  plan.span = plan.threads * plan.row_packs * plan.pack_items;
+  plan.descriptor_cells = divide_up(divide_up(item_bytes, 4), sector_cells) * sector_cells;
+}
+
+bool has_vector_type(const Dtype& dtype) {
+  return dtype.kind() != Dtype::Kind::structure;
+}
+
+std::string vector_type(const Dtype& dtype) {
+  return (dtype == Dtype::of<std::int8_t>() ? "char" : dtype.device_name()) + "16";
+}
+
+void append_cpu_path(detail::SourceBuilder& source, const detail::ScanTypes& types) {
+  if (!types.segmented && has_vector_type(types.value)) {
+    source.define("GaVector", vector_type(types.value));
+    source.define("GaInputVector", vector_type(types.input));
+    source.define("GA_TO_VECTOR(lanes)", "__builtin_convertvector(lanes, GaVector)");
+  }
+  source.append_file("scan_cpu.cl");
+}
+
+void append_tile_path(detail::SourceBuilder& source, const DeviceInfo& device, const detail::ScanTypes& types,
+                      const detail::ScanPlan& plan) {
+  int architecture = plan.is_single_pass() ? device.nvidia_architecture : 0;
+  if (plan.path == ScanPath::single_pass_basic) architecture = oldest_nvidia_architecture;
+  source.define("GA_NVIDIA_ARCHITECTURE", architecture);
+  source.define("GA_THREADS", plan.threads);
+  source.define("GA_ROW_PACKS", plan.row_packs);
+  source.define("GA_PACK_ITEMS", plan.pack_items);
+  const bool vectors = types.is_plain() && vector_bytes % types.value.size() == 0 && device.vector_unions;
+  source.define("GA_PACKS_ARE_VECTORS", vectors ? 1 : 0);
+  source.define("GA_DESCRIPTOR_CELLS", plan.descriptor_cells);
+  source.append_file("scan_tile.cl");
+  source.append_file(plan.is_single_pass() ? "scan_single_pass.cl" : "scan_portable.cl");
+}
+
+}  // namespace
+
+std::vector<ScanPath> scan_paths(const DeviceInfo& device) {
+  if (device.nvidia_architecture >= ampere) {
+    return {ScanPath::single_pass, ScanPath::single_pass_basic, ScanPath::portable};
+  }
+  if (device.nvidia_architecture >= oldest_nvidia_architecture) return {ScanPath::single_pass_basic, ScanPath::portable};
+  if (device.kind == DeviceKind::gpu || !device.long_loops) return {ScanPath::portable};
+  if (device.compute_units < fewest_cores_for_chunks || device.kind == DeviceKind::simulator) {
+    return {ScanPath::cpu_serial, ScanPath::cpu_chunked, ScanPath::portable};
+  }
+  return {ScanPath::cpu_chunked, ScanPath::cpu_serial, ScanPath::portable};
+}
+
+std::int64_t scan_tile_size(const DeviceInfo& device, const Dtype& dtype, ScanPath path) {
+  return static_cast<std::int64_t>(detail::plan_scan(device, {dtype, dtype}, path, 1).span);
+}
+
+std::string_view to_string(ScanPath path) {
+  return path_names.at(static_cast<std::size_t>(path));
+}
+
+ScanPath scan_path_named(std::string_view name) {
+  const auto* found = std::find(path_names.begin(), path_names.end(), name);
+  if (found == path_names.end()) throw ArgumentError(fmt::format("there is no scan path \"{}\"", name));
+  return static_cast<ScanPath>(found - path_names.begin());
+}
+
+namespace detail {
+
+Dtype ScanTypes::item() const {
+  return segmented ? Dtype::structure("GaItem", {{"value", value}, {"head", Dtype::of<bool>()}}) : value;
+}
+
+ScanPlan plan_scan(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count) {
+  if (types.value.size() > max_item_bytes) {
+    throw Unsupported(fmt::format("scans take items of at most {} bytes, and {} has {}", max_item_bytes,
+                                  types.value.name(), types.value.size()));
+  }
+  const auto items = static_cast<std::size_t>(count);
+  ScanPlan plan{choose_path(device, path, items * types.value.size())};
+  if (plan.is_cpu()) {
+    const std::size_t chunks = plan.path == ScanPath::cpu_serial ? 1 : chunks_per_core * device.compute_units;
+    plan.span = std::max<std::size_t>(divide_up(items, chunks * smallest_chunk), 1) * smallest_chunk;
+  } else {
+    shape_tile(plan, device, types.item().size());
+  }
+  return plan;
+}
+
+ScanPlan plan_reduce(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count) {
+  const ScanPlan plan = plan_scan(device, types, path, count);
+  if (plan.is_single_pass()) return plan_scan(device, types, ScanPath::portable, count);
+  const bool large = static_cast<std::size_t>(count) * types.input.size() >= fewest_bytes_for_chunks;
+  if (plan.is_cpu() && path == ScanPath::automatic && large) return plan_scan(device, types, ScanPath::cpu_chunked, count);
+  return plan;
+}
+
+std::string write_scan_source(const DeviceInfo& device, const ScanTypes& types, const ScanPlan& plan,
+                              const Operator& op) {
+  SourceBuilder source;
+  source.define_type("GaInput", types.input);
+  source.define_type("GaValue", types.value);
+  source.define("GaOperatorResult", types.value.kind() == Dtype::Kind::boolean ? "bool" : "GaValue");
+  source.define("GA_SEGMENTED", types.segmented ? 1 : 0);
+  source.define("GA_PLAIN", types.is_plain() ? 1 : 0);
+  source.set_text("PREAMBLE", "preamble", op.preamble);
+  source.set_text("EXPRESSION", "operator", op.expression);
+  source.set_text("IDENTITY", "identity", op.identity);
+  source.append_file("scan_items.cl");
+  if (plan.is_cpu()) {
+    append_cpu_path(source, types);
+  } else {
+    append_tile_path(source, device, types, plan);
+  }
+  return source.text();
+}
+
+}  // namespace detail
+}  // namespace gpuassay

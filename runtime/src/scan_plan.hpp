@@ -1,0 +1,47 @@
+#pragma once
+
+// How a scan is laid out on a device, and the source that goes with it.
+
+#include <cstddef>
+#include <string>
+
+#include "gpuassay/scan.hpp"
+
+namespace gpuassay::detail {
+
+/// What is combined.
+struct ScanTypes {
+  Dtype input;
+  Dtype value;
+  bool segmented = false;
+
+  /// The type of a GaItem: the value, with a flag if there are segments.
+  Dtype item() const;
+  /// Whether items are stored just as they are combined.
+  bool is_plain() const { return !segmented && input == value; }
+};
+
+/// A path and the shape of its work-groups.
+struct ScanPlan {
+  ScanPath path;
+  std::size_t threads = 1;
+  std::size_t row_packs = 1;
+  std::size_t pack_items = 1;
+  std::size_t span = 1;              ///< The items that one work-group takes.
+  std::size_t descriptor_cells = 0;  ///< For the single-pass paths.
+
+  bool is_single_pass() const { return path == ScanPath::single_pass || path == ScanPath::single_pass_basic; }
+  bool is_cpu() const { return path == ScanPath::cpu_serial || path == ScanPath::cpu_chunked; }
+};
+
+/// Plans a scan of `count` items. A path that the device cannot run is Unsupported.
+ScanPlan plan_scan(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count);
+
+/// Plans a reduction, which reads each item once on any path, and so has no use for the single-pass ones.
+ScanPlan plan_reduce(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count);
+
+/// The program for a plan. It does not depend on the plan's span.
+std::string write_scan_source(const DeviceInfo& device, const ScanTypes& types, const ScanPlan& plan,
+                              const Operator& op);
+
+}  // namespace gpuassay::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+// Arithmetic on shapes and strides, for host and device memory alike.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "gpuassay/layout.hpp"
+
+namespace gpuassay::detail {
+
+/// A shape as Python prints it: "(3, 4)".
+std::string to_string(const Shape& shape);
+
+/// The bytes that a layout reaches, counted from its first element. Empty layouts reach none.
+struct Reach {
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+};
+Reach reach(const Layout& layout);
+
+/// False if two positions might share memory, as in a broadcast view.
+bool has_distinct_elements(const Layout& layout);
+
+/// The shape that NumPy broadcasts two shapes to.
+Shape broadcast(const Shape& left, const Shape& right);
+
+/// Several layouts of one shape, over as few axes as they allow, from the fastest axis to the slowest.
+struct Axes {
+  std::vector<std::int64_t> extents;
+  std::vector<Strides> strides;  ///< For each layout.
+};
+
+enum class Visit : std::uint8_t { in_c_order, in_memory_order_of_last };
+
+/// Drops axes of extent 1, and joins neighbours that every layout steps through evenly.
+Axes merge_axes(const std::vector<const Layout*>& layouts, Visit visit);
+
+/// Copies between two host layouts of one shape and dtype.
+void copy_on_host(void* to, const Layout& to_layout, const HostView& from);
+
+}  // namespace gpuassay::detail
