@@ -46,3 +46,6 @@ option(BUILD_TESTING "Build gpuassay's own tests" ON)
 enable_testing()
 
 add_subdirectory(runtime)
+add_subdirectory(harness)
+add_subdirectory(cases)
+add_subdirectory(bench)

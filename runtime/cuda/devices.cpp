@@ -14,6 +14,8 @@ class Adapter final : public backend::Adapter {
  public:
   Adapter(CUdevice device, const Nvrtc& nvrtc) : device_(device), nvrtc_(nvrtc) {}
 
+  std::uintptr_t handle() const noexcept override { return device_; }
+
   std::shared_ptr<backend::Session> open(const DeviceInfo& info) const override {
     return std::make_shared<Session>(device_, info, nvrtc_);
   }

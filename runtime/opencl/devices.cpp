@@ -22,6 +22,8 @@ class Adapter final : public backend::Adapter {
  public:
   Adapter(cl_device_id device, Quirks quirks) : device_(device), quirks_(quirks) {}
 
+  std::uintptr_t handle() const noexcept override { return reinterpret_cast<std::uintptr_t>(device_); }
+
   std::shared_ptr<backend::Session> open(const DeviceInfo& info) const override {
     return std::make_shared<Session>(device_, info, quirks_);
   }

@@ -165,6 +165,7 @@ class Session : public Resource, public std::enable_shared_from_this<Session> {
 /// A device, as its API knows it.
 class Adapter : public Resource {
  public:
+  virtual std::uintptr_t handle() const noexcept = 0;
   virtual std::shared_ptr<Session> open(const DeviceInfo& info) const = 0;
 };
 

@@ -25,6 +25,10 @@ constexpr std::array apis{
 
 }  // namespace
 
+std::uintptr_t Device::native_handle() const noexcept {
+  return adapter_->handle();
+}
+
 Survey survey_devices(std::string_view api) {
   detail::require_driver_access();
   Survey survey;

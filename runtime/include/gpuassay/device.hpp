@@ -62,13 +62,15 @@ struct DeviceInfo {
 };
 
 /// A device that a context can be made on. Cheap to copy.
-class Device {
+class GPUASSAY_API Device {
  public:
+  const DeviceInfo& info() const noexcept { return *info_; }
+  /// The cl_device_id or CUdevice.
+  std::uintptr_t native_handle() const noexcept;
+
+  /// For the runtime's own use.
   Device(DeviceInfo info, std::shared_ptr<const backend::Adapter> adapter)
       : info_(std::make_shared<const DeviceInfo>(std::move(info))), adapter_(std::move(adapter)) {}
-
-  const DeviceInfo& info() const noexcept { return *info_; }
-  /// For the runtime's own use.
   const backend::Adapter& adapter() const noexcept { return *adapter_; }
 
  private:

@@ -1,0 +1,36 @@
+# Cases are listed in the order of these files, and diagnosis needs the most basic raw ones first.
+add_executable(
+  gpuassay-cases
+  driver/transfers.cpp
+  driver/launches.cpp
+  driver/buffers.cpp
+  driver/images.cpp
+  driver/programs.cpp
+  driver/misuse.cpp
+  memory.cpp
+  buffer.cpp
+  kernel.cpp
+  kernel_arguments.cpp
+  program.cpp
+  array_views.cpp
+  array_arithmetic.cpp
+  texture.cpp
+  scan.cpp
+  scan_paths.cpp
+  reduce.cpp
+  lifetime.cpp
+  headroom.cpp)
+set_target_properties(gpuassay-cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
+target_include_directories(gpuassay-cases PRIVATE .)
+target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_raw Threads::Threads)
+gpuassay_embed(
+  gpuassay-cases vocabulary.hpp gpuassay::cases
+  kernels/addition.cl
+  kernels/basic.cl
+  kernels/inlined_restrict.cl
+  kernels/named_types.cl
+  kernels/operators.cl
+  kernels/textures.cl
+  kernels/vector_union.cl)
+
+configure_file(known-defects.toml "${GPUASSAY_DATA_DIR}/known-defects.toml" COPYONLY)

@@ -1,0 +1,123 @@
+// What only OpenCL's buffers have: maps, host pointers and sub-buffers.
+
+#include <atomic>
+#include <map>
+#include <thread>
+
+#include "raw/opencl.hpp"
+#include "vocabulary.hpp"
+
+namespace gpuassay::cases {
+namespace {
+
+using raw::Argument;
+using raw::check;
+using raw::memory;
+using raw::Object;
+
+const Axis every_flag{"flag", {"none", "copy_host_ptr", "alloc_host_ptr", "use_host_ptr"}};
+const std::vector<std::string> slice_users{"driver/*sub_buffer*", "buffer/*", "kernel/*", "texture/*", "lifetime/*"};
+
+class BufferCase : public raw::OpenClCase {
+ public:
+  using OpenClCase::OpenClCase;
+
+  /// A buffer that holds `host`, made with the grid's flag.
+  Object flagged(const HostArray& host) {
+    const std::map<std::string, cl_mem_flags> flags{
+        {"none", 0}, {"copy_host_ptr", CL_MEM_COPY_HOST_PTR}, {"alloc_host_ptr", CL_MEM_ALLOC_HOST_PTR}, {"use_host_ptr", CL_MEM_USE_HOST_PTR}};
+    const cl_mem_flags flag = flags.at(text("flag"));
+    const bool from_host = flag == CL_MEM_COPY_HOST_PTR || flag == CL_MEM_USE_HOST_PTR;
+    lent_.assign(host.bytes().begin(), host.bytes().end());
+    Object made = opencl().allocate(lent_.size(), flag, from_host ? lent_.data() : nullptr);
+    if (!from_host) driver().write(made, 0, host.bytes());
+    return made;
+  }
+
+  /// Inverts 1024 bytes through a kernel, and gives what `host` then becomes.
+  HostArray invert(const Object& part, HostArray host, std::size_t origin) const {
+    driver().launch(driver().build(embedded("basic.cl")), "invert", {1024}, {256}, {Argument::handle(part)});
+    for (std::byte& byte : host.bytes().subspan(origin, 1024)) {
+      byte = ~byte;
+    }
+    return host;
+  }
+
+ private:
+  std::vector<std::byte> lent_;
+};
+
+}  // namespace
+
+GPUASSAY_CASE_WITH(BufferCase, driver, map, Grid().quick({every_flag, {"offset", {0, 4099}}, sizes({1001, 1048577})}).needs(arrays(1)).only_on("opencl").explains({"*page_locked*", "*/timed_*"})) {
+  const auto offset = static_cast<std::size_t>(number("offset"));
+  const HostArray before = inputs().bytes(number("offset") + size() + 9);
+  const HostArray part = inputs().bytes(size());
+  const Object whole = flagged(before);
+  cl_int status = CL_SUCCESS;
+  void* const address = clEnqueueMapBuffer(opencl().queue(), memory(whole), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, offset, size(), 0, nullptr, nullptr, &status);
+  check(status, "clEnqueueMapBuffer");
+  const std::span mapped(static_cast<std::byte*>(address), size());
+  const std::vector seen(mapped.begin(), mapped.end());
+  std::copy(part.bytes().begin(), part.bytes().end(), mapped.begin());
+  check(clEnqueueUnmapMemObject(opencl().queue(), memory(whole), address, 0, nullptr, nullptr), "clEnqueueUnmapMemObject");
+  expect_contents(whole, overwritten(before, offset, part.bytes()));
+  expect_equal(seen, before.bytes().subspan(offset, size()));
+}
+
+GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer,
+                   Grid().quick({every_flag, {"origin", {0, 1024}}}).quick({{"flag", {"none"}}, {"origin", {36864000}}})
+                       .needs([](const Parameters& parameters) { return parameters.number("origin") + 8 * KiB; }).only_on("opencl").explains(slice_users)) {
+  const auto origin = static_cast<std::size_t>(number("origin"));
+  require(origin % info().slice_alignment == 0, "sub-buffers at this alignment");
+  const HostArray host = inputs().bytes(number("origin") + 4096);
+  const Object whole = flagged(host);
+  const Object part = opencl().sub_buffer(whole, origin, 2048);
+  expect_equal(contents(part, uint8, {2048}).bytes(), host.bytes().subspan(origin, 2048));
+  expect_contents(whole, invert(part, host, origin));
+}
+
+GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer_release_order,
+                   Grid().quick({{"first", {"parent", "child"}}}).only_on("opencl").in_own_process().explains(slice_users)) {
+  const HostArray host = inputs().bytes(8192);
+  Object whole = buffer(host);
+  Object part = opencl().sub_buffer(whole, 4096, 4096);
+  const HostArray expected = invert(part, host, 4096);
+  if (text("first") == "parent") {
+    whole.reset();
+    expect_equal(contents(part, uint8, {4096}).bytes(), expected.bytes().subspan(4096));
+  } else {
+    part.reset();
+    expect_contents(whole, expected);
+  }
+}
+
+// The specification has it refused, but a driver that gets it right does no harm.
+GPUASSAY_CASE_WITH(BufferCase, driver, misaligned_sub_buffer, Grid().only_on("opencl")) {
+  const HostArray host = inputs().bytes(4096);
+  const Object whole = buffer(host);
+  Object part;
+  try {
+    part = opencl().sub_buffer(whole, 4, 2048);
+  } catch (const std::runtime_error& error) {
+    expect_mentions(error.what(), {"CL_MISALIGNED_SUB_BUFFER_OFFSET"});
+    return;
+  }
+  expect_contents(whole, invert(part, host, 4));
+}
+
+GPUASSAY_CASE_WITH(BufferCase, driver, release_destroys_buffer, Grid().only_on("opencl").explains({"driver/memory_is_returned", "headroom/*"})) {
+  // Static, since a driver may call back at any time.
+  static std::atomic<bool> destroyed;
+  destroyed = false;
+  Object made = buffer(inputs().bytes(MiB / 2));
+  check(clSetMemObjectDestructorCallback(memory(made), [](cl_mem, void*) { destroyed = true; }, nullptr), "clSetMemObjectDestructorCallback");
+  made.reset();
+  for (int wait = 0; wait < 200 && !destroyed; ++wait) {
+    poisoned(1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  if (!destroyed) throw Leak("a buffer was not destroyed within a second of its last release");
+}
+
+}  // namespace gpuassay::cases

@@ -1,0 +1,125 @@
+// Wrong calls, which a driver should refuse and survive. Few do, and a careful binding never makes them, so these
+// are in the full tier, each in a process of its own.
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <limits>
+#include <random>
+
+#include "gpuassay/scratch.hpp"
+#include "raw/opencl.hpp"
+#include "vocabulary.hpp"
+
+namespace gpuassay::cases {
+namespace {
+
+using raw::expect_status;
+using raw::memory;
+using raw::Object;
+using raw::OpenClCase;
+using raw::RawCase;
+
+Grid misuse(std::vector<Axis> axes = {}) {
+  return Grid().full(std::move(axes)).in_own_process();
+}
+
+std::string damaged(std::string binary, const std::string& damage) {
+  const std::size_t half = binary.size() / 2;
+  if (damage == "half_zeroed") return binary.replace(half, std::string::npos, binary.size() - half, '\0');
+  if (damage == "truncated") return binary.substr(0, half);
+  for (std::size_t at = binary.find('\n'); at != std::string::npos; at = binary.find('\n', at + 2)) {
+    binary.insert(at, "\r");
+  }
+  return binary;
+}
+
+// Leaves the process this much more address space.
+void limit_address_space(std::size_t bytes) {
+  std::size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur, pages * sysconf(_SC_PAGESIZE) + bytes);
+  setrlimit(RLIMIT_AS, &limit);
+}
+
+class DamageCase : public RawCase {
+ public:
+  using RawCase::RawCase;
+
+  /// A damaged binary must be refused, or else still work.
+  void check_damage(const std::string& damage) const {
+    // PoCL keeps the damaged code in its own cache, so this program must never be built again.
+    const auto amount = static_cast<int>(std::random_device()() >> 2);
+    const std::string source = "#define AMOUNT " + std::to_string(amount) + "\n" + std::string(embedded("addition.cl"));
+    const std::string binary = driver().save(driver().build(source));
+    const Object item = buffer(HostArray(int32, {1}));
+    try {
+      driver().launch(driver().load(damaged(binary, damage)), "add", {1}, {1}, {raw::Argument::handle(item)});
+    } catch (const std::runtime_error&) {
+      expect_contents(item, HostArray(int32, {1}));
+      return;
+    }
+    expect_contents(item, HostArray::of(int32, {static_cast<long double>(amount)}));
+  }
+};
+
+}  // namespace
+
+GPUASSAY_CASE_WITH(OpenClCase, driver, bad_sub_buffer, misuse({{"fault", {"past_end", "overflow", "copy_host_ptr"}}}).only_on("opencl")) {
+  const Object whole = poisoned(8192);
+  cl_buffer_region region{4096, 1024};
+  if (text("fault") == "past_end") region.size = 8192;
+  if (text("fault") == "overflow") region.size = std::numeric_limits<std::size_t>::max() - 1023;
+  const cl_mem_flags flags = CL_MEM_READ_WRITE | (text("fault") == "copy_host_ptr" ? CL_MEM_COPY_HOST_PTR : 0);
+  cl_int status = CL_SUCCESS;
+  clCreateSubBuffer(memory(whole), flags, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
+  expect_status(status, CL_INVALID_VALUE, "clCreateSubBuffer");
+}
+
+GPUASSAY_CASE_WITH(OpenClCase, driver, number_for_buffer, misuse().only_on("opencl")) {
+  const Object kernel = opencl().kernel(driver().build(embedded("addition.cl")), "add");
+  const std::int64_t number = 0x1000;
+  cl_int status = clSetKernelArg(static_cast<cl_kernel>(kernel.get()), 0, sizeof(number), &number);
+  // A driver that takes the number as a pointer may not look at it before the launch.
+  if (status == CL_SUCCESS) status = clEnqueueTask(opencl().queue(), static_cast<cl_kernel>(kernel.get()), 0, nullptr, nullptr);
+  opencl().finish();
+  expect_status(status, CL_INVALID_MEM_OBJECT, "clSetKernelArg");
+}
+
+GPUASSAY_CASE_WITH(DamageCase, driver, damaged_binary, misuse({{"damage", {"half_zeroed", "line_ends"}}})) {
+  check_damage(text("damage"));
+}
+
+// CUDA takes a binary without its length, so there a short one is the caller's own overrun.
+GPUASSAY_CASE_WITH(DamageCase, driver, truncated_binary, misuse().only_on("opencl")) {
+  check_damage("truncated");
+}
+
+GPUASSAY_CASE_WITH(RawCase, driver, more_than_reported, misuse()) {
+  // The memory is never touched beyond its first byte, so this is safe where it is wrongly granted.
+  expect_error<std::runtime_error>([&] { driver().fill(driver().allocate(info().memory_bytes + MiB), 0, 1, std::byte{1}); }, {"failed with"});
+}
+
+GPUASSAY_CASE_WITH(RawCase, driver, host_out_of_memory, misuse()) {
+  require(info().kind != DeviceKind::gpu, "buffers in the process's own memory");
+  poisoned(1);
+  const std::size_t bytes = std::min(info().max_allocation_bytes, GiB);
+  limit_address_space(bytes / 2);
+  expect_error<std::runtime_error>([&] { driver().fill(driver().allocate(bytes), 0, 1, std::byte{1}); }, {"failed with"});
+}
+
+GPUASSAY_CASE_WITH(RawCase, driver, use_after_fork, misuse()) {
+  const HostArray host = inputs().bytes(100);
+  const auto in_child = [&] {
+    expect_contents(buffer(host), host);
+    return 0;
+  };
+  const std::optional<int> status = run_forked(in_child, 3);
+  ASSERT_TRUE(status) << "a transfer in a forked child neither ended nor failed within 3 s";
+  EXPECT_LE(*status, 1) << "the forked child was killed by signal " << *status - 128;
+}
+
+}  // namespace gpuassay::cases

@@ -1,0 +1,47 @@
+// What OpenCL's compilers and queries must get right.
+
+#include <bit>
+
+#include "raw/opencl.hpp"
+#include "vocabulary.hpp"
+
+namespace gpuassay::cases {
+
+using raw::Argument;
+using raw::check;
+using raw::Object;
+using raw::OpenClCase;
+
+GPUASSAY_CASE_WITH(OpenClCase, driver, argument_info, Grid().only_on("opencl").explains({"kernel/*", "program/*"})) {
+  const Object owner = opencl().kernel(driver().build(embedded("basic.cl")), "add_to");
+  const auto ask = [&](cl_uint index, cl_kernel_arg_info question) {
+    std::array<char, 64> text{};
+    check(clGetKernelArgInfo(static_cast<cl_kernel>(owner.get()), index, question, text.size(), text.data(), nullptr), "clGetKernelArgInfo");
+    return std::string(text.data());
+  };
+  EXPECT_EQ(ask(0, CL_KERNEL_ARG_NAME), "items");
+  EXPECT_EQ(ask(0, CL_KERNEL_ARG_TYPE_NAME), "int*");
+  EXPECT_EQ(ask(1, CL_KERNEL_ARG_TYPE_NAME), "int");
+}
+
+GPUASSAY_CASE_WITH(OpenClCase, driver, inlined_restrict, Grid().only_on("opencl")) {
+  const Object to = buffer(HostArray::of(int32, {1, 2}));
+  driver().launch(driver().build(embedded("inlined_restrict.cl")), "call", {1}, {1},
+                  {Argument::handle(to), Argument::handle(buffer(HostArray::of(int32, {10})))});
+  expect_contents(to, HostArray::of(int32, {11, 12}));
+}
+
+GPUASSAY_CASE_WITH(OpenClCase, driver, vector_through_union, Grid().only_on("opencl").explains({"scan/*", "reduce/*"})) {
+  const HostArray host = inputs().bytes(16);
+  const Object bytes = buffer(host);
+  driver().launch(driver().build(embedded("vector_union.cl")), "sum_bytes", {1}, {1}, {Argument::handle(bytes)});
+  expect_contents(bytes, reference::sums(host));
+}
+
+GPUASSAY_CASE_WITH(OpenClCase, driver, device_has_one_type, Grid().only_on("opencl")) {
+  cl_device_type type = 0;
+  check(clGetDeviceInfo(opencl().device(), CL_DEVICE_TYPE, sizeof(type), &type, nullptr), "clGetDeviceInfo");
+  EXPECT_EQ(std::popcount(type & ~cl_device_type{CL_DEVICE_TYPE_DEFAULT}), 1) << "CL_DEVICE_TYPE is " << type;
+}
+
+}  // namespace gpuassay::cases

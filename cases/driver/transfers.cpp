@@ -1,0 +1,78 @@
+// Raw transfers. A case's `explains` names the cases that would fail with it. Diagnosis takes the first raw
+// failure as the root of later ones, so here and from file to file the most basic calls come first.
+
+#include "raw/driver.hpp"
+#include "vocabulary.hpp"
+
+namespace gpuassay::cases {
+namespace {
+
+using raw::Object;
+using raw::RawCase;
+
+const Axis odd_sizes = sizes({1, 2, 3, 7, 255, 256, 1001, 4097, 65536, 1048577});
+const Axis some_sizes = sizes({1, 1001, 4096, 1048577});
+
+}  // namespace
+
+GPUASSAY_CASE_WITH(RawCase, driver, write_and_read, Grid().quick({odd_sizes}).quick({sizes({67108864})}).needs(arrays(1)).explains({"*"})) {
+  const HostArray host = inputs().bytes(size());
+  expect_contents(buffer(host), host);
+}
+
+GPUASSAY_CASE_WITH(RawCase, driver, write_at_offset, Grid().quick({{"offset", {1, 1024, 65539}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
+  const HostArray before = inputs().bytes(number("offset") + size() + 9);
+  const HostArray part = inputs().bytes(size());
+  const Object whole = buffer(before);
+  driver().write(whole, number("offset"), part.bytes());
+  expect_contents(whole, overwritten(before, number("offset"), part.bytes()));
+}
+
+GPUASSAY_CASE_WITH(RawCase, driver, read_at_offset, Grid().quick({{"offset", {1, 1024, 65539}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
+  const HostArray host = inputs().bytes(number("offset") + size() + 9);
+  // The host's memory has guard bytes too.
+  HostArray got = inputs().bytes(size() + 32);
+  const HostArray expected = overwritten(got, 16, host.bytes().subspan(number("offset"), size()));
+  driver().read(buffer(host), number("offset"), got.bytes().subspan(16, size()));
+  expect_equal(got, expected);
+}
+
+GPUASSAY_CASE_WITH(RawCase, driver, fill, Grid().quick({{"offset", {0, 3, 4, 1024}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
+  const HostArray before = inputs().bytes(number("offset") + size() + 33);
+  const Object whole = buffer(before);
+  driver().fill(whole, number("offset"), size(), std::byte{0x3C});
+  expect_contents(whole, overwritten(before, number("offset"), std::vector(size(), std::byte{0x3C})));
+}
+
+GPUASSAY_CASE_WITH(RawCase, driver, copy,
+                   Grid().quick({{"from", {0, 5}}, {"to", {0, 1024}}, some_sizes}).quick({{"from", {0}}, {"to", {0}}, sizes({33554433})}).needs(arrays(2)).explains({"*"})) {
+  const HostArray source = inputs().bytes(number("from") + size() + 9);
+  const HostArray before = inputs().bytes(number("to") + size() + 9);
+  const Object target = buffer(before);
+  driver().copy(target, number("to"), buffer(source), number("from"), size());
+  expect_contents(target, overwritten(before, number("to"), source.bytes().subspan(number("from"), size())));
+}
+
+GPUASSAY_CASE_WITH(RawCase, driver, events_order_queues, Grid().explains({"*queue*", "memory/many_threads", "*/timed_*"})) {
+  const HostArray host = inputs().bytes(4096);
+  HostArray got(uint8, {4096});
+  driver().copy_across_queues(poisoned(4096), buffer(host), got.bytes());
+  expect_equal(got, host);
+}
+
+GPUASSAY_CASE_WITH(RawCase, driver, memory_is_returned, Grid().takes_whole_device().explains({"headroom/*"})) {
+  const std::size_t piece = std::min({probe_limit() / 4, info().max_allocation_bytes, info().shares_host_memory ? 40 * MiB : GiB});
+  const auto cycle = [&] { driver().fill(driver().allocate(piece), 0, piece, std::byte{1}); };
+  cycle();
+  const std::optional<std::size_t> before = driver().used_bytes();
+  // Where the driver cannot say what is in use, more than all there is goes through it.
+  const std::size_t rounds = before ? 16 : std::min<std::size_t>(info().memory_bytes / piece + 2, 512);
+  for (std::size_t round = 0; round < rounds; ++round) {
+    cycle();
+  }
+  const std::size_t growth = std::max(driver().used_bytes().value_or(0), before.value_or(0)) - before.value_or(0);
+  if (growth < rounds * piece * 3 / 4) return;
+  throw Leak(format_bytes(growth) + " stayed in use after " + format_bytes(rounds * piece) + " were allocated and released");
+}
+
+}  // namespace gpuassay::cases

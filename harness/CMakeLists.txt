@@ -1,0 +1,86 @@
+add_compile_definitions(GPUASSAY_VERSION="${PROJECT_VERSION}")
+
+# What both ends of the protocol share. It takes one header of the runtime's, and links none of it.
+add_library(gpuassay_protocol STATIC protocol/host_memory.cpp protocol/records.cpp protocol/text.cpp)
+target_include_directories(gpuassay_protocol PUBLIC . ../runtime/include)
+target_link_libraries(gpuassay_protocol PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+
+# The worker's side.
+add_library(
+  gpuassay_harness STATIC
+  fixture/expect.cpp
+  fixture/fixture.cpp
+  fixture/grid.cpp
+  fixture/host_array.cpp
+  fixture/inputs.cpp
+  fixture/scratch.cpp
+  references/numbers.cpp
+  references/sampler.cpp
+  references/view.cpp
+  timing/benchmark.cpp
+  timing/sampling.cpp
+  worker/catalogue.cpp
+  worker/channel.cpp
+  worker/trial.cpp)
+add_library(gpuassay::harness ALIAS gpuassay_harness)
+target_include_directories(gpuassay_harness PUBLIC include)
+target_link_libraries(gpuassay_harness PUBLIC gpuassay::runtime PRIVATE gpuassay_protocol ${CMAKE_DL_LIBS})
+
+add_library(gpuassay_case_main STATIC worker/case_main.cpp)
+add_library(gpuassay::case_main ALIAS gpuassay_case_main)
+target_link_libraries(gpuassay_case_main PUBLIC gpuassay::harness GTest::gtest PRIVATE gpuassay_protocol)
+
+add_library(gpuassay_benchmark_main STATIC worker/benchmark_main.cpp)
+add_library(gpuassay::benchmark_main ALIAS gpuassay_benchmark_main)
+target_link_libraries(gpuassay_benchmark_main PUBLIC gpuassay::harness PRIVATE benchmark::benchmark gpuassay_protocol)
+
+# For the driver/* cases.
+add_library(gpuassay_raw STATIC raw/driver.cpp raw/opencl.cpp)
+target_include_directories(gpuassay_raw PUBLIC . PRIVATE ../runtime)
+target_compile_definitions(gpuassay_raw PRIVATE GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA})
+target_link_libraries(gpuassay_raw PUBLIC gpuassay::harness OpenCL::OpenCL)
+gpuassay_embed(gpuassay_raw raw/driver.hpp gpuassay::raw ../runtime/cuda/prelude.cuh ../runtime/opencl/prelude.cl)
+if(GPUASSAY_WITH_CUDA)
+  target_sources(gpuassay_raw PRIVATE raw/cuda.cpp)
+  target_link_libraries(gpuassay_raw PRIVATE gpuassay_cuda_loader)
+endif()
+
+# The supervisor's side, which must never link the runtime or a driver.
+add_library(
+  gpuassay_supervisor STATIC
+  cli/arguments.cpp
+  cli/check.cpp
+  cli/devices.cpp
+  cli/follow_up.cpp
+  cli/terminal.cpp
+  diagnosis/blame.cpp
+  diagnosis/defects.cpp
+  diagnosis/doctor.cpp
+  diagnosis/findings.cpp
+  diagnosis/investigation.cpp
+  diagnosis/signs.cpp
+  diagnosis/triage.cpp
+  diagnosis/version_range.cpp
+  reports/html_report.cpp
+  reports/json_report.cpp
+  reports/junit_report.cpp
+  reports/report.cpp
+  reports/report_folder.cpp
+  reports/summary.cpp
+  reports/table.cpp
+  supervisor/attempt.cpp
+  supervisor/child.cpp
+  supervisor/conversation.cpp
+  supervisor/discovery.cpp
+  supervisor/interruption.cpp
+  supervisor/plan.cpp
+  supervisor/runner.cpp
+  supervisor/scheduler.cpp)
+target_link_libraries(gpuassay_supervisor PUBLIC gpuassay_protocol PRIVATE Threads::Threads nlohmann_json::nlohmann_json
+                                                                           tomlplusplus::tomlplusplus)
+gpuassay_embed(gpuassay_supervisor reports/report.hpp gpuassay::reports reports/report.css reports/report.html
+               reports/report.js)
+
+add_executable(gpuassay cli/main.cpp)
+set_target_properties(gpuassay PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_BIN_DIR}")
+target_link_libraries(gpuassay PRIVATE gpuassay_supervisor CLI11::CLI11)

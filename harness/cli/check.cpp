@@ -1,0 +1,206 @@
+// The commands `check` and `bench`.
+
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <deque>
+#include <random>
+#include <set>
+
+#include "cli/commands.hpp"
+#include "cli/follow_up.hpp"
+#include "cli/terminal.hpp"
+#include "diagnosis/investigation.hpp"
+#include "protocol/text.hpp"
+#include "reports/report_folder.hpp"
+#include "supervisor/installation.hpp"
+#include "supervisor/interruption.hpp"
+
+namespace gpuassay::cli {
+namespace {
+
+using protocol::Status;
+using supervisor::Outcome;
+using supervisor::Suite;
+using supervisor::Task;
+
+constexpr double quick_timeout_seconds = 60;
+constexpr double full_timeout_seconds = 600;
+constexpr std::size_t most_default_jobs = 8;
+
+std::size_t default_jobs() {
+  cpu_set_t cores;
+  const int count = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return std::min<std::size_t>(count, most_default_jobs);
+}
+
+std::vector<diagnosis::Defect> load_defects(const CheckOptions& options) {
+  std::vector<std::string> files = options.expect;
+  if (options.default_expect) files.push_back(supervisor::shipped_defects());
+  std::vector<diagnosis::Defect> defects;
+  for (const std::string& file : files) {
+    const std::vector<diagnosis::Defect> more = diagnosis::read_defects(file);
+    defects.insert(defects.end(), more.begin(), more.end());
+  }
+  return defects;
+}
+
+// Listing needs no device, so a short --timeout, meant for cases, does not apply to it.
+std::vector<Suite> load_suites(const std::vector<std::string>& programs) {
+  std::vector<Suite> suites;
+  for (const std::string& program : programs) {
+    std::error_code error;
+    const bool is_here = program.find('/') == std::string::npos && std::filesystem::is_regular_file(program, error);
+    suites.push_back({{is_here ? "./" + program : program}});
+    list_cases(suites.back(), listing_seconds);
+  }
+  return suites;
+}
+
+std::vector<Suite> choose_suites(const CheckOptions& options) {
+  if (options.suites.empty()) return load_suites({supervisor::cases_worker(), supervisor::benchmarks_worker()});
+  try {
+    return load_suites(options.suites);
+  } catch (const std::runtime_error& error) {
+    throw supervisor::UsageError(std::string("--suite: ") + error.what());
+  }
+}
+
+reports::Report start_report(const CheckOptions& options) {
+  const protocol::Tier tier = options.selection.tier;
+  utsname system{};
+  uname(&system);
+  return {.settings = {.seed = options.seed ? *options.seed : std::random_device()(),
+                       .tier = tier,
+                       .memory_budget = options.memory_budget,
+                       .size = options.size,
+                       .timeout_seconds = options.timeout_seconds.value_or(tier == protocol::Tier::quick ? quick_timeout_seconds : full_timeout_seconds)},
+          .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
+          .host = protocol::clean_text(system.nodename)};
+}
+
+/// Drivers that crashed or hung while they were listed, as outcomes on the devices that they hid.
+class Breakdowns {
+ public:
+  void add_to(reports::Report& report, const supervisor::Inventory& inventory, const CheckOptions& options) {
+    // Someone who named a device that is present is not asking about other drivers.
+    if (!options.selection.devices.empty() && !inventory.targets.empty()) return;
+    for (const supervisor::Search& search : inventory.searches) {
+      if (!search.breakdown) continue;
+      targets_.push_back({{.id = search.id}, "", {}});
+      report.outcomes.push_back({{&suite_, &targets_.back(), &info_}, *search.breakdown});
+      report.findings.push_back({.cause = search.place + ": " + protocol::first_line(search.breakdown->message, 300),
+                                 .blame = diagnosis::Blame::driver,
+                                 .evidence = {"no other driver was loaded, and it was only asked for its devices"},
+                                 .advice = search.problems.back().advice,
+                                 .rerun = rerun_command(options, report.settings, report.outcomes.back()),
+                                 .failures = {&report.outcomes.back()}});
+    }
+  }
+
+ private:
+  Suite suite_{};
+  protocol::CaseInfo info_;
+  std::deque<supervisor::Target> targets_;
+};
+
+/// One run of the chosen cases on the chosen devices.
+class Run {
+ public:
+  Run(const CheckOptions& options, const std::vector<Task>& cases)
+      : options_(options),
+        report_(start_report(options)),
+        defects_(load_defects(options)),
+        jobs_(options.jobs.value_or(default_jobs())),
+        inventory_(options.timeout_seconds.value_or(listing_seconds)) {
+    const std::vector<const supervisor::Target*> targets = select_targets(inventory_, options.selection);
+    for (const supervisor::Target* target : targets) {
+      report_.devices.push_back(target->device);
+    }
+    tasks_ = assign_targets(cases, targets);
+    if (!options.out) return;
+    // Until the real report replaces it, this one says that nothing has been shown.
+    folder_.emplace(*options.out);
+    for (const Task& task : tasks_) {
+      report_.outcomes.push_back({task, {.name = task.info->name, .message = "the run has not ended; see results.jsonl"}});
+    }
+    folder_->write(report_);
+  }
+
+  /// `own_suites` have the raw driver cases that a diagnosis may call on.
+  void execute(const std::vector<Suite>& own_suites) {
+    const Progress progress;
+    std::size_t done = 0;
+    std::size_t failed = 0;
+    supervisor::FirstPass pass = run_tasks(tasks_, report_.settings, jobs_, [&](Outcome& outcome) {
+      apply_defects(defects_, outcome);
+      if (folder_) folder_->add(outcome);
+      failed += is_failure(outcome.result.status) ? 1 : 0;
+      progress.show(fmt::format("[{}/{}, {} failed] {} {}", ++done, tasks_.size(), failed, outcome.task.target->device.id, outcome.result.name));
+    });
+    progress.show("looking into the failures");
+    // Findings point into the outcomes, so those must not move again.
+    pass.outcomes.reserve(pass.outcomes.size() + inventory_.searches.size());
+    const diagnosis::Investigation investigation{
+        report_.settings, jobs_, defects_, select_cases(own_suites, {.filters = {"driver/*"}}),
+        [&](const supervisor::Settings& settings, const Outcome& failure) { return rerun_command(options_, settings, failure); }};
+    report_.findings = investigation.conduct(pass);
+    report_.outcomes = std::move(pass.outcomes);
+    breakdowns_.add_to(report_, inventory_, options_);
+    const auto was_not_run = [](const Outcome& outcome) { return outcome.result.status == Status::not_run; };
+    report_.complete = !supervisor::is_interrupted() && std::none_of(report_.outcomes.begin(), report_.outcomes.end(), was_not_run);
+    report_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+  int conclude() const {
+    const reports::Verdict verdict = verdict_of(report_);
+    print(format_summary(report_, wants_colour()));
+    if (inventory_.targets.empty() && verdict != reports::Verdict::incomplete) {
+      print("\nThere is no device. What may hide one:\n" + format_problems(inventory_));
+    }
+    if (folder_) {
+      folder_->write(report_);
+      print("Reports are in " + protocol::clean_text(*options_.out) + "\n");
+    }
+    if (options_.write_expect) reports::write_file(*options_.write_expect, expectations_for(report_));
+    if (verdict == reports::Verdict::nothing_checked && !options_.require_device) return nothing_checked;
+    return verdict == reports::Verdict::passed ? all_is_well : something_failed;
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const CheckOptions& options_;
+  reports::Report report_;
+  std::vector<diagnosis::Defect> defects_;
+  std::size_t jobs_;
+  supervisor::Inventory inventory_;
+  Breakdowns breakdowns_;
+  std::vector<Task> tasks_;
+  std::optional<reports::ReportFolder> folder_;
+};
+
+}  // namespace
+
+int check(const CheckOptions& options) {
+  std::vector<Suite> suites = choose_suites(options);
+  const std::vector<Suite> own_suites = options.suites.empty() ? suites : load_suites({supervisor::cases_worker()});
+  for (Suite& suite : suites) {
+    if (options.benchmarks_only) std::erase_if(suite.cases, [](const auto& info) { return info.measures.empty(); });
+  }
+  const std::vector<Task> cases = select_cases(suites, options.selection);
+  if (options.list) {
+    std::set<std::string> listed;
+    for (const Task& task : cases) {
+      if (listed.insert(task.info->name).second) print(task.info->name + "\n");
+    }
+    return all_is_well;
+  }
+  Run run(options, cases);
+  run.execute(own_suites);
+  return run.conclude();
+}
+
+}  // namespace gpuassay::cli

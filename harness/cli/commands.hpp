@@ -1,0 +1,43 @@
+#pragma once
+
+// The commands. Each gives the process's exit status, or throws.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "supervisor/plan.hpp"
+
+namespace gpuassay::cli {
+
+inline constexpr int all_is_well = 0;
+inline constexpr int something_failed = 1;
+inline constexpr int bad_usage = 2;
+inline constexpr int nothing_checked = 77;
+
+/// How long a worker may take to list its devices or cases, unless --timeout says otherwise.
+inline constexpr double listing_seconds = 30;
+
+struct CheckOptions {
+  std::string program;  ///< How this command was called, for commands that it suggests.
+  bool benchmarks_only = false;
+  supervisor::Selection selection;
+  std::vector<std::string> suites;
+  std::optional<std::size_t> memory_budget;
+  std::optional<std::uint64_t> seed;
+  std::optional<std::int64_t> size;
+  std::optional<std::size_t> jobs;
+  std::optional<double> timeout_seconds;
+  std::vector<std::string> expect;
+  bool default_expect = true;
+  std::optional<std::string> write_expect;
+  bool require_device = false;
+  bool list = false;
+  std::optional<std::string> out;
+};
+
+int check(const CheckOptions& options);
+int devices(bool as_json, double timeout_seconds);
+int doctor(double timeout_seconds);
+
+}  // namespace gpuassay::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "supervisor/discovery.hpp"
+
+namespace gpuassay::cli {
+
+/// Whether standard output is a terminal that wants colour.
+bool wants_colour();
+
+/// Prints to standard output.
+void print(const std::string& text);
+
+/// What hides devices, and what to do about each.
+std::string format_problems(const supervisor::Inventory& inventory);
+
+/// A line that is rewritten in place, if standard error is a terminal. It is wiped when destroyed.
+class Progress {
+ public:
+  Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { show(""); }
+
+  void show(const std::string& text) const noexcept;
+
+ private:
+  std::size_t columns_ = 0;
+};
+
+}  // namespace gpuassay::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+// Files of known defects. docs/findings.md describes the format.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "diagnosis/version_range.hpp"
+#include "supervisor/task.hpp"
+
+namespace gpuassay::diagnosis {
+
+struct Defect {
+  std::string driver = {};  ///< Empty text matches anything, here and below.
+  std::string binding = {};
+  std::string device = {};
+  std::string architecture = {};
+  VersionRange versions = {};
+  std::vector<std::string> cases = {};
+  std::string reason = {};
+};
+
+/// Reads a file. A mistake is a UsageError that names its line.
+std::vector<Defect> read_defects(const std::filesystem::path& file);
+
+/// Makes a listed case's failure `known`, and its pass `fixed`.
+void apply_defects(const std::vector<Defect>& defects, supervisor::Outcome& outcome);
+
+/// The text of a file with these defects.
+std::string format_defects(const std::vector<Defect>& defects);
+
+}  // namespace gpuassay::diagnosis

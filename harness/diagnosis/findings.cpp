@@ -1,0 +1,156 @@
+#include "diagnosis/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "diagnosis/blame.hpp"
+#include "diagnosis/signs.hpp"
+#include "protocol/text.hpp"
+
+namespace gpuassay::diagnosis {
+namespace {
+
+using protocol::Status;
+using protocol::Symptom;
+using supervisor::Outcome;
+
+constexpr std::size_t cause_bytes = 300;
+
+// Moves the outcomes that `belongs` picks into a group of their own.
+template <class Belongs>
+Outcomes take(Outcomes& from, Belongs belongs) {
+  const auto rest = std::stable_partition(from.begin(), from.end(), [&](const Outcome* one) { return !belongs(*one); });
+  Outcomes taken(rest, from.end());
+  from.erase(rest, from.end());
+  return taken;
+}
+
+bool accounts_for(const Outcome& raw, const Outcome& other) {
+  if (other.task.target != raw.task.target) return false;
+  if (other.result.symptom != raw.result.symptom) return false;
+  if (protocol::topic_of(other.result.name) == protocol::topic_of(raw.result.name)) return true;
+  // A driver's status, or a crash at exit, is sign enough by itself. Other symptoms are too common for that.
+  const Symptom symptom = raw.result.symptom;
+  if (symptom == Symptom::error && !driver_status(raw).empty()) return driver_status(other) == driver_status(raw);
+  return symptom == Symptom::crash_at_exit || rests_on(other, raw);
+}
+
+std::string describe(const Outcome& lead, const std::string& subject) {
+  constexpr std::array verbs{"fails",         "gives wrong data", "fails",           "leaks device memory",
+                             "makes a bad access", "crashes",     "crashes at exit", "hangs"};
+  const char* verb = lead.result.status == Status::flaky ? "fails now and then" : verbs.at(static_cast<std::size_t>(lead.result.symptom));
+  return fmt::format("{} {}: {}", subject, verb, protocol::first_line(lead.result.message, cause_bytes));
+}
+
+// The most that the failures' names have in common.
+std::string subject_of(const Outcomes& failures) {
+  std::set<std::string> names;
+  std::set<std::string> topics;
+  std::set<std::string> groups;
+  for (const Outcome* failure : failures) {
+    names.insert(failure->result.name);
+    topics.insert(protocol::topic_of(failure->result.name));
+    groups.insert(protocol::group_of(failure->result.name));
+  }
+  if (names.size() == 1) return *names.begin();
+  return topics.size() == 1 ? *topics.begin() : fmt::format("{}", fmt::join(groups, ", "));
+}
+
+void add_own_evidence(Finding& finding, const Outcome& lead, const Outcomes& alike, const Outcomes& all) {
+  Outcomes neighbours = all;
+  std::erase_if(neighbours, [&](const Outcome* other) { return other->task.target != lead.task.target || other->task.suite != lead.task.suite; });
+  const std::vector<std::string> shared = shared_parameters(alike, neighbours);
+  if (!shared.empty()) finding.evidence.push_back(fmt::format("it fails only with {}", fmt::join(shared, " and ")));
+  finding.evidence.insert(finding.evidence.end(), lead.evidence.begin(), lead.evidence.end());
+}
+
+// The catalogue has the most basic driver calls first, so the first raw failure is the root of the later ones.
+std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
+  std::vector<Finding> findings;
+  Outcomes roots = all;
+  std::erase_if(roots, [](const Outcome* one) {
+    return !is_raw(*one) || !is_failure(one->result.status) || one->result.status == Status::flaky || is_starved(*one) ||
+           one->result.symptom == Symptom::bad_access;
+  });
+  while (!roots.empty()) {
+    const Outcome& root = *roots.front();
+    const auto is_explained = [&](const Outcome& other) { return accounts_for(root, other); };
+    Outcomes same_topic = take(roots, is_explained);
+    std::erase_if(same_topic, [&](const Outcome* other) { return protocol::topic_of(other->result.name) != protocol::topic_of(root.result.name); });
+    Finding finding{describe(root, subject_of(same_topic)), Blame::driver};
+    finding.failures = take(failures, is_explained);
+    if (finding.failures.empty()) continue;
+    std::stable_partition(finding.failures.begin(), finding.failures.end(), [&](const Outcome* one) { return one == &root; });
+    finding.evidence.push_back(fmt::format("{} fails, and it calls the driver directly, with no binding between", root.result.name));
+    add_own_evidence(finding, root, same_topic, all);
+    const auto others = std::count_if(finding.failures.begin(), finding.failures.end(), [](auto* one) { return !is_raw(*one); });
+    if (others > 0) finding.evidence.push_back(fmt::format("{} cases that rest on it fail with the same symptom", others));
+    finding.advice = driver_advice(root.task.target->device);
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+Finding weigh_first_group(Outcomes& failures, const Outcomes& all) {
+  const Outcome& first = *failures.front();
+  const std::string sign = signature(first);
+  Outcomes group = take(failures, [&](const Outcome& other) {
+    return other.task.target == first.task.target && other.task.suite->binding == first.task.suite->binding && signature(other) == sign;
+  });
+  // One that was run again is the safest to hand on, and of those the smallest.
+  std::iter_swap(group.begin(), std::min_element(group.begin(), group.end(), [](const Outcome* left, const Outcome* right) {
+    return std::pair(left->evidence.empty(), left->task.info->needs_bytes) < std::pair(right->evidence.empty(), right->task.info->needs_bytes);
+  }));
+  Finding finding{.cause = describe(*group.front(), subject_of(group)), .failures = group};
+  add_own_evidence(finding, *group.front(), group, all);
+  weigh(finding, all);
+  return finding;
+}
+
+// A binding's fault is one finding, on however many devices it shows.
+bool is_same_fault(const Finding& left, const Finding& right) {
+  const Outcome& first = *left.failures.front();
+  const Outcome& second = *right.failures.front();
+  return left.blame == Blame::binding && right.blame == Blame::binding &&
+         first.task.suite->binding == second.task.suite->binding && signature(first) == signature(second);
+}
+
+}  // namespace
+
+std::string_view to_string(Blame blame) {
+  constexpr std::array names{"driver", "binding", "environment", "unknown"};
+  return names.at(static_cast<std::size_t>(blame));
+}
+
+std::vector<Finding> diagnose(const std::vector<Outcome>& outcomes, const std::vector<Outcome>& witnesses) {
+  Outcomes all;
+  Outcomes failures;
+  for (const Outcome& outcome : outcomes) {
+    all.push_back(&outcome);
+    if (is_failure(outcome.result.status)) failures.push_back(&outcome);
+  }
+  for (const Outcome& witness : witnesses) {
+    all.push_back(&witness);
+  }
+  // A suite's cases lie in one vector, so this is the catalogue's order.
+  std::stable_sort(all.begin(), all.end(), [](const Outcome* left, const Outcome* right) {
+    return std::less<>()(left->task.info, right->task.info);
+  });
+
+  std::vector<Finding> findings = blame_drivers(failures, all);
+  while (!failures.empty()) {
+    Finding finding = weigh_first_group(failures, all);
+    const auto same = std::find_if(findings.begin(), findings.end(), [&](const Finding& one) { return is_same_fault(one, finding); });
+    if (same == findings.end()) {
+      findings.push_back(std::move(finding));
+    } else {
+      same->failures.insert(same->failures.end(), finding.failures.begin(), finding.failures.end());
+    }
+  }
+  return findings;
+}
+
+}  // namespace gpuassay::diagnosis

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+#include "diagnosis/defects.hpp"
+#include "diagnosis/findings.hpp"
+#include "supervisor/runner.hpp"
+
+namespace gpuassay::diagnosis {
+
+/// Takes a run from its first results to its findings, running more cases where that tells something.
+struct Investigation {
+  supervisor::Settings settings;
+  std::size_t jobs;
+  const std::vector<Defect>& defects;
+  /// The raw driver cases, to be run as evidence on a device where they were not planned.
+  std::vector<supervisor::Task> raw_cases;
+  /// The command that repeats a failure under these settings.
+  std::function<std::string(const supervisor::Settings&, const supervisor::Outcome&)> rerun_command;
+
+  /// Settles each outcome's status. The findings point into `pass.outcomes`.
+  std::vector<Finding> conduct(supervisor::FirstPass& pass) const;
+};
+
+}  // namespace gpuassay::diagnosis

@@ -1,0 +1,105 @@
+#include "diagnosis/signs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <limits>
+#include <set>
+
+#include "protocol/text.hpp"
+
+namespace gpuassay::diagnosis {
+namespace {
+
+using protocol::Symptom;
+using supervisor::Outcome;
+
+constexpr std::size_t compared_bytes = 200;
+
+// Without quoted names, bracketed details, or any word that has a digit in it.
+std::string wording(const std::string& message) {
+  std::string kept;
+  std::string word;
+  char closing = 0;
+  for (const char character : protocol::first_line(message, compared_bytes) + " ") {
+    if (closing != 0) {
+      if (character == closing) closing = 0;
+    } else if (character == '"' || character == '(') {
+      closing = character == '"' ? '"' : ')';
+    } else if (character != ' ') {
+      word += character;
+    } else {
+      if (word.find_first_of("0123456789") == std::string::npos && !word.ends_with("iB")) kept += word + " ";
+      word.clear();
+    }
+  }
+  return kept;
+}
+
+std::optional<long long> size_of(const Outcome& outcome) {
+  const auto size = outcome.task.info->parameters.find("n");
+  return size == outcome.task.info->parameters.end() ? std::nullopt : std::optional(std::strtoll(size->second.c_str(), nullptr, 10));
+}
+
+std::optional<std::string> size_threshold(const std::vector<const Outcome*>& failed, const std::vector<const Outcome*>& passed) {
+  long long smallest_failed = std::numeric_limits<long long>::max();
+  long long largest_passed = -1;
+  for (const Outcome* outcome : failed) {
+    smallest_failed = std::min(smallest_failed, size_of(*outcome).value_or(-1));
+  }
+  for (const Outcome* outcome : passed) {
+    largest_passed = std::max(largest_passed, size_of(*outcome).value_or(-1));
+  }
+  if (largest_passed < 0 || largest_passed >= smallest_failed) return std::nullopt;
+  return fmt::format("n >= {} (up to {} passes)", smallest_failed, largest_passed);
+}
+
+}  // namespace
+
+std::string driver_status(const Outcome& outcome) {
+  if (outcome.result.symptom != Symptom::error) return "";
+  const std::string line = outcome.result.message.substr(0, outcome.result.message.find('\n'));
+  const std::size_t start = std::min({line.find("CL_"), line.find("CUDA_ERROR_"), line.find("NVRTC_ERROR_")});
+  if (start == std::string::npos) return "";
+  return line.substr(start, line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", start) - start);
+}
+
+std::string signature(const Outcome& outcome) {
+  const protocol::Result& result = outcome.result;
+  if (result.status == protocol::Status::flaky) return "flaky";
+  std::string detail;
+  if (result.symptom == Symptom::wrong_data || result.symptom == Symptom::bad_access) detail = protocol::group_of(result.name);
+  if (result.symptom == Symptom::crash) detail = result.message.substr(0, result.message.find(';'));
+  if (result.symptom == Symptom::error) detail = driver_status(outcome);
+  if (result.symptom == Symptom::error && detail.empty()) detail = wording(result.message);
+  return fmt::format("{} {}", to_string(result.symptom), detail);
+}
+
+std::vector<std::string> shared_parameters(const std::vector<const Outcome*>& failed, const std::vector<const Outcome*>& others) {
+  std::set<std::string> topics;
+  for (const Outcome* outcome : failed) {
+    topics.insert(protocol::topic_of(outcome->result.name));
+  }
+  std::vector<const Outcome*> passed;
+  std::copy_if(others.begin(), others.end(), std::back_inserter(passed), [&](const Outcome* outcome) {
+    return has_passed(*outcome) && topics.contains(protocol::topic_of(outcome->result.name));
+  });
+  std::vector<std::string> shared;
+  const std::optional<std::string> threshold = size_threshold(failed, passed);
+  if (threshold) shared.push_back(*threshold);
+  for (const auto& parameter : failed.front()->task.info->parameters) {
+    const auto has_it = [&](const Outcome* outcome) {
+      const auto& parameters = outcome->task.info->parameters;
+      return parameters.contains(parameter.first) && parameters.at(parameter.first) == parameter.second;
+    };
+    const bool told = threshold && parameter.first == "n";
+    if (!told && std::all_of(failed.begin(), failed.end(), has_it) && !std::all_of(passed.begin(), passed.end(), has_it)) {
+      shared.push_back(parameter.first + " = " + parameter.second);
+    }
+  }
+  return shared;
+}
+
+}  // namespace gpuassay::diagnosis

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+
+#include "gpuassay/fixture.hpp"
+
+namespace gpuassay {
+
+/// What a benchmark times.
+struct Work {
+  std::size_t bytes = 0;         ///< Read plus written, for one run.
+  std::function<void()> run;     ///< Enqueues the work on the context's default queue.
+  std::function<void()> verify;  ///< Checks the last run's result. Only then does the time count.
+  bool synchronises = false;     ///< The work waits for the device, so it is timed on the host.
+};
+
+/// A fixture that can time work. Its grid must have a size, and its need must cover two arrays of that size,
+/// with which the device's copy speed is measured first.
+class Benchmark : public Fixture {
+ public:
+  explicit Benchmark(worker::Trial& trial);
+
+  /// Samples the work's time until it is steady, and records it beside the copy speed.
+  void measure(const Work& work) const;
+
+ private:
+  double copy_bytes_per_second_;
+};
+
+}  // namespace gpuassay
+
+/// Defines the measurements `group/name/...`. Whether each was right is the result `group/timed_name/...`.
+#define GPUASSAY_BENCHMARK(group, name, ...) \
+  GPUASSAY_DEFINE(GPUASSAY_JOIN(group##_##name##_benchmark_, __LINE__), ::gpuassay::Benchmark, true, group, name, __VA_ARGS__)

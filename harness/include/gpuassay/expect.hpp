@@ -1,0 +1,78 @@
+#pragma once
+
+// Comparisons of every element. The first that fails ends the case.
+
+#include <functional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "gpuassay/array.hpp"
+#include "gpuassay/host_array.hpp"
+
+namespace gpuassay {
+
+/// Data was wrong. The message says how many elements differ, and where the first is.
+class Mismatch : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Memory was not given back, where the ledger cannot see it.
+class Leak : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// An array for results: poisoned, and fenced with guard bytes that every comparison checks.
+class Output : public Array {
+ public:
+  /// The guards keep the alignment of a whole allocation, on every known device.
+  static constexpr std::size_t guard_bytes = 1024;
+  static constexpr std::byte poison{0xA5};
+
+  Output(const Queue& queue, const Layout& layout);
+
+  /// Throws Mismatch if anything was written outside the array.
+  void expect_guards() const;
+
+ private:
+  Output(const Buffer& fenced, const Layout& layout);
+
+  Buffer fenced_;
+};
+
+/// For each element, the most that it may differ by.
+using Bound = std::function<long double(std::int64_t index)>;
+
+/// Downloads an array.
+HostArray download(const Array& array);
+
+/// The dtype, the shape and every bit must be equal. Any NaN equals any other.
+void expect_equal(const HostArray& actual, const HostArray& expected);
+void expect_equal(const Array& actual, const HostArray& expected);
+void expect_equal(const Output& actual, const HostArray& expected);
+void expect_equal(const Buffer& actual, std::span<const std::byte> expected);
+void expect_equal(std::span<const std::byte> actual, std::span<const std::byte> expected);
+
+/// Every element must be within its bound of the exact value. A NaN is within no bound.
+void expect_near(const HostArray& actual, const std::vector<long double>& exact, const Bound& bound);
+void expect_near(const Output& actual, const std::vector<long double>& exact, const Bound& bound);
+
+/// Throws std::runtime_error unless the text has each of `parts` in it.
+void expect_mentions(const std::string& text, const std::vector<std::string>& parts);
+
+/// `action` must throw an `Expected` whose message has each of `parts` in it. Gives that error.
+template <class Expected, class Action>
+Expected expect_error(Action action, const std::vector<std::string>& parts = {}) {
+  try {
+    action();
+  } catch (const Expected& error) {
+    expect_mentions(error.what(), parts);
+    return error;
+  }
+  throw std::runtime_error("no error was raised" + (parts.empty() ? "" : " to say \"" + parts[0] + "\""));
+}
+
+}  // namespace gpuassay

@@ -1,0 +1,153 @@
+#pragma once
+
+// What workers and the supervisor say to each other. docs/formats.md describes the JSON.
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace gpuassay::protocol {
+
+inline constexpr int version = 1;
+inline constexpr std::string_view worker_flag = "--gpuassay-worker";
+inline constexpr int record_descriptor = 3;
+
+enum class Status : std::uint8_t { pass, fail, crash, timeout, flaky, unsupported, no_room, known, fixed, not_run };
+inline constexpr int status_count = 10;
+
+/// How a case went wrong. Failures with different symptoms are not taken to have one cause.
+enum class Symptom : std::uint8_t { none, wrong_data, error, leak, bad_access, crash, crash_at_exit, hang };
+
+enum class Tier : std::uint8_t { quick, full };
+
+std::string_view to_string(Status status);
+std::string_view to_string(Symptom symptom);
+std::string_view to_string(Tier tier);
+
+/// Whether the status makes a run fail.
+inline bool is_failure(Status status) {
+  return status == Status::fail || status == Status::crash || status == Status::timeout || status == Status::flaky;
+}
+
+/// The first part of a case's name.
+inline std::string group_of(const std::string& name) {
+  return name.substr(0, name.find('/'));
+}
+
+/// A case's name without its parameters.
+inline std::string topic_of(const std::string& name) {
+  return name.substr(0, name.find('/', name.find('/') + 1));
+}
+
+struct Request {
+  int protocol = version;
+  std::string command = {};  ///< "devices", "list" or "run".
+  std::string api = {};      ///< For "devices": the API to search.
+  std::string library = {};  ///< For "devices": the driver that should have been found.
+  std::string device = {};
+  std::vector<std::string> cases = {};
+  std::uint64_t seed = 0;
+  Tier tier = Tier::quick;
+  std::optional<std::size_t> memory_budget = {};
+  std::optional<std::int64_t> size = {};  ///< Replaces each case's `n`.
+};
+
+struct Hello {
+  int protocol = version;
+  std::string binding = "cpp";
+  std::string binding_version = {};
+};
+
+struct DeviceRecord {
+  std::string id = {};
+  std::string name = {};
+  std::string api = {};
+  std::string driver = {};
+  std::string driver_name = {};
+  std::string driver_version = {};
+  std::string architecture = {};
+  std::string hardware = {};
+  std::string kind = {};
+  std::size_t memory_bytes = 0;
+  std::size_t max_allocation_bytes = 0;
+  bool shares_host_memory = false;
+  bool float64 = false;
+  std::vector<std::string> quirks = {};
+};
+
+/// Something that hides a device.
+struct Problem {
+  std::string cause = {};
+  std::string advice = {};
+};
+
+/// A loader or compiler that is in use.
+struct Library {
+  std::string description = {};
+};
+
+struct CaseInfo {
+  std::string name = {};
+  std::map<std::string, std::string> parameters = {};
+  Tier tier = Tier::quick;
+  std::size_t needs_bytes = 0;
+  bool exclusive = false;                  ///< Nothing else may use the device meanwhile.
+  bool own_process = false;                ///< Judged also by how its worker exits.
+  std::string api = {};                    ///< If set, it applies only to devices of that API.
+  std::string measures = {};               ///< For a benchmark, its measurement's name.
+  std::vector<std::string> explains = {};  ///< For a raw driver case, the cases that rest on what it checks.
+};
+
+struct Begin {
+  std::string name = {};
+};
+
+struct Result {
+  std::string name = {};
+  Status status = Status::not_run;
+  Symptom symptom = Symptom::none;
+  std::string message = {};
+  double seconds = 0;
+  std::size_t peak_bytes = 0;
+  std::size_t leaked_bytes = 0;
+};
+
+struct Measurement {
+  std::string name = {};
+  std::string peer = {};  ///< Set if another library did the work.
+  std::string clock = {};
+  std::size_t bytes = 0;
+  double seconds = 0;  ///< The median of the samples.
+  double seconds_low = 0;
+  double seconds_high = 0;
+  double bytes_per_second = 0;
+  double fraction_of_copy = 0;
+  std::vector<double> samples = {};
+};
+
+struct Headroom {
+  std::string name = {};
+  std::size_t reported_bytes = 0;
+  std::size_t usable_bytes = 0;
+  std::string limited_by = {};
+};
+
+struct End {};
+
+using Record = std::variant<Hello, DeviceRecord, Problem, Library, CaseInfo, Begin, Result, Measurement, Headroom, End>;
+
+/// One line of JSON, without its line end.
+std::string encode(const Record& record);
+std::string encode(const Request& request);
+
+/// None for a kind of record that this version does not know. Throws std::runtime_error for a malformed line.
+/// Text in the record is valid UTF-8 without control characters, whatever was sent.
+std::optional<Record> decode_record(std::string_view line);
+Request decode_request(std::string_view line);
+
+}  // namespace gpuassay::protocol

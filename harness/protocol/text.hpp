@@ -1,0 +1,19 @@
+#pragma once
+
+// Text from drivers and users, made safe for terminals, JSON and XML.
+
+#include <string>
+#include <string_view>
+
+namespace gpuassay::protocol {
+
+/// The text with U+FFFD for each byte that is not part of a UTF-8 character that XML allows.
+std::string valid_utf8(std::string_view text);
+
+/// Valid UTF-8 in which control characters other than tab and line feed are spelled out, as in `\x1b`.
+std::string clean_text(std::string_view text);
+
+/// The first line, cut to about `most` bytes with "..." if it is longer.
+std::string first_line(std::string_view text, std::size_t most);
+
+}  // namespace gpuassay::protocol

@@ -1,0 +1,200 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "gpuassay/byte_size.hpp"
+#include "protocol/text.hpp"
+#include "reports/report.hpp"
+#include "reports/table.hpp"
+
+namespace gpuassay::reports {
+namespace {
+
+using protocol::Status;
+using supervisor::Outcome;
+
+constexpr std::size_t findings_shown = 10;
+constexpr std::size_t notes_shown = 3;
+constexpr std::size_t line_bytes = 240;
+
+/// How many results have each status.
+class Counts {
+ public:
+  void add(Status status) { ++counts_.at(static_cast<std::size_t>(status)); }
+  std::size_t of(Status status) const { return counts_.at(static_cast<std::size_t>(status)); }
+
+  Cell cell() const {
+    std::vector<std::string> parts;
+    Tone tone = of(Status::pass) > 0 ? Tone::good : Tone::plain;
+    for (std::size_t index = 0; index < counts_.size(); ++index) {
+      const auto status = static_cast<Status>(index);
+      if (of(status) == 0) continue;
+      parts.push_back(fmt::format("{} {}", of(status), to_string(status)));
+      if (status == Status::no_room || status == Status::fixed) tone = std::max(tone, Tone::notable);
+      if (is_failure(status) || status == Status::not_run) tone = Tone::bad;
+    }
+    return {fmt::format("{}", fmt::join(parts, ", ")), tone};
+  }
+
+ private:
+  std::array<std::size_t, protocol::status_count> counts_{};
+};
+
+/// A table whose rows and columns come in the order in which they are first named.
+template <class Value>
+class Matrix {
+ public:
+  Value& at(const std::string& row, const std::string& column) { return values_[{place(rows_, row), place(columns_, column)}]; }
+
+  template <class ToCell>
+  std::string format(const std::string& title, bool colour, ToCell to_cell) const {
+    if (rows_.empty()) return "";
+    std::vector<Row> table(rows_.size() + 1, Row(columns_.size() + 1));
+    table[0][0] = {title, Tone::heading};
+    for (const auto& [where, value] : values_) {
+      table[where.first + 1][0] = {rows_[where.first]};
+      table[0][where.second + 1] = {columns_[where.second], Tone::heading};
+      table[where.first + 1][where.second + 1] = to_cell(value);
+    }
+    return "\n" + format_table(table, colour);
+  }
+
+ private:
+  static std::size_t place(std::vector<std::string>& names, const std::string& name) {
+    const auto found = static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin());
+    if (found == names.size()) names.push_back(name);
+    return found;
+  }
+
+  std::vector<std::string> rows_;
+  std::vector<std::string> columns_;
+  std::map<std::pair<std::size_t, std::size_t>, Value> values_;
+};
+
+std::string place_of(const Outcome& outcome) {
+  const std::string& binding = outcome.task.suite->binding;
+  return outcome.task.target->device.id + (binding == "cpp" ? "" : " " + binding);
+}
+
+std::string format_heading(const Report& report, bool colour) {
+  const supervisor::Settings& settings = report.settings;
+  std::vector<Row> devices;
+  for (const protocol::DeviceRecord& device : report.devices) {
+    devices.push_back({{device.id, Tone::heading}, {device.name}, {device.driver}});
+  }
+  return fmt::format("gpuassay {}, {} tier, seed {}{}\n{}", GPUASSAY_VERSION, to_string(settings.tier), settings.seed,
+                     settings.memory_budget ? ", budget " + format_bytes(*settings.memory_budget) : "", format_table(devices, colour));
+}
+
+std::string format_results(const Report& report, bool colour) {
+  Matrix<Counts> matrix;
+  for (const Outcome& outcome : report.outcomes) {
+    matrix.at(protocol::group_of(outcome.result.name), place_of(outcome)).add(outcome.result.status);
+  }
+  return matrix.format("Results", colour, [](const Counts& counts) { return counts.cell(); });
+}
+
+std::string format_memory(const Report& report, bool colour) {
+  Matrix<std::string> matrix;
+  std::map<std::string, const Outcome*> largest;
+  for (const Outcome& outcome : report.outcomes) {
+    for (const protocol::Headroom& headroom : outcome.headroom) {
+      matrix.at(headroom.name, place_of(outcome)) = fmt::format("{} of {} reported (up to {})", format_bytes(headroom.usable_bytes),
+                                                                format_bytes(headroom.reported_bytes), headroom.limited_by);
+    }
+    if (outcome.task.info->exclusive || outcome.result.peak_bytes == 0) continue;
+    const Outcome*& most = largest[place_of(outcome)];
+    if (most == nullptr || outcome.result.peak_bytes > most->result.peak_bytes) most = &outcome;
+  }
+  for (const auto& [place, outcome] : largest) {
+    matrix.at("largest peak of a case", place) =
+        fmt::format("{} in {}", format_bytes(outcome->result.peak_bytes), protocol::topic_of(outcome->result.name));
+  }
+  return matrix.format("Memory", colour, [](const std::string& text) { return Cell{text}; });
+}
+
+std::string format_throughput(const Report& report, bool colour) {
+  Matrix<std::string> matrix;
+  std::map<std::pair<std::string, std::string>, double> own_seconds;
+  // Peers come second, so that each can stand beside our own time.
+  for (const bool peers : {false, true}) {
+    for (const Outcome& outcome : report.outcomes) {
+      for (const protocol::Measurement& measured : outcome.measurements) {
+        if (measured.peer.empty() == peers) continue;
+        std::string& cell = matrix.at(measured.name, place_of(outcome));
+        double& own = own_seconds[{measured.name, place_of(outcome)}];
+        if (!peers) own = measured.seconds;
+        const double speed = measured.bytes_per_second / 1e9;
+        if (peers && own > 0) {
+          cell += fmt::format(", {:.2f}x {}", measured.seconds / own, measured.peer);
+          continue;
+        }
+        cell += fmt::format("{:>6.{}f} GB/s, {:.2f} of copy{}", speed, speed < 10 ? 2 : 0, measured.fraction_of_copy,
+                            peers ? " by " + measured.peer : "");
+      }
+    }
+  }
+  return matrix.format("Throughput", colour, [](const std::string& text) { return Cell{text}; });
+}
+
+// The first few results of a status that is no failure, but that a reader should know the reason for.
+std::string format_notes(const Report& report, Status status, bool colour) {
+  std::string text;
+  std::size_t count = 0;
+  for (const Outcome& outcome : report.outcomes) {
+    if (outcome.result.status != status || ++count > notes_shown) continue;
+    text += fmt::format("{} {} on {}: {}\n", paint(std::string(to_string(status)), Tone::notable, colour), outcome.result.name,
+                        place_of(outcome), protocol::first_line(outcome.result.message, line_bytes));
+  }
+  if (count > notes_shown) text += fmt::format("and {} more\n", count - notes_shown);
+  return text.empty() ? "" : "\n" + text;
+}
+
+std::string format_finding(const diagnosis::Finding& finding, std::size_t number, bool colour) {
+  std::set<std::string> places;
+  for (const Outcome* failure : finding.failures) {
+    places.insert(place_of(*failure));
+  }
+  std::string text = fmt::format("\n{} {}\n  blame:    {}", paint(fmt::format("Finding {}:", number), Tone::bad, colour),
+                                 finding.cause, paint(std::string(to_string(finding.blame)), Tone::heading, colour));
+  const std::size_t count = finding.failures.size();
+  if (count > 0) text += fmt::format(" ({} {} on {})", count, count == 1 ? "case" : "cases", fmt::join(places, ", "));
+  for (const std::string& line : finding.evidence) {
+    text += (&line == finding.evidence.data() ? "\n  evidence: " : "\n            ") + protocol::first_line(line, line_bytes);
+  }
+  return text + fmt::format("\n  advice:   {}\n  rerun:    {}\n", finding.advice, finding.rerun);
+}
+
+std::string format_verdict(const Report& report, bool colour) {
+  Counts counts;
+  for (const Outcome& outcome : report.outcomes) {
+    counts.add(outcome.result.status);
+  }
+  constexpr std::array<std::pair<const char*, Tone>, 4> verdicts{
+      {{"PASSED", Tone::good}, {"FAILED", Tone::bad}, {"INCOMPLETE", Tone::bad}, {"NOTHING WAS CHECKED", Tone::notable}}};
+  const auto& [word, tone] = verdicts.at(static_cast<std::size_t>(verdict_of(report)));
+  const std::string tally = report.outcomes.empty() ? "no results" : counts.cell().text;
+  return fmt::format("\n{}: {} in {:.0f} s\n", paint(word, tone, colour), tally, report.seconds);
+}
+
+}  // namespace
+
+std::string format_summary(const Report& report, bool colour) {
+  std::string text = format_heading(report, colour) + format_results(report, colour) + format_memory(report, colour) +
+                     format_throughput(report, colour);
+  for (const Status status : {Status::no_room, Status::fixed, Status::not_run}) {
+    text += format_notes(report, status, colour);
+  }
+  for (std::size_t index = 0; index < std::min(report.findings.size(), findings_shown); ++index) {
+    text += format_finding(report.findings[index], index + 1, colour);
+  }
+  if (report.findings.size() > findings_shown) {
+    text += fmt::format("\nThere are {} more findings; --out DIR writes them all.\n", report.findings.size() - findings_shown);
+  }
+  return text + format_verdict(report, colour);
+}
+
+}  // namespace gpuassay::reports

@@ -1,0 +1,51 @@
+#pragma once
+
+// Choosing what to run.
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "supervisor/task.hpp"
+
+namespace gpuassay::supervisor {
+
+/// The command was used wrongly, or its input cannot be read. The exit status is 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Part `index` of `count`, counted from 1.
+struct Shard {
+  std::size_t index = 1;
+  std::size_t count = 1;
+};
+
+struct Selection {
+  std::vector<std::string> devices = {};  ///< Parts of ids or names. With none, all.
+  std::vector<std::string> filters = {};  ///< Patterns for names. With none, all.
+  protocol::Tier tier = protocol::Tier::quick;
+  Shard shard = {};
+};
+
+/// Whether a shell pattern matches a whole name. `*` matches slashes too.
+bool matches(const std::string& pattern, const std::string& name);
+bool matches_any(const std::vector<std::string>& patterns, const std::string& name);
+
+/// Asks the suite's worker for its cases. Throws std::runtime_error if it cannot say.
+void list_cases(Suite& suite, double timeout_seconds);
+
+/// The targets that the selection names, or a UsageError that lists those present.
+std::vector<const Target*> select_targets(const Inventory& inventory, const Selection& selection);
+
+/// The selected cases as tasks without a device, or a UsageError for a filter that matches none.
+std::vector<Task> select_cases(const std::vector<Suite>& suites, const Selection& selection);
+
+/// Each case on each target that it applies to, with the raw driver cases first.
+std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vector<const Target*>& targets);
+
+/// Groups tasks for workers: by device, suite and group, with large, exclusive and lone cases apart.
+std::vector<Batch> make_batches(const std::vector<Task>& tasks);
+
+}  // namespace gpuassay::supervisor

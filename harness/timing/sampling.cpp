@@ -1,0 +1,32 @@
+#include "timing/sampling.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gpuassay::timing {
+
+Estimate estimate(std::vector<double> samples) {
+  if (samples.empty()) return {};
+  std::sort(samples.begin(), samples.end());
+  const std::size_t count = samples.size();
+  // How many samples lie below the true median is binomial, with a deviation of half the root of the count.
+  const double reach = 1.96 * std::sqrt(static_cast<double>(count)) / 2;
+  const auto outside = static_cast<std::size_t>(std::max(0.0, (static_cast<double>(count) - 1) / 2 - reach));
+  return {(samples[(count - 1) / 2] + samples[count / 2]) / 2, samples[outside], samples[count - 1 - outside]};
+}
+
+std::vector<double> sample(const StoppingRule& rule, const std::function<double()>& take,
+                           const std::function<double()>& now) {
+  const double start = now();
+  std::vector<double> samples;
+  while (samples.size() < rule.most_samples) {
+    samples.push_back(take());
+    const double spent = now() - start;
+    if (samples.size() < rule.fewest_samples || spent < rule.shortest_seconds) continue;
+    const Estimate so_far = estimate(samples);
+    if (spent >= rule.longest_seconds || (so_far.high - so_far.low) / 2 <= rule.noise * so_far.median) break;
+  }
+  return samples;
+}
+
+}  // namespace gpuassay::timing

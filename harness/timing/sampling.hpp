@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+namespace gpuassay::timing {
+
+/// When to stop sampling.
+struct StoppingRule {
+  std::size_t fewest_samples = 10;
+  std::size_t most_samples = 1000;
+  double shortest_seconds = 0;
+  double longest_seconds = 0;  ///< Ends sampling however noisy it is, once there are the fewest samples.
+  double noise = 0.005;        ///< Enough, as the half width of the median's interval over the median.
+};
+
+/// A median, with its 95% confidence interval.
+struct Estimate {
+  double median = 0;
+  double low = 0;
+  double high = 0;
+};
+
+/// From the order of the samples alone, so it assumes nothing about their distribution.
+Estimate estimate(std::vector<double> samples);
+
+/// Takes samples until the rule is met. `now` gives seconds on any clock.
+std::vector<double> sample(const StoppingRule& rule, const std::function<double()>& take,
+                           const std::function<double()>& now);
+
+}  // namespace gpuassay::timing

@@ -1,0 +1,61 @@
+// The entry point of a program of benchmarks: Google Benchmark filters and reports them, in manual time.
+
+#include <benchmark/benchmark.h>
+
+#include "worker/channel.hpp"
+
+namespace gpuassay::worker {
+namespace {
+
+/// For a supervised run, whose figures travel as records.
+class SilentReporter : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context& /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run>& /*runs*/) override {}
+};
+
+void publish(const Verdict& verdict, benchmark::State& state) {
+  const auto* measured = verdict.figures.empty() ? nullptr : std::get_if<protocol::Measurement>(&verdict.figures.front());
+  if (measured == nullptr || verdict.result.status != protocol::Status::pass) {
+    const std::string reason = std::string(to_string(verdict.result.status)) + ": " + verdict.result.message;
+    state.SkipWithError(reason.c_str());
+    return;
+  }
+  for ([[maybe_unused]] auto iteration : state) {
+    state.SetIterationTime(measured->seconds);
+  }
+  state.SetBytesProcessed(static_cast<std::int64_t>(measured->bytes));
+  state.counters["fraction_of_copy"] = measured->fraction_of_copy;
+  state.counters["peak_bytes"] = static_cast<double>(verdict.result.peak_bytes);
+}
+
+int run_benchmarks(Channel& channel, const std::vector<Assignment>& assignments) {
+  bool failed = false;
+  for (const auto& [station, instances] : assignments) {
+    for (const Instance* instance : instances) {
+      const auto run = [&channel, &failed, own = station.get(), instance](benchmark::State& state) {
+        Verdict verdict;
+        if (channel.is_open()) {
+          channel.begin(*instance);
+          verdict = run_trial(*own, *instance);
+          channel.report(verdict);
+        }
+        failed |= is_failure(verdict.result.status);
+        publish(verdict, state);
+      };
+      const std::string name = station->plan().device + "/" + instance->info.name;
+      benchmark::RegisterBenchmark(name.c_str(), run)->UseManualTime()->Iterations(1)->Unit(benchmark::kMicrosecond);
+    }
+  }
+  SilentReporter silent;
+  benchmark::RunSpecifiedBenchmarks(channel.is_supervised() ? &silent : nullptr);
+  return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+}  // namespace
+}  // namespace gpuassay::worker
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  return gpuassay::worker::worker_main(argc, argv, gpuassay::worker::run_benchmarks);
+}

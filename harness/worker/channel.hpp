@@ -1,0 +1,45 @@
+#pragma once
+
+// A worker's end of the protocol.
+
+#include <optional>
+#include <vector>
+
+#include "worker/trial.hpp"
+
+namespace gpuassay::worker {
+
+/// Instances to run on one device.
+struct Assignment {
+  std::shared_ptr<Station> station;
+  std::vector<const Instance*> instances;
+};
+
+/// Talks to the supervisor. In a program that a person started, it says nothing and assigns every case of the
+/// quick tier to every device.
+class Channel {
+ public:
+  Channel(int argument_count, const char* const* arguments);
+
+  bool is_supervised() const { return supervised_; }
+  /// What is to be run. Requests for devices or for the list of cases are answered here, and give nothing.
+  std::vector<Assignment> accept();
+  /// False once the supervisor wants no more cases.
+  bool is_open() const { return open_; }
+  void begin(const Instance& instance) const;
+  /// Sends the verdict, and waits to hear whether to go on.
+  void report(const Verdict& verdict);
+  void end() const;
+
+ private:
+  void send(const protocol::Record& record) const;
+  void describe_devices(const protocol::Request& request) const;
+
+  bool supervised_;
+  bool open_ = true;
+};
+
+/// The `main` of a worker, which gives `run` the assignments and prints any error that reaches it.
+int worker_main(int argument_count, char** arguments, int (*run)(Channel&, const std::vector<Assignment>&));
+
+}  // namespace gpuassay::worker
