@@ -3,6 +3,7 @@ add_executable(
   gpuassay-cases
   driver/transfers.cpp
   driver/launches.cpp
+  driver/queues.cpp
   driver/buffers.cpp
   driver/images.cpp
   driver/programs.cpp
@@ -27,10 +28,10 @@ gpuassay_embed(
   gpuassay-cases vocabulary.hpp gpuassay::cases
   kernels/addition.cl
   kernels/basic.cl
-  kernels/inlined_restrict.cl
   kernels/named_types.cl
   kernels/operators.cl
+  kernels/struct_at_byte.cl
   kernels/textures.cl
-  kernels/vector_union.cl)
+  kernels/compiler_traps.cl)
 
 configure_file(known-defects.toml "${GPUASSAY_DATA_DIR}/known-defects.toml" COPYONLY)

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "vocabulary.hpp"
+#include "operators.hpp"
 
 namespace gpuassay::cases {
 namespace {
@@ -67,6 +67,15 @@ GPUASSAY_CASE(array, expression, Grid().quick({types({"float32"}), sizes({1, 200
   const Output out = output(dtype(), {size()});
   elementwise("a - k * b + (-a)", {{"a", upload(a)}, {"b", upload(b)}, {"k", 3}}, {.out = out});
   expect_equal(out, founding_expression(a, b));
+}
+
+GPUASSAY_CASE(array, expression_of_structs, Grid()) {
+  const HostArray a = Matrix::draw(inputs(), 100);
+  HostArray squares = a;
+  for (Matrix& matrix : squares.as<Matrix>()) {
+    matrix = Matrix::product(matrix, matrix);
+  }
+  expect_equal(elementwise("product(a, a)", {{"a", upload(a)}}, {.preamble = Matrix::on_device().preamble}), squares);
 }
 
 GPUASSAY_CASE(array, integers_divide_as_floats, Grid()) {

@@ -123,7 +123,7 @@ GPUASSAY_CASE(array, no_axes, Grid()) {
 GPUASSAY_CASE(array, fill, Grid().quick({types({"int8", "float32", "float64"})}).full({types(number_types)})) {
   HostArray host = inputs().values(dtype(), {1001});
   const Array array = upload(host);
-  const long double value = dtype().kind() == Dtype::Kind::floating ? -2.5 : 1;
+  const double value = dtype().kind() == Dtype::Kind::floating ? -2.5 : 1;
   array.slice({1, -1}).fill(value);
   View({1001}).slice({1, -1}).write(host, tabulate(dtype(), 999, [&](auto) { return value; }));
   expect_equal(array, host);

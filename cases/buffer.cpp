@@ -38,12 +38,12 @@ GPUASSAY_CASE(buffer, slice_in_kernel, Grid().quick({{"placement", {"device", "h
   expect_equal(whole, inverted(host, start, start + 1024).bytes());
 }
 
-GPUASSAY_CASE(buffer, far_slice, Grid().needs(54 * MiB)) {
-  constexpr std::size_t start = 36864000;
-  const HostArray host = inputs().bytes(55296000);
+GPUASSAY_CASE(buffer, far_slice, Grid().quick({sizes({36864000})}).needs(arrays(2))) {
+  const std::size_t start = size();
+  const HostArray host = inputs().bytes(size() + std::max<std::int64_t>(size() / 2, 1024));
   const Buffer whole = context().buffer(host.bytes());
   const Buffer tail = whole.slice(start);
-  EXPECT_EQ(tail.nbytes(), 18432000);
+  EXPECT_EQ(tail.nbytes(), host.bytes().size() - start);
   kernel(embedded("basic.cl"), "invert")(1024, tail);
   expect_equal(whole, inverted(host, start, start + 1024).bytes());
 }

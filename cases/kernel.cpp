@@ -95,7 +95,7 @@ GPUASSAY_CASE(kernel, constant_memory_written_by_host, Grid()) {
 GPUASSAY_CASE(kernel, static_shared_memory, Grid()) {
   const HostArray host = inputs().values(int32, {4096});
   const Array items = upload(host);
-  kernel(embedded("basic.cl"), "reverse_fixed")({64, 64}, items);
+  kernel(embedded("basic.cl"), "fixed_reverse")({32, 32}, items);
   expect_equal(items, reversed_rows(host));
 }
 
@@ -105,7 +105,7 @@ GPUASSAY_CASE(kernel, dynamic_shared_memory, Grid().quick({{"size", {"small", "l
   const std::size_t half = text("size") == "small" ? 100 : most / 2;
   const HostArray host = inputs().values(int32, {2, static_cast<std::int64_t>(half / 2)});
   const Array items = upload(host);
-  kernel(embedded("basic.cl"), "reverse")({128, 64}, items, half / 4, LocalMemory{half}, LocalMemory{half});
+  kernel(embedded("basic.cl"), "reverse")({64, 32}, items, half / 4, LocalMemory{half}, LocalMemory{half});
   expect_equal(items, reversed_rows(host));
 }
 

@@ -62,15 +62,19 @@ GPUASSAY_CASE(memory, over_budget, Grid().needs(4 * MiB)) {
   EXPECT_EQ(context().buffer(MiB).nbytes(), MiB);
 }
 
-GPUASSAY_CASE(memory, idle_blocks_give_way, Grid().needs(64 * MiB)) {
-  for (const std::size_t mebibytes : {16, 16, 15, 17, 31, 64, 1, 63}) {
+// Blocks of n bytes and of other sizes, each time as many as the budget holds.
+GPUASSAY_CASE(memory, idle_blocks_give_way, Grid().quick({sizes({16777216})}).needs(arrays(4))) {
+  const std::size_t budget = 4 * size();
+  context().set_memory_budget(budget);
+  for (const std::size_t sixteenths : {16, 16, 15, 17, 31, 64, 1, 63}) {
+    const std::size_t bytes = std::max<std::size_t>(size() * sixteenths / 16, 1);
     std::vector<Buffer> blocks;
-    while ((blocks.size() + 1) * mebibytes <= 64) {
-      blocks.push_back(context().buffer(mebibytes * MiB));
+    while ((blocks.size() + 1) * bytes <= budget) {
+      blocks.push_back(context().buffer(bytes));
     }
     const MemoryUse use = context().memory();
-    EXPECT_EQ(use.live_bytes, blocks.size() * mebibytes * MiB);
-    EXPECT_LE(use.live_bytes + use.pooled_bytes, 64 * MiB);
+    EXPECT_EQ(use.live_bytes, blocks.size() * bytes);
+    EXPECT_LE(use.live_bytes + use.pooled_bytes, budget);
   }
 }
 

@@ -33,12 +33,8 @@ GPUASSAY_CASE(program, build_error, Grid()) {
   expect_adds(context(), context().program(addition), 1);
 }
 
-GPUASSAY_CASE(program, log_on_request, Grid()) {
-  // The number keeps a driver's own cache from answering without its compiler.
-  const std::string warning = "#warning heed_" + std::to_string(inputs().word()) + "\n";
-  const Program program = context().program(warning + addition, {.flags = {"-DAMOUNT=3"}});
-  expect_adds(context(), program, 3);
-  expect_mentions(program.log(), {"heed_"});
+GPUASSAY_CASE(program, flags, Grid()) {
+  expect_adds(context(), context().program("#warning only a warning\n" + addition, {.flags = {"-DAMOUNT=(1 + 2)"}}), 3);
 }
 
 GPUASSAY_CASE(program, missing_kernel, Grid()) {

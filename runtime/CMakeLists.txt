@@ -50,6 +50,7 @@ gpuassay_embed(
   gpuassay_runtime embedded.hpp gpuassay
   cuda/prelude.cuh
   cuda/probe.cuh
+  kernels/elements.cl
   kernels/elementwise.cl
   kernels/scan_cpu.cl
   kernels/scan_items.cl

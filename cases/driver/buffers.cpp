@@ -65,12 +65,11 @@ GPUASSAY_CASE_WITH(BufferCase, driver, map, Grid().quick({every_flag, {"offset",
   expect_equal(seen, before.bytes().subspan(offset, size()));
 }
 
+// The sub-buffer starts at the last aligned place up to byte n.
 GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer,
-                   Grid().quick({every_flag, {"origin", {0, 1024}}}).quick({{"flag", {"none"}}, {"origin", {36864000}}})
-                       .needs([](const Parameters& parameters) { return parameters.number("origin") + 8 * KiB; }).only_on("opencl").explains(slice_users)) {
-  const auto origin = static_cast<std::size_t>(number("origin"));
-  require(origin % info().slice_alignment == 0, "sub-buffers at this alignment");
-  const HostArray host = inputs().bytes(number("origin") + 4096);
+                   Grid().quick({every_flag, sizes({1, 4096})}).quick({{"flag", {"none"}}, sizes({36864000})}).needs(arrays(1)).only_on("opencl").explains(slice_users)) {
+  const std::size_t origin = size() / info().slice_alignment * info().slice_alignment;
+  const HostArray host = inputs().bytes(size() + 4096);
   const Object whole = flagged(host);
   const Object part = opencl().sub_buffer(whole, origin, 2048);
   expect_equal(contents(part, uint8, {2048}).bytes(), host.bytes().subspan(origin, 2048));

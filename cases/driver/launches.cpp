@@ -84,7 +84,7 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, constant_memory, Grid().explains({"kernel
 GPUASSAY_CASE_WITH(LaunchCase, driver, barrier, Grid().explains({"kernel/*shared_memory*", "scan/*", "reduce/*"})) {
   const HostArray host = inputs().values(int32, {4096});
   const Object items = buffer(host);
-  launch("reverse_fixed", {64}, {64}, {Argument::handle(items)});
+  launch("fixed_reverse", {64}, {64}, {Argument::handle(items)});
   expect_contents(items, reversed_rows(host));
 }
 

@@ -99,6 +99,7 @@ GPUASSAY_CASE_WITH(DamageCase, driver, truncated_binary, misuse().only_on("openc
 }
 
 GPUASSAY_CASE_WITH(RawCase, driver, more_than_reported, misuse()) {
+  require(info().kind != DeviceKind::simulator, "buffers that cost nothing until they are used");
   // The memory is never touched beyond its first byte, so this is safe where it is wrongly granted.
   expect_error<std::runtime_error>([&] { driver().fill(driver().allocate(info().memory_bytes + MiB), 0, 1, std::byte{1}); }, {"failed with"});
 }

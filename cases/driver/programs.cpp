@@ -26,16 +26,29 @@ GPUASSAY_CASE_WITH(OpenClCase, driver, argument_info, Grid().only_on("opencl").e
 
 GPUASSAY_CASE_WITH(OpenClCase, driver, inlined_restrict, Grid().only_on("opencl")) {
   const Object to = buffer(HostArray::of(int32, {1, 2}));
-  driver().launch(driver().build(embedded("inlined_restrict.cl")), "call", {1}, {1},
+  driver().launch(driver().build(embedded("compiler_traps.cl")), "call_restricted", {1}, {1},
                   {Argument::handle(to), Argument::handle(buffer(HostArray::of(int32, {10})))});
   expect_contents(to, HostArray::of(int32, {11, 12}));
 }
 
-GPUASSAY_CASE_WITH(OpenClCase, driver, vector_through_union, Grid().only_on("opencl").explains({"scan/*", "reduce/*"})) {
-  const HostArray host = inputs().bytes(16);
-  const Object bytes = buffer(host);
-  driver().launch(driver().build(embedded("vector_union.cl")), "sum_bytes", {1}, {1}, {Argument::handle(bytes)});
-  expect_contents(bytes, reference::sums(host));
+GPUASSAY_CASE_WITH(OpenClCase, driver, padded_struct_in_loop, Grid().only_on("opencl")) {
+  const Object items = buffer(HostArray::of(int32, {1, 0, 20, 1, 300, 0}));
+  driver().launch(driver().build(embedded("compiler_traps.cl")), "join_all", {1}, {1}, {Argument::handle(items), Argument::value(3)});
+  expect_contents(items, HostArray::of(int32, {320}));
+}
+
+GPUASSAY_CASE_WITH(OpenClCase, driver, nested_array_by_value, Grid().only_on("opencl")) {
+  const Object out = poisoned(4);
+  driver().launch(driver().build(embedded("compiler_traps.cl")), "take_table", {1}, {1},
+                  {Argument::handle(out), Argument::value(std::array{1, 2, 3, 4, 5, 6})});
+  expect_contents(out, HostArray::of(int32, {6}));
+}
+
+GPUASSAY_CASE_WITH(OpenClCase, driver, struct_at_byte_address, Grid().full({}).only_on("opencl")) {
+  const Object pairs = buffer(HostArray::of(int32, {1, 2, 3, 4}));
+  driver().launch(driver().build(embedded("struct_at_byte.cl")), "keep_larger", {1}, {1},
+                  {Argument::handle(pairs), Argument::handle(pairs), Argument::value(std::int64_t{8})});
+  expect_contents(pairs, HostArray::of(int32, {3, 4, 3, 4}));
 }
 
 GPUASSAY_CASE_WITH(OpenClCase, driver, device_has_one_type, Grid().only_on("opencl")) {

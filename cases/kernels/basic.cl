@@ -62,7 +62,7 @@ GA_KERNEL void reverse(GA_GLOBAL int* items, int count, GA_DYNAMIC_SHARED(int, l
 }
 
 // The same for 16 KiB whose size the source fixes.
-GA_KERNEL void reverse_fixed(GA_GLOBAL int* items) {
+GA_KERNEL void fixed_reverse(GA_GLOBAL int* items) {
   GA_SHARED int staged[4096];
   for (int i = ga_local_id(0); i < 4096; i += ga_local_size(0)) {
     staged[i] = items[i];

@@ -59,7 +59,7 @@ void add_evidence(Finding& finding, const Comparison& found) {
   if (found.failing_drivers.size() > 1) add("it fails in the same way on the drivers", found.failing_drivers);
   add("it rests on calls with a listed defect:", found.listed_raw_defects);
   if (found.passing_raw_cases > 0) {
-    finding.evidence.push_back(fmt::format("{} raw driver cases that it rests on pass", found.passing_raw_cases));
+    finding.evidence.push_back(fmt::format("raw driver cases that it rests on pass: {}", found.passing_raw_cases));
   }
 }
 

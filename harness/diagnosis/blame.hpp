@@ -1,10 +1,9 @@
 #pragma once
 
 #include "diagnosis/findings.hpp"
+#include "diagnosis/signs.hpp"
 
 namespace gpuassay::diagnosis {
-
-using Outcomes = std::vector<const supervisor::Outcome*>;
 
 /// Whether a raw driver case says that another case rests on what it checks.
 bool rests_on(const supervisor::Outcome& other, const supervisor::Outcome& raw);

@@ -28,14 +28,17 @@ Outcomes take(Outcomes& from, Belongs belongs) {
   return taken;
 }
 
-bool accounts_for(const Outcome& raw, const Outcome& other) {
-  if (other.task.target != raw.task.target) return false;
-  if (other.result.symptom != raw.result.symptom) return false;
-  if (protocol::topic_of(other.result.name) == protocol::topic_of(raw.result.name)) return true;
+bool is_sibling(const Outcome& raw, const Outcome& other) {
+  return other.task.target == raw.task.target && other.result.symptom == raw.result.symptom &&
+         protocol::topic_of(other.result.name) == protocol::topic_of(raw.result.name);
+}
+
+bool accounts_for(const Outcome& raw, const Pattern& pattern, const Outcome& other) {
+  if (other.task.target != raw.task.target || other.result.symptom != raw.result.symptom) return false;
+  if (is_sibling(raw, other)) return true;
   // A driver's status, or a crash at exit, is sign enough by itself. Other symptoms are too common for that.
-  const Symptom symptom = raw.result.symptom;
-  if (symptom == Symptom::error && !driver_status(raw).empty()) return driver_status(other) == driver_status(raw);
-  return symptom == Symptom::crash_at_exit || rests_on(other, raw);
+  if (!driver_status(raw).empty()) return driver_status(other) == driver_status(raw);
+  return raw.result.symptom == Symptom::crash_at_exit || (rests_on(other, raw) && pattern.admits(other));
 }
 
 std::string describe(const Outcome& lead, const std::string& subject) {
@@ -59,11 +62,15 @@ std::string subject_of(const Outcomes& failures) {
   return topics.size() == 1 ? *topics.begin() : fmt::format("{}", fmt::join(groups, ", "));
 }
 
-void add_own_evidence(Finding& finding, const Outcome& lead, const Outcomes& alike, const Outcomes& all) {
+Pattern find_pattern(const Outcomes& alike, const Outcomes& all) {
+  const supervisor::Task& task = alike.front()->task;
   Outcomes neighbours = all;
-  std::erase_if(neighbours, [&](const Outcome* other) { return other->task.target != lead.task.target || other->task.suite != lead.task.suite; });
-  const std::vector<std::string> shared = shared_parameters(alike, neighbours);
-  if (!shared.empty()) finding.evidence.push_back(fmt::format("it fails only with {}", fmt::join(shared, " and ")));
+  std::erase_if(neighbours, [&](const Outcome* other) { return other->task.target != task.target || other->task.suite != task.suite; });
+  return {alike, neighbours};
+}
+
+void add_own_evidence(Finding& finding, const Outcome& lead, const Pattern& pattern) {
+  if (const std::string shared = pattern.describe(); !shared.empty()) finding.evidence.push_back("it fails only with " + shared);
   finding.evidence.insert(finding.evidence.end(), lead.evidence.begin(), lead.evidence.end());
 }
 
@@ -77,17 +84,17 @@ std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
   });
   while (!roots.empty()) {
     const Outcome& root = *roots.front();
-    const auto is_explained = [&](const Outcome& other) { return accounts_for(root, other); };
-    Outcomes same_topic = take(roots, is_explained);
-    std::erase_if(same_topic, [&](const Outcome* other) { return protocol::topic_of(other->result.name) != protocol::topic_of(root.result.name); });
-    Finding finding{describe(root, subject_of(same_topic)), Blame::driver};
-    finding.failures = take(failures, is_explained);
+    const Outcomes siblings = take(roots, [&](const Outcome& other) { return is_sibling(root, other); });
+    const Pattern pattern = find_pattern(siblings, all);
+    const auto is_explained = [&](const Outcome& other) { return accounts_for(root, pattern, other); };
+    take(roots, is_explained);
+    Finding finding{.cause = describe(root, subject_of(siblings)), .blame = Blame::driver, .failures = take(failures, is_explained)};
     if (finding.failures.empty()) continue;
     std::stable_partition(finding.failures.begin(), finding.failures.end(), [&](const Outcome* one) { return one == &root; });
     finding.evidence.push_back(fmt::format("{} fails, and it calls the driver directly, with no binding between", root.result.name));
-    add_own_evidence(finding, root, same_topic, all);
+    add_own_evidence(finding, root, pattern);
     const auto others = std::count_if(finding.failures.begin(), finding.failures.end(), [](auto* one) { return !is_raw(*one); });
-    if (others > 0) finding.evidence.push_back(fmt::format("{} cases that rest on it fail with the same symptom", others));
+    if (others > 0) finding.evidence.push_back(fmt::format("cases that rest on it fail with the same symptom: {}", others));
     finding.advice = driver_advice(root.task.target->device);
     findings.push_back(std::move(finding));
   }
@@ -105,7 +112,7 @@ Finding weigh_first_group(Outcomes& failures, const Outcomes& all) {
     return std::pair(left->evidence.empty(), left->task.info->needs_bytes) < std::pair(right->evidence.empty(), right->task.info->needs_bytes);
   }));
   Finding finding{.cause = describe(*group.front(), subject_of(group)), .failures = group};
-  add_own_evidence(finding, *group.front(), group, all);
+  add_own_evidence(finding, *group.front(), find_pattern(group, all));
   weigh(finding, all);
   return finding;
 }

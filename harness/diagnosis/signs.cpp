@@ -43,7 +43,7 @@ std::optional<long long> size_of(const Outcome& outcome) {
   return size == outcome.task.info->parameters.end() ? std::nullopt : std::optional(std::strtoll(size->second.c_str(), nullptr, 10));
 }
 
-std::optional<std::string> size_threshold(const std::vector<const Outcome*>& failed, const std::vector<const Outcome*>& passed) {
+std::string size_threshold(const Outcomes& failed, const Outcomes& passed) {
   long long smallest_failed = std::numeric_limits<long long>::max();
   long long largest_passed = -1;
   for (const Outcome* outcome : failed) {
@@ -52,7 +52,7 @@ std::optional<std::string> size_threshold(const std::vector<const Outcome*>& fai
   for (const Outcome* outcome : passed) {
     largest_passed = std::max(largest_passed, size_of(*outcome).value_or(-1));
   }
-  if (largest_passed < 0 || largest_passed >= smallest_failed) return std::nullopt;
+  if (largest_passed < 0 || largest_passed >= smallest_failed) return "";
   return fmt::format("n >= {} (up to {} passes)", smallest_failed, largest_passed);
 }
 
@@ -77,29 +77,42 @@ std::string signature(const Outcome& outcome) {
   return fmt::format("{} {}", to_string(result.symptom), detail);
 }
 
-std::vector<std::string> shared_parameters(const std::vector<const Outcome*>& failed, const std::vector<const Outcome*>& others) {
+Pattern::Pattern(const Outcomes& failed, const Outcomes& others) {
   std::set<std::string> topics;
   for (const Outcome* outcome : failed) {
     topics.insert(protocol::topic_of(outcome->result.name));
   }
-  std::vector<const Outcome*> passed;
+  Outcomes passed;
   std::copy_if(others.begin(), others.end(), std::back_inserter(passed), [&](const Outcome* outcome) {
     return has_passed(*outcome) && topics.contains(protocol::topic_of(outcome->result.name));
   });
-  std::vector<std::string> shared;
-  const std::optional<std::string> threshold = size_threshold(failed, passed);
-  if (threshold) shared.push_back(*threshold);
+  sizes = size_threshold(failed, passed);
   for (const auto& parameter : failed.front()->task.info->parameters) {
     const auto has_it = [&](const Outcome* outcome) {
-      const auto& parameters = outcome->task.info->parameters;
-      return parameters.contains(parameter.first) && parameters.at(parameter.first) == parameter.second;
+      const auto& own = outcome->task.info->parameters;
+      return own.contains(parameter.first) && own.at(parameter.first) == parameter.second;
     };
-    const bool told = threshold && parameter.first == "n";
+    const bool told = !sizes.empty() && parameter.first == "n";
     if (!told && std::all_of(failed.begin(), failed.end(), has_it) && !std::all_of(passed.begin(), passed.end(), has_it)) {
-      shared.push_back(parameter.first + " = " + parameter.second);
+      parameters.insert(parameter);
     }
   }
-  return shared;
+}
+
+bool Pattern::admits(const Outcome& outcome) const {
+  const auto& own = outcome.task.info->parameters;
+  return std::all_of(parameters.begin(), parameters.end(), [&](const auto& parameter) {
+    const bool is_number = parameter.second.find_first_not_of("-0123456789") == std::string::npos;
+    return is_number || !own.contains(parameter.first) || own.at(parameter.first) == parameter.second;
+  });
+}
+
+std::string Pattern::describe() const {
+  std::string text = sizes;
+  for (const auto& [name, value] : parameters) {
+    text += fmt::format("{}{} = {}", text.empty() ? "" : " and ", name, value);
+  }
+  return text;
 }
 
 }  // namespace gpuassay::diagnosis

@@ -2,12 +2,15 @@
 
 // What failures have in common.
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "supervisor/task.hpp"
 
 namespace gpuassay::diagnosis {
+
+using Outcomes = std::vector<const supervisor::Outcome*>;
 
 inline bool is_raw(const supervisor::Outcome& outcome) {
   return outcome.result.name.starts_with("driver/");
@@ -29,8 +32,16 @@ std::string driver_status(const supervisor::Outcome& outcome);
 /// wording without its figures and names; wrong data goes by the case's group.
 std::string signature(const supervisor::Outcome& outcome);
 
-/// The parameter values that all the `failed` share, and that some of the `others` in their topics do not.
-std::vector<std::string> shared_parameters(const std::vector<const supervisor::Outcome*>& failed,
-                                           const std::vector<const supervisor::Outcome*>& others);
+/// What all of some failures have, and some passing cases of their topics do not.
+struct Pattern {
+  std::map<std::string, std::string> parameters;
+  std::string sizes;  ///< Such as "n >= 4097 (up to 1001 passes)", if size alone divides them.
+
+  Pattern(const Outcomes& failed, const Outcomes& others);
+  /// False if the case has another word for one of the parameters. Numbers mean other things from case to case.
+  bool admits(const supervisor::Outcome& outcome) const;
+  /// Such as "type = int32 and n >= 4097 (up to 1001 passes)", or nothing.
+  std::string describe() const;
+};
 
 }  // namespace gpuassay::diagnosis

@@ -37,6 +37,13 @@ void check(cl_int status, std::string_view call) {
   if (status != CL_SUCCESS) throw std::runtime_error(std::string(call) + " failed with " + opencl::status_name(status));
 }
 
+std::jthread open_soon(const Object& user_event) {
+  return std::jthread([user_event] {
+    std::this_thread::sleep_for(30ms);
+    clSetUserEventStatus(static_cast<cl_event>(user_event.get()), CL_COMPLETE);
+  });
+}
+
 void expect_status(cl_int status, cl_int expected, std::string_view call) {
   if (status == expected) return;
   throw Mismatch(std::string(call) + " gave " + opencl::status_name(status) + ", and the specification asks for " +
@@ -93,19 +100,18 @@ void OpenCl::copy_across_queues(const Object& to, const Object& from, std::span<
   const Object gate_owner = create("clCreateUserEvent", clReleaseEvent, clCreateUserEvent, context());
   auto* gate = static_cast<cl_event>(gate_owner.get());
   cl_event copied = nullptr;
+  cl_event fetched = nullptr;
   check(clEnqueueBarrierWithWaitList(queue(), 1, &gate, nullptr), "clEnqueueBarrierWithWaitList");
   check(clEnqueueCopyBuffer(queue(), memory(from), memory(to), 0, 0, data.size(), 0, nullptr, nullptr), "clEnqueueCopyBuffer");
   check(clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &copied), "clEnqueueMarkerWithWaitList");
-  const Object copied_owner = std::shared_ptr<_cl_event>(copied, clReleaseEvent);
-  check(clFlush(queue()), "clFlush");
+  const Object copied_owner = own(copied);
   check(clEnqueueBarrierWithWaitList(second, 1, &copied, nullptr), "clEnqueueBarrierWithWaitList");
-  check(clEnqueueReadBuffer(second, memory(to), CL_FALSE, 0, data.size(), data.data(), 0, nullptr, nullptr), "clEnqueueReadBuffer");
+  check(clEnqueueReadBuffer(second, memory(to), CL_FALSE, 0, data.size(), data.data(), 0, nullptr, &fetched), "clEnqueueReadBuffer");
+  const Object fetched_owner = own(fetched);
+  const std::jthread opener = open_soon(gate_owner);
+  check(clFlush(queue()), "clFlush");
   check(clFlush(second), "clFlush");
-  // A read that does not wait as it should has time to go first.
-  std::this_thread::sleep_for(30ms);
-  check(clSetUserEventStatus(gate, CL_COMPLETE), "clSetUserEventStatus");
-  check(clFinish(second), "clFinish");
-  finish();
+  check(clWaitForEvents(1, &fetched), "clWaitForEvents");
 }
 
 void OpenCl::build(const Object& program) const {
@@ -157,7 +163,7 @@ double OpenCl::launch(const Object& program, const std::string& name, const Shap
   cl_event event = nullptr;
   check(clEnqueueNDRangeKernel(queue(), launched, global.size(), nullptr, global_size.data(), local_size.data(), 0, nullptr, &event),
         "clEnqueueNDRangeKernel");
-  const Object event_owner = std::shared_ptr<_cl_event>(event, clReleaseEvent);
+  const Object event_owner = own(event);
   finish();
   const auto time_of = [&](cl_profiling_info moment) {
     cl_long nanoseconds = 0;

@@ -2,6 +2,8 @@
 
 #include <CL/cl.h>
 
+#include <thread>
+
 #include "raw/driver.hpp"
 
 namespace gpuassay::raw {
@@ -20,6 +22,14 @@ Object create(std::string_view call, Release release, Create function, Parameter
   check(status, call);
   return std::shared_ptr<std::remove_pointer_t<decltype(made)>>(made, release);
 }
+
+inline Object own(cl_event event) {
+  return std::shared_ptr<_cl_event>(event, clReleaseEvent);
+}
+
+/// Completes a user event once work that fails to wait for it has had time to go first. Another thread does
+/// that, since a driver may block in a flush.
+std::jthread open_soon(const Object& user_event);
 
 inline cl_mem memory(const Object& object) {
   return static_cast<cl_mem>(object.get());

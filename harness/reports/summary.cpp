@@ -122,6 +122,7 @@ std::string format_throughput(const Report& report, bool colour) {
   // Peers come second, so that each can stand beside our own time.
   for (const bool peers : {false, true}) {
     for (const Outcome& outcome : report.outcomes) {
+      if (outcome.task.target->device.kind == "simulator") continue;
       for (const protocol::Measurement& measured : outcome.measurements) {
         if (measured.peer.empty() == peers) continue;
         std::string& cell = matrix.at(measured.name, place_of(outcome));

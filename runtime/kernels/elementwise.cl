@@ -1,7 +1,7 @@
 // One expression over the elements of several arrays.
 //
-// The host defines GaResult, GA_WIDTH (elements that a work-item takes at once), GA_RANK, GA_ARRAY_COUNT, and
-// two lists that call X(name, stored type, value type, load, position): GA_ARRAYS(X) and GA_SCALARS(X).
+// The host defines GaResult, GA_WIDTH (elements that a work-item takes at once, or 0 with structs), GA_RANK,
+// GA_ARRAY_COUNT, and two lists that call X(name, stored type, value type, load, position): GA_ARRAYS(X) and GA_SCALARS(X).
 // It replaces each GA_TEXT_ word with the user's text.
 
 #ifdef GA_OPENCL
@@ -40,15 +40,17 @@ GA_FUNCTION GaResult ga_evaluate(int ga_first GA_ARRAYS(GA_VALUE_PARAMETER) GA_S
 #define GA_PARAMETERS \
   GA_GLOBAL char *out, long out_offset, long count GA_ARRAYS(GA_ARRAY_PARAMETER) GA_SCALARS(GA_SCALAR_PARAMETER)
 
+#define GA_START(type, position) ((GA_GLOBAL const type*)(ga_base_##position + ga_offset_##position))
+
+#if GA_WIDTH
 #define GA_PACK_OF(type) \
-  struct __attribute__((aligned(16 % sizeof(type) == 0 ? GA_WIDTH * sizeof(type) : __alignof__(type)))) { \
+  struct __attribute__((aligned(GA_WIDTH * sizeof(type)))) { \
     type item[GA_WIDTH];                                     \
   }
 #define GA_PACK_TYPE(name, stored, type, load, position) typedef GA_PACK_OF(stored) GaPack##position;
 GA_ARRAYS(GA_PACK_TYPE)
 typedef GA_PACK_OF(GaResult) GaResultPack;
 
-#define GA_START(type, position) ((GA_GLOBAL const type*)(ga_base_##position + ga_offset_##position))
 #define GA_LOAD_PACK(name, stored, type, load, position) \
   const GaPack##position pack_##position = GA_START(GaPack##position, position)[at];
 #define GA_FROM_PACK(name, stored, type, load, position) , load(pack_##position.item[lane])
@@ -72,15 +74,16 @@ GA_KERNEL void ga_dense(GA_PARAMETERS) {
     }
   }
 }
+#endif
 
 // Axes from the fastest to the slowest. Strides are in bytes, with the output's last.
 typedef struct {
   long extent[GA_RANK];
-  long stride[GA_ARRAY_COUNT + 1][GA_RANK];
+  long stride[(GA_ARRAY_COUNT + 1) * GA_RANK];
 } GaAxes;
 
 #define GA_FROM_PLACE(name, stored, type, load, position) \
-  , load(*(GA_GLOBAL const stored*)(GA_START(char, position) + place[position]))
+  , load(ga_read_##stored(GA_START(char, position) + place[position]))
 
 GA_KERNEL void ga_strided(GA_PARAMETERS, GaAxes axes) {
   for (long index = ga_global_id(0); index < count; index += ga_global_size(0)) {
@@ -91,11 +94,11 @@ GA_KERNEL void ga_strided(GA_PARAMETERS, GaAxes axes) {
       const long outer = rest < axes.extent[axis] ? 0 : rest / axes.extent[axis];
 #pragma unroll
       for (int array = 0; array <= GA_ARRAY_COUNT; ++array) {
-        place[array] += (rest - outer * axes.extent[axis]) * axes.stride[array][axis];
+        place[array] += (rest - outer * axes.extent[axis]) * axes.stride[array * GA_RANK + axis];
       }
       rest = outer;
     }
-    *(GA_GLOBAL GaResult*)(out + out_offset + place[GA_ARRAY_COUNT]) =
-        ga_evaluate(0 GA_ARRAYS(GA_FROM_PLACE) GA_SCALARS(GA_SCALAR));
+    ga_write_GaResult(out + out_offset + place[GA_ARRAY_COUNT],
+                      ga_evaluate(0 GA_ARRAYS(GA_FROM_PLACE) GA_SCALARS(GA_SCALAR)));
   }
 }

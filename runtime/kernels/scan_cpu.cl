@@ -44,7 +44,10 @@ GA_FUNCTION GaVector ga_scan_lanes(GaVector v) {
 }
 
 GA_FUNCTION bool ga_reads_lanes(GaScan scan) {
-  return scan.in_stride == sizeof(GaInput) && (GA_PLAIN || !(scan.mode & GA_READS_ITEMS));
+#if !GA_PLAIN
+  if (scan.mode & GA_READS_ITEMS) return false;
+#endif
+  return scan.in_stride == sizeof(GaInput);
 }
 #endif
 

@@ -1,6 +1,6 @@
 // What every scan path shares: the operator, and how items are read and written.
 //
-// The host defines GaInput, GaValue, GaOperatorResult, GA_SEGMENTED and GA_PLAIN (items are stored just as
+// The host defines GaInput, GaValue, GaOperatorResult, GaFlag, GA_SEGMENTED and GA_PLAIN (items are stored just as
 // they are combined), and replaces each GA_TEXT_ word with the user's text.
 //
 // The identity is never used as padding. It is folded into the first item of an exclusive scan, segment or
@@ -19,10 +19,12 @@ GA_FUNCTION GaValue ga_identity(void) {
 }
 
 #if GA_SEGMENTED
+// The flag is as wide as the value's alignment, so an item has no padding to be copied.
 typedef struct {
   GaValue value;
-  uchar head;
+  GaFlag head;
 } GaItem;
+GA_DEFINE_ACCESS(GaItem, GaFlag)
 
 #define ga_value(item) ((item).value)
 #define ga_is_head(item) ((item).head)
@@ -42,9 +44,14 @@ GA_FUNCTION GaItem ga_combine(GaItem a, GaItem b) {
 typedef GaValue GaItem;
 
 #define ga_value(item) (item)
-#define ga_is_head(item) false
 #define ga_item(value, head) (value)
 #define ga_combine ga_apply
+#define ga_read_GaItem ga_read_GaValue
+#define ga_write_GaItem ga_write_GaValue
+
+GA_FUNCTION bool ga_is_head(GaItem item) {
+  return false;
+}
 #endif
 
 // Bits of GaScan.mode. The totals of tiles are whole items, read and written by the same kernels.
@@ -72,9 +79,9 @@ typedef struct {
 GA_FUNCTION GaItem ga_load(GaScan scan, long index) {
   GA_GLOBAL const char* at = scan.in + index * scan.in_stride;
 #if !GA_PLAIN
-  if (scan.mode & GA_READS_ITEMS) return *(GA_GLOBAL const GaItem*)at;
+  if (scan.mode & GA_READS_ITEMS) return ga_read_GaItem(at);
 #endif
-  GaValue value = *(GA_GLOBAL const GaInput*)at;
+  GaValue value = ga_read_GaInput(at);
 #if GA_SEGMENTED
   const bool head = scan.heads[index * scan.heads_stride] != 0;
   if (head && (scan.mode & GA_FROM_IDENTITY)) value = ga_apply(ga_identity(), value);
@@ -91,9 +98,9 @@ GA_FUNCTION GaItem ga_first(GaScan scan, GaItem item) {
 GA_FUNCTION void ga_store(GaScan scan, long index, GaItem item) {
   GA_GLOBAL char* at = scan.out + index * scan.out_stride;
   if (scan.mode & GA_WRITES_ITEMS) {
-    *(GA_GLOBAL GaItem*)at = item;
+    ga_write_GaItem(at, item);
   } else {
-    *(GA_GLOBAL GaValue*)at = ga_value(item);
+    ga_write_GaValue(at, ga_value(item));
   }
 }
 

@@ -2,7 +2,7 @@
 //
 // Work-items read and write global memory side by side, but each combines one row of consecutive items, which
 // keeps the operands' order. The host defines GA_THREADS, GA_ROW_PACKS (packs in a row, even or 1) and
-// GA_PACK_ITEMS. GA_PACKS_ARE_VECTORS says that a pack is 16 bytes of plain items.
+// GA_PACK_ITEMS. With GA_PACKS_ARE_VECTORS a pack is 16 bytes of plain items, and without it one item.
 
 #define GA_ROW_ITEMS (GA_ROW_PACKS * GA_PACK_ITEMS)
 #define GA_TILE_ITEMS (GA_THREADS * GA_ROW_ITEMS)
@@ -10,16 +10,16 @@
 #define GA_ROW_PITCH (GA_ROW_PACKS | 1)
 #define GA_TILE_SLOTS (GA_THREADS * GA_ROW_PITCH)
 #define GA_SLOT(pack) ((uint)(pack) / GA_ROW_PACKS * GA_ROW_PITCH + (uint)(pack) % GA_ROW_PACKS)
-#define GA_TILE_ITEM(tile, index) (tile)[GA_SLOT((uint)(index) / GA_PACK_ITEMS)].item[(uint)(index) % GA_PACK_ITEMS]
+#define GA_TILE_ITEM(tile, index) \
+  GA_LANE((tile)[GA_SLOT((uint)(index) / GA_PACK_ITEMS)], (uint)(index) % GA_PACK_ITEMS)
 
-typedef union {
 #if GA_PACKS_ARE_VECTORS
+typedef union {
   uint4 bits;
-#endif
   GaItem item[GA_PACK_ITEMS];
 } GaPack;
 
-#if GA_PACKS_ARE_VECTORS
+#define GA_LANE(pack, lane) (pack).item[lane]
 #define GA_COPY_PACK(to, from) (to).bits = (from).bits
 
 // How many packs can move as vectors, for `valid` items from `start`.
@@ -55,6 +55,9 @@ GA_FUNCTION void ga_load_packs(GA_LOCAL GaPack* tile, GA_GLOBAL const uint4* fro
 #endif
 }
 #else
+typedef GaItem GaPack;
+
+#define GA_LANE(pack, lane) (pack)
 #define GA_COPY_PACK(to, from) (to) = (from)
 #endif
 
@@ -82,7 +85,7 @@ GA_FUNCTION void ga_load_tile(GaScan scan, GA_LOCAL GaPack* tile, long tile_inde
   for (int index = packs * GA_PACK_ITEMS + ga_local_id(0); index < valid; index += GA_THREADS) {
     GA_TILE_ITEM(tile, index) = ga_load(scan, first + index);
   }
-  if (tile_index == 0 && ga_local_id(0) == 0) tile[0].item[0] = ga_first(scan, tile[0].item[0]);
+  if (tile_index == 0 && ga_local_id(0) == 0) GA_LANE(tile[0], 0) = ga_first(scan, GA_LANE(tile[0], 0));
 }
 
 GA_FUNCTION void ga_store_tile(GaScan scan, GA_LOCAL const GaPack* tile, long tile_index, int valid) {
@@ -106,7 +109,7 @@ GA_FUNCTION void ga_store_tile(GaScan scan, GA_LOCAL const GaPack* tile, long ti
 // The total of this work-item's row. An empty row gives a real item, which no result depends on.
 GA_FUNCTION GaItem ga_fold_row(GA_LOCAL const GaPack* tile, int items) {
   GA_LOCAL const GaPack* row = items > 0 ? tile + ga_local_id(0) * GA_ROW_PITCH : tile;
-  GaItem total = row[0].item[0];
+  GaItem total = GA_LANE(row[0], 0);
   if (items < GA_ROW_ITEMS) {
     for (int index = 1; index < items; ++index) {
       total = ga_combine(total, ((GA_LOCAL const GaItem*)row)[index]);
@@ -120,9 +123,9 @@ GA_FUNCTION GaItem ga_fold_row(GA_LOCAL const GaPack* tile, int items) {
 #pragma unroll
     for (int lane = 0; lane < GA_PACK_ITEMS; ++lane) {
       if (step + lane == 0) {
-        total = pack.item[0];
+        total = GA_LANE(pack, 0);
       } else {
-        total = ga_combine(total, pack.item[lane]);
+        total = ga_combine(total, GA_LANE(pack, lane));
       }
     }
   }
@@ -145,7 +148,7 @@ GA_FUNCTION void ga_scan_row(GaScan scan, GA_LOCAL GaPack* tile, int items, GaIt
     GA_COPY_PACK(pack, row[step]);
 #pragma unroll
     for (int lane = 0; lane < GA_PACK_ITEMS; ++lane) {
-      pack.item[lane] = ga_advance(scan, &carry, pack.item[lane], first && step + lane == 0);
+      GA_LANE(pack, lane) = ga_advance(scan, &carry, GA_LANE(pack, lane), first && step + lane == 0);
     }
     GA_COPY_PACK(row[step], pack);
   }

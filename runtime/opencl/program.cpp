@@ -33,6 +33,9 @@ class Module final : public backend::Module {
     kernel->known_limits = {ask<std::size_t>(*kernel, CL_KERNEL_WORK_GROUP_SIZE),
                             ask<backend::Extent>(*kernel, CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
                             ask<cl_ulong>(*kernel, CL_KERNEL_LOCAL_MEM_SIZE)};
+    // A kernel that was built for one size of work-group runs with it, whatever limit the driver gives.
+    const auto [x, y, z] = kernel->known_limits.required_group;
+    kernel->known_limits.max_group_size = std::max(kernel->known_limits.max_group_size, x * y * z);
     return kernel;
   }
 

@@ -51,15 +51,17 @@ Quirks apply_quirks(DeviceInfo& device) {
     device.kind = DeviceKind::simulator;
     device.device_timer = false;
   }
-  if (has(oclgrind, "cannot run the 128-bit integers that its optimiser makes")) device.vector_unions = false;
+  if (has(oclgrind, "cannot run the integers of odd widths that its optimiser makes")) device.vector_unions = false;
+  if (has(oclgrind, "runs work only inside a flush")) device.asynchronous = false;
   if (has(llvmpipe, "loops stop after 65535 iterations")) device.long_loops = false;
   if (has(rusticl, "event times are constant")) device.device_timer = false;
-  if (has(rusticl, "a linear texture on a sub-buffer reads zero")) device.linear_texture_alignment = 0;
+  if (has(rusticl || pocl, "cannot read a sub-buffer as a linear texture")) device.linear_texture_alignment = 0;
   return {
       .aborts_without_memory = has(oclgrind || (pocl && device.kind == DeviceKind::cpu), "aborts when memory is out"),
       .prints_warning_counts = has(pocl || device.driver_name == "nvidia",
                                    "prints the count of a build's warnings"),
       .unpadded_structs = has(rusticl, "wants a struct argument without its last padding"),
+      .finish_skips_flushed = has(rusticl, "clFinish does not wait for flushed work"),
   };
 }
 

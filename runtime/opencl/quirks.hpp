@@ -13,6 +13,7 @@ struct Quirks {
   bool aborts_without_memory = false;  ///< So the host is asked for the address space first.
   bool prints_warning_counts = false;  ///< So warnings are turned off until the log is asked for.
   bool unpadded_structs = false;       ///< So a refused struct is offered again, a byte shorter each time.
+  bool finish_skips_flushed = false;   ///< So a marker is enqueued for it to wait for.
 };
 
 /// Withdraws what this driver gets wrong, and names each quirk in `device.quirks`.

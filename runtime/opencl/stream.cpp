@@ -115,7 +115,7 @@ class Stream final : public backend::Stream {
                                    session_->device(), CL_QUEUE_PROFILING_ENABLE)) {}
 
   ~Stream() override {
-    if (detail::may_call_driver()) clFinish(queue());
+    if (detail::may_call_driver()) wait_for_all();
   }
 
   std::uintptr_t handle() const noexcept override { return reinterpret_cast<std::uintptr_t>(queue()); }
@@ -195,10 +195,16 @@ class Stream final : public backend::Stream {
     return gate;
   }
 
-  void finish() override { check_wait(*session_, clFinish(queue()), "clFinish"); }
+  void finish() override { check_wait(*session_, wait_for_all(), "clFinish"); }
 
  private:
   cl_command_queue queue() const { return queue_.get(); }
+
+  cl_int wait_for_all() const {
+    const bool needs_marker = session_->quirks().finish_skips_flushed;
+    const cl_int status = needs_marker ? clEnqueueMarkerWithWaitList(queue(), 0, nullptr, nullptr) : CL_SUCCESS;
+    return status == CL_SUCCESS ? clFinish(queue()) : status;
+  }
 
   void wait_for(cl_event event) {
     check_work(clEnqueueBarrierWithWaitList(queue(), 1, &event, nullptr), "clEnqueueBarrierWithWaitList");

@@ -8,6 +8,11 @@
 
 namespace gpuassay::detail {
 
+/// The unsigned integer of a type's alignment, in which its bytes can be moved.
+inline Dtype word_of(const Dtype& dtype) {
+  return Dtype::number(Dtype::Kind::unsigned_integer, dtype.alignment());
+}
+
 /// Where the first element is in the whole allocation.
 inline std::size_t start_of(const Array& array) {
   return array.buffer().offset() + array.offset();

@@ -14,7 +14,7 @@ namespace {
 // The same bytes as unsigned words, with one more axis for a struct. So one kernel for each width copies any
 // type bit for bit, even a type that the device cannot compute in.
 Array as_words(const Array& array) {
-  const Dtype word = Dtype::number(Dtype::Kind::unsigned_integer, array.dtype().alignment());
+  const Dtype word = detail::word_of(array.dtype());
   Shape shape = array.shape();
   Strides strides = array.layout().strides();
   if (array.dtype().size() > word.size()) {

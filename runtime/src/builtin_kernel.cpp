@@ -8,12 +8,17 @@
 
 namespace gpuassay::detail {
 
+SourceBuilder::SourceBuilder() {
+  append_file("elements.cl");
+}
+
 void SourceBuilder::define(std::string_view name, std::string_view value) {
   text_ += fmt::format("#define {} {}\n", name, value);
 }
 
 void SourceBuilder::define_type(std::string_view name, const Dtype& dtype) {
-  text_ += fmt::format("{}typedef {} {};\n", dtype.declaration(), dtype.device_name(), name);
+  const Dtype word = dtype.kind() == Dtype::Kind::structure ? word_of(dtype) : dtype;
+  text_ += fmt::format("{0}typedef {1} {2};\nGA_DEFINE_ACCESS({2}, {3})\n", dtype.declaration(), dtype.device_name(), name, word.device_name());
 }
 
 void SourceBuilder::set_text(const std::string& word, std::string_view role, std::string_view text) {

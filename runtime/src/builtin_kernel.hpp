@@ -18,9 +18,11 @@ namespace gpuassay::detail {
 /// Source text, built up from definitions and embedded files.
 class SourceBuilder {
  public:
+  SourceBuilder();
+
   void define(std::string_view name, std::string_view value);
   void define(std::string_view name, std::size_t value) { define(name, std::to_string(value)); }
-  /// Declares `dtype`, and gives it a second name.
+  /// Declares `dtype`, gives it a second name, and defines ga_read_<name> and ga_write_<name>.
   void define_type(std::string_view name, const Dtype& dtype);
   /// Has the user's text stand for GA_TEXT_<word> in later files, under the name `role` in compiler messages.
   void set_text(const std::string& word, std::string_view role, std::string_view text);

@@ -27,7 +27,7 @@ ContextState::ContextState(Device chosen, const ContextOptions& options)
 std::shared_ptr<backend::Stream> ContextState::make_stream() const {
   session->require_usable();
   std::shared_ptr<backend::Stream> stream = session->make_stream();
-  finish_at_exit(stream);
+  if (device.info().asynchronous) finish_at_exit(stream);
   return stream;
 }
 

@@ -41,11 +41,11 @@ bool is_half(const Dtype& dtype) {
   return dtype.kind() == Kind::floating && dtype.size() == 2;
 }
 
-// The elements that a work-item takes at once: as many of the widest type as fill a vector.
+// The elements that a work-item takes at once: as many of the widest type as fill a vector. Structs are not packed.
 std::size_t pack_width(const Evaluation& evaluation) {
   std::size_t width = vector_bytes;
   const auto fit = [&](const Dtype& dtype) {
-    width = std::min(width, vector_bytes % dtype.size() == 0 ? vector_bytes / dtype.size() : 1);
+    width = std::min(width, dtype.kind() == Kind::structure ? 0 : vector_bytes / dtype.size());
   };
   fit(evaluation.out.dtype());
   for (const auto& array : evaluation.arrays) {
@@ -117,10 +117,10 @@ backend::Kernel& find_kernel(const Evaluation& evaluation, const std::string& na
 bool is_dense(const Evaluation& evaluation, std::size_t width) {
   const Order order = evaluation.out.layout().is_contiguous() ? Order::c : Order::fortran;
   const auto fits = [&](const Array& array) {
-    return array.layout().is_contiguous(order) && vector_bytes % array.dtype().size() == 0 &&
+    return array.layout().is_contiguous(order) &&
            detail::start_of(array) % (width * array.dtype().size()) == 0;
   };
-  return fits(evaluation.out) && std::all_of(evaluation.arrays.begin(), evaluation.arrays.end(),
+  return width > 0 && fits(evaluation.out) && std::all_of(evaluation.arrays.begin(), evaluation.arrays.end(),
                                              [&](const auto& array) { return fits(array.value); });
 }
 

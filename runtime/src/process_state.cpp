@@ -22,7 +22,9 @@ using namespace std::chrono_literals;
 constexpr auto longest_wait_at_exit = 10s;
 
 std::atomic<bool> forked = false;
+// First the main thread's own objects go, a driver's among them. Then the drivers shut down.
 std::atomic<bool> exiting = false;
+std::atomic<bool> shut_down = false;
 
 struct Streams {
   std::mutex mutex;
@@ -36,7 +38,7 @@ Streams& streams() {
 }
 
 void finish_streams() noexcept {
-  if (!may_call_driver()) return;
+  if (forked) return;
   const auto deadline = std::chrono::steady_clock::now() + longest_wait_at_exit;
   const std::scoped_lock lock(streams().mutex);
   for (const auto& weak : streams().all) {
@@ -58,7 +60,9 @@ void finish_streams() noexcept {
 struct MainThreadExit {
   bool is_main = gettid() == getpid();
   ~MainThreadExit() {
-    if (is_main) finish_streams();
+    if (!is_main) return;
+    finish_streams();
+    exiting = true;
   }
 };
 
@@ -76,8 +80,8 @@ void note_driver_loaded() {
   std::call_once(once, [] {
     pthread_atfork(nullptr, nullptr, [] { forked = true; });
     std::atexit([] {
-      finish_streams();
-      exiting = true;
+      if (!exiting.exchange(true)) finish_streams();
+      shut_down = true;
     });
   });
 }
@@ -87,8 +91,8 @@ bool may_call_driver() noexcept {
 }
 
 void require_driver_access() {
-  if (may_call_driver()) return;
-  if (exiting) throw Error("the process is exiting, and its drivers are shut down");
+  if (shut_down.load(std::memory_order_relaxed)) throw Error("the process is exiting, and its drivers are shut down");
+  if (!forked.load(std::memory_order_relaxed)) return;
   throw Error(
       "this process was made by fork after its parent had used a device, and drivers do not survive that; "
       "start a new process instead (in Python, use multiprocessing's \"spawn\" method)");

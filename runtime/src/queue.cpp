@@ -51,6 +51,7 @@ void Queue::finish() const {
 
 Hold Queue::hold() const {
   context_->session->require_usable();
+  if (!device_info().asynchronous) throw Unsupported(device_info().id + " cannot hold work back");
   return stream_->close();
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "array_access.hpp"
 #include "builtin_kernel.hpp"
 #include "gpuassay/byte_size.hpp"
 #include "gpuassay/error.hpp"
@@ -51,9 +52,11 @@ ScanPath choose_path(const DeviceInfo& device, ScanPath wanted, std::size_t byte
   throw Unsupported(fmt::format("{} cannot run the {} scan path", device.id, to_string(wanted)));
 }
 
-void shape_tile(detail::ScanPlan& plan, const DeviceInfo& device, std::size_t item_bytes) {
+void shape_tile(detail::ScanPlan& plan, const DeviceInfo& device, const detail::ScanTypes& types) {
+  const std::size_t item_bytes = types.item().size();
   const std::size_t row_bytes = plan.is_single_pass() ? single_pass_row_bytes : portable_row_bytes;
-  plan.pack_items = vector_bytes % item_bytes == 0 ? vector_bytes / item_bytes : 1;
+  plan.packs_are_vectors = types.is_plain() && vector_bytes % item_bytes == 0 && device.vector_unions;
+  plan.pack_items = plan.packs_are_vectors ? vector_bytes / item_bytes : 1;
   const std::size_t pack_bytes = plan.pack_items * item_bytes;
   plan.row_packs = std::bit_floor(std::max<std::size_t>(row_bytes / pack_bytes, 1));
   // The rows and their totals, with room to spare for padding.
@@ -85,7 +88,7 @@ void append_cpu_path(detail::SourceBuilder& source, const detail::ScanTypes& typ
   source.append_file("scan_cpu.cl");
 }
 
-void append_tile_path(detail::SourceBuilder& source, const DeviceInfo& device, const detail::ScanTypes& types,
+void append_tile_path(detail::SourceBuilder& source, const DeviceInfo& device,
                       const detail::ScanPlan& plan) {
   int architecture = plan.is_single_pass() ? device.nvidia_architecture : 0;
   if (plan.path == ScanPath::single_pass_basic) architecture = oldest_nvidia_architecture;
@@ -93,8 +96,7 @@ void append_tile_path(detail::SourceBuilder& source, const DeviceInfo& device, c
   source.define("GA_THREADS", plan.threads);
   source.define("GA_ROW_PACKS", plan.row_packs);
   source.define("GA_PACK_ITEMS", plan.pack_items);
-  const bool vectors = types.is_plain() && vector_bytes % types.value.size() == 0 && device.vector_unions;
-  source.define("GA_PACKS_ARE_VECTORS", vectors ? 1 : 0);
+  source.define("GA_PACKS_ARE_VECTORS", plan.packs_are_vectors ? 1 : 0);
   source.define("GA_DESCRIPTOR_CELLS", plan.descriptor_cells);
   source.append_file("scan_tile.cl");
   source.append_file(plan.is_single_pass() ? "scan_single_pass.cl" : "scan_portable.cl");
@@ -131,7 +133,7 @@ ScanPath scan_path_named(std::string_view name) {
 namespace detail {
 
 Dtype ScanTypes::item() const {
-  return segmented ? Dtype::structure("GaItem", {{"value", value}, {"head", Dtype::of<bool>()}}) : value;
+  return segmented ? Dtype::structure("GaItem", {{"value", value}, {"head", word_of(value)}}) : value;
 }
 
 ScanPlan plan_scan(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count) {
@@ -145,7 +147,7 @@ ScanPlan plan_scan(const DeviceInfo& device, const ScanTypes& types, ScanPath pa
     const std::size_t chunks = plan.path == ScanPath::cpu_serial ? 1 : chunks_per_core * device.compute_units;
     plan.span = std::max<std::size_t>(divide_up(items, chunks * smallest_chunk), 1) * smallest_chunk;
   } else {
-    shape_tile(plan, device, types.item().size());
+    shape_tile(plan, device, types);
   }
   return plan;
 }
@@ -163,6 +165,7 @@ std::string write_scan_source(const DeviceInfo& device, const ScanTypes& types, 
   SourceBuilder source;
   source.define_type("GaInput", types.input);
   source.define_type("GaValue", types.value);
+  source.define_type("GaFlag", word_of(types.value));
   source.define("GaOperatorResult", types.value.kind() == Dtype::Kind::boolean ? "bool" : "GaValue");
   source.define("GA_SEGMENTED", types.segmented ? 1 : 0);
   source.define("GA_PLAIN", types.is_plain() ? 1 : 0);
@@ -173,7 +176,7 @@ std::string write_scan_source(const DeviceInfo& device, const ScanTypes& types, 
   if (plan.is_cpu()) {
     append_cpu_path(source, types);
   } else {
-    append_tile_path(source, device, types, plan);
+    append_tile_path(source, device, plan);
   }
   return source.text();
 }

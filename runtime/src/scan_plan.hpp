@@ -27,6 +27,7 @@ struct ScanPlan {
   std::size_t threads = 1;
   std::size_t row_packs = 1;
   std::size_t pack_items = 1;
+  bool packs_are_vectors = false;
   std::size_t span = 1;              ///< The items that one work-group takes.
   std::size_t descriptor_cells = 0;  ///< For the single-pass paths.
 

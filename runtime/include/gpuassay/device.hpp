@@ -55,6 +55,7 @@ struct DeviceInfo {
   bool exact_division = false;   ///< float32 division is correctly rounded.
   bool program_symbols = false;  ///< The host can write a program's variables.
   bool device_timer = false;     ///< Events carry meaningful times.
+  bool asynchronous = true;      ///< Queued work runs while the host goes on, and so can be held back.
   bool long_loops = true;        ///< A work-item may loop any number of times.
   bool vector_unions = true;     ///< Kernels may read a 16-byte vector as other types, through a union.
 
