@@ -107,16 +107,22 @@ GPUASSAY_CASE(scan, overlapping_output, Grid().quick({{"shift", {-1, 1}}})) {
 }
 
 GPUASSAY_CASE(scan, huge, Grid().full({types({"uint8"}), sizes({2147483647, std::int64_t{2147483649}, std::int64_t{4294967295}, std::int64_t{4294967297}})}).needs(arrays(1))) {
-  constexpr std::int64_t piece = 64 << 20;
+  constexpr std::int64_t piece = 16 << 20;
+  // Eight bytes from each random word, since there are so many.
+  const auto draw = [&](Inputs& from, std::int64_t start) {
+    HostArray bytes(uint8, {std::min(piece, size() - start)});
+    std::copy_n(from.values(int64, {piece / 8}).bytes().begin(), bytes.size(), bytes.bytes().begin());
+    return bytes;
+  };
   const Output items = output(uint8, {size()});
   Inputs replay = inputs();
   for (std::int64_t start = 0; start < size(); start += piece) {
-    items.slice({start, start + piece}).set(inputs().bytes(std::min(piece, size() - start)));
+    items.slice({start, start + piece}).set(draw(inputs(), start));
   }
   inclusive_scan(items, {}, {.out = items});
   long double carry = 0;
   for (std::int64_t start = 0; start < size(); start += piece) {
-    HostArray expected = replay.bytes(std::min(piece, size() - start));
+    HostArray expected = draw(replay, start);
     expected.set(0, expected.get(0) + carry);
     expected = reference::sums(std::move(expected));
     carry = expected.get(expected.size() - 1);

@@ -31,10 +31,11 @@ GPUASSAY_CASE_WITH(OpenClCase, driver, inlined_restrict, Grid().only_on("opencl"
   expect_contents(to, HostArray::of(int32, {11, 12}));
 }
 
-GPUASSAY_CASE_WITH(OpenClCase, driver, padded_struct_in_loop, Grid().only_on("opencl")) {
-  const Object items = buffer(HostArray::of(int32, {1, 0, 20, 1, 300, 0}));
-  driver().launch(driver().build(embedded("compiler_traps.cl")), "join_all", {1}, {1}, {Argument::handle(items), Argument::value(3)});
-  expect_contents(items, HostArray::of(int32, {320}));
+GPUASSAY_CASE_WITH(OpenClCase, driver, vector_through_union, Grid().only_on("opencl").explains({"scan/*", "reduce/*"})) {
+  const HostArray host = inputs().bytes(16);
+  const Object bytes = buffer(host);
+  driver().launch(driver().build(embedded("compiler_traps.cl")), "sum_bytes", {1}, {1}, {Argument::handle(bytes), Argument::value(0)});
+  expect_contents(bytes, reference::sums(host));
 }
 
 GPUASSAY_CASE_WITH(OpenClCase, driver, nested_array_by_value, Grid().only_on("opencl")) {

@@ -29,7 +29,7 @@ GPUASSAY_CASE_WITH(OpenClCase, driver, finish_after_flush, Grid().only_on("openc
 // Each thread has a context of its own, so they share nothing but the driver.
 GPUASSAY_CASE_WITH(OpenClCase, driver, threads, Grid().only_on("opencl").explains({"memory/many_threads"})) {
   const auto count_up = [&] {
-    raw::OpenCl own(device());
+    raw::OpenCl own(device(), true);
     const Object program = own.build(embedded("addition.cl"));
     const Object items = own.allocate(4096);
     own.fill(items, 0, 4096, std::byte{0});

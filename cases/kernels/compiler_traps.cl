@@ -10,24 +10,25 @@ kernel void call_restricted(global int* to, global const int* from) {
   add_twice(to, from);
 }
 
-// An optimiser may carry the three bytes of padding through the loop as one 24-bit integer.
-typedef struct {
-  int value;
-  uchar starts;
-} Flagged;
+// An optimiser may turn this into masks and shifts of one 128-bit integer.
+typedef union {
+  uint4 bits;
+  uchar item[16];
+} Pack;
 
-static Flagged join(Flagged a, Flagged b) {
-  if (b.starts) return b;
-  a.value += b.value;
-  return a;
-}
-
-kernel void join_all(global Flagged* items, int count) {
-  Flagged total = items[0];
-  for (int i = 1; i < count; ++i) {
-    total = join(total, items[i]);
+kernel void sum_bytes(global uint4* vector, int start) {
+  local Pack staged[2];
+  staged[start].bits = *vector;
+  Pack pack;
+  pack.bits = staged[get_local_id(0)].bits;
+  uchar total = start;
+#pragma unroll
+  for (int i = 0; i < 16; ++i) {
+    const uchar before = total;
+    total += pack.item[i];
+    pack.item[i] = start ? before : total;
   }
-  items[0] = total;
+  *vector = pack.bits;
 }
 
 typedef struct {

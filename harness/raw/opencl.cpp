@@ -21,6 +21,18 @@ cl_program program_of(const Object& object) {
   return static_cast<cl_program>(object.get());
 }
 
+Object make_context(cl_device_id device) {
+  return create("clCreateContext", clReleaseContext, clCreateContext, nullptr, 1, &device, nullptr, nullptr);
+}
+
+// On a GPU a context takes far longer than a case, so a worker's cases share one, which is left to its exit.
+Object shared_context(cl_device_id device) {
+  static auto* const contexts = new std::map<cl_device_id, Object>;
+  Object& context = (*contexts)[device];
+  if (!context) context = make_context(device);
+  return context;
+}
+
 cl_image_format format_of(const Dtype& channel, const TextureOptions& options) {
   const std::map<std::string, cl_channel_type> plain{
       {"int8", CL_SIGNED_INT8},    {"int16", CL_SIGNED_INT16},    {"int32", CL_SIGNED_INT32},    {"float16", CL_HALF_FLOAT},
@@ -50,10 +62,10 @@ void expect_status(cl_int status, cl_int expected, std::string_view call) {
                  opencl::status_name(expected));
 }
 
-OpenCl::OpenCl(const Device& device)
+OpenCl::OpenCl(const Device& device, bool own_context)
     : device_(std::bit_cast<cl_device_id>(device.native_handle())),
       shares_host_memory_(device.info().kind != DeviceKind::gpu),
-      context_(create("clCreateContext", clReleaseContext, clCreateContext, nullptr, 1, &device_, nullptr, nullptr)),
+      context_(own_context ? make_context(device_) : shared_context(device_)),
       queue_(make_queue()) {}
 
 Object OpenCl::make_queue() const {

@@ -37,7 +37,7 @@ inline cl_mem memory(const Object& object) {
 
 class OpenCl final : public Driver {
  public:
-  explicit OpenCl(const Device& device);
+  explicit OpenCl(const Device& device, bool own_context = false);
 
   Object allocate(std::size_t bytes) override { return allocate(bytes, 0, nullptr); }
   void write(const Object& to, std::size_t offset, std::span<const std::byte> data) override;

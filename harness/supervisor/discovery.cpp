@@ -108,6 +108,18 @@ void run_probe(Probe& probe, double timeout_seconds) {
                             .message = cause};
 }
 
+// A driver may be registered twice, and some loaders add their own folder to the one they are given. Such a
+// device is reached through the first probe that brings the fewest others with it.
+const Probe& best_probe_for(const protocol::DeviceRecord& device, const std::vector<Probe>& probes) {
+  const auto rank = [&](const Probe& probe) {
+    const bool found = std::any_of(probe.devices.begin(), probe.devices.end(), [&](const protocol::DeviceRecord& other) {
+      return other.id == device.id && other.name == device.name && other.driver == device.driver && other.hardware == device.hardware;
+    });
+    return std::pair(!found, probe.devices.size());
+  };
+  return *std::min_element(probes.begin(), probes.end(), [&](const Probe& left, const Probe& right) { return rank(left) < rank(right); });
+}
+
 std::string unused_id(const std::string& id, const std::vector<Target>& targets) {
   const auto is_taken = [&](const std::string& candidate) {
     return std::any_of(targets.begin(), targets.end(), [&](const Target& target) { return target.device.id == candidate; });
@@ -143,15 +155,15 @@ Inventory::Inventory(double timeout_seconds) : vendors(variable("OCL_ICD_VENDORS
   for (Probe& probe : probes) {
     running.push_back(std::async(std::launch::async, run_probe, std::ref(probe), timeout_seconds));
   }
-  for (std::size_t index = 0; index < probes.size(); ++index) {
-    running[index].get();
-    Probe& probe = probes[index];
+  for (std::future<void>& probe : running) {
+    probe.get();
+  }
+  for (Probe& probe : probes) {
     for (const protocol::DeviceRecord& device : probe.devices) {
-      targets.push_back(make_target(probe, device, targets));
-      probe.search.device_ids.push_back(targets.back().device.id);
+      if (&best_probe_for(device, probes) == &probe) targets.push_back(make_target(probe, device, targets));
     }
     libraries.insert(probe.libraries.begin(), probe.libraries.end());
-    searches.push_back(std::move(probe.search));
+    searches.push_back(probe.search);
   }
 }
 

@@ -22,7 +22,6 @@ struct Search {
   std::string id;       ///< Such as "cuda" or "opencl:pocl.icd".
   std::string place;    ///< For people to read.
   std::string library;  ///< What an .icd file names.
-  std::vector<std::string> device_ids = {};
   std::vector<protocol::Problem> problems = {};
   std::optional<protocol::Result> breakdown = {};  ///< Set if the driver crashed or hung.
 };

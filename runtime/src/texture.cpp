@@ -59,7 +59,7 @@ void require_format(const Queue& queue, const ImageDescription& image) {
     other.options.channels = channels;
     if (has_format(queue, other)) working += fmt::format("{}{}", working.empty() ? "" : " or ", channels);
   }
-  const std::string& channel = image.channel.name();
+  const std::string channel = (image.options.normalized_values ? "normalised " : "") + image.channel.name();
   throw Unsupported(fmt::format(
       "{} has no textures of {} {} channels; {}", queue.device_info().id, image.options.channels, channel,
       working.empty() ? "4 channels of 8-, 16- or 32-bit integers, float16 or float32 work"
