@@ -23,9 +23,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(GPUASSAY_BIN_DIR "${PROJECT_BINARY_DIR}/bin")
 set(GPUASSAY_WORKER_DIR "${PROJECT_BINARY_DIR}/libexec/gpuassay")
 set(GPUASSAY_DATA_DIR "${PROJECT_BINARY_DIR}/share/gpuassay")
+set(GPUASSAY_TEST_DIR "${PROJECT_BINARY_DIR}/tests")
 
 include(ci/cmake/embed.cmake)
 include(ci/cmake/optional_part.cmake)
+include(ci/cmake/tests.cmake)
 
 find_package(CLI11 2.1 REQUIRED)
 find_package(GTest 1.12 REQUIRED)
@@ -42,10 +44,17 @@ target_compile_definitions(OpenCL::OpenCL INTERFACE CL_TARGET_OPENCL_VERSION=120
 find_package(CUDAToolkit 11.2 QUIET)
 gpuassay_optional_part(CUDA CUDAToolkit_FOUND "the CUDA toolkit's headers")
 
-option(BUILD_TESTING "Build gpuassay's own tests" ON)
-enable_testing()
-
 add_subdirectory(runtime)
 add_subdirectory(harness)
 add_subdirectory(cases)
 add_subdirectory(bench)
+
+enable_testing()
+gpuassay_add_device_tests()
+option(BUILD_TESTING "Build gpuassay's own tests" ON)
+if(BUILD_TESTING)
+  find_program(GPUASSAY_TEST_PYTHON python3 HINTS /usr/bin VALIDATOR gpuassay_has_test_modules)
+  gpuassay_optional_part(COMMAND_TESTS GPUASSAY_TEST_PYTHON "Python with pytest and jsonschema")
+  add_subdirectory(runtime/tests)
+  add_subdirectory(harness/tests)
+endif()

@@ -43,7 +43,8 @@ GPUASSAY_BENCHMARK(memory, download, transfers_grid()) {
   }
   const PinnedMemory to = context().pinned(size());
   std::fill(to.bytes().begin(), to.bytes().end(), Output::poison);
-  measure({host.bytes().size(), [&] { from.buffer().read_async(to); }, [&] { expect_equal(to.bytes(), host.bytes()); }});
+  measure(
+      {host.bytes().size(), [&] { from.buffer().read_async(to); }, [&] { expect_equal(to.bytes(), host.bytes()); }});
 }
 
 }  // namespace gpuassay::bench

@@ -17,7 +17,8 @@ const Axis every_operation{"operation", {"add", "subtract", "multiply"}};
 // a - 3 * b + (-a), rounded after each step.
 HostArray founding_expression(const HostArray& a, const HostArray& b) {
   const HostArray tripled = reference::calculate(Arithmetic::multiply, HostArray::of(a.dtype(), {3}), b, a.dtype());
-  return reference::calculate(Arithmetic::subtract, reference::calculate(Arithmetic::subtract, a, tripled, a.dtype()), a, a.dtype());
+  return reference::calculate(Arithmetic::subtract, reference::calculate(Arithmetic::subtract, a, tripled, a.dtype()),
+                              a, a.dtype());
 }
 
 }  // namespace
@@ -85,12 +86,15 @@ GPUASSAY_CASE(array, integers_divide_as_floats, Grid()) {
 // Each is the two operands' types and the sum's, as NumPy 2 has them.
 GPUASSAY_CASE(array, promotion,
               Grid()
-                  .quick({{"types", {"int8-uint8-int16", "int16-float32-float32", "int64-uint64-float64", "bool-bool-bool"}}})
-                  .full({{"types", {"uint32-int32-int64", "int32-float32-float64", "uint8-float16-float16",
-                                    "int16-float16-float32", "bool-int8-int8", "uint16-uint64-uint64"}}})) {
+                  .quick({{"types",
+                           {"int8-uint8-int16", "int16-float32-float32", "int64-uint64-float64", "bool-bool-bool"}}})
+                  .full({{"types",
+                          {"uint32-int32-int64", "int32-float32-float64", "uint8-float16-float16",
+                           "int16-float16-float32", "bool-int8-int8", "uint16-uint64-uint64"}}})) {
   const std::string& names = text("types");
   const HostArray a = inputs().values(Dtype::named(names.substr(0, names.find('-'))), {100});
-  const HostArray b = inputs().values(Dtype::named(names.substr(names.find('-') + 1, names.rfind('-') - names.find('-') - 1)), {100});
+  const HostArray b =
+      inputs().values(Dtype::named(names.substr(names.find('-') + 1, names.rfind('-') - names.find('-') - 1)), {100});
   const Dtype promoted = Dtype::named(names.substr(names.rfind('-') + 1));
   expect_equal(upload(a) + upload(b), reference::calculate(Arithmetic::add, a, b, promoted));
 }
@@ -115,7 +119,8 @@ GPUASSAY_CASE(array, overlapping_arithmetic, Grid()) {
   const Array array = upload(host);
   calculate(Arithmetic::add, array.slice({1}), array.slice({0, -1}), array.slice({1}));
   const View later = View({5000}).slice({1});
-  later.write(host, reference::calculate(Arithmetic::add, later.read(host), View({5000}).slice({0, -1}).read(host), int32));
+  later.write(host,
+              reference::calculate(Arithmetic::add, later.read(host), View({5000}).slice({0, -1}).read(host), int32));
   expect_equal(array, host);
 }
 
@@ -123,7 +128,8 @@ GPUASSAY_CASE(array, astype,
               Grid()
                   .quick({{"from", {"int32"}}, {"to", {"uint8", "float32", "bool"}}})
                   .quick({{"from", {"float32"}}, {"to", {"int16", "float16"}}})
-                  .full({{"from", number_types}, {"to", {"bool", "int8", "uint32", "int64", "float16", "float32", "float64"}}})) {
+                  .full({{"from", number_types},
+                         {"to", {"bool", "int8", "uint32", "int64", "float16", "float32", "float64"}}})) {
   HostArray host = inputs().values(dtype("from"), {1003});
   // A float that an integer type cannot hold has no defined conversion.
   if (dtype("from").kind() == Dtype::Kind::floating && dtype("to").is_integer()) {

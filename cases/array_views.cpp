@@ -14,7 +14,9 @@ struct Twins {
   Array device;
   View host;
 
-  Twins slice(const Slice& range, std::size_t axis) const { return {device.slice(range, axis), host.slice(range, axis)}; }
+  Twins slice(const Slice& range, std::size_t axis) const {
+    return {device.slice(range, axis), host.slice(range, axis)};
+  }
   Twins index(std::int64_t at, std::size_t axis) const { return {device.index(at, axis), host.index(at, axis)}; }
   Twins transpose(const std::vector<std::size_t>& axes) const { return {device.transpose(axes), host.transpose(axes)}; }
 };
@@ -32,7 +34,9 @@ Twins random_view(Inputs& inputs, const Twins& from) {
     std::swap(axes[axis], axes[inputs.between(0, rank - 1)]);
     return from.transpose(axes);
   }
-  const auto bound = [&] { return inputs.between(0, 2) == 0 ? std::optional(inputs.between(-extent - 2, extent + 2)) : std::nullopt; };
+  const auto bound = [&] {
+    return inputs.between(0, 2) == 0 ? std::optional(inputs.between(-extent - 2, extent + 2)) : std::nullopt;
+  };
   return from.slice({bound(), bound(), std::array{1, 1, 2, 3, -1, -2}[inputs.between(0, 5)]}, axis);
 }
 
@@ -63,7 +67,9 @@ void random_operation(Inputs& inputs, const Twins& view, HostArray& whole) {
 
 }  // namespace
 
-GPUASSAY_CASE(array, stepped_view, Grid().quick({types({"uint8", "int32"}), {"step", {-1, 2, -3}}}).full({types(number_types), {"step", {-1, 2}}})) {
+GPUASSAY_CASE(
+    array, stepped_view,
+    Grid().quick({types({"uint8", "int32"}), {"step", {-1, 2, -3}}}).full({types(number_types), {"step", {-1, 2}}})) {
   const HostArray host = inputs().values(dtype(), {1001});
   const Slice range{.step = number("step")};
   expect_equal(upload(host).slice(range), View(host.shape()).slice(range).read(host));
@@ -139,7 +145,10 @@ GPUASSAY_CASE(array, overlapping_assignment, Grid().quick({{"shift", {-1, 1}}, {
   expect_equal(array, host);
 }
 
-GPUASSAY_CASE(array, random_chains, Grid().quick({types({"uint32"}), {"chains", {25}}}).full({types({"uint8", "uint16", "uint32", "uint64"}), {"chains", {300}}})) {
+GPUASSAY_CASE(array, random_chains,
+              Grid()
+                  .quick({types({"uint32"}), {"chains", {25}}})
+                  .full({types({"uint8", "uint16", "uint32", "uint64"}), {"chains", {300}}})) {
   for (std::int64_t chain = 0; chain < number("chains"); ++chain) {
     Shape shape(inputs().between(1, 4));
     std::generate(shape.begin(), shape.end(), [&] { return inputs().between(1, 6); });

@@ -72,7 +72,8 @@ GPUASSAY_CASE(buffer, fill, Grid().quick({{"start", {0, 3, 16}}, sizes({1, 1001,
   expect_equal(whole, overwritten(host, start, std::vector(size(), std::byte{0x3C})).bytes());
 }
 
-GPUASSAY_CASE(buffer, copy, Grid().quick({{"from", {0, 5}}, {"to", {0, 3}}, sizes({1, 1001, 1048577})}).needs(arrays(2))) {
+GPUASSAY_CASE(buffer, copy,
+              Grid().quick({{"from", {0, 5}}, {"to", {0, 3}}, sizes({1, 1001, 1048577})}).needs(arrays(2))) {
   const auto from = static_cast<std::size_t>(number("from"));
   const auto to = static_cast<std::size_t>(number("to"));
   const HostArray source = inputs().bytes(size() + 8);

@@ -13,9 +13,10 @@ Range range_of(const Shape& extents) {
 
 }  // namespace
 
-GPUASSAY_CASE(kernel, in_and_out, Grid().quick({sizes({0, 1, 1000})}).full({sizes({16777216})}).needs([](const Parameters& parameters) {
-  return arrays(3)(parameters.with("type", "float32"));
-})) {
+GPUASSAY_CASE(kernel, in_and_out,
+              Grid().quick({sizes({0, 1, 1000})}).full({sizes({16777216})}).needs([](const Parameters& parameters) {
+                return arrays(3)(parameters.with("type", "float32"));
+              })) {
   const HostArray a = inputs().values(float32, {size()});
   const HostArray b = inputs().values(float32, {size()});
   const Output out = output(float32, {size()});

@@ -61,7 +61,8 @@ GPUASSAY_CASE(kernel, refuses_bad_sizes, Grid()) {
   expect_error<ArgumentError>([&] { add_to({1 << 20, 1 << 20}, items, 1); }, {"too large"});
   expect_error<ArgumentError>([&] { add_to({Range{10, 10}, 5}, items, 1); }, {"dimensions"});
   const LocalMemory all{info().local_memory_bytes};
-  expect_error<ArgumentError>([&] { kernel(embedded("basic.cl"), "reverse")(1, items, 1, all, all); }, {"local memory"});
+  expect_error<ArgumentError>([&] { kernel(embedded("basic.cl"), "reverse")(1, items, 1, all, all); },
+                              {"local memory"});
 }
 
 }  // namespace gpuassay::cases

@@ -37,7 +37,9 @@ struct Located {
 
 /// What `look_up` gives for 1024 work-items.
 inline HostArray looked_up(const HostArray& table, const std::array<int, 4>& primes = {2, 3, 5, 7}) {
-  return tabulate(int32, 1024, [&](std::int64_t index) { return table.get(table.size() - 1 - index % table.size()) * primes[index % 4]; });
+  return tabulate(int32, 1024, [&](std::int64_t index) {
+    return table.get(table.size() - 1 - index % table.size()) * primes[index % 4];
+  });
 }
 
 /// The items with each row reversed.

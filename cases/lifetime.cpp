@@ -37,7 +37,8 @@ std::vector<std::any> survivors;
 
 }  // namespace
 
-GPUASSAY_CASE(lifetime, release_order, Grid().quick({{"order", {"forwards", "backwards", "shuffled"}}}).in_own_process()) {
+GPUASSAY_CASE(lifetime, release_order,
+              Grid().quick({{"order", {"forwards", "backwards", "shuffled"}}}).in_own_process()) {
   for (int round = 0; round < (text("order") == "shuffled" ? 6 : 1); ++round) {
     std::vector<std::any> objects = make_objects(device());
     std::vector<std::size_t> order(objects.size());

@@ -7,8 +7,9 @@
 
 namespace gpuassay::cases {
 
-GPUASSAY_CASE(memory, round_trip,
-              Grid().quick({sizes({0, 1, 7, 1000, 4097, 1048577, 33554433})}).full({sizes({536870913})}).needs(arrays(1))) {
+GPUASSAY_CASE(
+    memory, round_trip,
+    Grid().quick({sizes({0, 1, 7, 1000, 4097, 1048577, 33554433})}).full({sizes({536870913})}).needs(arrays(1))) {
   const HostArray host = inputs().bytes(size());
   expect_equal(context().buffer(host.bytes()), host.bytes());
 }
@@ -56,7 +57,8 @@ GPUASSAY_CASE(memory, freed_with_last_owner, Grid()) {
 
 GPUASSAY_CASE(memory, over_budget, Grid().needs(4 * MiB)) {
   const Array holder = context().empty(uint8, {3 * MiB});
-  const auto error = expect_error<OutOfMemory>([&] { context().buffer(2 * MiB); }, {"2 MiB", "4 MiB allowed", "array of 3 MiB"});
+  const auto error =
+      expect_error<OutOfMemory>([&] { context().buffer(2 * MiB); }, {"2 MiB", "4 MiB allowed", "array of 3 MiB"});
   EXPECT_EQ(error.figures().asked_bytes, 2 * MiB);
   EXPECT_EQ(error.figures().live_bytes, 3 * MiB);
   EXPECT_EQ(context().buffer(MiB).nbytes(), MiB);

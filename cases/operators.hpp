@@ -40,7 +40,9 @@ struct Marked {
   std::uint32_t items = 1;
   std::uint32_t unmarked = 0;
 
-  static Dtype dtype() { return Dtype::structure("Marked", {{"mark", uint32}, {"items", uint32}, {"unmarked", uint32}}); }
+  static Dtype dtype() {
+    return Dtype::structure("Marked", {{"mark", uint32}, {"items", uint32}, {"unmarked", uint32}});
+  }
   /// The identity lacks the mark too, so it would be counted if it were used as padding.
   static Operator on_device() { return {"count_unmarked(a, b)", "{0, 0, 0}", std::string(embedded("operators.cl"))}; }
 

@@ -23,8 +23,8 @@ Context with_cache(const Device& device, const ScratchFolder& folder) {
 }  // namespace
 
 GPUASSAY_CASE(program, build_error, Grid()) {
-  const auto error = expect_error<BuildError>([&] { context().program("\n\nGA_KERNEL void f(int a) { undeclared_name; }"); },
-                                              {"undeclared_name"});
+  const auto error = expect_error<BuildError>(
+      [&] { context().program("\n\nGA_KERNEL void f(int a) { undeclared_name; }"); }, {"undeclared_name"});
   const std::string message = error.what();
   const std::size_t complaint = message.find("error");
   ASSERT_NE(complaint, std::string::npos) << message;
@@ -57,7 +57,8 @@ GPUASSAY_CASE(program, binary_round_trip, Grid()) {
 
 GPUASSAY_CASE(program, damaged_binary, Grid()) {
   std::vector<std::byte> binary = context().program(addition).binary();
-  expect_error<BuildError>([&] { context().load_program(std::span(binary).first(binary.size() / 2)); }, {"not an intact"});
+  expect_error<BuildError>([&] { context().load_program(std::span(binary).first(binary.size() / 2)); },
+                           {"not an intact"});
   binary[binary.size() / 2] ^= std::byte{1};
   expect_error<BuildError>([&] { context().load_program(binary); }, {"not an intact"});
 }

@@ -39,14 +39,17 @@ GPUASSAY_CASE(reduce, operand_order, Grid().quick({reducing_paths, sizes({60001}
   expect_equal(product, last_of(host));
 }
 
-GPUASSAY_CASE(reduce, operand_order_in_vectors, Grid().full({reducing_paths, types({"int8", "int32"}), sizes({60001})})) {
-  const HostArray host = tabulate(dtype(), size(), [&](auto index) { return index < size() / 3 ? 0 : inputs().between(1, 99); });
+GPUASSAY_CASE(reduce, operand_order_in_vectors,
+              Grid().full({reducing_paths, types({"int8", "int32"}), sizes({60001})})) {
+  const HostArray host =
+      tabulate(dtype(), size(), [&](auto index) { return index < size() / 3 ? 0 : inputs().between(1, 99); });
   const Array first = reduce(upload(host), {"a != 0 ? a : b"}, {.path = scan_path_named(text("path"))});
   expect_equal(first, View(host.shape()).index(size() / 3).read(host));
 }
 
 GPUASSAY_CASE(reduce, padding_stays_out, Grid().full({reducing_paths, sizes({60001})})) {
-  const auto total = reduce(upload(Marked::ones(size())), Marked::on_device(), {.path = scan_path_named(text("path"))}).item<Marked>();
+  const auto total =
+      reduce(upload(Marked::ones(size())), Marked::on_device(), {.path = scan_path_named(text("path"))}).item<Marked>();
   EXPECT_EQ(total.items, size());
   EXPECT_EQ(total.unmarked, 1) << "the identity, and nothing else, lacks the mark";
 }

@@ -44,7 +44,8 @@ GPUASSAY_CASE_WITH(ScanCase, scan, exclusive_sum, sums_grid()) {
 }
 
 // Every size up to n in one context. Were nothing freed, the largest sweep would take 312 MiB.
-GPUASSAY_CASE_WITH(ScanCase, scan, sweep, Grid().quick({types({"int32"}), sizes({1048581, 16777216})}).needs(arrays(2))) {
+GPUASSAY_CASE_WITH(ScanCase, scan, sweep,
+                   Grid().quick({types({"int32"}), sizes({1048581, 16777216})}).needs(arrays(2))) {
   std::vector<std::int64_t> counts;
   for (const Choice& choice : sweep_sizes) {
     if (std::stoll(choice.text) < size()) counts.push_back(std::stoll(choice.text));
@@ -71,12 +72,14 @@ GPUASSAY_CASE(scan, rounded_sum, Grid().quick({types({"float32", "float64"}), si
     exact[index] = host.get(index) + (index > 0 ? exact[index - 1] : 0);
     magnitude[index] = std::fabs(host.get(index)) + (index > 0 ? magnitude[index - 1] : 0);
   }
-  expect_near(out, exact, [&](std::int64_t index) { return reference::summation_bound(dtype(), index) * magnitude[index]; });
+  expect_near(out, exact,
+              [&](std::int64_t index) { return reference::summation_bound(dtype(), index) * magnitude[index]; });
 }
 
 // The identity given is no identity of the maximum: an inclusive scan never uses it, and an exclusive one once.
 GPUASSAY_CASE(scan, maximum, Grid().quick({types({"int32"}), sizes({70001})}).needs(arrays(2))) {
-  const HostArray host = tabulate(int32, size(), [&](std::int64_t index) { return index - size() / 2 + inputs().between(-99, 99); });
+  const HostArray host =
+      tabulate(int32, size(), [&](std::int64_t index) { return index - size() / 2 + inputs().between(-99, 99); });
   const Operator maximum{"a > b ? a : b", "-7"};
   for (const Scan kind : {Scan::inclusive, Scan::exclusive}) {
     HostArray expected = host;
@@ -91,7 +94,8 @@ GPUASSAY_CASE(scan, views, Grid()) {
   const View whole(host.shape());
   expect_equal(inclusive_scan(array), reference::sums(host));
   expect_equal(inclusive_scan(array.transpose()), reference::sums(whole.transpose({1, 0}).read(host)));
-  expect_equal(inclusive_scan(array.index(3, 1).slice({.step = -1})), reference::sums(whole.index(3, 1).slice({.step = -1}).read(host)));
+  expect_equal(inclusive_scan(array.index(3, 1).slice({.step = -1})),
+               reference::sums(whole.index(3, 1).slice({.step = -1}).read(host)));
   const Output columns = output(int32, {90, 100}, Order::fortran);
   inclusive_scan(array, {}, {.out = columns});
   expect_equal(columns, reference::sums(host));
@@ -106,7 +110,11 @@ GPUASSAY_CASE(scan, overlapping_output, Grid().quick({{"shift", {-1, 1}}})) {
   expect_equal(array, host);
 }
 
-GPUASSAY_CASE(scan, huge, Grid().full({types({"uint8"}), sizes({2147483647, std::int64_t{2147483649}, std::int64_t{4294967295}, std::int64_t{4294967297}})}).needs(arrays(1))) {
+GPUASSAY_CASE(scan, huge,
+              Grid()
+                  .full({types({"uint8"}), sizes({2147483647, std::int64_t{2147483649}, std::int64_t{4294967295},
+                                                  std::int64_t{4294967297}})})
+                  .needs(arrays(1))) {
   constexpr std::int64_t piece = 16 << 20;
   // Eight bytes from each random word, since there are so many.
   const auto draw = [&](Inputs& from, std::int64_t start) {

@@ -25,12 +25,15 @@ constexpr std::array both_kinds{Scan::inclusive, Scan::exclusive};
 
 // For items that the grid's "type" cannot name.
 Need items_of(std::size_t bytes) {
-  return [bytes](const Parameters& parameters) { return arrays(1)(parameters.with("n", std::to_string(parameters.size() * bytes))); };
+  return [bytes](const Parameters& parameters) {
+    return arrays(1)(parameters.with("n", std::to_string(parameters.size() * bytes)));
+  };
 }
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(PathCase, scan, tile_edges, Grid().quick({every_path, types({"int32"})}).full({every_path, types(scannable_types)})) {
+GPUASSAY_CASE_WITH(PathCase, scan, tile_edges,
+                   Grid().quick({every_path, types({"int32"})}).full({every_path, types(scannable_types)})) {
   const std::int64_t edge = tile(dtype());
   for (const std::int64_t count : {std::int64_t{1}, edge - 1, edge, edge + 1, 3 * edge}) {
     const HostArray ones = tabulate(dtype(), count, [](auto) { return 1; });
@@ -41,7 +44,10 @@ GPUASSAY_CASE_WITH(PathCase, scan, tile_edges, Grid().quick({every_path, types({
 }
 
 GPUASSAY_CASE_WITH(PathCase, scan, in_place,
-                   Grid().quick({every_path, types({"int32"}), sizes({1048581})}).full({every_path, types(scannable_types), sizes({33554437})}).needs(arrays(1))) {
+                   Grid()
+                       .quick({every_path, types({"int32"}), sizes({1048581})})
+                       .full({every_path, types(scannable_types), sizes({33554437})})
+                       .needs(arrays(1))) {
   const Output items = output(dtype(), {size()});
   for (const Scan kind : both_kinds) {
     const HostArray host = draw_summands(inputs(), dtype(), size());
@@ -52,7 +58,10 @@ GPUASSAY_CASE_WITH(PathCase, scan, in_place,
 }
 
 GPUASSAY_CASE_WITH(PathCase, scan, off_alignment,
-                   Grid().quick({every_path, types({"int32"}), sizes({70001})}).full({every_path, types({"uint8", "int16", "int64"}), sizes({270001})}).needs(arrays(2))) {
+                   Grid()
+                       .quick({every_path, types({"int32"}), sizes({70001})})
+                       .full({every_path, types({"uint8", "int16", "int64"}), sizes({270001})})
+                       .needs(arrays(2))) {
   const HostArray host = inputs().values(dtype(), {size() + 3});
   for (const auto& [from, to] : {std::pair(1, 0), {0, 3}, {2, 2}}) {
     const Output out = output(dtype(), host.shape());
@@ -66,7 +75,10 @@ GPUASSAY_CASE_WITH(PathCase, scan, off_alignment,
 }
 
 GPUASSAY_CASE_WITH(PathCase, scan, operand_order,
-                   Grid().quick({every_path, sizes({200003})}).full({every_path, sizes({4194307})}).needs(items_of(2 * sizeof(Matrix)))) {
+                   Grid()
+                       .quick({every_path, sizes({200003})})
+                       .full({every_path, sizes({4194307})})
+                       .needs(items_of(2 * sizeof(Matrix)))) {
   const HostArray host = Matrix::draw(inputs(), size());
   for (const Scan kind : both_kinds) {
     const Output out = output(Matrix::dtype(), {size()});
@@ -77,12 +89,19 @@ GPUASSAY_CASE_WITH(PathCase, scan, operand_order,
   }
 }
 
-// Numbers take the vector code that structs do not. The last item that is not zero is associative, and does not commute.
+// Numbers take the vector code that structs do not. The last item that is not zero is associative, and does not
+// commute.
 GPUASSAY_CASE_WITH(PathCase, scan, operand_order_in_vectors,
-                   Grid().quick({{"path", {"automatic"}}, types({"int16"}), sizes({200003})}).full({every_path, types({"int8", "int16", "int32", "int64"}), sizes({4194307})}).needs(arrays(2))) {
-  const HostArray host = tabulate(dtype(), size(), [&](auto) { return inputs().between(0, 2) == 0 ? inputs().between(1, 99) : 0; });
+                   Grid()
+                       .quick({{"path", {"automatic"}}, types({"int16"}), sizes({200003})})
+                       .full({every_path, types({"int8", "int16", "int32", "int64"}), sizes({4194307})})
+                       .needs(arrays(2))) {
+  const HostArray host =
+      tabulate(dtype(), size(), [&](auto) { return inputs().between(0, 2) == 0 ? inputs().between(1, 99) : 0; });
   HostArray expected = host;
-  with_type(dtype(), [&]<class T>(T) { reference::scan(expected.as<T>(), Scan::inclusive, T{}, [](T a, T b) { return b != 0 ? b : a; }); });
+  with_type(dtype(), [&]<class T>(T) {
+    reference::scan(expected.as<T>(), Scan::inclusive, T{}, [](T a, T b) { return b != 0 ? b : a; });
+  });
   expect_equal(scan(Scan::inclusive, upload(host), {"b != 0 ? b : a"}, {}), expected);
 }
 
@@ -105,10 +124,14 @@ GPUASSAY_CASE_WITH(PathCase, scan, wider_output, Grid().quick({every_path, sizes
 }
 
 GPUASSAY_CASE_WITH(PathCase, scan, segmented,
-                   Grid().quick({every_path, types({"int32"}), sizes({200003})}).full({every_path, types({"uint8", "float32", "int64"}), sizes({4194307})}).needs(arrays(3))) {
+                   Grid()
+                       .quick({every_path, types({"int32"}), sizes({200003})})
+                       .full({every_path, types({"uint8", "float32", "int64"}), sizes({4194307})})
+                       .needs(arrays(3))) {
   const HostArray host = draw_summands(inputs(), dtype(), size());
   // Short segments in the first half, and ones that span tiles in the second.
-  const HostArray heads = tabulate(boolean, size(), [&](auto index) { return inputs().between(0, index < size() / 2 ? 5 : 30000) == 0; });
+  const HostArray heads =
+      tabulate(boolean, size(), [&](auto index) { return inputs().between(0, index < size() / 2 ? 5 : 30000) == 0; });
   for (const Scan kind : both_kinds) {
     const Output out = output(dtype(), {size()});
     scan(kind, upload(host), {}, {.out = out, .heads = upload(heads)});
@@ -116,7 +139,8 @@ GPUASSAY_CASE_WITH(PathCase, scan, segmented,
   }
 }
 
-GPUASSAY_CASE_WITH(PathCase, scan, no_room_for_scratch, Grid().quick({every_path, types({"int32"}), sizes({70001})}).needs(arrays(2))) {
+GPUASSAY_CASE_WITH(PathCase, scan, no_room_for_scratch,
+                   Grid().quick({every_path, types({"int32"}), sizes({70001})}).needs(arrays(2))) {
   const HostArray host = inputs().values(int32, {size()});
   const Array input = upload(host);
   const Output out = output(int32, {size()});
@@ -135,7 +159,10 @@ GPUASSAY_CASE_WITH(PathCase, scan, no_room_for_scratch, Grid().quick({every_path
 // Races between work-groups are rare, and no sanitizer sees them. Each queue alternates two inputs, so that a
 // stale result is a wrong one, and the device itself compares every result.
 GPUASSAY_CASE_WITH(PathCase, scan, stress_on_two_queues,
-                   Grid().quick({every_path, types({"int32"}), sizes({300007})}).full({every_path, types({"int64"}), sizes({2000003})}).needs(arrays(8))) {
+                   Grid()
+                       .quick({every_path, types({"int32"}), sizes({300007})})
+                       .full({every_path, types({"int64"}), sizes({2000003})})
+                       .needs(arrays(8))) {
   const int rounds = info().kind == DeviceKind::gpu ? 2000 : info().kind == DeviceKind::cpu ? 20 : 2;
   const std::array hosts{inputs().values(dtype(), {size()}), inputs().values(dtype(), {size()})};
   const std::array input{upload(hosts[0]), upload(hosts[1])};
@@ -148,8 +175,8 @@ GPUASSAY_CASE_WITH(PathCase, scan, stress_on_two_queues,
     for (const int queue : {0, 1}) {
       const int which = (round + queue) % 2;
       scan(Scan::inclusive, input[which], {}, {.out = out[queue]});
-      elementwise("wrong + (got != expected)", {{"wrong", wrong[queue]}, {"got", out[queue]}, {"expected", expected[which]}},
-                  {.out = wrong[queue]});
+      elementwise("wrong + (got != expected)",
+                  {{"wrong", wrong[queue]}, {"got", out[queue]}, {"expected", expected[which]}}, {.out = wrong[queue]});
     }
   }
   expect_equal(wrong[0], none);

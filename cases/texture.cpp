@@ -18,7 +18,9 @@ class TextureCase : public Fixture {
     return download(out);
   }
 
-  void expect_shows(const TextureProbe& probe, const Texture& texture) const { probe.expect_reads(read(probe, texture), info()); }
+  void expect_shows(const TextureProbe& probe, const Texture& texture) const {
+    probe.expect_reads(read(probe, texture), info());
+  }
 
   void check_uploaded() const {
     const TextureProbe probe(parameters(), inputs());
@@ -36,15 +38,20 @@ GPUASSAY_CASE_WITH(TextureCase, texture, format,
   check_uploaded();
 }
 
-GPUASSAY_CASE_WITH(TextureCase, texture, sampler,
-                   Grid()
-                       .quick({{"kind", {"2d", "3d"}}, every_filter, every_address, {"format", {"float32"}}, {"channels", {4}}})
-                       .full({{"kind", {"2d", "3d"}}, every_filter, every_address, {"format", {"float32", "unorm8", "snorm16"}},
-                              {"channels", {1, 4}}})) {
+GPUASSAY_CASE_WITH(
+    TextureCase, texture, sampler,
+    Grid()
+        .quick({{"kind", {"2d", "3d"}}, every_filter, every_address, {"format", {"float32"}}, {"channels", {4}}})
+        .full({{"kind", {"2d", "3d"}},
+               every_filter,
+               every_address,
+               {"format", {"float32", "unorm8", "snorm16"}},
+               {"channels", {1, 4}}})) {
   check_uploaded();
 }
 
-GPUASSAY_CASE_WITH(TextureCase, texture, from_device_array, Grid().quick({{"kind", {"2d", "3d"}}, {"order", {"c", "fortran"}}})) {
+GPUASSAY_CASE_WITH(TextureCase, texture, from_device_array,
+                   Grid().quick({{"kind", {"2d", "3d"}}, {"order", {"c", "fortran"}}})) {
   const TextureProbe probe(parameters(), inputs());
   expect_shows(probe, Texture(upload(probe.texels).copy(text("order") == "c" ? Order::c : Order::fortran)));
 }
@@ -63,7 +70,8 @@ GPUASSAY_CASE_WITH(TextureCase, texture, padded_rows, Grid().quick({{"format", {
   expect_shows(probe, Texture(context().queue(), {padded.bytes().data(), Layout(uint8, {7, 11}, Strides{16, 1})}));
 }
 
-GPUASSAY_CASE_WITH(TextureCase, texture, follows_its_array, Grid().quick({{"kind", {"linear"}}, {"start", {0, 1, 256}}})) {
+GPUASSAY_CASE_WITH(TextureCase, texture, follows_its_array,
+                   Grid().quick({{"kind", {"linear"}}, {"start", {0, 1, 256}}})) {
   const TextureProbe probe(parameters(), inputs());
   const Array view = upload(inputs().values(float32, {500})).slice({number("start"), number("start") + 101});
   const Texture texture(view);
@@ -71,10 +79,12 @@ GPUASSAY_CASE_WITH(TextureCase, texture, follows_its_array, Grid().quick({{"kind
   expect_shows(probe, texture);
 }
 
-GPUASSAY_CASE_WITH(TextureCase, texture, missing_channels, Grid().quick({{"format", {"float32", "int32"}}, {"address", {"clamp", "border"}}})) {
+GPUASSAY_CASE_WITH(TextureCase, texture, missing_channels,
+                   Grid().quick({{"format", {"float32", "int32"}}, {"address", {"clamp", "border"}}})) {
   require(info().fills_missing_channels, "a specification of what missing channels read as");
   const TextureProbe probe(parameters(), inputs());
-  probe.sampler.expect_reads(read(probe, Texture(context().queue(), probe.texels, probe.options)), probe.coordinates, 4, 0);
+  probe.sampler.expect_reads(read(probe, Texture(context().queue(), probe.texels, probe.options)), probe.coordinates, 4,
+                             0);
 }
 
 GPUASSAY_CASE(texture, two_in_one_kernel, Grid()) {
@@ -99,14 +109,19 @@ GPUASSAY_CASE(texture, refusals, Grid()) {
   require(info().max_texture_2d > 0, "textures");
   const Queue queue = context().queue();
   const HostArray bytes(uint8, {4, 4});
-  expect_error<Unsupported>([&] { Texture(queue, HostArray(uint8, {4, 4, 3}), {.channels = 3}); }, {"3 uint8", "4 uint8 channels work"});
+  expect_error<Unsupported>(
+      [&] {
+        Texture(queue, HostArray(uint8, {4, 4, 3}), {.channels = 3});
+      },
+      {"3 uint8", "4 uint8 channels work"});
   expect_error<ArgumentError>([&] { Texture(queue, bytes, {.filter = Filter::linear}); }, {"linear filter"});
   expect_error<ArgumentError>([&] { Texture(queue, bytes, {.address = Address::wrap}); }, {"normalised coordinates"});
   expect_error<ArgumentError>([&] { Texture(queue, bytes, {.channels = 2}); }, {"last axis"});
   expect_error<ArgumentError>([&] { Texture(queue, HostArray(uint8, {4, 0})); });
   const Array floats = context().empty(float32, {4});
   const Texture flat(queue, HostArray(float32, {4, 4, 4}), {.channels = 4});
-  expect_error<ArgumentError>([&] { kernel(embedded("textures.cl"), "read_3d_float32")(1, floats, floats, flat); }, {"3D texture"});
+  expect_error<ArgumentError>([&] { kernel(embedded("textures.cl"), "read_3d_float32")(1, floats, floats, flat); },
+                              {"3D texture"});
 }
 
 }  // namespace gpuassay::cases

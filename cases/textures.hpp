@@ -8,10 +8,12 @@
 
 namespace gpuassay::cases {
 
-inline const Axis every_format{"format", {"int8", "uint8", "int16", "uint16", "int32", "uint32", "snorm8", "unorm8", "snorm16",
-                                          "unorm16", "float16", "float32"}};
+inline const Axis every_format{"format",
+                               {"int8", "uint8", "int16", "uint16", "int32", "uint32", "snorm8", "unorm8", "snorm16",
+                                "unorm16", "float16", "float32"}};
 inline const Axis every_filter{"filter", {"nearest", "linear"}};
-inline const Axis every_address{"address", {"clamp", "border", "clamp_normalized", "border_normalized", "wrap_normalized", "mirror_normalized"}};
+inline const Axis every_address{
+    "address", {"clamp", "border", "clamp_normalized", "border_normalized", "wrap_normalized", "mirror_normalized"}};
 
 /// Random texels of odd extents, and reads of them to compare. Axes that a grid lacks mean a 2D float32 texture
 /// of one channel, with the nearest filter and clamping.
@@ -31,7 +33,8 @@ struct TextureProbe {
 
   /// The kernel in textures.cl that reads it.
   std::string reader() const {
-    return "read_" + std::to_string(texels.shape().size() - (options.channels > 1 ? 1 : 0)) + "d_" + sampler.read_dtype().name();
+    return "read_" + std::to_string(texels.shape().size() - (options.channels > 1 ? 1 : 0)) + "d_" +
+           sampler.read_dtype().name();
   }
 
   /// Compares the channels that the texture has.

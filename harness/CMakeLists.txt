@@ -81,6 +81,6 @@ target_link_libraries(gpuassay_supervisor PUBLIC gpuassay_protocol PRIVATE Threa
 gpuassay_embed(gpuassay_supervisor reports/report.hpp gpuassay::reports reports/report.css reports/report.html
                reports/report.js)
 
-add_executable(gpuassay cli/main.cpp)
+add_executable(gpuassay cli/check_options.cpp cli/main.cpp)
 set_target_properties(gpuassay PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_BIN_DIR}")
 target_link_libraries(gpuassay PRIVATE gpuassay_supervisor CLI11::CLI11)

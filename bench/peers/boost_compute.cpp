@@ -28,7 +28,8 @@ GPUASSAY_BENCHMARK(scan, inclusive_sum, scan_grid().only_on("opencl").by_peer("b
     const compute::buffer from = buffer_of(input);
     const compute::buffer to = buffer_of(out);
     const auto first = compute::make_buffer_iterator<int>(from, first_index(input));
-    compute::inclusive_scan(first, first + input.size(), compute::make_buffer_iterator<int>(to, first_index(out)), queue);
+    compute::inclusive_scan(first, first + input.size(), compute::make_buffer_iterator<int>(to, first_index(out)),
+                            queue);
   });
 }
 

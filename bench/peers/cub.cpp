@@ -13,7 +13,9 @@ std::uintptr_t address_of(const Array& array) {
 }  // namespace
 
 GPUASSAY_BENCHMARK(scan, inclusive_sum, scan_grid().only_on("cuda").by_peer("cub")) {
-  cub_calls::Call call{.device = static_cast<int>(device().native_handle()), .stream = context().queue().native_handle(), .count = size()};
+  cub_calls::Call call{.device = static_cast<int>(device().native_handle()),
+                       .stream = context().queue().native_handle(),
+                       .count = size()};
   cub_calls::inclusive_sum_int32(call);
   const Buffer scratch = context().buffer(call.scratch_bytes);
   call.scratch = scratch.native_handle();

@@ -24,8 +24,10 @@ class BufferCase : public raw::OpenClCase {
 
   /// A buffer that holds `host`, made with the grid's flag.
   Object flagged(const HostArray& host) {
-    const std::map<std::string, cl_mem_flags> flags{
-        {"none", 0}, {"copy_host_ptr", CL_MEM_COPY_HOST_PTR}, {"alloc_host_ptr", CL_MEM_ALLOC_HOST_PTR}, {"use_host_ptr", CL_MEM_USE_HOST_PTR}};
+    const std::map<std::string, cl_mem_flags> flags{{"none", 0},
+                                                    {"copy_host_ptr", CL_MEM_COPY_HOST_PTR},
+                                                    {"alloc_host_ptr", CL_MEM_ALLOC_HOST_PTR},
+                                                    {"use_host_ptr", CL_MEM_USE_HOST_PTR}};
     const cl_mem_flags flag = flags.at(text("flag"));
     const bool from_host = flag == CL_MEM_COPY_HOST_PTR || flag == CL_MEM_USE_HOST_PTR;
     lent_.assign(host.bytes().begin(), host.bytes().end());
@@ -49,25 +51,37 @@ class BufferCase : public raw::OpenClCase {
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(BufferCase, driver, map, Grid().quick({every_flag, {"offset", {0, 4099}}, sizes({1001, 1048577})}).needs(arrays(1)).only_on("opencl").explains({"*page_locked*", "*/timed_*"})) {
+GPUASSAY_CASE_WITH(BufferCase, driver, map,
+                   Grid()
+                       .quick({every_flag, {"offset", {0, 4099}}, sizes({1001, 1048577})})
+                       .needs(arrays(1))
+                       .only_on("opencl")
+                       .explains({"*page_locked*", "*/timed_*"})) {
   const auto offset = static_cast<std::size_t>(number("offset"));
   const HostArray before = inputs().bytes(number("offset") + size() + 9);
   const HostArray part = inputs().bytes(size());
   const Object whole = flagged(before);
   cl_int status = CL_SUCCESS;
-  void* const address = clEnqueueMapBuffer(opencl().queue(), memory(whole), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, offset, size(), 0, nullptr, nullptr, &status);
+  void* const address = clEnqueueMapBuffer(opencl().queue(), memory(whole), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, offset,
+                                           size(), 0, nullptr, nullptr, &status);
   check(status, "clEnqueueMapBuffer");
   const std::span mapped(static_cast<std::byte*>(address), size());
   const std::vector seen(mapped.begin(), mapped.end());
   std::copy(part.bytes().begin(), part.bytes().end(), mapped.begin());
-  check(clEnqueueUnmapMemObject(opencl().queue(), memory(whole), address, 0, nullptr, nullptr), "clEnqueueUnmapMemObject");
+  check(clEnqueueUnmapMemObject(opencl().queue(), memory(whole), address, 0, nullptr, nullptr),
+        "clEnqueueUnmapMemObject");
   expect_contents(whole, overwritten(before, offset, part.bytes()));
   expect_equal(seen, before.bytes().subspan(offset, size()));
 }
 
 // The sub-buffer starts at the last aligned place up to byte n.
 GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer,
-                   Grid().quick({every_flag, sizes({1, 4096})}).quick({{"flag", {"none"}}, sizes({36864000})}).needs(arrays(1)).only_on("opencl").explains(slice_users)) {
+                   Grid()
+                       .quick({every_flag, sizes({1, 4096})})
+                       .quick({{"flag", {"none"}}, sizes({36864000})})
+                       .needs(arrays(1))
+                       .only_on("opencl")
+                       .explains(slice_users)) {
   const std::size_t origin = size() / info().slice_alignment * info().slice_alignment;
   const HostArray host = inputs().bytes(size() + 4096);
   const Object whole = flagged(host);
@@ -76,8 +90,9 @@ GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer,
   expect_contents(whole, invert(part, host, origin));
 }
 
-GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer_release_order,
-                   Grid().quick({{"first", {"parent", "child"}}}).only_on("opencl").in_own_process().explains(slice_users)) {
+GPUASSAY_CASE_WITH(
+    BufferCase, driver, sub_buffer_release_order,
+    Grid().quick({{"first", {"parent", "child"}}}).only_on("opencl").in_own_process().explains(slice_users)) {
   const HostArray host = inputs().bytes(8192);
   Object whole = buffer(host);
   Object part = opencl().sub_buffer(whole, 4096, 4096);
@@ -105,12 +120,15 @@ GPUASSAY_CASE_WITH(BufferCase, driver, misaligned_sub_buffer, Grid().only_on("op
   expect_contents(whole, invert(part, host, 4));
 }
 
-GPUASSAY_CASE_WITH(BufferCase, driver, release_destroys_buffer, Grid().only_on("opencl").explains({"driver/memory_is_returned", "headroom/*"})) {
+GPUASSAY_CASE_WITH(BufferCase, driver, release_destroys_buffer,
+                   Grid().only_on("opencl").explains({"driver/memory_is_returned", "headroom/*"})) {
   // Static, since a driver may call back at any time.
   static std::atomic<bool> destroyed;
   destroyed = false;
   Object made = buffer(inputs().bytes(MiB / 2));
-  check(clSetMemObjectDestructorCallback(memory(made), [](cl_mem, void*) { destroyed = true; }, nullptr), "clSetMemObjectDestructorCallback");
+  check(clSetMemObjectDestructorCallback(
+            memory(made), [](cl_mem, void*) { destroyed = true; }, nullptr),
+        "clSetMemObjectDestructorCallback");
   made.reset();
   for (int wait = 0; wait < 200 && !destroyed; ++wait) {
     poisoned(1);

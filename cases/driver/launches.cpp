@@ -16,7 +16,8 @@ class LaunchCase : public raw::RawCase {
  public:
   using RawCase::RawCase;
 
-  double launch(const std::string& name, const Shape& global, const Shape& local, const raw::Arguments& arguments) const {
+  double launch(const std::string& name, const Shape& global, const Shape& local,
+                const raw::Arguments& arguments) const {
     return driver().launch(driver().build(embedded("basic.cl")), name, global, local, arguments);
   }
 };
@@ -33,16 +34,24 @@ std::uint32_t iterated(std::uint32_t value, std::int64_t rounds) {
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, launch, Grid().quick({{"groups", {1, 3, 257, 4099}}, {"group_size", {256}}}).quick({{"groups", {1, 9}}, {"group_size", {1}}}).needs(8 * MiB).explains(all_kernels)) {
-  const std::int64_t group_size = std::min<std::int64_t>(number("group_size"), static_cast<std::int64_t>(info().max_group_size));
+GPUASSAY_CASE_WITH(LaunchCase, driver, launch,
+                   Grid()
+                       .quick({{"groups", {1, 3, 257, 4099}}, {"group_size", {256}}})
+                       .quick({{"groups", {1, 9}}, {"group_size", {1}}})
+                       .needs(8 * MiB)
+                       .explains(all_kernels)) {
+  const std::int64_t group_size =
+      std::min<std::int64_t>(number("group_size"), static_cast<std::int64_t>(info().max_group_size));
   const std::int64_t count = (scaled(number("groups") * group_size) / group_size) * group_size;
   const HostArray host = inputs().integers(int32, {count + 300}, -1000, 1000);
   const Object items = buffer(host);
   launch("add_to", {count}, {group_size}, {Argument::handle(items), Argument::value(7)});
-  expect_contents(items, tabulate(int32, host.size(), [&](auto index) { return host.get(index) + (index < count ? 7 : 0); }));
+  expect_contents(items,
+                  tabulate(int32, host.size(), [&](auto index) { return host.get(index) + (index < count ? 7 : 0); }));
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, launch_dimensions, Grid().quick({{"dimensions", {1, 2, 3}}}).explains({"kernel/*", "texture/two_in_one_kernel"})) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, launch_dimensions,
+                   Grid().quick({{"dimensions", {1, 2, 3}}}).explains({"kernel/*", "texture/two_in_one_kernel"})) {
   const Located located(number("dimensions"));
   const HostArray expected = located.expected();
   const Object out = poisoned(expected.bytes().size());
@@ -53,8 +62,8 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, launch_dimensions, Grid().quick({{"dimens
 GPUASSAY_CASE_WITH(LaunchCase, driver, numbers_by_value, Grid().explains(all_kernels)) {
   const Object out = poisoned(40);
   launch("take_numbers", {1}, {1},
-         {Argument::handle(out), Argument::value(std::int8_t{-128}), Argument::value(std::uint16_t{65535}), Argument::value(-7),
-          Argument::value(std::int64_t{-0x123456789ABCDEF}), Argument::value(0x1p24F)});
+         {Argument::handle(out), Argument::value(std::int8_t{-128}), Argument::value(std::uint16_t{65535}),
+          Argument::value(-7), Argument::value(std::int64_t{-0x123456789ABCDEF}), Argument::value(0x1p24F)});
   expect_contents(out, HostArray::of(int64, {-128, 65535, -7, -0x123456789ABCDEF, 1 << 24}));
 }
 
@@ -67,7 +76,8 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, vectors_by_value, Grid().explains({"kerne
   expect_contents(out, HostArray::of(float32, {1.5, -2, 3, 255, -8}));
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, struct_by_value, Grid().explains({"kernel/struct_by_value", "array/*", "scan/views"})) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, struct_by_value,
+                   Grid().explains({"kernel/struct_by_value", "array/*", "scan/views"})) {
   const Object out = poisoned(24);
   driver().launch(driver().build(embedded("named_types.cl")), "take_record", {1}, {1},
                   {Argument::handle(out), Argument::value(Record{-0x123456789A, 77, 200})});
@@ -88,7 +98,8 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, barrier, Grid().explains({"kernel/*shared
   expect_contents(items, reversed_rows(host));
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, dynamic_local_memory, Grid().quick({{"bytes", {400, 12288}}}).explains({"kernel/dynamic_shared_memory/*"})) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, dynamic_local_memory,
+                   Grid().quick({{"bytes", {400, 12288}}}).explains({"kernel/dynamic_shared_memory/*"})) {
   const auto count = static_cast<std::int32_t>(number("bytes") / 4);
   const HostArray host = inputs().values(int32, {2, 2 * std::int64_t{count}});
   const Object items = buffer(host);
@@ -103,7 +114,8 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, atomics, Grid().explains({"kernel/atomics
   expect_contents(counts, counts_by_remainder());
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, long_loop, Grid().quick({{"rounds", {60000, 200000}}}).explains({"scan/*", "reduce/*"})) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, long_loop,
+                   Grid().quick({{"rounds", {60000, 200000}}}).explains({"scan/*", "reduce/*"})) {
   const Object state = buffer(HostArray::of(uint32, {1}));
   launch("iterate", {1}, {1}, {Argument::handle(state), Argument::value(static_cast<std::int32_t>(number("rounds")))});
   expect_contents(state, HostArray::of(uint32, {static_cast<long double>(iterated(1, number("rounds")))}));

@@ -68,7 +68,8 @@ class DamageCase : public RawCase {
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(OpenClCase, driver, bad_sub_buffer, misuse({{"fault", {"past_end", "overflow", "copy_host_ptr"}}}).only_on("opencl")) {
+GPUASSAY_CASE_WITH(OpenClCase, driver, bad_sub_buffer,
+                   misuse({{"fault", {"past_end", "overflow", "copy_host_ptr"}}}).only_on("opencl")) {
   const Object whole = poisoned(8192);
   cl_buffer_region region{4096, 1024};
   if (text("fault") == "past_end") region.size = 8192;
@@ -84,7 +85,8 @@ GPUASSAY_CASE_WITH(OpenClCase, driver, number_for_buffer, misuse().only_on("open
   const std::int64_t number = 0x1000;
   cl_int status = clSetKernelArg(static_cast<cl_kernel>(kernel.get()), 0, sizeof(number), &number);
   // A driver that takes the number as a pointer may not look at it before the launch.
-  if (status == CL_SUCCESS) status = clEnqueueTask(opencl().queue(), static_cast<cl_kernel>(kernel.get()), 0, nullptr, nullptr);
+  if (status == CL_SUCCESS)
+    status = clEnqueueTask(opencl().queue(), static_cast<cl_kernel>(kernel.get()), 0, nullptr, nullptr);
   opencl().finish();
   expect_status(status, CL_INVALID_MEM_OBJECT, "clSetKernelArg");
 }
@@ -101,7 +103,8 @@ GPUASSAY_CASE_WITH(DamageCase, driver, truncated_binary, misuse().only_on("openc
 GPUASSAY_CASE_WITH(RawCase, driver, more_than_reported, misuse()) {
   require(info().kind != DeviceKind::simulator, "buffers that cost nothing until they are used");
   // The memory is never touched beyond its first byte, so this is safe where it is wrongly granted.
-  expect_error<std::runtime_error>([&] { driver().fill(driver().allocate(info().memory_bytes + MiB), 0, 1, std::byte{1}); }, {"failed with"});
+  expect_error<std::runtime_error>(
+      [&] { driver().fill(driver().allocate(info().memory_bytes + MiB), 0, 1, std::byte{1}); }, {"failed with"});
 }
 
 GPUASSAY_CASE_WITH(RawCase, driver, host_out_of_memory, misuse()) {
@@ -109,7 +112,8 @@ GPUASSAY_CASE_WITH(RawCase, driver, host_out_of_memory, misuse()) {
   poisoned(1);
   const std::size_t bytes = std::min(info().max_allocation_bytes, GiB);
   limit_address_space(bytes / 2);
-  expect_error<std::runtime_error>([&] { driver().fill(driver().allocate(bytes), 0, 1, std::byte{1}); }, {"failed with"});
+  expect_error<std::runtime_error>([&] { driver().fill(driver().allocate(bytes), 0, 1, std::byte{1}); },
+                                   {"failed with"});
 }
 
 GPUASSAY_CASE_WITH(RawCase, driver, use_after_fork, misuse()) {

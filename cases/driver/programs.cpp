@@ -16,7 +16,8 @@ GPUASSAY_CASE_WITH(OpenClCase, driver, argument_info, Grid().only_on("opencl").e
   const Object owner = opencl().kernel(driver().build(embedded("basic.cl")), "add_to");
   const auto ask = [&](cl_uint index, cl_kernel_arg_info question) {
     std::array<char, 64> text{};
-    check(clGetKernelArgInfo(static_cast<cl_kernel>(owner.get()), index, question, text.size(), text.data(), nullptr), "clGetKernelArgInfo");
+    check(clGetKernelArgInfo(static_cast<cl_kernel>(owner.get()), index, question, text.size(), text.data(), nullptr),
+          "clGetKernelArgInfo");
     return std::string(text.data());
   };
   EXPECT_EQ(ask(0, CL_KERNEL_ARG_NAME), "items");
@@ -31,10 +32,12 @@ GPUASSAY_CASE_WITH(OpenClCase, driver, inlined_restrict, Grid().only_on("opencl"
   expect_contents(to, HostArray::of(int32, {11, 12}));
 }
 
-GPUASSAY_CASE_WITH(OpenClCase, driver, vector_through_union, Grid().only_on("opencl").explains({"scan/*", "reduce/*"})) {
+GPUASSAY_CASE_WITH(OpenClCase, driver, vector_through_union,
+                   Grid().only_on("opencl").explains({"scan/*", "reduce/*"})) {
   const HostArray host = inputs().bytes(16);
   const Object bytes = buffer(host);
-  driver().launch(driver().build(embedded("compiler_traps.cl")), "sum_bytes", {1}, {1}, {Argument::handle(bytes), Argument::value(0)});
+  driver().launch(driver().build(embedded("compiler_traps.cl")), "sum_bytes", {1}, {1},
+                  {Argument::handle(bytes), Argument::value(0)});
   expect_contents(bytes, reference::sums(host));
 }
 

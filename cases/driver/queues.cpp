@@ -11,7 +11,8 @@ using raw::check;
 using raw::Object;
 using raw::OpenClCase;
 
-GPUASSAY_CASE_WITH(OpenClCase, driver, finish_after_flush, Grid().only_on("opencl").explains({"*queue*", "*/timed_*"})) {
+GPUASSAY_CASE_WITH(OpenClCase, driver, finish_after_flush,
+                   Grid().only_on("opencl").explains({"*queue*", "*/timed_*"})) {
   const Object gate_owner = raw::create("clCreateUserEvent", clReleaseEvent, clCreateUserEvent, opencl().context());
   auto* gate = static_cast<cl_event>(gate_owner.get());
   cl_event work = nullptr;

@@ -15,12 +15,14 @@ const Axis some_sizes = sizes({1, 1001, 4096, 1048577});
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(RawCase, driver, write_and_read, Grid().quick({odd_sizes}).quick({sizes({67108864})}).needs(arrays(1)).explains({"*"})) {
+GPUASSAY_CASE_WITH(RawCase, driver, write_and_read,
+                   Grid().quick({odd_sizes}).quick({sizes({67108864})}).needs(arrays(1)).explains({"*"})) {
   const HostArray host = inputs().bytes(size());
   expect_contents(buffer(host), host);
 }
 
-GPUASSAY_CASE_WITH(RawCase, driver, write_at_offset, Grid().quick({{"offset", {1, 1024, 65539}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
+GPUASSAY_CASE_WITH(RawCase, driver, write_at_offset,
+                   Grid().quick({{"offset", {1, 1024, 65539}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
   const HostArray before = inputs().bytes(number("offset") + size() + 9);
   const HostArray part = inputs().bytes(size());
   const Object whole = buffer(before);
@@ -28,7 +30,8 @@ GPUASSAY_CASE_WITH(RawCase, driver, write_at_offset, Grid().quick({{"offset", {1
   expect_contents(whole, overwritten(before, number("offset"), part.bytes()));
 }
 
-GPUASSAY_CASE_WITH(RawCase, driver, read_at_offset, Grid().quick({{"offset", {1, 1024, 65539}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
+GPUASSAY_CASE_WITH(RawCase, driver, read_at_offset,
+                   Grid().quick({{"offset", {1, 1024, 65539}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
   const HostArray host = inputs().bytes(number("offset") + size() + 9);
   // The host's memory has guard bytes too.
   HostArray got = inputs().bytes(size() + 32);
@@ -37,7 +40,8 @@ GPUASSAY_CASE_WITH(RawCase, driver, read_at_offset, Grid().quick({{"offset", {1,
   expect_equal(got, expected);
 }
 
-GPUASSAY_CASE_WITH(RawCase, driver, fill, Grid().quick({{"offset", {0, 3, 4, 1024}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
+GPUASSAY_CASE_WITH(RawCase, driver, fill,
+                   Grid().quick({{"offset", {0, 3, 4, 1024}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
   const HostArray before = inputs().bytes(number("offset") + size() + 33);
   const Object whole = buffer(before);
   driver().fill(whole, number("offset"), size(), std::byte{0x3C});
@@ -45,7 +49,11 @@ GPUASSAY_CASE_WITH(RawCase, driver, fill, Grid().quick({{"offset", {0, 3, 4, 102
 }
 
 GPUASSAY_CASE_WITH(RawCase, driver, copy,
-                   Grid().quick({{"from", {0, 5}}, {"to", {0, 1024}}, some_sizes}).quick({{"from", {0}}, {"to", {0}}, sizes({33554433})}).needs(arrays(2)).explains({"*"})) {
+                   Grid()
+                       .quick({{"from", {0, 5}}, {"to", {0, 1024}}, some_sizes})
+                       .quick({{"from", {0}}, {"to", {0}}, sizes({33554433})})
+                       .needs(arrays(2))
+                       .explains({"*"})) {
   const HostArray source = inputs().bytes(number("from") + size() + 9);
   const HostArray before = inputs().bytes(number("to") + size() + 9);
   const Object target = buffer(before);
@@ -53,7 +61,8 @@ GPUASSAY_CASE_WITH(RawCase, driver, copy,
   expect_contents(target, overwritten(before, number("to"), source.bytes().subspan(number("from"), size())));
 }
 
-GPUASSAY_CASE_WITH(RawCase, driver, events_order_queues, Grid().explains({"*queue*", "memory/many_threads", "*/timed_*"})) {
+GPUASSAY_CASE_WITH(RawCase, driver, events_order_queues,
+                   Grid().explains({"*queue*", "memory/many_threads", "*/timed_*"})) {
   const HostArray host = inputs().bytes(4096);
   HostArray got(uint8, {4096});
   driver().copy_across_queues(poisoned(4096), buffer(host), got.bytes());
@@ -61,7 +70,8 @@ GPUASSAY_CASE_WITH(RawCase, driver, events_order_queues, Grid().explains({"*queu
 }
 
 GPUASSAY_CASE_WITH(RawCase, driver, memory_is_returned, Grid().takes_whole_device().explains({"headroom/*"})) {
-  const std::size_t piece = std::min({probe_limit() / 4, info().max_allocation_bytes, info().shares_host_memory ? 40 * MiB : GiB});
+  const std::size_t piece =
+      std::min({probe_limit() / 4, info().max_allocation_bytes, info().shares_host_memory ? 40 * MiB : GiB});
   const auto cycle = [&] { driver().fill(driver().allocate(piece), 0, piece, std::byte{1}); };
   cycle();
   const std::optional<std::size_t> before = driver().used_bytes();
@@ -72,7 +82,8 @@ GPUASSAY_CASE_WITH(RawCase, driver, memory_is_returned, Grid().takes_whole_devic
   }
   const std::size_t growth = std::max(driver().used_bytes().value_or(0), before.value_or(0)) - before.value_or(0);
   if (growth < rounds * piece * 3 / 4) return;
-  throw Leak(format_bytes(growth) + " stayed in use after " + format_bytes(rounds * piece) + " were allocated and released");
+  throw Leak(format_bytes(growth) + " stayed in use after " + format_bytes(rounds * piece) +
+             " were allocated and released");
 }
 
 }  // namespace gpuassay::cases

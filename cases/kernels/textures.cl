@@ -1,17 +1,17 @@
 // For each type that a channel is read as, three kernels that read a texture at (x, y, z) coordinates.
 
-#define READERS(name, type)                                                                            \
+#define READERS(name, type)                                                                                 \
   GA_KERNEL void read_1d_##name(GA_GLOBAL type##4 * out, GA_GLOBAL const float* at, GA_TEXTURE_LINEAR(t)) { \
-    const long i = ga_global_id(0);                                                                    \
-    out[i] = ga_fetch(type##4, t, at[3 * i]);                                                          \
-  }                                                                                                    \
-  GA_KERNEL void read_2d_##name(GA_GLOBAL type##4 * out, GA_GLOBAL const float* at, GA_TEXTURE_2D(t)) { \
-    const long i = ga_global_id(0);                                                                    \
-    out[i] = ga_sample_2d(type##4, t, at[3 * i], at[3 * i + 1]);                                       \
-  }                                                                                                    \
-  GA_KERNEL void read_3d_##name(GA_GLOBAL type##4 * out, GA_GLOBAL const float* at, GA_TEXTURE_3D(t)) { \
-    const long i = ga_global_id(0);                                                                    \
-    out[i] = ga_sample_3d(type##4, t, at[3 * i], at[3 * i + 1], at[3 * i + 2]);                        \
+    const long i = ga_global_id(0);                                                                         \
+    out[i] = ga_fetch(type##4, t, at[3 * i]);                                                               \
+  }                                                                                                         \
+  GA_KERNEL void read_2d_##name(GA_GLOBAL type##4 * out, GA_GLOBAL const float* at, GA_TEXTURE_2D(t)) {     \
+    const long i = ga_global_id(0);                                                                         \
+    out[i] = ga_sample_2d(type##4, t, at[3 * i], at[3 * i + 1]);                                            \
+  }                                                                                                         \
+  GA_KERNEL void read_3d_##name(GA_GLOBAL type##4 * out, GA_GLOBAL const float* at, GA_TEXTURE_3D(t)) {     \
+    const long i = ga_global_id(0);                                                                         \
+    out[i] = ga_sample_3d(type##4, t, at[3 * i], at[3 * i + 1], at[3 * i + 2]);                             \
   }
 
 READERS(float32, float)

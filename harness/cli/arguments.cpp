@@ -67,7 +67,8 @@ double parse_seconds(const std::string& text) {
 
 std::string shell_quoted(const std::string& word) {
   const auto is_plain = [](unsigned char character) {
-    return std::isalnum(character) != 0 || std::string_view("_-+=:,./@%").find(static_cast<char>(character)) != std::string_view::npos;
+    return std::isalnum(character) != 0 ||
+           std::string_view("_-+=:,./@%").find(static_cast<char>(character)) != std::string_view::npos;
   };
   if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return word;
   std::string quoted = "'";

@@ -77,7 +77,8 @@ reports::Report start_report(const CheckOptions& options) {
                        .tier = tier,
                        .memory_budget = options.memory_budget,
                        .size = options.size,
-                       .timeout_seconds = options.timeout_seconds.value_or(tier == protocol::Tier::quick ? quick_timeout_seconds : full_timeout_seconds)},
+                       .timeout_seconds = options.timeout_seconds.value_or(
+                           tier == protocol::Tier::quick ? quick_timeout_seconds : full_timeout_seconds)},
           .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
           .host = protocol::clean_text(system.nodename)};
 }
@@ -125,7 +126,8 @@ class Run {
     // Until the real report replaces it, this one says that nothing has been shown.
     folder_.emplace(*options.out);
     for (const Task& task : tasks_) {
-      report_.outcomes.push_back({task, {.name = task.info->name, .message = "the run has not ended; see results.jsonl"}});
+      report_.outcomes.push_back(
+          {task, {.name = task.info->name, .message = "the run has not ended; see results.jsonl"}});
     }
     folder_->write(report_);
   }
@@ -139,19 +141,23 @@ class Run {
       apply_defects(defects_, outcome);
       if (folder_) folder_->add(outcome);
       failed += is_failure(outcome.result.status) ? 1 : 0;
-      progress.show(fmt::format("[{}/{}, {} failed] {} {}", ++done, tasks_.size(), failed, outcome.task.target->device.id, outcome.result.name));
+      progress.show(fmt::format("[{}/{}, {} failed] {} {}", ++done, tasks_.size(), failed,
+                                outcome.task.target->device.id, outcome.result.name));
     });
     progress.show("looking into the failures");
     // Findings point into the outcomes, so those must not move again.
     pass.outcomes.reserve(pass.outcomes.size() + inventory_.searches.size());
-    const diagnosis::Investigation investigation{
-        report_.settings, jobs_, defects_, select_cases(own_suites, {.filters = {"driver/*"}}),
-        [&](const supervisor::Settings& settings, const Outcome& failure) { return rerun_command(options_, settings, failure); }};
+    const diagnosis::Investigation investigation{report_.settings, jobs_, defects_,
+                                                 select_cases(own_suites, {.filters = {"driver/*"}}),
+                                                 [&](const supervisor::Settings& settings, const Outcome& failure) {
+                                                   return rerun_command(options_, settings, failure);
+                                                 }};
     report_.findings = investigation.conduct(pass);
     report_.outcomes = std::move(pass.outcomes);
     breakdowns_.add_to(report_, inventory_, options_);
     const auto was_not_run = [](const Outcome& outcome) { return outcome.result.status == Status::not_run; };
-    report_.complete = !supervisor::is_interrupted() && std::none_of(report_.outcomes.begin(), report_.outcomes.end(), was_not_run);
+    report_.complete =
+        !supervisor::is_interrupted() && std::none_of(report_.outcomes.begin(), report_.outcomes.end(), was_not_run);
     report_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
 

@@ -19,25 +19,28 @@ inline constexpr int nothing_checked = 77;
 inline constexpr double listing_seconds = 30;
 
 struct CheckOptions {
-  std::string program;  ///< How this command was called, for commands that it suggests.
+  std::string program = {};  ///< How this command was called, for commands that it suggests.
   bool benchmarks_only = false;
-  supervisor::Selection selection;
-  std::vector<std::string> suites;
-  std::optional<std::size_t> memory_budget;
-  std::optional<std::uint64_t> seed;
-  std::optional<std::int64_t> size;
-  std::optional<std::size_t> jobs;
-  std::optional<double> timeout_seconds;
-  std::vector<std::string> expect;
+  supervisor::Selection selection = {};
+  std::vector<std::string> bindings = {};
+  std::optional<std::string> python = {};
+  std::vector<std::string> suites = {};
+  std::optional<std::size_t> memory_budget = {};
+  std::optional<std::uint64_t> seed = {};
+  std::optional<std::int64_t> size = {};
+  std::optional<std::size_t> jobs = {};
+  std::optional<double> timeout_seconds = {};
+  std::vector<std::string> expect = {};
   bool default_expect = true;
-  std::optional<std::string> write_expect;
+  std::optional<std::string> write_expect = {};
   bool require_device = false;
   bool list = false;
-  std::optional<std::string> out;
+  bool json = false;
+  std::optional<std::string> out = {};
 };
 
 int check(const CheckOptions& options);
-int devices(bool as_json, double timeout_seconds);
-int doctor(double timeout_seconds);
+int devices(const CheckOptions& options);
+int doctor(const CheckOptions& options);
 
 }  // namespace gpuassay::cli

@@ -33,8 +33,8 @@ std::optional<std::string> find_fault(const supervisor::Target& target, const st
 
 }  // namespace
 
-int devices(bool as_json, double timeout_seconds) {
-  const supervisor::Inventory inventory(timeout_seconds);
+int devices(const CheckOptions& options) {
+  const supervisor::Inventory inventory(options.timeout_seconds.value_or(listing_seconds));
   if (supervisor::is_interrupted()) return something_failed;
   std::vector<protocol::DeviceRecord> records;
   std::vector<reports::Row> rows;
@@ -42,7 +42,7 @@ int devices(bool as_json, double timeout_seconds) {
     records.push_back(target.device);
     rows.push_back(describe(target.device));
   }
-  print(as_json ? reports::format_json(records) : format_table(rows, wants_colour()));
+  print(options.json ? reports::format_json(records) : format_table(rows, wants_colour()));
   for (const supervisor::Search& search : inventory.searches) {
     if (search.breakdown) fmt::print(stderr, "gpuassay: {}: {}\n", search.place, search.breakdown->message);
   }
@@ -50,7 +50,8 @@ int devices(bool as_json, double timeout_seconds) {
   return records.empty() ? nothing_checked : all_is_well;
 }
 
-int doctor(double timeout_seconds) {
+int doctor(const CheckOptions& options) {
+  const double timeout_seconds = options.timeout_seconds.value_or(listing_seconds);
   const supervisor::Inventory inventory(timeout_seconds);
   const bool colour = wants_colour();
   for (const std::string& library : inventory.libraries) {
@@ -68,12 +69,15 @@ int doctor(double timeout_seconds) {
     reports::Row row = describe(target.device);
     row.push_back(fault ? reports::Cell{"UNUSABLE", Tone::bad} : reports::Cell{"works", Tone::good});
     print(reports::format_table({row}, colour));
-    if (fault) print(fmt::format("  {}\n  advice: `gpuassay check --device {}` finds whose fault that is\n", *fault, target.device.id));
+    if (fault)
+      print(fmt::format("  {}\n  advice: `gpuassay check --device {}` finds whose fault that is\n", *fault,
+                        target.device.id));
     faulty = faulty || fault;
   }
   if (inventory.targets.empty()) print(reports::paint("There is no device.\n", Tone::bad, colour));
   const std::string problems = format_problems(inventory);
-  if (!problems.empty()) print("\n" + reports::paint("What may hide a device", Tone::heading, colour) + "\n" + problems);
+  if (!problems.empty())
+    print("\n" + reports::paint("What may hide a device", Tone::heading, colour) + "\n" + problems);
   for (const supervisor::Search& search : inventory.searches) {
     faulty = faulty || search.breakdown;
   }

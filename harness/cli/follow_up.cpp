@@ -30,7 +30,8 @@ std::string literal_pattern(const std::string& name) {
 
 // So that the command works from any folder.
 std::string located(const std::string& program) {
-  return program.find('/') == std::string::npos ? program : std::filesystem::absolute(program).lexically_normal().string();
+  return program.find('/') == std::string::npos ? program
+                                                : std::filesystem::absolute(program).lexically_normal().string();
 }
 
 diagnosis::Defect defect_for(const supervisor::Task& task, const std::string& reason) {
@@ -54,7 +55,9 @@ std::string rerun_command(const CheckOptions& options, const supervisor::Setting
   if (failure.task.suite->command.empty()) return protocol::clean_text(command + " doctor");
 
   command += " check";
-  const auto add = [&](std::string_view flag, const std::string& value) { command += fmt::format(" {} {}", flag, shell_quoted(value)); };
+  const auto add = [&](std::string_view flag, const std::string& value) {
+    command += fmt::format(" {} {}", flag, shell_quoted(value));
+  };
   if (!options.suites.empty()) add("--suite", located(failure.task.suite->command.front()));
   add("--device", failure.task.target->device.id);
   add("--filter", literal_pattern(failure.result.name));
@@ -74,7 +77,8 @@ std::string expectations_for(const reports::Report& report) {
   std::vector<diagnosis::Defect> defects;
   std::map<std::tuple<const supervisor::Target*, std::string, std::string>, std::size_t> places;
   const auto add = [&](const supervisor::Outcome& outcome, const std::string& reason) {
-    const auto [place, is_new] = places.emplace(std::tuple(outcome.task.target, outcome.task.suite->binding, reason), defects.size());
+    const auto [place, is_new] =
+        places.emplace(std::tuple(outcome.task.target, outcome.task.suite->binding, reason), defects.size());
     if (is_new) defects.push_back(defect_for(outcome.task, reason));
     defects[place->second].cases.push_back(literal_pattern(outcome.result.name));
   };

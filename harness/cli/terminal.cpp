@@ -47,7 +47,8 @@ Progress::Progress() {
 
 void Progress::show(const std::string& text) const noexcept {
   if (columns_ == 0) return;
-  std::fprintf(stderr, "\r%.*s\x1b[K", static_cast<int>(std::min({text.size(), text.find('\n'), columns_ - 1})), text.c_str());
+  std::fprintf(stderr, "\r%.*s\x1b[K", static_cast<int>(std::min({text.size(), text.find('\n'), columns_ - 1})),
+               text.c_str());
 }
 
 }  // namespace gpuassay::cli

@@ -33,7 +33,8 @@ Comparison compare(const Outcome& failure, const Outcomes& all) {
     const bool same_device = other->task.target == failure.task.target;
     if (same_device && is_raw(*other) && rests_on(failure, *other)) {
       found.passing_raw_cases += has_passed(*other) ? 1 : 0;
-      if (other->result.status == Status::known) found.listed_raw_defects.insert(protocol::topic_of(other->result.name));
+      if (other->result.status == Status::known)
+        found.listed_raw_defects.insert(protocol::topic_of(other->result.name));
     }
     if (other->result.name != failure.result.name) continue;
     if (other->task.suite->binding != failure.task.suite->binding) {
@@ -79,8 +80,10 @@ bool rests_on(const Outcome& other, const Outcome& raw) {
 }
 
 std::string driver_advice(const protocol::DeviceRecord& device) {
-  return fmt::format("try a newer driver than {}, or report this to its makers; to accept it meanwhile, write it down "
-                     "with --write-expect FILE and pass --expect FILE", device.driver);
+  return fmt::format(
+      "try a newer driver than {}, or report this to its makers; to accept it meanwhile, write it down "
+      "with --write-expect FILE and pass --expect FILE",
+      device.driver);
 }
 
 void weigh(Finding& finding, const Outcomes& all) {
@@ -90,12 +93,14 @@ void weigh(Finding& finding, const Outcomes& all) {
   finding.blame = judge(failure, found);
   if (is_starved(failure)) {
     finding.blame = Blame::environment;
-    finding.evidence.emplace_back("the worker was killed from outside, as the kernel does when the host's memory is out");
+    finding.evidence.emplace_back(
+        "the worker was killed from outside, as the kernel does when the host's memory is out");
     finding.advice = "free some memory, or use --memory-budget or fewer --jobs";
   } else if (finding.blame == Blame::driver) {
     finding.advice = driver_advice(failure.task.target->device);
   } else if (finding.blame == Blame::binding) {
-    finding.advice = fmt::format("look for the fault in the {} binding, or in the case's own code", failure.task.suite->binding);
+    finding.advice =
+        fmt::format("look for the fault in the {} binding, or in the case's own code", failure.task.suite->binding);
   } else if (failure.result.status == Status::flaky) {
     finding.advice = "run it many times; look for a race, for other programs on the device, or for failing hardware";
   } else {

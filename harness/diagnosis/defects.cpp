@@ -26,9 +26,11 @@ std::string read_text(const std::filesystem::path& file) {
   std::ifstream stream(file, std::ios::binary);
   std::string text(max_file_bytes + 1, '\0');
   stream.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!stream.is_open() || stream.bad()) throw UsageError(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
+  if (!stream.is_open() || stream.bad())
+    throw UsageError(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
   text.resize(stream.gcount());
-  if (text.size() > max_file_bytes) throw UsageError(fmt::format("{} is over the limit of {}", file.string(), format_bytes(max_file_bytes)));
+  if (text.size() > max_file_bytes)
+    throw UsageError(fmt::format("{} is over the limit of {}", file.string(), format_bytes(max_file_bytes)));
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || text.find('\0') != std::string::npos) {
     throw UsageError(fmt::format("{}:1: this is UTF-16 or not text at all; save it as UTF-8", file.string()));
   }
@@ -50,14 +52,16 @@ class Reader {
   }
 
   std::vector<Defect> read(const toml::table& document) const {
-    if (const toml::node* format = document.get("format"); format != nullptr && format->value<std::int64_t>() != format_version) {
+    if (const toml::node* format = document.get("format");
+        format != nullptr && format->value<std::int64_t>() != format_version) {
       refuse(format->source(), fmt::format("this gpuassay reads only format = {}", format_version));
     }
     std::vector<Defect> defects;
     for (const auto& [key, value] : document) {
       if (key == "format") continue;
       if (key != "defect" || !value.is_array_of_tables()) {
-        refuse(key.source(), fmt::format("\"{}\" is out of place; each entry starts with the line [[defect]]", key.str()));
+        refuse(key.source(),
+               fmt::format("\"{}\" is out of place; each entry starts with the line [[defect]]", key.str()));
       }
       for (const toml::node& entry : *value.as_array()) {
         defects.push_back(read_defect(*entry.as_table()));
@@ -70,13 +74,17 @@ class Reader {
   std::string text_of(const toml::key& key, const toml::node& value) const {
     const std::string text = value.value_exact<std::string>().value_or("");
     const std::size_t start = text.find_first_not_of(" \t\r\n");
-    if (start == std::string::npos) refuse(value.source(), fmt::format("{} must be text in quotes, and not empty", key.str()));
+    if (start == std::string::npos)
+      refuse(value.source(), fmt::format("{} must be text in quotes, and not empty", key.str()));
     return text.substr(start, text.find_last_not_of(" \t\r\n") + 1 - start);
   }
 
   void read_field(const toml::key& key, const toml::node& value, Defect& defect) const {
-    const std::map<std::string_view, std::string*> texts{{"driver", &defect.driver}, {"binding", &defect.binding},
-        {"device", &defect.device}, {"architecture", &defect.architecture}, {"reason", &defect.reason}};
+    const std::map<std::string_view, std::string*> texts{{"driver", &defect.driver},
+                                                         {"binding", &defect.binding},
+                                                         {"device", &defect.device},
+                                                         {"architecture", &defect.architecture},
+                                                         {"reason", &defect.reason}};
     if (texts.contains(key.str())) {
       *texts.at(key.str()) = text_of(key, value);
     } else if (key == "cases" && value.is_array()) {
@@ -92,8 +100,10 @@ class Reader {
         refuse(value.source(), error.what());
       }
     } else {
-      refuse(key.source(), fmt::format("a defect has no \"{}\"; it has driver, binding, versions, architecture, device, "
-                                       "cases and reason", key.str()));
+      refuse(key.source(),
+             fmt::format("a defect has no \"{}\"; it has driver, binding, versions, architecture, device, "
+                         "cases and reason",
+                         key.str()));
     }
   }
 
@@ -102,7 +112,8 @@ class Reader {
     for (const auto& [key, value] : entry) {
       read_field(key, value, defect);
     }
-    if (defect.driver.empty() && defect.binding.empty()) refuse(entry.source(), "this defect needs a driver or a binding");
+    if (defect.driver.empty() && defect.binding.empty())
+      refuse(entry.source(), "this defect needs a driver or a binding");
     if (defect.cases.empty()) refuse(entry.source(), "this defect needs its cases");
     if (defect.reason.empty()) refuse(entry.source(), "this defect needs a reason");
     return defect;
@@ -142,7 +153,8 @@ std::vector<Defect> read_defects(const std::filesystem::path& file) {
 void apply_defects(const std::vector<Defect>& defects, supervisor::Outcome& outcome) {
   protocol::Result& result = outcome.result;
   if (!is_failure(result.status) && result.status != protocol::Status::pass) return;
-  const auto defect = std::find_if(defects.begin(), defects.end(), [&](const Defect& one) { return covers(one, outcome.task); });
+  const auto defect =
+      std::find_if(defects.begin(), defects.end(), [&](const Defect& one) { return covers(one, outcome.task); });
   if (defect == defects.end()) return;
   const bool passed = result.status == protocol::Status::pass;
   result.message = passed ? "passed, though listed: " + defect->reason : defect->reason + "\n" + result.message;

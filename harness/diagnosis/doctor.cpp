@@ -48,7 +48,9 @@ std::optional<std::string> find_file(const std::string& name, const char* variab
 
 void add_unregistered_drivers(const supervisor::Inventory& inventory, std::vector<protocol::Problem>& problems) {
   for (const KnownDriver& driver : known_drivers) {
-    const auto names_it = [&](const supervisor::Search& search) { return search.library.find(driver.stem) != std::string::npos; };
+    const auto names_it = [&](const supervisor::Search& search) {
+      return search.library.find(driver.stem) != std::string::npos;
+    };
     const auto runs_it = [&](const supervisor::Target& target) { return target.device.driver_name == driver.name; };
     if (std::any_of(inventory.searches.begin(), inventory.searches.end(), names_it) ||
         std::any_of(inventory.targets.begin(), inventory.targets.end(), runs_it)) {
@@ -58,9 +60,11 @@ void add_unregistered_drivers(const supervisor::Inventory& inventory, std::vecto
                                    {"/usr/lib", "/usr/lib64", "/usr/lib/*", "/usr/lib/*/intel-opencl", "/usr/local/lib",
                                     "/usr/local/nvidia/lib64", "/opt/rocm/lib"});
     if (!library) continue;
-    problems.push_back({fmt::format("the OpenCL driver {} is installed, but no file in {} registers it", *library, inventory.vendors),
-                        fmt::format("to use it, write that path into {}.icd there, or in a folder of your own that "
-                                    "OCL_ICD_VENDORS names", driver.name)});
+    problems.push_back(
+        {fmt::format("the OpenCL driver {} is installed, but no file in {} registers it", *library, inventory.vendors),
+         fmt::format("to use it, write that path into {}.icd there, or in a folder of your own that "
+                     "OCL_ICD_VENDORS names",
+                     driver.name)});
   }
 }
 

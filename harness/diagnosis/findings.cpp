@@ -42,9 +42,10 @@ bool accounts_for(const Outcome& raw, const Pattern& pattern, const Outcome& oth
 }
 
 std::string describe(const Outcome& lead, const std::string& subject) {
-  constexpr std::array verbs{"fails",         "gives wrong data", "fails",           "leaks device memory",
-                             "makes a bad access", "crashes",     "crashes at exit", "hangs"};
-  const char* verb = lead.result.status == Status::flaky ? "fails now and then" : verbs.at(static_cast<std::size_t>(lead.result.symptom));
+  constexpr std::array verbs{"fails",   "gives wrong data", "fails", "leaks device memory", "makes a bad access",
+                             "crashes", "crashes at exit",  "hangs"};
+  const char* verb = lead.result.status == Status::flaky ? "fails now and then"
+                                                         : verbs.at(static_cast<std::size_t>(lead.result.symptom));
   return fmt::format("{} {}: {}", subject, verb, protocol::first_line(lead.result.message, cause_bytes));
 }
 
@@ -65,12 +66,15 @@ std::string subject_of(const Outcomes& failures) {
 Pattern find_pattern(const Outcomes& alike, const Outcomes& all) {
   const supervisor::Task& task = alike.front()->task;
   Outcomes neighbours = all;
-  std::erase_if(neighbours, [&](const Outcome* other) { return other->task.target != task.target || other->task.suite != task.suite; });
+  std::erase_if(neighbours, [&](const Outcome* other) {
+    return other->task.target != task.target || other->task.suite != task.suite;
+  });
   return {alike, neighbours};
 }
 
 void add_own_evidence(Finding& finding, const Outcome& lead, const Pattern& pattern) {
-  if (const std::string shared = pattern.describe(); !shared.empty()) finding.evidence.push_back("it fails only with " + shared);
+  if (const std::string shared = pattern.describe(); !shared.empty())
+    finding.evidence.push_back("it fails only with " + shared);
   finding.evidence.insert(finding.evidence.end(), lead.evidence.begin(), lead.evidence.end());
 }
 
@@ -79,8 +83,8 @@ std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
   std::vector<Finding> findings;
   Outcomes roots = all;
   std::erase_if(roots, [](const Outcome* one) {
-    return !is_raw(*one) || !is_failure(one->result.status) || one->result.status == Status::flaky || is_starved(*one) ||
-           one->result.symptom == Symptom::bad_access;
+    return !is_raw(*one) || !is_failure(one->result.status) || one->result.status == Status::flaky ||
+           is_starved(*one) || one->result.symptom == Symptom::bad_access;
   });
   while (!roots.empty()) {
     const Outcome& root = *roots.front();
@@ -88,13 +92,19 @@ std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
     const Pattern pattern = find_pattern(siblings, all);
     const auto is_explained = [&](const Outcome& other) { return accounts_for(root, pattern, other); };
     take(roots, is_explained);
-    Finding finding{.cause = describe(root, subject_of(siblings)), .blame = Blame::driver, .failures = take(failures, is_explained)};
+    Finding finding{.cause = describe(root, subject_of(siblings)),
+                    .blame = Blame::driver,
+                    .failures = take(failures, is_explained)};
     if (finding.failures.empty()) continue;
-    std::stable_partition(finding.failures.begin(), finding.failures.end(), [&](const Outcome* one) { return one == &root; });
-    finding.evidence.push_back(fmt::format("{} fails, and it calls the driver directly, with no binding between", root.result.name));
+    std::stable_partition(finding.failures.begin(), finding.failures.end(),
+                          [&](const Outcome* one) { return one == &root; });
+    finding.evidence.push_back(
+        fmt::format("{} fails, and it calls the driver directly, with no binding between", root.result.name));
     add_own_evidence(finding, root, pattern);
-    const auto others = std::count_if(finding.failures.begin(), finding.failures.end(), [](auto* one) { return !is_raw(*one); });
-    if (others > 0) finding.evidence.push_back(fmt::format("cases that rest on it fail with the same symptom: {}", others));
+    const auto others =
+        std::count_if(finding.failures.begin(), finding.failures.end(), [](auto* one) { return !is_raw(*one); });
+    if (others > 0)
+      finding.evidence.push_back(fmt::format("cases that rest on it fail with the same symptom: {}", others));
     finding.advice = driver_advice(root.task.target->device);
     findings.push_back(std::move(finding));
   }
@@ -105,12 +115,15 @@ Finding weigh_first_group(Outcomes& failures, const Outcomes& all) {
   const Outcome& first = *failures.front();
   const std::string sign = signature(first);
   Outcomes group = take(failures, [&](const Outcome& other) {
-    return other.task.target == first.task.target && other.task.suite->binding == first.task.suite->binding && signature(other) == sign;
+    return other.task.target == first.task.target && other.task.suite->binding == first.task.suite->binding &&
+           signature(other) == sign;
   });
   // One that was run again is the safest to hand on, and of those the smallest.
-  std::iter_swap(group.begin(), std::min_element(group.begin(), group.end(), [](const Outcome* left, const Outcome* right) {
-    return std::pair(left->evidence.empty(), left->task.info->needs_bytes) < std::pair(right->evidence.empty(), right->task.info->needs_bytes);
-  }));
+  std::iter_swap(group.begin(),
+                 std::min_element(group.begin(), group.end(), [](const Outcome* left, const Outcome* right) {
+                   return std::pair(left->evidence.empty(), left->task.info->needs_bytes) <
+                          std::pair(right->evidence.empty(), right->task.info->needs_bytes);
+                 }));
   Finding finding{.cause = describe(*group.front(), subject_of(group)), .failures = group};
   add_own_evidence(finding, *group.front(), find_pattern(group, all));
   weigh(finding, all);
@@ -150,7 +163,8 @@ std::vector<Finding> diagnose(const std::vector<Outcome>& outcomes, const std::v
   std::vector<Finding> findings = blame_drivers(failures, all);
   while (!failures.empty()) {
     Finding finding = weigh_first_group(failures, all);
-    const auto same = std::find_if(findings.begin(), findings.end(), [&](const Finding& one) { return is_same_fault(one, finding); });
+    const auto same =
+        std::find_if(findings.begin(), findings.end(), [&](const Finding& one) { return is_same_fault(one, finding); });
     if (same == findings.end()) {
       findings.push_back(std::move(finding));
     } else {

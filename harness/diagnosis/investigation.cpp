@@ -41,8 +41,8 @@ std::vector<Outcome> call_witnesses(const Investigation& investigation, const st
   std::erase_if(tasks, [&](const Task& task) { return planned.contains({task.target, task.info->name}); });
   supervisor::Settings settings = investigation.settings;
   settings.size.reset();
-  supervisor::FirstPass pass =
-      run_tasks(tasks, settings, investigation.jobs, [&](Outcome& outcome) { apply_defects(investigation.defects, outcome); });
+  supervisor::FirstPass pass = run_tasks(tasks, settings, investigation.jobs,
+                                         [&](Outcome& outcome) { apply_defects(investigation.defects, outcome); });
   trace_bad_exits(pass, settings);
   return std::move(pass.outcomes);
 }

@@ -40,7 +40,8 @@ std::string wording(const std::string& message) {
 
 std::optional<long long> size_of(const Outcome& outcome) {
   const auto size = outcome.task.info->parameters.find("n");
-  return size == outcome.task.info->parameters.end() ? std::nullopt : std::optional(std::strtoll(size->second.c_str(), nullptr, 10));
+  return size == outcome.task.info->parameters.end() ? std::nullopt
+                                                     : std::optional(std::strtoll(size->second.c_str(), nullptr, 10));
 }
 
 std::string size_threshold(const Outcomes& failed, const Outcomes& passed) {
@@ -70,7 +71,8 @@ std::string signature(const Outcome& outcome) {
   const protocol::Result& result = outcome.result;
   if (result.status == protocol::Status::flaky) return "flaky";
   std::string detail;
-  if (result.symptom == Symptom::wrong_data || result.symptom == Symptom::bad_access) detail = protocol::group_of(result.name);
+  if (result.symptom == Symptom::wrong_data || result.symptom == Symptom::bad_access)
+    detail = protocol::group_of(result.name);
   if (result.symptom == Symptom::crash) detail = result.message.substr(0, result.message.find(';'));
   if (result.symptom == Symptom::error) detail = driver_status(outcome);
   if (result.symptom == Symptom::error && detail.empty()) detail = wording(result.message);
@@ -93,7 +95,8 @@ Pattern::Pattern(const Outcomes& failed, const Outcomes& others) {
       return own.contains(parameter.first) && own.at(parameter.first) == parameter.second;
     };
     const bool told = !sizes.empty() && parameter.first == "n";
-    if (!told && std::all_of(failed.begin(), failed.end(), has_it) && !std::all_of(passed.begin(), passed.end(), has_it)) {
+    if (!told && std::all_of(failed.begin(), failed.end(), has_it) &&
+        !std::all_of(passed.begin(), passed.end(), has_it)) {
       parameters.insert(parameter);
     }
   }

@@ -47,7 +47,9 @@ std::optional<protocol::Result> last_result(const Batch& batch, const Settings& 
 // it does so alone. So a fault that needs two cases is not pinned on one.
 template <class Shows>
 Batch bisect(Batch suspects, Shows shows, const Allowance& allowance) {
-  const auto first = [&](std::size_t count) { return Batch(suspects.begin(), suspects.begin() + static_cast<std::ptrdiff_t>(count)); };
+  const auto first = [&](std::size_t count) {
+    return Batch(suspects.begin(), suspects.begin() + static_cast<std::ptrdiff_t>(count));
+  };
   for (std::size_t innocent = 0; innocent + 1 < suspects.size() && allowance.remains();) {
     const std::size_t middle = (innocent + suspects.size()) / 2;
     if (shows(first(middle))) {
@@ -56,12 +58,15 @@ Batch bisect(Batch suspects, Shows shows, const Allowance& allowance) {
       innocent = middle;
     }
   }
-  return suspects.size() > 1 && allowance.remains() && shows(Batch{suspects.back()}) ? Batch{suspects.back()} : suspects;
+  return suspects.size() > 1 && allowance.remains() && shows(Batch{suspects.back()}) ? Batch{suspects.back()}
+                                                                                     : suspects;
 }
 
 // Gives `result` to the last of the suspects.
-void convict(std::vector<Outcome>& outcomes, const Batch& suspects, const protocol::Result& result, const Batch& shows_with) {
-  Outcome& culprit = *std::find_if(outcomes.begin(), outcomes.end(), [&](const Outcome& one) { return one.task == suspects.back(); });
+void convict(std::vector<Outcome>& outcomes, const Batch& suspects, const protocol::Result& result,
+             const Batch& shows_with) {
+  Outcome& culprit =
+      *std::find_if(outcomes.begin(), outcomes.end(), [&](const Outcome& one) { return one.task == suspects.back(); });
   if (is_failure(culprit.result.status) || culprit.result.status == Status::known) return;
   culprit.result.status = result.status;
   culprit.result.symptom = result.symptom;
@@ -69,8 +74,9 @@ void convict(std::vector<Outcome>& outcomes, const Batch& suspects, const protoc
   culprit.measurements.clear();
   culprit.shows_with = shows_with;
   culprit.shows_with.insert(culprit.shows_with.end(), suspects.begin(), suspects.end() - 1);
-  culprit.evidence.push_back(suspects.size() == 1 ? "traced to this one case, which shows it in a new worker"
-                                                  : fmt::format("traced only to {} cases in a row, which end with this one", suspects.size()));
+  culprit.evidence.push_back(
+      suspects.size() == 1 ? "traced to this one case, which shows it in a new worker"
+                           : fmt::format("traced only to {} cases in a row, which end with this one", suspects.size()));
 }
 
 void trace_bad_exit(std::vector<Outcome>& outcomes, const supervisor::BadExit& exit, const Settings& settings,
@@ -108,7 +114,8 @@ bool confirm(std::vector<Outcome>& outcomes, Outcome& failure, const Settings& s
   const auto alone = is_victim && fails_after(suspects) ? last_result({failure.task}, settings) : std::nullopt;
   if (!alone || is_failure(alone->status)) {
     failure.result.status = Status::flaky;
-    failure.evidence.push_back(fmt::format("it passed {} of {} times when run alone in a new worker", tries - failed, tries));
+    failure.evidence.push_back(
+        fmt::format("it passed {} of {} times when run alone in a new worker", tries - failed, tries));
     return false;
   }
   const std::string victim = failure.result.name;
@@ -127,7 +134,9 @@ void trace_bad_exits(supervisor::FirstPass& pass, const Settings& settings) {
   const Allowance allowance(time_for_exits);
   // Raw driver cases first, since they settle the blame; then the quickest to trace.
   std::stable_sort(pass.bad_exits.begin(), pass.bad_exits.end(), [](const auto& left, const auto& right) {
-    const auto rank = [](const Batch& batch) { return std::pair(!batch[0].info->name.starts_with("driver/"), batch.size()); };
+    const auto rank = [](const Batch& batch) {
+      return std::pair(!batch[0].info->name.starts_with("driver/"), batch.size());
+    };
     return rank(left.batch) < rank(right.batch);
   });
   for (const supervisor::BadExit& exit : pass.bad_exits) {
@@ -150,7 +159,8 @@ std::optional<Shrunk> shrink(const Outcome& failure, Settings settings) {
   const auto& parameters = failure.task.info->parameters;
   const Symptom symptom = failure.result.symptom;
   const bool repeatable = failure.result.status != Status::flaky && failure.shows_with.empty();
-  if (!parameters.contains("n") || !repeatable || symptom == Symptom::hang || symptom == Symptom::crash_at_exit) return std::nullopt;
+  if (!parameters.contains("n") || !repeatable || symptom == Symptom::hang || symptom == Symptom::crash_at_exit)
+    return std::nullopt;
 
   const Allowance allowance(time_for_shrinking);
   std::int64_t passing = 0;

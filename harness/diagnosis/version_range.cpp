@@ -14,7 +14,8 @@ std::vector<unsigned long> take_numbers(std::string_view& text) {
   std::vector<unsigned long> numbers;
   while (numbers.empty() || text.starts_with('.')) {
     unsigned long number = 0;
-    const auto [end, error] = std::from_chars(text.data() + (numbers.empty() ? 0 : 1), text.data() + text.size(), number);
+    const auto [end, error] =
+        std::from_chars(text.data() + (numbers.empty() ? 0 : 1), text.data() + text.size(), number);
     if (error != std::errc()) break;
     numbers.push_back(number);
     text.remove_prefix(end - text.data());

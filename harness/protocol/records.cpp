@@ -64,12 +64,12 @@ std::string_view to_string(Tier tier) {
   return tier_names.at(static_cast<std::size_t>(tier));
 }
 
-#define GPUASSAY_ENUM_BY_NAME(Enum, names)                          \
-  void to_json(json& to, Enum value) {                              \
-    to = to_string(value);                                          \
-  }                                                                 \
+#define GPUASSAY_ENUM_BY_NAME(Enum, names)                           \
+  void to_json(json& to, Enum value) {                               \
+    to = to_string(value);                                           \
+  }                                                                  \
   void from_json(const json& from, std::type_identity_t<Enum>& to) { \
-    to = named<Enum>(from, names);                                  \
+    to = named<Enum>(from, names);                                   \
   }
 
 GPUASSAY_ENUM_BY_NAME(Status, status_names)
@@ -86,7 +86,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Library, description)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaseInfo, name, parameters, tier, needs_bytes, exclusive, own_process,
                                                 api, measures, explains)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Begin, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Result, name, status, symptom, message, seconds, peak_bytes, leaked_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Result, name, status, symptom, message, seconds, peak_bytes,
+                                                leaked_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Measurement, name, peer, clock, bytes, seconds, seconds_low,
                                                 seconds_high, bytes_per_second, fraction_of_copy, samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Headroom, name, reported_bytes, usable_bytes, limited_by)
@@ -114,7 +115,8 @@ auto read_line(std::string_view line, Read read) {
   try {
     return read(parse(line));
   } catch (const std::exception& error) {
-    throw std::runtime_error("malformed line \"" + clean_text(line.substr(0, 80)) + "\": " + clean_text(error.what()).substr(0, 200));
+    throw std::runtime_error("malformed line \"" + clean_text(line.substr(0, 80)) +
+                             "\": " + clean_text(error.what()).substr(0, 200));
   }
 }
 

@@ -50,9 +50,10 @@ Object record(CUstream stream) {
 
 CUarray_format format_of(const Dtype& channel) {
   const std::map<std::string, CUarray_format> formats{
-      {"int8", CU_AD_FORMAT_SIGNED_INT8},       {"int16", CU_AD_FORMAT_SIGNED_INT16},     {"int32", CU_AD_FORMAT_SIGNED_INT32},
-      {"uint8", CU_AD_FORMAT_UNSIGNED_INT8},    {"uint16", CU_AD_FORMAT_UNSIGNED_INT16},  {"uint32", CU_AD_FORMAT_UNSIGNED_INT32},
-      {"float16", CU_AD_FORMAT_HALF},           {"float32", CU_AD_FORMAT_FLOAT}};
+      {"int8", CU_AD_FORMAT_SIGNED_INT8},      {"int16", CU_AD_FORMAT_SIGNED_INT16},
+      {"int32", CU_AD_FORMAT_SIGNED_INT32},    {"uint8", CU_AD_FORMAT_UNSIGNED_INT8},
+      {"uint16", CU_AD_FORMAT_UNSIGNED_INT16}, {"uint32", CU_AD_FORMAT_UNSIGNED_INT32},
+      {"float16", CU_AD_FORMAT_HALF},          {"float32", CU_AD_FORMAT_FLOAT}};
   return formats.at(channel.name());
 }
 
@@ -79,10 +80,13 @@ class Current {
 class Cuda final : public Driver {
  public:
   explicit Cuda(const Device& device)
-      : architecture_(device.info().nvidia_architecture), current_(static_cast<CUdevice>(device.native_handle())), stream_(make_stream()) {
+      : architecture_(device.info().nvidia_architecture),
+        current_(static_cast<CUdevice>(device.native_handle())),
+        stream_(make_stream()) {
     // Making a primary context takes far longer than a case, so one reference is left to the process's exit.
     static CUcontext kept = nullptr;
-    if (kept == nullptr) GPUASSAY_RAW_CALL(cuDevicePrimaryCtxRetain, &kept, static_cast<CUdevice>(device.native_handle()));
+    if (kept == nullptr)
+      GPUASSAY_RAW_CALL(cuDevicePrimaryCtxRetain, &kept, static_cast<CUdevice>(device.native_handle()));
   }
 
   Object allocate(std::size_t bytes) override {
@@ -101,7 +105,8 @@ class Cuda final : public Driver {
     finish();
   }
 
-  void copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset, std::size_t bytes) override {
+  void copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset,
+            std::size_t bytes) override {
     GPUASSAY_RAW_CALL(cuMemcpyDtoDAsync, address(to, to_offset), address(from, from_offset), bytes, stream());
     finish();
   }
@@ -113,7 +118,8 @@ class Cuda final : public Driver {
 
   void copy_across_queues(const Object& to, const Object& from, std::span<std::byte> data) override {
     const Object second = make_stream();
-    GPUASSAY_RAW_CALL(cuLaunchHostFunc, stream(), [](void*) { std::this_thread::sleep_for(30ms); }, nullptr);
+    GPUASSAY_RAW_CALL(
+        cuLaunchHostFunc, stream(), [](void*) { std::this_thread::sleep_for(30ms); }, nullptr);
     GPUASSAY_RAW_CALL(cuMemcpyDtoDAsync, address(to), address(from), data.size(), stream());
     const Object copied = record(stream());
     GPUASSAY_RAW_CALL(cuStreamWaitEvent, handle<CUstream>(second), handle<CUevent>(copied), 0);
@@ -126,7 +132,8 @@ class Cuda final : public Driver {
     int driver_version = 0;
     GPUASSAY_RAW_CALL(cuDriverGetVersion, &driver_version);
     const cuda::Nvrtc& nvrtc = cuda::Nvrtc::open(driver_version);
-    const cuda::Compilation compiled = nvrtc.compile(std::string(embedded("prelude.cuh")).append(source), {nvrtc.target_option(architecture_)});
+    const cuda::Compilation compiled =
+        nvrtc.compile(std::string(embedded("prelude.cuh")).append(source), {nvrtc.target_option(architecture_)});
     return load(compiled.cubin.empty() ? compiled.ptx : compiled.cubin);
   }
 
@@ -152,10 +159,12 @@ class Cuda final : public Driver {
       values.push_back(argument.bytes.data());
     }
     const auto block = [&](std::size_t axis) { return static_cast<unsigned>(axis < local.size() ? local[axis] : 1); };
-    const auto grid = [&](std::size_t axis) { return static_cast<unsigned>(axis < global.size() ? global[axis] / local[axis] : 1); };
+    const auto grid = [&](std::size_t axis) {
+      return static_cast<unsigned>(axis < global.size() ? global[axis] / local[axis] : 1);
+    };
     const Object start = record(stream());
-    GPUASSAY_RAW_CALL(cuLaunchKernel, function, grid(0), grid(1), grid(2), block(0), block(1), block(2), shared_bytes, stream(),
-                      values.data(), nullptr);
+    GPUASSAY_RAW_CALL(cuLaunchKernel, function, grid(0), grid(1), grid(2), block(0), block(1), block(2), shared_bytes,
+                      stream(), values.data(), nullptr);
     const Object stop = record(stream());
     finish();
     float milliseconds = 0;
@@ -173,13 +182,16 @@ class Cuda final : public Driver {
     CUDA_RESOURCE_DESC resource{};
     if (shape.dimensions == 1) {
       resource.resType = CU_RESOURCE_TYPE_LINEAR;
-      resource.res.linear = {address(storage), format_of(texels.dtype()), static_cast<unsigned>(options.channels), texels.bytes().size()};
+      resource.res.linear = {address(storage), format_of(texels.dtype()), static_cast<unsigned>(options.channels),
+                             texels.bytes().size()};
     } else {
       storage = make_array(texels, options, storage);
       resource.res.array.hArray = handle<CUarray>(storage);
     }
-    const std::map<Address, CUaddress_mode> modes{{Address::clamp, CU_TR_ADDRESS_MODE_CLAMP}, {Address::border, CU_TR_ADDRESS_MODE_BORDER},
-                                                  {Address::wrap, CU_TR_ADDRESS_MODE_WRAP}, {Address::mirror, CU_TR_ADDRESS_MODE_MIRROR}};
+    const std::map<Address, CUaddress_mode> modes{{Address::clamp, CU_TR_ADDRESS_MODE_CLAMP},
+                                                  {Address::border, CU_TR_ADDRESS_MODE_BORDER},
+                                                  {Address::wrap, CU_TR_ADDRESS_MODE_WRAP},
+                                                  {Address::mirror, CU_TR_ADDRESS_MODE_MIRROR}};
     CUDA_TEXTURE_DESC sampler{};
     std::fill_n(sampler.addressMode, 3, modes.at(options.address));
     sampler.filterMode = options.filter == Filter::linear ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT;
@@ -204,8 +216,12 @@ class Cuda final : public Driver {
   // Filled from `source` if there is one, and else from the host.
   Object make_array(const HostArray& texels, const TextureOptions& options, const Object& source) const {
     const TexelShape shape(texels, options);
-    const CUDA_ARRAY3D_DESCRIPTOR description{shape.extent[0], shape.extent[1], shape.dimensions == 3 ? shape.extent[2] : 0,
-                                              format_of(texels.dtype()), static_cast<unsigned>(options.channels), 0};
+    const CUDA_ARRAY3D_DESCRIPTOR description{shape.extent[0],
+                                              shape.extent[1],
+                                              shape.dimensions == 3 ? shape.extent[2] : 0,
+                                              format_of(texels.dtype()),
+                                              static_cast<unsigned>(options.channels),
+                                              0};
     CUDA_MEMCPY3D copy{};
     GPUASSAY_RAW_CALL(cuArray3DCreate, &copy.dstArray, &description);
     Object array = own(copy.dstArray, api().cuArrayDestroy);

@@ -43,7 +43,8 @@ class Driver {
   virtual Object allocate(std::size_t bytes) = 0;
   virtual void write(const Object& to, std::size_t offset, std::span<const std::byte> data) = 0;
   virtual void read(const Object& from, std::size_t offset, std::span<std::byte> data) = 0;
-  virtual void copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset, std::size_t bytes) = 0;
+  virtual void copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset,
+                    std::size_t bytes) = 0;
   virtual void fill(const Object& to, std::size_t offset, std::size_t bytes, std::byte value) = 0;
   /// The same copy, but held back on one queue while a second queue, which waits for it by an event, reads
   /// `to` into `data`.

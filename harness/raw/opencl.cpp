@@ -34,9 +34,10 @@ Object shared_context(cl_device_id device) {
 }
 
 cl_image_format format_of(const Dtype& channel, const TextureOptions& options) {
-  const std::map<std::string, cl_channel_type> plain{
-      {"int8", CL_SIGNED_INT8},    {"int16", CL_SIGNED_INT16},    {"int32", CL_SIGNED_INT32},    {"float16", CL_HALF_FLOAT},
-      {"uint8", CL_UNSIGNED_INT8}, {"uint16", CL_UNSIGNED_INT16}, {"uint32", CL_UNSIGNED_INT32}, {"float32", CL_FLOAT}};
+  const std::map<std::string, cl_channel_type> plain{{"int8", CL_SIGNED_INT8},      {"int16", CL_SIGNED_INT16},
+                                                     {"int32", CL_SIGNED_INT32},    {"float16", CL_HALF_FLOAT},
+                                                     {"uint8", CL_UNSIGNED_INT8},   {"uint16", CL_UNSIGNED_INT16},
+                                                     {"uint32", CL_UNSIGNED_INT32}, {"float32", CL_FLOAT}};
   const std::map<std::string, cl_channel_type> normalized{
       {"int8", CL_SNORM_INT8}, {"int16", CL_SNORM_INT16}, {"uint8", CL_UNORM_INT8}, {"uint16", CL_UNORM_INT16}};
   const std::map<int, cl_channel_order> orders{{1, CL_R}, {2, CL_RG}, {4, CL_RGBA}};
@@ -69,11 +70,13 @@ OpenCl::OpenCl(const Device& device, bool own_context)
       queue_(make_queue()) {}
 
 Object OpenCl::make_queue() const {
-  return create("clCreateCommandQueue", clReleaseCommandQueue, clCreateCommandQueue, context(), device_, CL_QUEUE_PROFILING_ENABLE);
+  return create("clCreateCommandQueue", clReleaseCommandQueue, clCreateCommandQueue, context(), device_,
+                CL_QUEUE_PROFILING_ENABLE);
 }
 
 Object OpenCl::allocate(std::size_t bytes, cl_mem_flags flags, void* host) const {
-  return create("clCreateBuffer", clReleaseMemObject, clCreateBuffer, context(), CL_MEM_READ_WRITE | flags, bytes, host);
+  return create("clCreateBuffer", clReleaseMemObject, clCreateBuffer, context(), CL_MEM_READ_WRITE | flags, bytes,
+                host);
 }
 
 Object OpenCl::sub_buffer(const Object& parent, std::size_t origin, std::size_t bytes) const {
@@ -93,7 +96,8 @@ void OpenCl::read(const Object& from, std::size_t offset, std::span<std::byte> d
         "clEnqueueReadBuffer");
 }
 
-void OpenCl::copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset, std::size_t bytes) {
+void OpenCl::copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset,
+                  std::size_t bytes) {
   check(clEnqueueCopyBuffer(queue(), memory(from), memory(to), from_offset, to_offset, bytes, 0, nullptr, nullptr),
         "clEnqueueCopyBuffer");
   finish();
@@ -114,11 +118,13 @@ void OpenCl::copy_across_queues(const Object& to, const Object& from, std::span<
   cl_event copied = nullptr;
   cl_event fetched = nullptr;
   check(clEnqueueBarrierWithWaitList(queue(), 1, &gate, nullptr), "clEnqueueBarrierWithWaitList");
-  check(clEnqueueCopyBuffer(queue(), memory(from), memory(to), 0, 0, data.size(), 0, nullptr, nullptr), "clEnqueueCopyBuffer");
+  check(clEnqueueCopyBuffer(queue(), memory(from), memory(to), 0, 0, data.size(), 0, nullptr, nullptr),
+        "clEnqueueCopyBuffer");
   check(clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &copied), "clEnqueueMarkerWithWaitList");
   const Object copied_owner = own(copied);
   check(clEnqueueBarrierWithWaitList(second, 1, &copied, nullptr), "clEnqueueBarrierWithWaitList");
-  check(clEnqueueReadBuffer(second, memory(to), CL_FALSE, 0, data.size(), data.data(), 0, nullptr, &fetched), "clEnqueueReadBuffer");
+  check(clEnqueueReadBuffer(second, memory(to), CL_FALSE, 0, data.size(), data.data(), 0, nullptr, &fetched),
+        "clEnqueueReadBuffer");
   const Object fetched_owner = own(fetched);
   const std::jthread opener = open_soon(gate_owner);
   check(clFlush(queue()), "clFlush");
@@ -133,14 +139,16 @@ void OpenCl::build(const Object& program) const {
 Object OpenCl::build(std::string_view source) {
   const std::string text = std::string(embedded("prelude.cl")).append(source);
   const char* characters = text.c_str();
-  Object program = create("clCreateProgramWithSource", clReleaseProgram, clCreateProgramWithSource, context(), 1, &characters, nullptr);
+  Object program = create("clCreateProgramWithSource", clReleaseProgram, clCreateProgramWithSource, context(), 1,
+                          &characters, nullptr);
   build(program);
   return program;
 }
 
 std::string OpenCl::save(const Object& program) {
   std::size_t size = 0;
-  check(clGetProgramInfo(program_of(program), CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, nullptr), "clGetProgramInfo");
+  check(clGetProgramInfo(program_of(program), CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, nullptr),
+        "clGetProgramInfo");
   std::string binary(size, '\0');
   char* place = binary.data();
   check(clGetProgramInfo(program_of(program), CL_PROGRAM_BINARIES, sizeof(place), &place, nullptr), "clGetProgramInfo");
@@ -150,8 +158,8 @@ std::string OpenCl::save(const Object& program) {
 Object OpenCl::load(const std::string& binary) {
   const std::size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
-  Object program =
-      create("clCreateProgramWithBinary", clReleaseProgram, clCreateProgramWithBinary, context(), 1, &device_, &size, &bytes, nullptr);
+  Object program = create("clCreateProgramWithBinary", clReleaseProgram, clCreateProgramWithBinary, context(), 1,
+                          &device_, &size, &bytes, nullptr);
   build(program);
   return program;
 }
@@ -167,19 +175,22 @@ double OpenCl::launch(const Object& program, const std::string& name, const Shap
   for (cl_uint index = 0; index < arguments.size(); ++index) {
     const Argument& argument = arguments[index];
     const bool is_local = argument.local_bytes > 0;
-    check(clSetKernelArg(launched, index, is_local ? argument.local_bytes : argument.bytes.size(), is_local ? nullptr : argument.bytes.data()),
+    check(clSetKernelArg(launched, index, is_local ? argument.local_bytes : argument.bytes.size(),
+                         is_local ? nullptr : argument.bytes.data()),
           "clSetKernelArg");
   }
   const std::vector<std::size_t> global_size(global.begin(), global.end());
   const std::vector<std::size_t> local_size(local.begin(), local.end());
   cl_event event = nullptr;
-  check(clEnqueueNDRangeKernel(queue(), launched, global.size(), nullptr, global_size.data(), local_size.data(), 0, nullptr, &event),
+  check(clEnqueueNDRangeKernel(queue(), launched, global.size(), nullptr, global_size.data(), local_size.data(), 0,
+                               nullptr, &event),
         "clEnqueueNDRangeKernel");
   const Object event_owner = own(event);
   finish();
   const auto time_of = [&](cl_profiling_info moment) {
     cl_long nanoseconds = 0;
-    check(clGetEventProfilingInfo(event, moment, sizeof(nanoseconds), &nanoseconds, nullptr), "clGetEventProfilingInfo");
+    check(clGetEventProfilingInfo(event, moment, sizeof(nanoseconds), &nanoseconds, nullptr),
+          "clGetEventProfilingInfo");
     return nanoseconds;
   };
   return 1e-9 * static_cast<double>(time_of(CL_PROFILING_COMMAND_END) - time_of(CL_PROFILING_COMMAND_START));
@@ -189,19 +200,25 @@ Object OpenCl::image(const HostArray& texels, const TextureOptions& options, con
   const TexelShape shape(texels, options);
   const cl_image_format format = format_of(texels.dtype(), options);
   cl_image_desc description{};
-  description.image_type = std::array<cl_mem_object_type, 3>{CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_OBJECT_IMAGE2D,
-                                                             CL_MEM_OBJECT_IMAGE3D}.at(shape.dimensions - 1);
+  description.image_type =
+      std::array<cl_mem_object_type, 3>{CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D}.at(
+          shape.dimensions - 1);
   description.image_width = shape.extent[0];
   description.image_height = shape.extent[1];
   description.image_depth = shape.extent[2];
   description.buffer = memory(storage);
 
   std::vector<cl_image_format> offered(1024);
-  check(clGetSupportedImageFormats(context(), CL_MEM_READ_ONLY, description.image_type, offered.size(), offered.data(), nullptr),
+  check(clGetSupportedImageFormats(context(), CL_MEM_READ_ONLY, description.image_type, offered.size(), offered.data(),
+                                   nullptr),
         "clGetSupportedImageFormats");
-  const auto is_wanted = [&](const cl_image_format& other) { return std::bit_cast<cl_ulong>(other) == std::bit_cast<cl_ulong>(format); };
-  if (std::none_of(offered.begin(), offered.end(), is_wanted)) throw Unsupported("the driver does not list this image format");
-  return create("clCreateImage", clReleaseMemObject, clCreateImage, context(), CL_MEM_READ_ONLY, &format, &description, nullptr);
+  const auto is_wanted = [&](const cl_image_format& other) {
+    return std::bit_cast<cl_ulong>(other) == std::bit_cast<cl_ulong>(format);
+  };
+  if (std::none_of(offered.begin(), offered.end(), is_wanted))
+    throw Unsupported("the driver does not list this image format");
+  return create("clCreateImage", clReleaseMemObject, clCreateImage, context(), CL_MEM_READ_ONLY, &format, &description,
+                nullptr);
 }
 
 Object OpenCl::sampler(bool normalized, cl_addressing_mode address, Filter filter) const {
@@ -224,17 +241,21 @@ Arguments OpenCl::texture(const HostArray& texels, const TextureOptions& options
   const Object made = image(texels, options);
   const std::array<std::size_t, 3> origin{};
   if (through_buffer) {
-    check(clEnqueueCopyBufferToImage(queue(), memory(storage), memory(made), 0, origin.data(), shape.extent.data(), 0, nullptr, nullptr),
+    check(clEnqueueCopyBufferToImage(queue(), memory(storage), memory(made), 0, origin.data(), shape.extent.data(), 0,
+                                     nullptr, nullptr),
           "clEnqueueCopyBufferToImage");
   } else {
-    check(clEnqueueWriteImage(queue(), memory(made), CL_TRUE, origin.data(), shape.extent.data(), 0, 0, texels.bytes().data(), 0,
-                              nullptr, nullptr),
+    check(clEnqueueWriteImage(queue(), memory(made), CL_TRUE, origin.data(), shape.extent.data(), 0, 0,
+                              texels.bytes().data(), 0, nullptr, nullptr),
           "clEnqueueWriteImage");
   }
   finish();
-  const std::map<Address, cl_addressing_mode> modes{{Address::clamp, CL_ADDRESS_CLAMP_TO_EDGE}, {Address::border, CL_ADDRESS_CLAMP},
-                                                    {Address::wrap, CL_ADDRESS_REPEAT}, {Address::mirror, CL_ADDRESS_MIRRORED_REPEAT}};
-  return {Argument::handle(made), Argument::handle(sampler(options.normalized_coordinates, modes.at(options.address), options.filter))};
+  const std::map<Address, cl_addressing_mode> modes{{Address::clamp, CL_ADDRESS_CLAMP_TO_EDGE},
+                                                    {Address::border, CL_ADDRESS_CLAMP},
+                                                    {Address::wrap, CL_ADDRESS_REPEAT},
+                                                    {Address::mirror, CL_ADDRESS_MIRRORED_REPEAT}};
+  return {Argument::handle(made),
+          Argument::handle(sampler(options.normalized_coordinates, modes.at(options.address), options.filter))};
 }
 
 std::optional<std::size_t> OpenCl::used_bytes() {

@@ -42,7 +42,8 @@ class OpenCl final : public Driver {
   Object allocate(std::size_t bytes) override { return allocate(bytes, 0, nullptr); }
   void write(const Object& to, std::size_t offset, std::span<const std::byte> data) override;
   void read(const Object& from, std::size_t offset, std::span<std::byte> data) override;
-  void copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset, std::size_t bytes) override;
+  void copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset,
+            std::size_t bytes) override;
   void fill(const Object& to, std::size_t offset, std::size_t bytes, std::byte value) override;
   void copy_across_queues(const Object& to, const Object& from, std::span<std::byte> data) override;
   Object build(std::string_view source) override;

@@ -15,7 +15,8 @@ struct TexelShape {
 
   TexelShape(const HostArray& texels, const TextureOptions& options)
       : dimensions(texels.shape().size() - (options.channels > 1 ? 1 : 0)) {
-    std::reverse_copy(texels.shape().begin(), texels.shape().begin() + static_cast<std::ptrdiff_t>(dimensions), extent.begin());
+    std::reverse_copy(texels.shape().begin(), texels.shape().begin() + static_cast<std::ptrdiff_t>(dimensions),
+                      extent.begin());
   }
 };
 

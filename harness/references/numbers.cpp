@@ -13,7 +13,8 @@ Number apply(Arithmetic operation, Number left, Number right) {
 }
 
 std::uint64_t as_bits(long double integer) {
-  return integer < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(integer)) : static_cast<std::uint64_t>(integer);
+  return integer < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(integer))
+                     : static_cast<std::uint64_t>(integer);
 }
 
 }  // namespace
@@ -22,7 +23,8 @@ HostArray sums(HostArray items, Scan kind, std::span<const std::uint8_t> heads) 
   with_type(items.dtype(), [&]<class T>(T) {
     // Unsigned integers have the same bits, and wrap.
     using Word = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
-    scan(items.as<Word>(), kind, Word{}, [](Word a, Word b) { return static_cast<Word>(a + b); }, heads);
+    scan(
+        items.as<Word>(), kind, Word{}, [](Word a, Word b) { return static_cast<Word>(a + b); }, heads);
   });
   return items;
 }

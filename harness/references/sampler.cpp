@@ -29,7 +29,9 @@ long double full_scale(const Dtype& dtype) {
 }  // namespace
 
 Sampler::Sampler(HostArray texels, const TextureOptions& options)
-    : texels_(std::move(texels)), options_(options), dimensions_(texels_.shape().size() - (options.channels > 1 ? 1 : 0)) {
+    : texels_(std::move(texels)),
+      options_(options),
+      dimensions_(texels_.shape().size() - (options.channels > 1 ? 1 : 0)) {
   for (std::size_t axis = 0; axis < dimensions_; ++axis) {
     extent_.at(axis) = texels_.shape()[dimensions_ - 1 - axis];
   }
@@ -108,7 +110,8 @@ HostArray Sampler::draw_coordinates(Inputs& inputs, std::int64_t count) const {
   return coordinates;
 }
 
-void Sampler::expect_reads(const HostArray& reads, const HostArray& coordinates, int channels, long double bound) const {
+void Sampler::expect_reads(const HostArray& reads, const HostArray& coordinates, int channels,
+                           long double bound) const {
   const std::int64_t count = coordinates.shape().at(0);
   const auto places = coordinates.as<std::array<float, 3>>();
   std::vector<long double> exact;

@@ -16,7 +16,8 @@ std::vector<std::int64_t> walk(const Slice& range, std::int64_t extent) {
   const auto from_start = [&](std::int64_t bound) { return bound < 0 ? bound + extent : bound; };
   const bool forwards = range.step > 0;
   std::int64_t index = forwards ? 0 : extent - 1;
-  if (range.start) index = forwards ? std::max(index, from_start(*range.start)) : std::min(index, from_start(*range.start));
+  if (range.start)
+    index = forwards ? std::max(index, from_start(*range.start)) : std::min(index, from_start(*range.start));
   std::vector<std::int64_t> indices;
   for (; index >= 0 && index < extent; index += range.step) {
     if (range.stop && (forwards ? index >= from_start(*range.stop) : index <= from_start(*range.stop))) break;

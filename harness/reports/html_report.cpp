@@ -14,7 +14,9 @@ std::string format_html(const Report& report) {
   }
   std::string page(embedded("report.html"));
   // From the end of the page to its start, so that nothing put in is searched.
-  const auto put = [&](std::string_view marker, std::string_view text) { page.replace(page.find(marker), marker.size(), text); };
+  const auto put = [&](std::string_view marker, std::string_view text) {
+    page.replace(page.find(marker), marker.size(), text);
+  };
   put("/* report.js */", embedded("report.js"));
   put("/* report.json */", data);
   put("/* report.css */", embedded("report.css"));

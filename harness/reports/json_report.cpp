@@ -53,8 +53,10 @@ json describe(const diagnosis::Finding& finding) {
     devices.insert(failure->task.target->device.id);
     bindings.insert(failure->task.suite->binding);
   }
-  return {{"cause", finding.cause}, {"blame", to_string(finding.blame)}, {"evidence", finding.evidence},
-          {"advice", finding.advice}, {"rerun", finding.rerun}, {"cases", cases}, {"devices", devices}, {"bindings", bindings}};
+  return {{"cause", finding.cause},       {"blame", to_string(finding.blame)},
+          {"evidence", finding.evidence}, {"advice", finding.advice},
+          {"rerun", finding.rerun},       {"cases", cases},
+          {"devices", devices},           {"bindings", bindings}};
 }
 
 json describe(const std::vector<protocol::DeviceRecord>& devices) {
@@ -83,8 +85,8 @@ void add_figures(const Outcome& outcome, json& document) {
 }  // namespace
 
 std::string format_json(const Report& report) {
-  json document{{"schema", schema_version},      {"run", describe_run(report)}, {"devices", describe(report.devices)},
-                {"results", json::array()},      {"findings", json::array()},   {"measurements", json::array()},
+  json document{{"schema", schema_version}, {"run", describe_run(report)}, {"devices", describe(report.devices)},
+                {"results", json::array()}, {"findings", json::array()},   {"measurements", json::array()},
                 {"headroom", json::array()}};
   for (const Outcome& outcome : report.outcomes) {
     document["results"].push_back(describe(outcome));

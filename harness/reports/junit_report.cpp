@@ -41,14 +41,16 @@ struct TestSuite {
     ++tests;
     ++counts[element];
     seconds += result.seconds;
-    cases += fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}">)",
-                         escaped(suite_name + "." + protocol::group_of(result.name)), escaped(result.name), result.seconds);
+    cases +=
+        fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}">)",
+                    escaped(suite_name + "." + protocol::group_of(result.name)), escaped(result.name), result.seconds);
     if (!element.empty()) {
       const std::string type = element == "skipped" ? "" : fmt::format(R"( type="{}")", to_string(result.status));
       cases += fmt::format(R"(<{0}{1} message="{2}: {3}">{4}</{0}>)", element, type, to_string(result.status),
                            escaped(protocol::first_line(result.message, message_bytes)), escaped(result.message));
     }
-    if (is_failure(result.status) && !outcome.log.empty()) cases += "<system-err>" + escaped(outcome.log) + "</system-err>";
+    if (is_failure(result.status) && !outcome.log.empty())
+      cases += "<system-err>" + escaped(outcome.log) + "</system-err>";
     cases += "</testcase>\n";
   }
 };
@@ -65,8 +67,8 @@ std::string format_junit(const Report& report) {
   for (auto& [name, suite] : suites) {
     text += fmt::format(
         R"(  <testsuite name="{}" tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}" timestamp="{}" hostname="{}">)",
-        escaped(name), suite.tests, suite.counts["failure"], suite.counts["error"], suite.counts["skipped"], suite.seconds,
-        report.started.substr(0, report.started.find('Z')), escaped(report.host));
+        escaped(name), suite.tests, suite.counts["failure"], suite.counts["error"], suite.counts["skipped"],
+        suite.seconds, report.started.substr(0, report.started.find('Z')), escaped(report.host));
     text += "\n" + suite.cases + "  </testsuite>\n";
   }
   return text + "</testsuites>\n";

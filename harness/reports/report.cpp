@@ -15,7 +15,9 @@ std::string file_name(const std::string& name) {
   std::string safe;
   for (const unsigned char byte : name) {
     const bool plain = std::isalnum(byte) != 0 || byte == '_' || byte == '-';
-    safe += plain ? std::string(1, static_cast<char>(byte)) : byte == '/' || byte == ':' ? "." : fmt::format("%{:02x}", byte);
+    safe += plain                        ? std::string(1, static_cast<char>(byte))
+            : byte == '/' || byte == ':' ? "."
+                                         : fmt::format("%{:02x}", byte);
   }
   if (safe.size() <= longest_file_name && !safe.starts_with('.') && !safe.empty()) return safe;
   return fmt::format("{:016x}{}", std::hash<std::string>()(name), safe.substr(0, longest_file_name));
@@ -25,7 +27,8 @@ std::string file_name(const std::string& name) {
 
 Verdict verdict_of(const Report& report) {
   const auto any = [&](auto holds) {
-    return std::any_of(report.outcomes.begin(), report.outcomes.end(), [&](const auto& one) { return holds(one.result.status); });
+    return std::any_of(report.outcomes.begin(), report.outcomes.end(),
+                       [&](const auto& one) { return holds(one.result.status); });
   };
   if (!report.findings.empty() || any(protocol::is_failure)) return Verdict::failed;
   if (!report.complete) return Verdict::incomplete;
@@ -36,8 +39,8 @@ Verdict verdict_of(const Report& report) {
 }
 
 std::string log_path(const supervisor::Outcome& outcome) {
-  return fmt::format("logs/{}.{}/{}.log", file_name(outcome.task.target->device.id), file_name(outcome.task.suite->binding),
-                     file_name(outcome.result.name));
+  return fmt::format("logs/{}.{}/{}.log", file_name(outcome.task.target->device.id),
+                     file_name(outcome.task.suite->binding), file_name(outcome.result.name));
 }
 
 }  // namespace gpuassay::reports

@@ -33,7 +33,8 @@ ReportFolder::ReportFolder(fs::path folder) : folder_(std::move(folder)) {
   fs::create_directories(folder_, error);
   if (!error) results_.open(folder_ / "results.jsonl");
   if (results_.is_open()) return;
-  throw supervisor::UsageError(fmt::format("cannot write to {}: {}", folder_.string(), error ? error.message() : std::strerror(errno)));
+  throw supervisor::UsageError(
+      fmt::format("cannot write to {}: {}", folder_.string(), error ? error.message() : std::strerror(errno)));
 }
 
 void ReportFolder::add(const supervisor::Outcome& outcome) {

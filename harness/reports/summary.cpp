@@ -47,7 +47,9 @@ class Counts {
 template <class Value>
 class Matrix {
  public:
-  Value& at(const std::string& row, const std::string& column) { return values_[{place(rows_, row), place(columns_, column)}]; }
+  Value& at(const std::string& row, const std::string& column) {
+    return values_[{place(rows_, row), place(columns_, column)}];
+  }
 
   template <class ToCell>
   std::string format(const std::string& title, bool colour, ToCell to_cell) const {
@@ -86,7 +88,8 @@ std::string format_heading(const Report& report, bool colour) {
     devices.push_back({{device.id, Tone::heading}, {device.name}, {device.driver}});
   }
   return fmt::format("gpuassay {}, {} tier, seed {}{}\n{}", GPUASSAY_VERSION, to_string(settings.tier), settings.seed,
-                     settings.memory_budget ? ", budget " + format_bytes(*settings.memory_budget) : "", format_table(devices, colour));
+                     settings.memory_budget ? ", budget " + format_bytes(*settings.memory_budget) : "",
+                     format_table(devices, colour));
 }
 
 std::string format_results(const Report& report, bool colour) {
@@ -102,8 +105,9 @@ std::string format_memory(const Report& report, bool colour) {
   std::map<std::string, const Outcome*> largest;
   for (const Outcome& outcome : report.outcomes) {
     for (const protocol::Headroom& headroom : outcome.headroom) {
-      matrix.at(headroom.name, place_of(outcome)) = fmt::format("{} of {} reported (up to {})", format_bytes(headroom.usable_bytes),
-                                                                format_bytes(headroom.reported_bytes), headroom.limited_by);
+      matrix.at(headroom.name, place_of(outcome)) =
+          fmt::format("{} of {} reported (up to {})", format_bytes(headroom.usable_bytes),
+                      format_bytes(headroom.reported_bytes), headroom.limited_by);
     }
     if (outcome.task.info->exclusive || outcome.result.peak_bytes == 0) continue;
     const Outcome*& most = largest[place_of(outcome)];
@@ -147,8 +151,9 @@ std::string format_notes(const Report& report, Status status, bool colour) {
   std::size_t count = 0;
   for (const Outcome& outcome : report.outcomes) {
     if (outcome.result.status != status || ++count > notes_shown) continue;
-    text += fmt::format("{} {} on {}: {}\n", paint(std::string(to_string(status)), Tone::notable, colour), outcome.result.name,
-                        place_of(outcome), protocol::first_line(outcome.result.message, line_bytes));
+    text +=
+        fmt::format("{} {} on {}: {}\n", paint(std::string(to_string(status)), Tone::notable, colour),
+                    outcome.result.name, place_of(outcome), protocol::first_line(outcome.result.message, line_bytes));
   }
   if (count > notes_shown) text += fmt::format("and {} more\n", count - notes_shown);
   return text.empty() ? "" : "\n" + text;
@@ -159,12 +164,14 @@ std::string format_finding(const diagnosis::Finding& finding, std::size_t number
   for (const Outcome* failure : finding.failures) {
     places.insert(place_of(*failure));
   }
-  std::string text = fmt::format("\n{} {}\n  blame:    {}", paint(fmt::format("Finding {}:", number), Tone::bad, colour),
-                                 finding.cause, paint(std::string(to_string(finding.blame)), Tone::heading, colour));
+  std::string text =
+      fmt::format("\n{} {}\n  blame:    {}", paint(fmt::format("Finding {}:", number), Tone::bad, colour),
+                  finding.cause, paint(std::string(to_string(finding.blame)), Tone::heading, colour));
   const std::size_t count = finding.failures.size();
   if (count > 0) text += fmt::format(" ({} {} on {})", count, count == 1 ? "case" : "cases", fmt::join(places, ", "));
   for (const std::string& line : finding.evidence) {
-    text += (&line == finding.evidence.data() ? "\n  evidence: " : "\n            ") + protocol::first_line(line, line_bytes);
+    text += (&line == finding.evidence.data() ? "\n  evidence: " : "\n            ") +
+            protocol::first_line(line, line_bytes);
   }
   return text + fmt::format("\n  advice:   {}\n  rerun:    {}\n", finding.advice, finding.rerun);
 }
@@ -174,8 +181,10 @@ std::string format_verdict(const Report& report, bool colour) {
   for (const Outcome& outcome : report.outcomes) {
     counts.add(outcome.result.status);
   }
-  constexpr std::array<std::pair<const char*, Tone>, 4> verdicts{
-      {{"PASSED", Tone::good}, {"FAILED", Tone::bad}, {"INCOMPLETE", Tone::bad}, {"NOTHING WAS CHECKED", Tone::notable}}};
+  constexpr std::array<std::pair<const char*, Tone>, 4> verdicts{{{"PASSED", Tone::good},
+                                                                  {"FAILED", Tone::bad},
+                                                                  {"INCOMPLETE", Tone::bad},
+                                                                  {"NOTHING WAS CHECKED", Tone::notable}}};
   const auto& [word, tone] = verdicts.at(static_cast<std::size_t>(verdict_of(report)));
   const std::string tally = report.outcomes.empty() ? "no results" : counts.cell().text;
   return fmt::format("\n{}: {} in {:.0f} s\n", paint(word, tone, colour), tally, report.seconds);
@@ -193,7 +202,8 @@ std::string format_summary(const Report& report, bool colour) {
     text += format_finding(report.findings[index], index + 1, colour);
   }
   if (report.findings.size() > findings_shown) {
-    text += fmt::format("\nThere are {} more findings; --out DIR writes them all.\n", report.findings.size() - findings_shown);
+    text += fmt::format("\nThere are {} more findings; --out DIR writes them all.\n",
+                        report.findings.size() - findings_shown);
   }
   return text + format_verdict(report, colour);
 }

@@ -28,12 +28,14 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
 
 // Oclgrind prints what it finds, while its API reports success.
 void apply_simulator_reports(Outcome& outcome) {
-  constexpr auto openings = std::to_array<std::string_view>({"Invalid read", "Invalid write", "Invalid memory", "Read-write data race",
-                                                             "Write-write data race", "Work-group divergence", "OCLGRIND FATAL ERROR"});
+  constexpr auto openings =
+      std::to_array<std::string_view>({"Invalid read", "Invalid write", "Invalid memory", "Read-write data race",
+                                       "Write-write data race", "Work-group divergence", "OCLGRIND FATAL ERROR"});
   if (outcome.task.target->device.driver_name != "oclgrind") return;
   std::istringstream log(outcome.log);
   for (std::string line; std::getline(log, line);) {
-    if (std::none_of(openings.begin(), openings.end(), [&](auto opening) { return line.starts_with(opening); })) continue;
+    if (std::none_of(openings.begin(), openings.end(), [&](auto opening) { return line.starts_with(opening); }))
+      continue;
     std::string message = "Oclgrind reported: " + line;
     for (int shown = 0; shown < 6 && std::getline(log, line) && !line.empty(); ++shown) {
       message += "\n" + line;
@@ -49,7 +51,8 @@ void apply_simulator_reports(Outcome& outcome) {
 void accept_result(Outcome& outcome, protocol::Result result) {
   const Status status = result.status;
   if (status != Status::pass && status != Status::fail && status != Status::unsupported && status != Status::no_room) {
-    result.message = "the worker gave the status \"" + std::string(to_string(status)) + "\", which only the supervisor may";
+    result.message =
+        "the worker gave the status \"" + std::string(to_string(status)) + "\", which only the supervisor may";
     result.status = Status::fail;
   }
   if (result.status == Status::fail && result.symptom == Symptom::none) result.symptom = Symptom::error;
@@ -59,7 +62,8 @@ void accept_result(Outcome& outcome, protocol::Result result) {
 
 protocol::Result describe_fault(const Conversation& worker, const std::string& log) {
   const bool hung = worker.ending() == Ending::timed_out;
-  protocol::Result result{.status = hung ? Status::timeout : Status::crash, .symptom = hung ? Symptom::hang : Symptom::crash};
+  protocol::Result result{.status = hung ? Status::timeout : Status::crash,
+                          .symptom = hung ? Symptom::hang : Symptom::crash};
   if (worker.has_finished()) result.symptom = Symptom::crash_at_exit;
   result.message = "the worker " + worker.fault() + (worker.has_finished() ? " as it exited" : "") + quote_log(log);
   return result;
@@ -72,14 +76,17 @@ class Follower {
 
   /// False if the worker has left its plan, and must be given up.
   bool take(protocol::Record& record, Conversation& worker) {
-    if (auto* measurement = std::get_if<protocol::Measurement>(&record)) current_.measurements.push_back(std::move(*measurement));
+    if (auto* measurement = std::get_if<protocol::Measurement>(&record))
+      current_.measurements.push_back(std::move(*measurement));
     if (auto* headroom = std::get_if<protocol::Headroom>(&record)) current_.headroom.push_back(std::move(*headroom));
     auto* result = std::get_if<protocol::Result>(&record);
     if (result == nullptr) return true;
     if (!expects_result_) return false;
     current_.log = worker.take_log();
     const bool planned = result->name == current_.task.info->name;
-    accept_result(current_, planned ? std::move(*result) : protocol::Result{.status = Status::fail, .message = "the worker answered for " + result->name});
+    accept_result(current_, planned ? std::move(*result)
+                                    : protocol::Result{.status = Status::fail,
+                                                       .message = "the worker answered for " + result->name});
     worker.reply(finish_current() && planned);
     return planned;
   }
@@ -90,7 +97,9 @@ class Follower {
     if (expects_result_) {
       current_.log = log;
       current_.result = describe_fault(worker, log);
-      if (worker.has_finished()) current_.result = {.status = Status::fail, .symptom = Symptom::error, .message = "the worker ended without running it"};
+      if (worker.has_finished())
+        current_.result = {
+            .status = Status::fail, .symptom = Symptom::error, .message = "the worker ended without running it"};
       current_.result.seconds = std::chrono::duration<double>(Child::Clock::now() - started_).count();
       finish_current();
     } else if (worker.ending() != Ending::normal) {

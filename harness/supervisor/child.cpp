@@ -37,7 +37,8 @@ struct Link {
 // Both ends are numbered above 3, so that placing one in the child never closes another.
 Link make_link(bool for_input) {
   std::array<int, 2> ends{};
-  const int status = for_input ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) : pipe2(ends.data(), O_CLOEXEC);
+  const int status =
+      for_input ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) : pipe2(ends.data(), O_CLOEXEC);
   if (status != 0) throw std::system_error(errno, std::generic_category(), "cannot make a pipe for a worker");
   const auto raised = [](const Descriptor& low) {
     Descriptor high(fcntl(low.get(), F_DUPFD_CLOEXEC, protocol::record_descriptor + 1));
@@ -152,7 +153,8 @@ Child::News Child::wait(Clock::time_point deadline, std::string& line) {
 }
 
 void Child::exchange() {
-  std::array<pollfd, 3> watched{{{records_.get(), POLLIN, 0}, {output_.get(), POLLIN, 0}, {unsent_.empty() ? -1 : input_.get(), POLLOUT, 0}}};
+  std::array<pollfd, 3> watched{
+      {{records_.get(), POLLIN, 0}, {output_.get(), POLLIN, 0}, {unsent_.empty() ? -1 : input_.get(), POLLOUT, 0}}};
   // Once its pipe is closed the exit is near.
   poll(watched.data(), watched.size(), records_.get() < 0 ? 1 : 50);
   read_log();
@@ -191,7 +193,8 @@ std::optional<std::string> Child::abnormal_exit() const {
   if (status == 0) return std::nullopt;
   if (!WIFSIGNALED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
   const char* name = sigabbrev_np(WTERMSIG(status));
-  return name != nullptr ? fmt::format("was killed by SIG{}", name) : fmt::format("was killed by signal {}", WTERMSIG(status));
+  return name != nullptr ? fmt::format("was killed by SIG{}", name)
+                         : fmt::format("was killed by signal {}", WTERMSIG(status));
 }
 
 }  // namespace gpuassay::supervisor

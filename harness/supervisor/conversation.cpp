@@ -27,11 +27,13 @@ std::optional<protocol::Record> Conversation::next() {
   for (std::string line;;) {
     const Child::News news = child_.wait(deadline_, line);
     if (news == Child::News::interrupted) return end(Ending::interrupted, "was interrupted");
-    if (news == Child::News::timed_out) return end(Ending::timed_out, fmt::format("was stopped after {:g} s", timeout_seconds_));
+    if (news == Child::News::timed_out)
+      return end(Ending::timed_out, fmt::format("was stopped after {:g} s", timeout_seconds_));
     if (news == Child::News::exited) {
       const std::optional<std::string> abnormal = child_.abnormal_exit();
       if (finished_ && !abnormal) return std::nullopt;
-      return end(Ending::died, abnormal.value_or(greeted_ ? "exited before it was done" : "exited without speaking gpuassay's protocol"));
+      return end(Ending::died, abnormal.value_or(greeted_ ? "exited before it was done"
+                                                          : "exited without speaking gpuassay's protocol"));
     }
     std::optional<protocol::Record> record;
     try {
@@ -71,7 +73,8 @@ std::nullopt_t Conversation::end(Ending ending, std::string fault) {
 }
 
 void Conversation::restart_clock() {
-  deadline_ = Child::Clock::now() + std::chrono::duration_cast<Child::Clock::duration>(std::chrono::duration<double>(timeout_seconds_));
+  deadline_ = Child::Clock::now() +
+              std::chrono::duration_cast<Child::Clock::duration>(std::chrono::duration<double>(timeout_seconds_));
 }
 
 std::string quote_log(const std::string& log) {

@@ -71,7 +71,8 @@ std::string isolate(const fs::path& icd_file, const fs::path& parent, std::size_
 std::vector<Probe> plan_probes(const std::string& vendors, const fs::path& folder) {
   std::vector<Probe> probes{{{"cuda", "CUDA", ""}, "cuda"}};
   for (const fs::path& file : icd_files(vendors)) {
-    Probe probe{{protocol::clean_text("opencl:" + file.filename().string()), protocol::clean_text(file.string()), library_in(file)},
+    Probe probe{{protocol::clean_text("opencl:" + file.filename().string()), protocol::clean_text(file.string()),
+                 library_in(file)},
                 "opencl",
                 {{"OCL_ICD_VENDORS", isolate(file, folder, probes.size())}, {"OCL_ICD_FILENAMES", std::nullopt}}};
     probes.push_back(std::move(probe));
@@ -97,7 +98,8 @@ void run_probe(Probe& probe, double timeout_seconds) {
   if (worker.ending() == Conversation::Ending::normal || !probe.devices.empty()) return;
   if (worker.ending() == Conversation::Ending::interrupted) return;
   if (!worker.has_greeted()) {
-    throw std::runtime_error(fmt::format("gpuassay's own worker {} {}{}", cases_worker(), worker.fault(), quote_log(worker.take_log())));
+    throw std::runtime_error(
+        fmt::format("gpuassay's own worker {} {}{}", cases_worker(), worker.fault(), quote_log(worker.take_log())));
   }
   const bool hung = worker.ending() == Conversation::Ending::timed_out;
   const std::string cause = "the worker that listed its devices " + worker.fault() + quote_log(worker.take_log());
@@ -112,17 +114,21 @@ void run_probe(Probe& probe, double timeout_seconds) {
 // device is reached through the first probe that brings the fewest others with it.
 const Probe& best_probe_for(const protocol::DeviceRecord& device, const std::vector<Probe>& probes) {
   const auto rank = [&](const Probe& probe) {
-    const bool found = std::any_of(probe.devices.begin(), probe.devices.end(), [&](const protocol::DeviceRecord& other) {
-      return other.id == device.id && other.name == device.name && other.driver == device.driver && other.hardware == device.hardware;
-    });
+    const bool found =
+        std::any_of(probe.devices.begin(), probe.devices.end(), [&](const protocol::DeviceRecord& other) {
+          return other.id == device.id && other.name == device.name && other.driver == device.driver &&
+                 other.hardware == device.hardware;
+        });
     return std::pair(!found, probe.devices.size());
   };
-  return *std::min_element(probes.begin(), probes.end(), [&](const Probe& left, const Probe& right) { return rank(left) < rank(right); });
+  return *std::min_element(probes.begin(), probes.end(),
+                           [&](const Probe& left, const Probe& right) { return rank(left) < rank(right); });
 }
 
 std::string unused_id(const std::string& id, const std::vector<Target>& targets) {
   const auto is_taken = [&](const std::string& candidate) {
-    return std::any_of(targets.begin(), targets.end(), [&](const Target& target) { return target.device.id == candidate; });
+    return std::any_of(targets.begin(), targets.end(),
+                       [&](const Target& target) { return target.device.id == candidate; });
   };
   std::string candidate = id;
   for (int index = 0; is_taken(candidate); ++index) {

@@ -36,7 +36,7 @@ class Inventory {
   std::vector<Target> targets;
   std::vector<Search> searches;
   std::set<std::string> libraries;  ///< The loaders and compilers in use.
-  std::string vendors;                 ///< Where the OpenCL loader looks for drivers.
+  std::string vendors;              ///< Where the OpenCL loader looks for drivers.
 
  private:
   /// Holds temporary vendors folders, each with one driver.

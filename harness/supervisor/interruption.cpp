@@ -13,7 +13,8 @@ std::atomic<bool> interrupted = false;
 void catch_interruptions() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     // Under nohup a hang-up is already ignored, and should stay so.
-    if (std::signal(number, [](int) { interrupted = true; }) == SIG_IGN && number == SIGHUP) std::signal(number, SIG_IGN);
+    if (std::signal(number, [](int) { interrupted = true; }) == SIG_IGN && number == SIGHUP)
+      std::signal(number, SIG_IGN);
   }
   // A handler, since workers would inherit an ignored signal.
   std::signal(SIGPIPE, [](int) {});

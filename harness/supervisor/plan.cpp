@@ -27,7 +27,8 @@ std::string lower_case(std::string text) {
 
 bool is_named(const protocol::DeviceRecord& device, const std::string& part) {
   const std::string wanted = lower_case(part);
-  return lower_case(device.id).find(wanted) != std::string::npos || lower_case(device.name).find(wanted) != std::string::npos;
+  return lower_case(device.id).find(wanted) != std::string::npos ||
+         lower_case(device.name).find(wanted) != std::string::npos;
 }
 
 bool is_matched(const protocol::CaseInfo& info, const std::string& filter) {
@@ -43,9 +44,12 @@ void require_match(const std::vector<Task>& all, const std::string& filter, prot
     if (task.info->tier <= tier) return;
     in_full_tier = true;
   }
-  if (in_full_tier) throw UsageError(fmt::format("--filter \"{}\" matches cases of the full tier only; add --tier full", filter));
-  throw UsageError(fmt::format("--filter \"{}\" matches no case. It must match a whole name, as 'scan/*' does; --list "
-                               "shows the names. The groups are {}", filter, fmt::join(groups, ", ")));
+  if (in_full_tier)
+    throw UsageError(fmt::format("--filter \"{}\" matches cases of the full tier only; add --tier full", filter));
+  throw UsageError(
+      fmt::format("--filter \"{}\" matches no case. It must match a whole name, as 'scan/*' does; --list "
+                  "shows the names. The groups are {}",
+                  filter, fmt::join(groups, ", ")));
 }
 
 }  // namespace
@@ -68,12 +72,14 @@ void list_cases(Suite& suite, double timeout_seconds) {
     }
     auto* info = std::get_if<protocol::CaseInfo>(&*record);
     if (info == nullptr) continue;
-    if (!names.insert(info->name).second) throw std::runtime_error(fmt::format("{} lists {} twice", suite.command[0], info->name));
+    if (!names.insert(info->name).second)
+      throw std::runtime_error(fmt::format("{} lists {} twice", suite.command[0], info->name));
     suite.cases.push_back(std::move(*info));
   }
   if (worker.ending() == Conversation::Ending::normal && !names.empty()) return;
   throw std::runtime_error(fmt::format("asked for its cases, {} {}{}", suite.command[0],
-                                       worker.fault().empty() ? "listed none" : worker.fault(), quote_log(worker.take_log())));
+                                       worker.fault().empty() ? "listed none" : worker.fault(),
+                                       quote_log(worker.take_log())));
 }
 
 std::vector<const Target*> select_targets(const Inventory& inventory, const Selection& selection) {
@@ -111,14 +117,17 @@ std::vector<Task> select_cases(const std::vector<Suite>& suites, const Selection
   std::erase_if(tasks, [&](const Task& task) {
     const auto& filters = selection.filters;
     const auto is_wanted = [&](const std::string& filter) { return is_matched(*task.info, filter); };
-    return task.info->tier > selection.tier || (!filters.empty() && std::none_of(filters.begin(), filters.end(), is_wanted));
+    return task.info->tier > selection.tier ||
+           (!filters.empty() && std::none_of(filters.begin(), filters.end(), is_wanted));
   });
   // Shards are dealt by name alone, so that machines with other devices agree on them.
   std::map<std::string_view, std::size_t> places;
   for (const Task& task : tasks) {
     places.emplace(task.info->name, places.size());
   }
-  std::erase_if(tasks, [&](const Task& task) { return places[task.info->name] % selection.shard.count + 1 != selection.shard.index; });
+  std::erase_if(tasks, [&](const Task& task) {
+    return places[task.info->name] % selection.shard.count + 1 != selection.shard.index;
+  });
   return tasks;
 }
 
@@ -126,10 +135,12 @@ std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vect
   std::vector<Task> tasks;
   for (const Target* target : targets) {
     for (const Task& task : cases) {
-      if (task.info->api.empty() || task.info->api == target->device.api) tasks.push_back({task.suite, target, task.info});
+      if (task.info->api.empty() || task.info->api == target->device.api)
+        tasks.push_back({task.suite, target, task.info});
     }
   }
-  std::stable_partition(tasks.begin(), tasks.end(), [](const Task& task) { return task.info->name.starts_with("driver/"); });
+  std::stable_partition(tasks.begin(), tasks.end(),
+                        [](const Task& task) { return task.info->name.starts_with("driver/"); });
   return tasks;
 }
 
@@ -138,8 +149,8 @@ std::vector<Batch> make_batches(const std::vector<Task>& tasks) {
   std::map<std::tuple<const Target*, const Suite*, std::string, bool, bool>, std::size_t> open;
   for (const Task& task : tasks) {
     const protocol::CaseInfo& info = *task.info;
-    const std::tuple key(task.target, task.suite, info.own_process ? info.name : protocol::group_of(info.name), info.exclusive,
-                         !info.exclusive && info.needs_bytes > large_need);
+    const std::tuple key(task.target, task.suite, info.own_process ? info.name : protocol::group_of(info.name),
+                         info.exclusive, !info.exclusive && info.needs_bytes > large_need);
     if (!open.contains(key) || batches[open[key]].size() == longest_batch) {
       open[key] = batches.size();
       batches.emplace_back();

@@ -49,7 +49,8 @@ class Scheduler {
   void work(const std::function<void(const Batch&)>& run) {
     std::unique_lock lock(mutex_);
     while (!waiting_.empty()) {
-      const auto claim = std::find_if(waiting_.begin(), waiting_.end(), [&](const Claim& one) { return can_start(one); });
+      const auto claim =
+          std::find_if(waiting_.begin(), waiting_.end(), [&](const Claim& one) { return can_start(one); });
       if (claim == waiting_.end()) {
         changed_.wait(lock);
         continue;
@@ -80,7 +81,8 @@ class Scheduler {
     }
     if (!running_.empty() && on_host > host_bytes_) return false;
     const std::size_t contexts = claim.device->shares_host_memory ? 0 : (neighbours + 1) * worker_bytes;
-    return neighbours == 0 || (on_hardware <= budget_.value_or(on_hardware) && on_hardware + contexts <= claim.device->memory_bytes);
+    return neighbours == 0 ||
+           (on_hardware <= budget_.value_or(on_hardware) && on_hardware + contexts <= claim.device->memory_bytes);
   }
 
   std::optional<std::size_t> budget_;

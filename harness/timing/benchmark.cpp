@@ -30,9 +30,10 @@ class Stopwatch {
     const DeviceInfo& device = queue_.device_info();
     if (!uses_device_clock() || device.kind != DeviceKind::gpu) return;
     // The buffer is the harness's own, so it comes on top of the benchmark's need, but within the user's budget.
-    const std::size_t spare = std::min(station.plan().memory_budget.value_or(device.memory_bytes), device.memory_bytes) - allowed_;
-    const std::size_t bytes =
-        std::min({2 * std::max(device.cache_bytes, assumed_cache_bytes), device.memory_bytes / flush_share_divisor, spare});
+    const std::size_t spare =
+        std::min(station.plan().memory_budget.value_or(device.memory_bytes), device.memory_bytes) - allowed_;
+    const std::size_t bytes = std::min(
+        {2 * std::max(device.cache_bytes, assumed_cache_bytes), device.memory_bytes / flush_share_divisor, spare});
     context_.set_memory_budget(allowed_ + bytes);
     flush_ = context_.buffer(bytes);
   }
@@ -77,7 +78,8 @@ protocol::Measurement time_work(worker::Station& station, const Work& work) {
     station.context().queue().finish();
     timing::StoppingRule rule = station.plan().tier == protocol::Tier::quick ? quick_rule : full_rule;
     if (station.device().info().kind == DeviceKind::simulator) rule = simulator_rule;
-    measured.samples = timing::sample(rule, [&] { return stopwatch.take(); }, now);
+    measured.samples = timing::sample(
+        rule, [&] { return stopwatch.take(); }, now);
     measured.clock = stopwatch.uses_device_clock() ? "device" : "host";
   }
   station.set_budget(allowed);

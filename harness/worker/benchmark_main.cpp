@@ -15,7 +15,8 @@ class SilentReporter : public benchmark::BenchmarkReporter {
 };
 
 void publish(const Verdict& verdict, benchmark::State& state) {
-  const auto* measured = verdict.figures.empty() ? nullptr : std::get_if<protocol::Measurement>(&verdict.figures.front());
+  const auto* measured =
+      verdict.figures.empty() ? nullptr : std::get_if<protocol::Measurement>(&verdict.figures.front());
   if (measured == nullptr || verdict.result.status != protocol::Status::pass) {
     const std::string reason = std::string(to_string(verdict.result.status)) + ": " + verdict.result.message;
     state.SkipWithError(reason.c_str());

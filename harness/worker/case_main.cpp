@@ -21,7 +21,8 @@ void merge_assertions(protocol::Result& result) {
       const std::string file = part.file_name() != nullptr ? part.file_name() : "";
       result.status = Status::fail;
       result.symptom = protocol::Symptom::wrong_data;
-      result.message = file.substr(file.rfind('/') + 1) + ":" + std::to_string(part.line_number()) + ": " + part.message();
+      result.message =
+          file.substr(file.rfind('/') + 1) + ":" + std::to_string(part.line_number()) + ": " + part.message();
     }
   }
 }
@@ -60,8 +61,9 @@ int run_cases(Channel& channel, const std::vector<Assignment>& assignments) {
     std::replace(suite.begin(), suite.end(), ':', '_');
     for (const Instance* instance : instances) {
       const Registration::Place& place = instance->definition->place;
-      testing::RegisterTest(suite.c_str(), instance->info.name.c_str(), nullptr, nullptr, place.file, place.line,
-                            [&channel, own = station.get(), instance] { return new CaseTest(channel, *own, *instance); });
+      testing::RegisterTest(
+          suite.c_str(), instance->info.name.c_str(), nullptr, nullptr, place.file, place.line,
+          [&channel, own = station.get(), instance] { return new CaseTest(channel, *own, *instance); });
     }
   }
   return RUN_ALL_TESTS();

@@ -41,7 +41,8 @@ std::optional<protocol::Problem> find_load_problem(const std::string& library) {
                              "reinstall that driver, or remove the .icd file if the driver is gone"};
   }
   if (dlsym(handle, "clGetExtensionFunctionAddress") != nullptr) return std::nullopt;
-  return protocol::Problem{fmt::format("its library {} is not an OpenCL driver", library), "correct or remove the .icd file"};
+  return protocol::Problem{fmt::format("its library {} is not an OpenCL driver", library),
+                           "correct or remove the .icd file"};
 }
 
 std::vector<Assignment> assign_everything() {

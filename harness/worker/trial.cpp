@@ -53,7 +53,8 @@ void run_body(Station& station, const Instance& instance, Verdict& verdict) {
   station.set_budget(grid.whole_device ? station.plan().memory_budget : need);
   instance.definition->factory(trial)->body();
   result.status = Status::pass;
-  if (trial.parameters.values() != instance.parameters.values()) result.message = "ran with n = " + trial.parameters.text("n");
+  if (trial.parameters.values() != instance.parameters.values())
+    result.message = "ran with n = " + trial.parameters.text("n");
   verdict.figures = std::move(trial.figures);
 }
 
@@ -69,7 +70,8 @@ void account_for_memory(Station& station, const Instance& instance, protocol::Re
   result.peak_bytes = use.peak_bytes;
   result.leaked_bytes = instance.info.own_process ? 0 : use.live_bytes;
   if (result.leaked_bytes == 0) return;
-  fail(result, Symptom::leak, fmt::format("{} bytes of device memory were still live when the case ended", use.live_bytes));
+  fail(result, Symptom::leak,
+       fmt::format("{} bytes of device memory were still live when the case ended", use.live_bytes));
 }
 
 template <class Step>

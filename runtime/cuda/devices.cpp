@@ -71,8 +71,9 @@ DeviceInfo describe(CUdevice device, int index, int driver_version) {
   info.nvidia_architecture = static_cast<int>(10 * ask(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                                               ask(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
   info.architecture = fmt::format("sm_{}", info.nvidia_architecture);
-  info.hardware = fmt::format("pci:{:04x}:{:02x}:{:02x}", ask(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
-                              ask(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), ask(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+  info.hardware =
+      fmt::format("pci:{:04x}:{:02x}:{:02x}", ask(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+                  ask(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), ask(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
   info.shares_host_memory = ask(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0;
   info.filter_weight_bits = 8;
   info.float64 = true;
@@ -94,9 +95,10 @@ std::optional<DeviceProblem> find_mismatch(const DeviceInfo& device, const Nvrtc
   // Machine code runs on any driver of its major version; PTX needs a driver at least as new.
   const bool emits_ptx = target.find("compute_") != std::string::npos;
   if (nvrtc.version() / 1000 > driver_version / 1000 || (emits_ptx && nvrtc.version() > driver_version)) {
-    return DeviceProblem{fmt::format("the toolkit is newer than the driver: {} builds for {}, but the driver runs CUDA {}",
-                                     compiler, device.name, device.driver_version),
-                         "update the driver, or name an older libnvrtc in GPUASSAY_NVRTC"};
+    return DeviceProblem{
+        fmt::format("the toolkit is newer than the driver: {} builds for {}, but the driver runs CUDA {}", compiler,
+                    device.name, device.driver_version),
+        "update the driver, or name an older libnvrtc in GPUASSAY_NVRTC"};
   }
   return std::nullopt;
 }
@@ -126,10 +128,11 @@ Session::~Session() {
 
 void Session::fail(CUresult status, std::string_view call) {
   // The driver documents these as leaving the process unable to use CUDA.
-  constexpr std::array fatal{CUDA_ERROR_ILLEGAL_ADDRESS,      CUDA_ERROR_LAUNCH_TIMEOUT,     CUDA_ERROR_ASSERT,
-                             CUDA_ERROR_HARDWARE_STACK_ERROR, CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
-                             CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,         CUDA_ERROR_LAUNCH_FAILED,
-                             CUDA_ERROR_ECC_UNCORRECTABLE};
+  constexpr std::array fatal{
+      CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
+      CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
+      CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED,
+      CUDA_ERROR_ECC_UNCORRECTABLE};
   const std::string message = api().describe_failure(call, status);
   if (status == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(message);
   if (std::find(fatal.begin(), fatal.end(), status) != fatal.end()) lose(message);
@@ -140,7 +143,8 @@ void Session::fail(CUresult status, std::string_view call) {
 
 void backend::survey_cuda(Survey& survey) {
   using namespace cuda;
-  if (!attempt(survey, "this is normal without an NVIDIA GPU; with one, install NVIDIA's driver", [] { api(); })) return;
+  if (!attempt(survey, "this is normal without an NVIDIA GPU; with one, install NVIDIA's driver", [] { api(); }))
+    return;
   int driver_version = 0;
   check(api().cuDriverGetVersion(&driver_version), "cuDriverGetVersion");
   survey.libraries.push_back(fmt::format("CUDA driver {}: {}", version_text(driver_version), file_of(api().cuInit)));

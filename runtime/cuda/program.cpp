@@ -31,8 +31,9 @@ class Module final : public backend::Module {
     std::array<void*, 2> values{log.data(), std::bit_cast<void*>(log.size() - 1)};
     const CUresult status = session->run(api().cuModuleLoadDataEx, module_->place(), image_.c_str(),
                                          static_cast<unsigned>(options.size()), options.data(), values.data());
-    if (status == CUDA_ERROR_INVALID_IMAGE || status == CUDA_ERROR_NO_BINARY_FOR_GPU || status == CUDA_ERROR_INVALID_PTX ||
-        status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || status == CUDA_ERROR_INVALID_SOURCE) {
+    if (status == CUDA_ERROR_INVALID_IMAGE || status == CUDA_ERROR_NO_BINARY_FOR_GPU ||
+        status == CUDA_ERROR_INVALID_PTX || status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
+        status == CUDA_ERROR_INVALID_SOURCE) {
       throw BuildError(api().describe_failure("cuModuleLoadDataEx", status) + (log[0] != 0 ? ": " : "") + log.data());
     }
     session->check(status, "cuModuleLoadDataEx");
@@ -45,8 +46,10 @@ class Module final : public backend::Module {
     GPUASSAY_CUDA_CALL(session, cuModuleGetFunction, &kernel->function, module_->get(), signature.symbol.c_str());
     int group_size = 0;
     int static_bytes = 0;
-    GPUASSAY_CUDA_CALL(session, cuFuncGetAttribute, &group_size, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function);
-    GPUASSAY_CUDA_CALL(session, cuFuncGetAttribute, &static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->function);
+    GPUASSAY_CUDA_CALL(session, cuFuncGetAttribute, &group_size, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                       kernel->function);
+    GPUASSAY_CUDA_CALL(session, cuFuncGetAttribute, &static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                       kernel->function);
     // Beyond 48 KiB, shared memory has to be asked for.
     GPUASSAY_CUDA_CALL(session, cuFuncSetAttribute, kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                        static_cast<int>(session.info().local_memory_bytes) - static_bytes);
@@ -59,7 +62,8 @@ class Module final : public backend::Module {
 
   std::unique_ptr<backend::Memory> symbol(const std::string& name, std::size_t& size) const override {
     CUdeviceptr address = 0;
-    const CUresult status = module_->session().run(api().cuModuleGetGlobal, &address, &size, module_->get(), name.c_str());
+    const CUresult status =
+        module_->session().run(api().cuModuleGetGlobal, &address, &size, module_->get(), name.c_str());
     if (status == CUDA_ERROR_NOT_FOUND) return nullptr;
     module_->session().check(status, "cuModuleGetGlobal");
     return std::make_unique<Symbol>(address);

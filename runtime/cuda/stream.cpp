@@ -26,7 +26,8 @@ class Marker final : public backend::Marker {
 
   double seconds_since(backend::Marker& start) override {
     float milliseconds = 0;
-    GPUASSAY_CUDA_CALL(event_.session(), event_elapsed_time, &milliseconds, static_cast<Marker&>(start).event(), event());
+    GPUASSAY_CUDA_CALL(event_.session(), event_elapsed_time, &milliseconds, static_cast<Marker&>(start).event(),
+                       event());
     return 1e-3 * milliseconds;
   }
 
@@ -41,7 +42,9 @@ class Gate final : public backend::Gate {
  public:
   Gate(Session& session, CUstream stream) {
     auto opened = std::make_unique<std::future<void>>(open_.get_future());
-    const CUhostFn wait = [](void* data) { std::unique_ptr<std::future<void>>(static_cast<std::future<void>*>(data))->wait(); };
+    const CUhostFn wait = [](void* data) {
+      std::unique_ptr<std::future<void>>(static_cast<std::future<void>*>(data))->wait();
+    };
     GPUASSAY_CUDA_CALL(session, cuLaunchHostFunc, stream, wait, opened.get());
     [[maybe_unused]] const auto* owned_by_the_stream = opened.release();
   }
@@ -77,7 +80,8 @@ class Stream final : public backend::Stream {
   }
 
   void fill(backend::Region to, std::byte value) override {
-    GPUASSAY_CUDA_CALL(*session_, cuMemsetD8Async, address_of(to), static_cast<unsigned char>(value), to.size, stream());
+    GPUASSAY_CUDA_CALL(*session_, cuMemsetD8Async, address_of(to), static_cast<unsigned char>(value), to.size,
+                       stream());
   }
 
   void write_image(backend::Memory& image, const backend::ImageDescription& description, const void* from) override {
@@ -95,7 +99,8 @@ class Stream final : public backend::Stream {
     copy_to_array(copy, image, description);
   }
 
-  void launch(backend::Kernel& kernel, const backend::Grid& grid, std::span<const backend::Argument> arguments) override {
+  void launch(backend::Kernel& kernel, const backend::Grid& grid,
+              std::span<const backend::Argument> arguments) override {
     struct Word {
       std::uint64_t handle;
       std::uint32_t shared_offset;
@@ -117,8 +122,8 @@ class Stream final : public backend::Stream {
     }
     const auto local = [&](int axis) { return static_cast<unsigned>(grid.local[axis]); };
     const auto groups = [&](int axis) { return static_cast<unsigned>(grid.global[axis] / grid.local[axis]); };
-    GPUASSAY_CUDA_CALL(*session_, cuLaunchKernel, static_cast<Kernel&>(kernel).function, groups(0), groups(1), groups(2),
-                       local(0), local(1), local(2), static_cast<unsigned>(shared_bytes), stream(),
+    GPUASSAY_CUDA_CALL(*session_, cuLaunchKernel, static_cast<Kernel&>(kernel).function, groups(0), groups(1),
+                       groups(2), local(0), local(1), local(2), static_cast<unsigned>(shared_bytes), stream(),
                        const_cast<void**>(values.data()), nullptr);
   }
 

@@ -1,8 +1,8 @@
 // One expression over the elements of several arrays.
 //
 // The host defines GaResult, GA_WIDTH (elements that a work-item takes at once, or 0 with structs), GA_RANK,
-// GA_ARRAY_COUNT, and two lists that call X(name, stored type, value type, load, position): GA_ARRAYS(X) and GA_SCALARS(X).
-// It replaces each GA_TEXT_ word with the user's text.
+// GA_ARRAY_COUNT, and two lists that call X(name, stored type, value type, load, position): GA_ARRAYS(X) and
+// GA_SCALARS(X). It replaces each GA_TEXT_ word with the user's text.
 
 #ifdef GA_OPENCL
 #pragma OPENCL FP_CONTRACT OFF
@@ -43,7 +43,7 @@ GA_FUNCTION GaResult ga_evaluate(int ga_first GA_ARRAYS(GA_VALUE_PARAMETER) GA_S
 #define GA_START(type, position) ((GA_GLOBAL const type*)(ga_base_##position + ga_offset_##position))
 
 #if GA_WIDTH
-#define GA_PACK_OF(type) \
+#define GA_PACK_OF(type)                                     \
   struct __attribute__((aligned(GA_WIDTH * sizeof(type)))) { \
     type item[GA_WIDTH];                                     \
   }
@@ -69,8 +69,7 @@ GA_KERNEL void ga_dense(GA_PARAMETERS) {
     ((GA_GLOBAL GaResultPack*)(out + out_offset))[at] = result;
   } else {
     for (long index = at * GA_WIDTH; index < count; ++index) {
-      ((GA_GLOBAL GaResult*)(out + out_offset))[index] =
-          ga_evaluate(0 GA_ARRAYS(GA_FROM_TAIL) GA_SCALARS(GA_SCALAR));
+      ((GA_GLOBAL GaResult*)(out + out_offset))[index] = ga_evaluate(0 GA_ARRAYS(GA_FROM_TAIL) GA_SCALARS(GA_SCALAR));
     }
   }
 }

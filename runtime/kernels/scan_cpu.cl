@@ -7,9 +7,8 @@
 #define GA_LANE(lane) ga_apply(a.s##lane, b.s##lane)
 
 GA_FUNCTION GaVector ga_apply_lanes(GaVector a, GaVector b) {
-  return (GaVector)(GA_LANE(0), GA_LANE(1), GA_LANE(2), GA_LANE(3), GA_LANE(4), GA_LANE(5), GA_LANE(6),
-                    GA_LANE(7), GA_LANE(8), GA_LANE(9), GA_LANE(a), GA_LANE(b), GA_LANE(c), GA_LANE(d),
-                    GA_LANE(e), GA_LANE(f));
+  return (GaVector)(GA_LANE(0), GA_LANE(1), GA_LANE(2), GA_LANE(3), GA_LANE(4), GA_LANE(5), GA_LANE(6), GA_LANE(7),
+                    GA_LANE(8), GA_LANE(9), GA_LANE(a), GA_LANE(b), GA_LANE(c), GA_LANE(d), GA_LANE(e), GA_LANE(f));
 }
 
 // Packed, so that they need no alignment. Unlike vload16 and vstore16, they always move as one vector.

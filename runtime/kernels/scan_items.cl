@@ -70,7 +70,7 @@ typedef struct {
   int mode;
 } GaScan;
 
-#define GA_SCAN_PARAMETERS                                                                              \
+#define GA_SCAN_PARAMETERS                                                                                  \
   GA_GLOBAL const char *in, long in_offset, long in_stride, GA_GLOBAL const char *heads, long heads_offset, \
       long heads_stride, GA_GLOBAL char *out, long out_offset, long out_stride, long count, int mode
 #define GA_SCAN_ARGUMENTS \

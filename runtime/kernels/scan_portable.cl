@@ -49,8 +49,7 @@ GA_KERNEL void GA_GROUP_SIZE(GA_THREADS) ga_totals(GA_SCAN_PARAMETERS, long span
 }
 
 // carries[i] combines tiles 0 to i.
-GA_KERNEL void GA_GROUP_SIZE(GA_THREADS)
-    ga_scan(GA_SCAN_PARAMETERS, long span, GA_GLOBAL const GaItem* carries) {
+GA_KERNEL void GA_GROUP_SIZE(GA_THREADS) ga_scan(GA_SCAN_PARAMETERS, long span, GA_GLOBAL const GaItem* carries) {
   GA_SHARED GaPack tile[GA_TILE_SLOTS];
   GA_SHARED GaItem totals[GA_ROW_TOTAL_SLOTS];
   const GaScan scan = GA_SCAN_ARGUMENTS;

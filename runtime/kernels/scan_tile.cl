@@ -10,8 +10,7 @@
 #define GA_ROW_PITCH (GA_ROW_PACKS | 1)
 #define GA_TILE_SLOTS (GA_THREADS * GA_ROW_PITCH)
 #define GA_SLOT(pack) ((uint)(pack) / GA_ROW_PACKS * GA_ROW_PITCH + (uint)(pack) % GA_ROW_PACKS)
-#define GA_TILE_ITEM(tile, index) \
-  GA_LANE((tile)[GA_SLOT((uint)(index) / GA_PACK_ITEMS)], (uint)(index) % GA_PACK_ITEMS)
+#define GA_TILE_ITEM(tile, index) GA_LANE((tile)[GA_SLOT((uint)(index) / GA_PACK_ITEMS)], (uint)(index) % GA_PACK_ITEMS)
 
 #if GA_PACKS_ARE_VECTORS
 typedef union {

@@ -136,10 +136,12 @@ std::vector<cl_device_id> list_devices(cl_platform_id platform) {
 
 std::string advice_without_devices(const std::string& driver) {
   if (driver == "rusticl") return "set RUSTICL_ENABLE to a Mesa driver's name, such as RUSTICL_ENABLE=llvmpipe";
-  if (const char* cache = std::getenv("POCL_CACHE_DIR"); driver == "pocl" && cache != nullptr &&
-                                                           !detail::prepare_writable_folder(cache)) {
-    return fmt::format("PoCL hides its device when its cache is not writable, and POCL_CACHE_DIR={} is not; "
-                       "set it to a writable folder", cache);
+  if (const char* cache = std::getenv("POCL_CACHE_DIR");
+      driver == "pocl" && cache != nullptr && !detail::prepare_writable_folder(cache)) {
+    return fmt::format(
+        "PoCL hides its device when its cache is not writable, and POCL_CACHE_DIR={} is not; "
+        "set it to a writable folder",
+        cache);
   }
   if (driver == "pocl") return "check that POCL_DEVICES is unset, and that PoCL's cache folder is writable";
   return "this is normal if the machine has no hardware for that driver; else check the rights to its files in /dev";
@@ -150,7 +152,8 @@ void survey_platform(cl_platform_id platform, std::map<std::string, std::size_t>
   const std::string driver = short_name(name);
   const std::vector<cl_device_id> devices = list_devices(platform);
   if (devices.empty()) {
-    survey.problems.push_back({fmt::format("the OpenCL platform \"{}\" has no device", name), advice_without_devices(driver)});
+    survey.problems.push_back(
+        {fmt::format("the OpenCL platform \"{}\" has no device", name), advice_without_devices(driver)});
   }
   for (cl_device_id device : devices) {
     const std::size_t index = counts[driver]++;

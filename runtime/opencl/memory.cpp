@@ -104,7 +104,8 @@ std::unique_ptr<backend::Memory> Session::allocate(std::size_t bytes, Placement 
 
 std::unique_ptr<backend::Memory> Session::allocate_pinned(std::size_t bytes) {
   if (bytes > info_.max_allocation_bytes) {
-    throw OutOfMemory("page-locked memory on " + info_.id + " is limited to " + format_bytes(info_.max_allocation_bytes));
+    throw OutOfMemory("page-locked memory on " + info_.id + " is limited to " +
+                      format_bytes(info_.max_allocation_bytes));
   }
   require_host_room(bytes);
   return std::make_unique<PinnedMemory>(shared(), bytes);

@@ -23,8 +23,10 @@ class Module final : public backend::Module {
   std::unique_ptr<backend::Kernel> kernel(const Signature& signature) const override {
     for (const Parameter& parameter : signature.parameters) {
       if (parameter.type != "sampler_t") continue;
-      throw Unsupported(fmt::format("kernel \"{}\": the sampler {} must directly follow its image, whose texture "
-                                    "supplies it", signature.name, parameter.name));
+      throw Unsupported(
+          fmt::format("kernel \"{}\": the sampler {} must directly follow its image, whose texture "
+                      "supplies it",
+                      signature.name, parameter.name));
     }
     auto kernel = std::make_unique<Kernel>();
     kernel->session = session_;
@@ -40,7 +42,8 @@ class Module final : public backend::Module {
   }
 
   std::string image() const override {
-    const auto size = query_value<std::size_t>("clGetProgramInfo", clGetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES);
+    const auto size =
+        query_value<std::size_t>("clGetProgramInfo", clGetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES);
     std::string image(size, '\0');
     char* place = image.data();
     check(clGetProgramInfo(program_.get(), CL_PROGRAM_BINARIES, sizeof(place), &place, nullptr), "clGetProgramInfo");
@@ -104,7 +107,8 @@ class Options {
 };
 
 std::string log_of(const Session& session, cl_program program) {
-  std::string log = query_text("clGetProgramBuildInfo", clGetProgramBuildInfo, program, session.device(), CL_PROGRAM_BUILD_LOG);
+  std::string log =
+      query_text("clGetProgramBuildInfo", clGetProgramBuildInfo, program, session.device(), CL_PROGRAM_BUILD_LOG);
   log.erase(log.find_last_not_of(" \n") + 1);
   return log;
 }

@@ -58,8 +58,7 @@ Quirks apply_quirks(DeviceInfo& device) {
   if (has(rusticl || pocl, "cannot read a sub-buffer as a linear texture")) device.linear_texture_alignment = 0;
   return {
       .aborts_without_memory = has(oclgrind || (pocl && device.kind == DeviceKind::cpu), "aborts when memory is out"),
-      .prints_warning_counts = has(pocl || device.driver_name == "nvidia",
-                                   "prints the count of a build's warnings"),
+      .prints_warning_counts = has(pocl || device.driver_name == "nvidia", "prints the count of a build's warnings"),
       .unpadded_structs = has(rusticl, "wants a struct argument without its last padding"),
       .finish_skips_flushed = has(rusticl, "clFinish does not wait for flushed work"),
   };

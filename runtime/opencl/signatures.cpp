@@ -8,8 +8,8 @@ namespace gpuassay::opencl {
 namespace {
 
 constexpr auto probed_types = std::to_array<std::string_view>(
-    {"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "float2", "float3", "float4",
-     "int2", "int3", "int4", "uint2", "uint3", "uint4", "double"});
+    {"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "float2", "float3", "float4", "int2",
+     "int3", "int4", "uint2", "uint3", "uint4", "double"});
 
 template <class Value>
 Value ask(cl_kernel kernel, cl_uint index, cl_kernel_arg_info question) {
@@ -69,7 +69,8 @@ Signature read_signature(cl_program program, const std::string& name) {
   for (cl_uint index = 0; index < count; ++index) {
     Parameter parameter = read_parameter(kernel.get(), index);
     Parameter* before = signature.parameters.empty() ? nullptr : &signature.parameters.back();
-    if (parameter.type == "sampler_t" && before != nullptr && before->passing == Passing::texture && !before->has_sampler) {
+    if (parameter.type == "sampler_t" && before != nullptr && before->passing == Passing::texture &&
+        !before->has_sampler) {
       before->has_sampler = true;
     } else {
       signature.parameters.push_back(std::move(parameter));
@@ -86,8 +87,9 @@ std::string write_probe(const Session& session, const std::string& type, std::si
     if (probed_types[index] == "double" && !session.info().float64) continue;
     match += fmt::format(" + {} * __builtin_types_compatible_p({}, {})", index + 1, type, probed_types[index]);
   }
-  return fmt::format("\n__kernel __attribute__((reqd_work_group_size(sizeof({}), {}, 1))) void ga_probe_{}(int a) {{}}\n",
-                     type, match, number);
+  return fmt::format(
+      "\n__kernel __attribute__((reqd_work_group_size(sizeof({}), {}, 1))) void ga_probe_{}(int a) {{}}\n", type, match,
+      number);
 }
 
 void resolve_types(const Session& session, std::vector<Signature>& signatures, const Rebuild& rebuild) {
@@ -95,7 +97,8 @@ void resolve_types(const Session& session, std::vector<Signature>& signatures, c
   std::string probes;
   for (Signature& signature : signatures) {
     for (Parameter& parameter : signature.parameters) {
-      const bool opaque = parameter.passing == Passing::texture || parameter.type == "void" || parameter.type == "sampler_t";
+      const bool opaque =
+          parameter.passing == Passing::texture || parameter.type == "void" || parameter.type == "sampler_t";
       if (parameter.size != 0 || opaque) continue;
       probes += write_probe(session, parameter.type, unknown.size());
       unknown.push_back(&parameter);
@@ -103,8 +106,8 @@ void resolve_types(const Session& session, std::vector<Signature>& signatures, c
   }
   const ProgramHandle program = unknown.empty() ? nullptr : rebuild(probes);
   for (std::size_t number = 0; program && number < unknown.size(); ++number) {
-    const auto probe =
-        create<KernelHandle>("clCreateKernel", clCreateKernel, program.get(), fmt::format("ga_probe_{}", number).c_str());
+    const auto probe = create<KernelHandle>("clCreateKernel", clCreateKernel, program.get(),
+                                            fmt::format("ga_probe_{}", number).c_str());
     const auto answer = query_value<backend::Extent>("clGetKernelWorkGroupInfo", clGetKernelWorkGroupInfo, probe.get(),
                                                      session.device(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
     unknown[number]->size = answer[0];

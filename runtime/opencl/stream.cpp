@@ -17,7 +17,8 @@ void check_wait(Session& session, cl_int status, std::string_view call) {
 
 class Marker final : public backend::Marker {
  public:
-  Marker(std::shared_ptr<Session> session, EventHandle event) : session_(std::move(session)), event_(std::move(event)) {}
+  Marker(std::shared_ptr<Session> session, EventHandle event)
+      : session_(std::move(session)), event_(std::move(event)) {}
 
   void wait() override {
     cl_event event = event_.get();
@@ -25,7 +26,8 @@ class Marker final : public backend::Marker {
   }
 
   bool done() override {
-    const auto state = query_value<cl_int>("clGetEventInfo", clGetEventInfo, event(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+    const auto state =
+        query_value<cl_int>("clGetEventInfo", clGetEventInfo, event(), CL_EVENT_COMMAND_EXECUTION_STATUS);
     if (state < 0) check_wait(*session_, state, "queued work");
     return state == CL_COMPLETE;
   }
@@ -145,8 +147,8 @@ class Stream final : public backend::Stream {
     std::array<std::byte, 16> pattern{};
     pattern.fill(value);
     const std::size_t width = std::gcd(std::gcd(to.offset, to.size), pattern.size());
-    check_work(clEnqueueFillBuffer(queue(), object_of(*to.memory), pattern.data(), width, to.offset, to.size, 0, nullptr,
-                                   nullptr),
+    check_work(clEnqueueFillBuffer(queue(), object_of(*to.memory), pattern.data(), width, to.offset, to.size, 0,
+                                   nullptr, nullptr),
                "clEnqueueFillBuffer");
   }
 
@@ -158,8 +160,8 @@ class Stream final : public backend::Stream {
   }
 
   void copy_image(backend::Memory& image, const backend::ImageDescription& description, backend::Region from) override {
-    check_work(clEnqueueCopyBufferToImage(queue(), object_of(*from.memory), object_of(image), from.offset, origin.data(),
-                                          description.extent.data(), 0, nullptr, nullptr),
+    check_work(clEnqueueCopyBufferToImage(queue(), object_of(*from.memory), object_of(image), from.offset,
+                                          origin.data(), description.extent.data(), 0, nullptr, nullptr),
                "clEnqueueCopyBufferToImage");
   }
 
@@ -212,7 +214,8 @@ class Stream final : public backend::Stream {
 
   // These statuses are how drivers report that earlier work has faulted. NVIDIA's own is -9999.
   void check_work(cl_int status, std::string_view call) {
-    if (status == CL_INVALID_COMMAND_QUEUE || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST || status == -9999) {
+    if (status == CL_INVALID_COMMAND_QUEUE || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST ||
+        status == -9999) {
       check_wait(*session_, status, call);
     }
     check(status, call);

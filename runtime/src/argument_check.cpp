@@ -14,12 +14,18 @@ using Kind = Dtype::Kind;
 
 struct Describe {
   std::string operator()(const Scalar& scalar) const { return "the number " + scalar.describe(); }
-  std::string operator()(const Lanes& lanes) const { return fmt::format("a vector of {} numbers", lanes.values.size()); }
-  std::string operator()(const StructValue& value) const { return fmt::format("a struct of {} bytes", value.bytes.size()); }
+  std::string operator()(const Lanes& lanes) const {
+    return fmt::format("a vector of {} numbers", lanes.values.size());
+  }
+  std::string operator()(const StructValue& value) const {
+    return fmt::format("a struct of {} bytes", value.bytes.size());
+  }
   std::string operator()(const Buffer& buffer) const { return fmt::format("a buffer of {} bytes", buffer.nbytes()); }
   std::string operator()(const Array& array) const { return "a device " + array.describe(); }
   std::string operator()(const Texture& texture) const { return fmt::format("a {}D texture", texture.dimensions()); }
-  std::string operator()(const LocalMemory& local) const { return fmt::format("{} bytes of local memory", local.bytes); }
+  std::string operator()(const LocalMemory& local) const {
+    return fmt::format("{} bytes of local memory", local.bytes);
+  }
   std::string operator()(const HostView& host) const {
     return fmt::format("a host array of {} {}", host.layout.size(), host.layout.dtype().name());
   }
@@ -120,9 +126,10 @@ class Binder {
     if (array != nullptr && !can_point_to(parameter_, array->dtype())) {
       refuse("convert it with astype, or pass its buffer to reinterpret the bytes");
     }
-    Array given = array != nullptr
-                      ? *array
-                      : Array(*buffer, Layout(Dtype::of<std::uint8_t>(), {static_cast<std::int64_t>(buffer->nbytes())}));
+    Array given =
+        array != nullptr
+            ? *array
+            : Array(*buffer, Layout(Dtype::of<std::uint8_t>(), {static_cast<std::int64_t>(buffer->nbytes())}));
     require_context(given.queue());
     if (!parameter_.read_only && !has_distinct_elements(given.layout())) {
       refuse("it repeats its elements, so copy it or make the parameter const");

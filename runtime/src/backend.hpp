@@ -83,9 +83,7 @@ class Module : public Resource {
   /// The driver's binary.
   virtual std::string image() const = 0;
   /// A variable of the program, where the device has `program_symbols`. Null if there is no such variable.
-  virtual std::unique_ptr<Memory> symbol(const std::string& /*name*/, std::size_t& /*size*/) const {
-    return nullptr;
-  }
+  virtual std::unique_ptr<Memory> symbol(const std::string& /*name*/, std::size_t& /*size*/) const { return nullptr; }
 };
 
 struct Source {

@@ -21,9 +21,7 @@ class PinnedBlock {
   PinnedBlock& operator=(const PinnedBlock&) = delete;
   ~PinnedBlock() { users_.finish(); }
 
-  std::byte* data() const noexcept {
-    return memory_ ? std::bit_cast<std::byte*>(memory_->handle()) : nullptr;
-  }
+  std::byte* data() const noexcept { return memory_ ? std::bit_cast<std::byte*>(memory_->handle()) : nullptr; }
 
   void use_on(const Queue& queue) {
     require_same_context(queue, queue_, "the page-locked memory");
@@ -115,7 +113,8 @@ void Buffer::fill(std::byte value) const {
 void Buffer::copy_from(const Buffer& source) const {
   detail::require_same_context(queue_, source.queue_, "the source buffer");
   if (source.size_ != size_) {
-    throw ArgumentError(fmt::format("cannot copy {} bytes into a buffer of {}; slice one of them", source.size_, size_));
+    throw ArgumentError(
+        fmt::format("cannot copy {} bytes into a buffer of {}; slice one of them", source.size_, size_));
   }
   const backend::Region to = detail::region_on(queue_, *this);
   const backend::Region from = detail::region_on(queue_, source);

@@ -18,7 +18,8 @@ void SourceBuilder::define(std::string_view name, std::string_view value) {
 
 void SourceBuilder::define_type(std::string_view name, const Dtype& dtype) {
   const Dtype word = dtype.kind() == Dtype::Kind::structure ? word_of(dtype) : dtype;
-  text_ += fmt::format("{0}typedef {1} {2};\nGA_DEFINE_ACCESS({2}, {3})\n", dtype.declaration(), dtype.device_name(), name, word.device_name());
+  text_ += fmt::format("{0}typedef {1} {2};\nGA_DEFINE_ACCESS({2}, {3})\n", dtype.declaration(), dtype.device_name(),
+                       name, word.device_name());
 }
 
 void SourceBuilder::set_text(const std::string& word, std::string_view role, std::string_view text) {

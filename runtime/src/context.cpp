@@ -33,8 +33,9 @@ std::shared_ptr<backend::Stream> ContextState::make_stream() const {
 
 void require_same_context(const Queue& expected, const Queue& given, std::string_view what) {
   if (&expected.state() == &given.state()) return;
-  throw ArgumentError(fmt::format("{} belongs to another context (on {}) than this one (on {}); copy it through the host",
-                                  what, given.device_info().id, expected.device_info().id));
+  throw ArgumentError(
+      fmt::format("{} belongs to another context (on {}) than this one (on {}); copy it through the host", what,
+                  given.device_info().id, expected.device_info().id));
 }
 
 void require_dtype_support(const DeviceInfo& device, const Dtype& dtype) {

@@ -14,13 +14,13 @@ struct Api {
   void (*survey)(Survey&);
 };
 
-constexpr std::array apis{
+constexpr std::array apis {
 #if GPUASSAY_WITH_CUDA
-    Api{"cuda", backend::survey_cuda},
+  Api{"cuda", backend::survey_cuda},
 #else
-    Api{"cuda", nullptr},
+  Api{"cuda", nullptr},
 #endif
-    Api{"opencl", backend::survey_opencl},
+      Api{"opencl", backend::survey_opencl},
 };
 
 }  // namespace

@@ -117,11 +117,11 @@ backend::Kernel& find_kernel(const Evaluation& evaluation, const std::string& na
 bool is_dense(const Evaluation& evaluation, std::size_t width) {
   const Order order = evaluation.out.layout().is_contiguous() ? Order::c : Order::fortran;
   const auto fits = [&](const Array& array) {
-    return array.layout().is_contiguous(order) &&
-           detail::start_of(array) % (width * array.dtype().size()) == 0;
+    return array.layout().is_contiguous(order) && detail::start_of(array) % (width * array.dtype().size()) == 0;
   };
-  return width > 0 && fits(evaluation.out) && std::all_of(evaluation.arrays.begin(), evaluation.arrays.end(),
-                                             [&](const auto& array) { return fits(array.value); });
+  return width > 0 && fits(evaluation.out) &&
+         std::all_of(evaluation.arrays.begin(), evaluation.arrays.end(),
+                     [&](const auto& array) { return fits(array.value); });
 }
 
 // The contents of a GaAxes. Sets the evaluation's rank.
@@ -150,8 +150,10 @@ void launch(Evaluation& evaluation) {
   const std::vector<std::int64_t> axes = dense ? std::vector<std::int64_t>() : describe_axes(evaluation);
   const std::size_t argument_bytes = 8 * (3 + 2 * evaluation.arrays.size() + evaluation.scalars.size() + axes.size());
   if (argument_bytes > device.max_argument_bytes) {
-    throw Unsupported(fmt::format("these operands need {} bytes of kernel arguments, and {} takes {}; use fewer, or "
-                                  "make them contiguous", argument_bytes, device.id, device.max_argument_bytes));
+    throw Unsupported(
+        fmt::format("these operands need {} bytes of kernel arguments, and {} takes {}; use fewer, or "
+                    "make them contiguous",
+                    argument_bytes, device.id, device.max_argument_bytes));
   }
   backend::Kernel& kernel = find_kernel(evaluation, dense ? "ga_dense" : "ga_strided");
   if (evaluation.out.size() == 0) return;
@@ -222,8 +224,8 @@ Array allocate_result(const std::vector<NamedOperand>& operands, const Elementwi
   }
   if (first == nullptr) throw ArgumentError("an elementwise expression needs an array operand, or `out`");
   Dtype dtype = options.dtype ? *options.dtype : promoted(operands);
-  return detail::allocate_array(
-      first->queue(), Layout(std::move(dtype), std::move(shape), fortran && !c ? Order::fortran : Order::c));
+  return detail::allocate_array(first->queue(),
+                                Layout(std::move(dtype), std::move(shape), fortran && !c ? Order::fortran : Order::c));
 }
 
 }  // namespace
@@ -232,7 +234,8 @@ Array elementwise(const std::string& expression, const std::vector<NamedOperand>
                   const ElementwiseOptions& options) {
   require_distinct_names(operands);
   if (options.out && options.dtype && options.out->dtype() != *options.dtype) {
-    throw ArgumentError(fmt::format("`out` is a {}, but `dtype` is {}", options.out->describe(), options.dtype->name()));
+    throw ArgumentError(
+        fmt::format("`out` is a {}, but `dtype` is {}", options.out->describe(), options.dtype->name()));
   }
   Evaluation evaluation{expression, options.preamble, options.out ? *options.out : allocate_result(operands, options)};
   const Array& out = evaluation.out;

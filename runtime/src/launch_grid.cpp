@@ -23,8 +23,8 @@ std::string describe(const backend::Extent& extent, unsigned dimensions) {
 backend::Extent to_extent(const KernelState& kernel, const Range& range, std::string_view role, std::int64_t least) {
   const auto& extents = range.extents;
   if (extents.empty() || extents.size() > 3 || *std::min_element(extents.begin(), extents.end()) < least) {
-    refuse(kernel, fmt::format("the {} size {} must be one to three counts, each at least {}", role,
-                               to_string(extents), least));
+    refuse(kernel, fmt::format("the {} size {} must be one to three counts, each at least {}", role, to_string(extents),
+                               least));
   }
   backend::Extent extent{1, 1, 1};
   std::copy(extents.begin(), extents.end(), extent.begin());

@@ -54,16 +54,16 @@ Layout::Layout(Dtype dtype, Shape shape, Strides strides)
       strides_(std::move(strides)),
       size_(count_elements(dtype_, shape_)) {
   if (strides_.size() != shape_.size()) {
-    throw ArgumentError(fmt::format("shape {} needs {} strides, not {}", detail::to_string(shape_),
-                                    shape_.size(), strides_.size()));
+    throw ArgumentError(
+        fmt::format("shape {} needs {} strides, not {}", detail::to_string(shape_), shape_.size(), strides_.size()));
   }
   std::int64_t room = max_bytes;
   for (std::size_t axis = 0; axis < rank(); ++axis) {
     const std::int64_t steps = std::max<std::int64_t>(shape_[axis] - 1, 0);
     const std::int64_t longest = steps == 0 ? max_bytes : room / steps;
     if (strides_[axis] > longest || strides_[axis] < -longest) {
-      throw ArgumentError(fmt::format("strides {} with shape {} reach too far to count",
-                                      detail::to_string(strides_), detail::to_string(shape_)));
+      throw ArgumentError(fmt::format("strides {} with shape {} reach too far to count", detail::to_string(strides_),
+                                      detail::to_string(shape_)));
     }
     room -= std::abs(strides_[axis]) * steps;
   }

@@ -17,6 +17,15 @@ constexpr std::size_t pool_share_divisor = 8;
 constexpr std::size_t max_pooled_blocks = 256;
 constexpr std::size_t holders_named = 3;
 
+bool try_finish(backend::Stream& stream) noexcept {
+  try {
+    stream.finish();
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
 void finish_work_on(const Allocation& allocation) noexcept {
   allocation.earlier_users.finish();
   allocation.users.finish();
@@ -55,11 +64,8 @@ void StreamSet::order_before(backend::Stream& stream) const {
 void StreamSet::finish() const noexcept {
   if (!may_call_driver()) return;
   for (const auto& stream : streams_) {
-    try {
-      stream->finish();
-    } catch (const std::exception&) {
-      continue;  // The session has recorded the loss, and its next call reports it.
-    }
+    // The memory is about to go, so a failed wait gets a second chance. The session has recorded the loss.
+    if (!try_finish(*stream)) try_finish(*stream);
   }
 }
 
@@ -78,8 +84,7 @@ backend::Memory* Block::use_on(const std::shared_ptr<backend::Stream>& stream) {
   return memory();
 }
 
-Ledger::Ledger(std::shared_ptr<backend::Session> session, const DeviceInfo& device,
-               std::optional<std::size_t> budget)
+Ledger::Ledger(std::shared_ptr<backend::Session> session, const DeviceInfo& device, std::optional<std::size_t> budget)
     : session_(std::move(session)),
       device_id_(device.id),
       device_bytes_(device.memory_bytes),
@@ -114,7 +119,8 @@ std::shared_ptr<Block> Ledger::take_unpooled(std::size_t bytes, const char* purp
 std::shared_ptr<Block> Ledger::admit(Allocation allocation, const Maker& make) {
   const std::size_t bytes = allocation.key.bytes;
   if (bytes > use_.allowed_bytes - use_.live_bytes) {
-    refuse(allocation, use_.allowed_bytes < device_bytes_ ? "that is over the budget" : "that is more than the device has");
+    refuse(allocation,
+           use_.allowed_bytes < device_bytes_ ? "that is over the budget" : "that is more than the device has");
   }
   if (bytes > max_allocation_bytes_) {
     refuse(allocation, "the device's largest allocation is " + format_bytes(max_allocation_bytes_));

@@ -22,8 +22,8 @@ BuildTarget target_of(const ContextState& context) {
 
 std::string encode_program(const ContextState& context, const ProgramState& program) {
   const std::scoped_lock lock(program.log_mutex);
-  return encode({target_of(context), program.source.options.flags, program.log, program.signatures,
-                 program.module->image()});
+  return encode(
+      {target_of(context), program.source.options.flags, program.log, program.signatures, program.module->image()});
 }
 
 std::shared_ptr<ProgramState> load(ContextState& context, ProgramBinary binary, backend::Source source) {
@@ -46,7 +46,8 @@ std::shared_ptr<ProgramState> load(ContextState& context, ProgramBinary binary, 
   return program;
 }
 
-std::shared_ptr<ProgramState> load_cached(ContextState& context, const std::string& key, const backend::Source& source) {
+std::shared_ptr<ProgramState> load_cached(ContextState& context, const std::string& key,
+                                          const backend::Source& source) {
   std::optional<ProgramBinary> binary = decode(context.cache.find(key).value_or(""));
   if (!binary) return nullptr;
   try {
@@ -108,8 +109,8 @@ std::shared_ptr<const ProgramState> load_program(ContextState& context, std::str
   context.session->require_usable();
   std::optional<ProgramBinary> binary = decode(bytes);
   if (!binary) {
-    throw BuildError(fmt::format("these {} bytes are not an intact gpuassay program; build it again from source",
-                                 bytes.size()));
+    throw BuildError(
+        fmt::format("these {} bytes are not an intact gpuassay program; build it again from source", bytes.size()));
   }
   if (!binary->log) binary->log = "";
   backend::Source source{.text = "", .options = {.flags = binary->flags}};

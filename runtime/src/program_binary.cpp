@@ -7,8 +7,8 @@
 
 namespace gpuassay {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, passing, name, declaration, type, size, read_only,
-                                   texture_dimensions, has_sampler)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, passing, name, declaration, type, size, read_only, texture_dimensions,
+                                   has_sampler)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, name, symbol, parameters)
 
 namespace detail {

@@ -50,7 +50,8 @@ Scalar Scalar::from_bytes(const Dtype& dtype, std::span<const std::byte> bytes) 
   }
   Scalar number = 0;
   if (dtype.kind() == Kind::floating) {
-    number.value_ = dtype.size() == 2 ? from_float16(read_as<std::uint16_t>(bytes)) : read_by_size<float, double>(bytes);
+    number.value_ =
+        dtype.size() == 2 ? from_float16(read_as<std::uint16_t>(bytes)) : read_by_size<float, double>(bytes);
   } else if (dtype.kind() == Kind::signed_integer) {
     number.value_ = read_by_size<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(bytes);
   } else {
@@ -84,8 +85,8 @@ std::vector<std::byte> Scalar::bytes() const {
     if (dtype_.size() == 2) return bytes_of(to_float16(static_cast<double>(value_)));
     return dtype_.size() == 4 ? bytes_of(static_cast<float>(value_)) : bytes_of(static_cast<double>(value_));
   }
-  const std::uint64_t bits = value_ < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value_))
-                                        : static_cast<std::uint64_t>(value_);
+  const std::uint64_t bits =
+      value_ < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value_)) : static_cast<std::uint64_t>(value_);
   if (dtype_.size() == 1) return bytes_of(static_cast<std::uint8_t>(bits));
   if (dtype_.size() == 2) return bytes_of(static_cast<std::uint16_t>(bits));
   return dtype_.size() == 4 ? bytes_of(static_cast<std::uint32_t>(bits)) : bytes_of(bits);

@@ -158,8 +158,8 @@ void require_types(const DeviceInfo& device, const detail::ScanTypes& types) {
   }
   const bool numbers = types.input.kind() != Kind::structure && types.value.kind() != Kind::structure;
   if (types.input != types.value && (!numbers || types.value.kind() == Kind::boolean)) {
-    throw ArgumentError(fmt::format("cannot combine {} items as {}; convert them first", types.input.name(),
-                                    types.value.name()));
+    throw ArgumentError(
+        fmt::format("cannot combine {} items as {}; convert them first", types.input.name(), types.value.name()));
   }
 }
 
@@ -175,7 +175,8 @@ void require_options(const Array& input, const ScanOptions& options) {
     require_companion(input, *options.out, "`out`");
     detail::require_writable(*options.out, "`out`");
     if (options.dtype && *options.dtype != options.out->dtype()) {
-      throw ArgumentError(fmt::format("`out` is a {}, but `dtype` is {}", options.out->describe(), options.dtype->name()));
+      throw ArgumentError(
+          fmt::format("`out` is a {}, but `dtype` is {}", options.out->describe(), options.dtype->name()));
     }
   }
   if (options.heads) {
@@ -189,7 +190,8 @@ void require_options(const Array& input, const ScanOptions& options) {
 Array scan(const Array& input, const Operator& op, const ScanOptions& options, int mode) {
   require_options(input, options);
   const Queue& queue = options.out ? options.out->queue() : input.queue();
-  const detail::ScanTypes types{input.dtype(), options.out ? options.out->dtype() : options.dtype.value_or(input.dtype()),
+  const detail::ScanTypes types{input.dtype(),
+                                options.out ? options.out->dtype() : options.dtype.value_or(input.dtype()),
                                 options.heads.has_value()};
   require_types(queue.device_info(), types);
   Scanner scanner(queue, types, op, detail::plan_scan(queue.device_info(), types, options.path, input.size()));

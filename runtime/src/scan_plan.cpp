@@ -88,8 +88,7 @@ void append_cpu_path(detail::SourceBuilder& source, const detail::ScanTypes& typ
   source.append_file("scan_cpu.cl");
 }
 
-void append_tile_path(detail::SourceBuilder& source, const DeviceInfo& device,
-                      const detail::ScanPlan& plan) {
+void append_tile_path(detail::SourceBuilder& source, const DeviceInfo& device, const detail::ScanPlan& plan) {
   int architecture = plan.is_single_pass() ? device.nvidia_architecture : 0;
   if (plan.path == ScanPath::single_pass_basic) architecture = oldest_nvidia_architecture;
   source.define("GA_NVIDIA_ARCHITECTURE", architecture);
@@ -108,7 +107,8 @@ std::vector<ScanPath> scan_paths(const DeviceInfo& device) {
   if (device.nvidia_architecture >= ampere) {
     return {ScanPath::single_pass, ScanPath::single_pass_basic, ScanPath::portable};
   }
-  if (device.nvidia_architecture >= oldest_nvidia_architecture) return {ScanPath::single_pass_basic, ScanPath::portable};
+  if (device.nvidia_architecture >= oldest_nvidia_architecture)
+    return {ScanPath::single_pass_basic, ScanPath::portable};
   if (device.kind == DeviceKind::gpu || !device.long_loops) return {ScanPath::portable};
   if (device.compute_units < fewest_cores_for_chunks || device.kind == DeviceKind::simulator) {
     return {ScanPath::cpu_serial, ScanPath::cpu_chunked, ScanPath::portable};
@@ -156,7 +156,8 @@ ScanPlan plan_reduce(const DeviceInfo& device, const ScanTypes& types, ScanPath 
   const ScanPlan plan = plan_scan(device, types, path, count);
   if (plan.is_single_pass()) return plan_scan(device, types, ScanPath::portable, count);
   const bool large = static_cast<std::size_t>(count) * types.input.size() >= fewest_bytes_for_chunks;
-  if (plan.is_cpu() && path == ScanPath::automatic && large) return plan_scan(device, types, ScanPath::cpu_chunked, count);
+  if (plan.is_cpu() && path == ScanPath::automatic && large)
+    return plan_scan(device, types, ScanPath::cpu_chunked, count);
   return plan;
 }
 

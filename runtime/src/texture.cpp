@@ -60,10 +60,10 @@ void require_format(const Queue& queue, const ImageDescription& image) {
     if (has_format(queue, other)) working += fmt::format("{}{}", working.empty() ? "" : " or ", channels);
   }
   const std::string channel = (image.options.normalized_values ? "normalised " : "") + image.channel.name();
-  throw Unsupported(fmt::format(
-      "{} has no textures of {} {} channels; {}", queue.device_info().id, image.options.channels, channel,
-      working.empty() ? "4 channels of 8-, 16- or 32-bit integers, float16 or float32 work"
-                      : fmt::format("{} {} channels work", working, channel)));
+  throw Unsupported(fmt::format("{} has no textures of {} {} channels; {}", queue.device_info().id,
+                                image.options.channels, channel,
+                                working.empty() ? "4 channels of 8-, 16- or 32-bit integers, float16 or float32 work"
+                                                : fmt::format("{} {} channels work", working, channel)));
 }
 
 ImageDescription describe(const Queue& queue, const Layout& layout, const TextureOptions& options) {
@@ -77,8 +77,8 @@ ImageDescription describe(const Queue& queue, const Layout& layout, const Textur
     shape.pop_back();
   }
   if (shape.empty() || shape.size() > 3 || layout.size() == 0) {
-    throw ArgumentError(fmt::format("a texture needs one to three axes with texels on each, not shape {}",
-                                    detail::to_string(shape)));
+    throw ArgumentError(
+        fmt::format("a texture needs one to three axes with texels on each, not shape {}", detail::to_string(shape)));
   }
   ImageDescription image{static_cast<int>(shape.size()), {1, 1, 1}, layout.dtype(), options};
   std::copy(shape.rbegin(), shape.rend(), image.extent.begin());

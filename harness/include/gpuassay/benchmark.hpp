@@ -30,5 +30,6 @@ class Benchmark : public Fixture {
 }  // namespace gpuassay
 
 /// Defines the measurements `group/name/...`. Whether each was right is the result `group/timed_name/...`.
-#define GPUASSAY_BENCHMARK(group, name, ...) \
-  GPUASSAY_DEFINE(GPUASSAY_JOIN(group##_##name##_benchmark_, __LINE__), ::gpuassay::Benchmark, true, group, name, __VA_ARGS__)
+#define GPUASSAY_BENCHMARK(group, name, ...)                                                                      \
+  GPUASSAY_DEFINE(GPUASSAY_JOIN(group##_##name##_benchmark_, __LINE__), ::gpuassay::Benchmark, true, group, name, \
+                  __VA_ARGS__)

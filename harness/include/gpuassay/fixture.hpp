@@ -78,17 +78,19 @@ struct Registration {
 #define GPUASSAY_JOIN_EXPANDED(left, right) left##right
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments name classes.
-#define GPUASSAY_DEFINE(Class, Base, is_benchmark, group, name, ...)                                       \
-  namespace {                                                                                              \
-  struct Class final : Base {                                                                              \
-    using Parent = Base;                                                                                   \
-    using Parent::Parent;                                                                                  \
-    void body() override;                                                                                  \
-  };                                                                                                       \
-  const ::gpuassay::Registration GPUASSAY_JOIN(Class, _registration)(                                      \
-      #group, #name, __VA_ARGS__,                                                                          \
-      [](::gpuassay::worker::Trial& trial) { return std::unique_ptr<::gpuassay::Fixture>(new Class(trial)); }, \
-      is_benchmark, {__FILE__, __LINE__});                                                                 \
-  }                                                                                                        \
+#define GPUASSAY_DEFINE(Class, Base, is_benchmark, group, name, ...)                                                \
+  namespace {                                                                                                       \
+  struct Class final : Base {                                                                                       \
+    using Parent = Base;                                                                                            \
+    using Parent::Parent;                                                                                           \
+    void body() override;                                                                                           \
+  };                                                                                                                \
+  const ::gpuassay::Registration GPUASSAY_JOIN(Class, _registration)(#group, #name, __VA_ARGS__,                    \
+                                                                     [](::gpuassay::worker::Trial& trial) {         \
+                                                                       return std::unique_ptr<::gpuassay::Fixture>( \
+                                                                           new Class(trial));                       \
+                                                                     },                                             \
+                                                                     is_benchmark, {__FILE__, __LINE__});           \
+  }                                                                                                                 \
   void Class::body()
 // NOLINTEND(bugprone-macro-parentheses)

@@ -46,9 +46,7 @@ class GPUASSAY_API Dtype {
   const std::string& declaration() const noexcept;
   /// Whether it is float64, or a struct with one inside.
   bool holds_float64() const noexcept;
-  bool is_integer() const noexcept {
-    return kind() == Kind::signed_integer || kind() == Kind::unsigned_integer;
-  }
+  bool is_integer() const noexcept { return kind() == Kind::signed_integer || kind() == Kind::unsigned_integer; }
 
   bool operator==(const Dtype& other) const noexcept;
 

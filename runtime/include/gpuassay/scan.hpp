@@ -40,11 +40,9 @@ struct ReduceOptions {
 };
 
 /// Item i combines items 0 to i, taken in C order. The result has the input's shape.
-GPUASSAY_API Array inclusive_scan(const Array& input, const Operator& op = {},
-                                  const ScanOptions& options = {});
+GPUASSAY_API Array inclusive_scan(const Array& input, const Operator& op = {}, const ScanOptions& options = {});
 /// Item i combines the identity with items 0 to i - 1.
-GPUASSAY_API Array exclusive_scan(const Array& input, const Operator& op = {},
-                                  const ScanOptions& options = {});
+GPUASSAY_API Array exclusive_scan(const Array& input, const Operator& op = {}, const ScanOptions& options = {});
 /// Combines the identity with all items, into a 0-d array.
 GPUASSAY_API Array reduce(const Array& input, const Operator& op = {}, const ReduceOptions& options = {});
 

@@ -1,0 +1,14 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
+
+add_executable(harness-tests unit_test.cpp)
+target_link_libraries(harness-tests PRIVATE gpuassay::harness gpuassay_supervisor GTest::gmock_main)
+gpuassay_add_test(harness/unit COMMAND harness-tests)
+
+add_executable(misbehaving-suite misbehaving_suite.cpp)
+target_link_libraries(misbehaving-suite PRIVATE gpuassay::case_main)
+
+add_library(defect_layer MODULE defect_layer.cpp)
+target_link_libraries(defect_layer PRIVATE gpuassay_layer_entry)
+
+gpuassay_add_pytest(harness command defects discovery expectations reports supervision)

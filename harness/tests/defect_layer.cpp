@@ -1,0 +1,241 @@
+// An OpenCL layer that plants the one driver defect that GPUASSAY_DEFECT names.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "layer_entry.hpp"
+
+namespace {
+
+using layer::below;
+using Table = cl_icd_dispatch;
+
+constexpr size_t mebibyte = 1 << 20;
+
+template <class Value>
+Value memory_info(cl_mem memory, cl_mem_info question) {
+  Value value{};
+  below.clGetMemObjectInfo(memory, question, sizeof(Value), &value, nullptr);
+  return value;
+}
+
+void write_drops_odd_last_byte(Table& table) {
+  table.clEnqueueWriteBuffer = [](auto queue, auto memory, auto blocks, auto offset, auto size, auto... rest) {
+    return below.clEnqueueWriteBuffer(queue, memory, blocks, offset, size > 1 ? size - size % 2 : size, rest...);
+  };
+}
+
+void large_read_flips_a_bit(Table& table) {
+  table.clEnqueueReadBuffer = [](auto queue, auto memory, auto blocks, auto offset, auto size, auto data,
+                                 auto... rest) {
+    const cl_int status = below.clEnqueueReadBuffer(queue, memory, blocks, offset, size, data, rest...);
+    if (blocks && size > 16 * mebibyte) static_cast<char*>(data)[16 * mebibyte] ^= 4;
+    return status;
+  };
+}
+
+void read_offset_has_16_bits(Table& table) {
+  table.clEnqueueReadBuffer = [](auto queue, auto memory, auto blocks, auto offset, auto... rest) {
+    return below.clEnqueueReadBuffer(queue, memory, blocks, offset % 65536, rest...);
+  };
+}
+
+void copy_ignores_source_offset(Table& table) {
+  table.clEnqueueCopyBuffer = [](auto queue, auto from, auto to, auto /*offset*/, auto... rest) {
+    return below.clEnqueueCopyBuffer(queue, from, to, 0, rest...);
+  };
+}
+
+void fill_rounds_up_to_words(Table& table) {
+  table.clEnqueueFillBuffer = [](auto queue, auto memory, auto pattern, auto width, auto offset, auto size,
+                                 auto... rest) {
+    const size_t rounded = std::min((size + 3) / 4 * 4, memory_info<size_t>(memory, CL_MEM_SIZE) - offset);
+    return below.clEnqueueFillBuffer(queue, memory, pattern, width, offset, width == 1 ? rounded : size, rest...);
+  };
+}
+
+void map_ignores_offset(Table& table) {
+  table.clEnqueueMapBuffer = [](auto queue, auto memory, auto blocks, auto flags, auto /*offset*/, auto... rest) {
+    return below.clEnqueueMapBuffer(queue, memory, blocks, flags, 0, rest...);
+  };
+}
+
+void far_sub_buffer_wraps(Table& table) {
+  table.clCreateSubBuffer = [](auto parent, auto flags, auto type, auto info, auto status) {
+    cl_buffer_region region = *static_cast<const cl_buffer_region*>(info);
+    region.origin %= 32 * mebibyte;
+    return below.clCreateSubBuffer(parent, flags, type, &region, status);
+  };
+}
+
+void barrier_ignores_events(Table& table) {
+  table.clEnqueueBarrierWithWaitList = [](auto queue, auto count, auto events, auto event) {
+    cl_command_queue owner = nullptr;
+    if (count > 0) below.clGetEventInfo(events[0], CL_EVENT_COMMAND_QUEUE, sizeof(void*), &owner, nullptr);
+    const bool ignored = owner != nullptr && owner != queue;
+    return below.clEnqueueBarrierWithWaitList(queue, ignored ? 0 : count, ignored ? nullptr : events, event);
+  };
+}
+
+void launch_drops_last_layer(Table& table) {
+  table.clEnqueueNDRangeKernel = [](auto queue, auto kernel, auto rank, auto offset, auto global, auto local,
+                                    auto... rest) {
+    std::vector<size_t> shorter(global, global + rank);
+    if (rank == 3 && shorter[2] > local[2]) shorter[2] -= local[2];
+    return below.clEnqueueNDRangeKernel(queue, kernel, rank, offset, shorter.data(), local, rest...);
+  };
+}
+
+void long_launch_is_cut_short(Table& table) {
+  table.clEnqueueNDRangeKernel = [](auto queue, auto kernel, auto rank, auto offset, auto global, auto local,
+                                    auto... rest) {
+    std::vector<size_t> shorter(global, global + rank);
+    if (local != nullptr) shorter[0] = std::min(shorter[0], 4096 * local[0]);
+    return below.clEnqueueNDRangeKernel(queue, kernel, rank, offset, shorter.data(), local, rest...);
+  };
+}
+
+void short_argument_loses_a_bit(Table& table) {
+  table.clSetKernelArg = [](auto kernel, auto index, auto size, auto value) {
+    if (size != sizeof(cl_ushort) || value == nullptr) return below.clSetKernelArg(kernel, index, size, value);
+    const cl_ushort cut = *static_cast<const cl_ushort*>(value) & 0x7FFF;
+    return below.clSetKernelArg(kernel, index, size, &cut);
+  };
+}
+
+void mirror_repeats(Table& table) {
+  table.clCreateSampler = [](auto context, auto normalized, auto address, auto... rest) {
+    return below.clCreateSampler(context, normalized,
+                                 address == CL_ADDRESS_MIRRORED_REPEAT ? CL_ADDRESS_REPEAT : address, rest...);
+  };
+}
+
+void border_is_never_filtered(Table& table) {
+  table.clCreateSampler = [](auto context, auto normalized, auto address, auto filter, auto status) {
+    return below.clCreateSampler(context, normalized, address, address == CL_ADDRESS_CLAMP ? CL_FILTER_NEAREST : filter,
+                                 status);
+  };
+}
+
+void image_write_drops_last_slice(Table& table) {
+  table.clEnqueueWriteImage = [](auto queue, auto image, auto blocks, auto origin, auto extent, auto... rest) {
+    const std::vector<size_t> shorter{extent[0], extent[1], std::max<size_t>(extent[2] - 1, 1)};
+    return below.clEnqueueWriteImage(queue, image, blocks, origin, shorter.data(), rest...);
+  };
+}
+
+void snorm_is_unorm(Table& table) {
+  table.clCreateImage = [](auto context, auto flags, auto format, auto... rest) {
+    cl_image_format other = *format;
+    if (other.image_channel_data_type == CL_SNORM_INT16) other.image_channel_data_type = CL_UNORM_INT16;
+    return below.clCreateImage(context, flags, &other, rest...);
+  };
+}
+
+void binaries_are_refused(Table& table) {
+  table.clCreateProgramWithBinary = [](auto, auto, auto, auto, auto, auto, auto status) {
+    *status = CL_INVALID_BINARY;
+    return cl_program{};
+  };
+}
+
+void large_buffers_leak(Table& table) {
+  table.clReleaseMemObject = [](auto memory) {
+    const auto size = memory_info<size_t>(memory, CL_MEM_SIZE);
+    return size > 36 * mebibyte && size < 48 * mebibyte ? CL_SUCCESS : below.clReleaseMemObject(memory);
+  };
+}
+
+void parent_released_first_crashes(Table& table) {
+  static std::mutex mutex;
+  static std::map<cl_mem, cl_mem> parents;
+  static std::set<cl_mem> orphans;
+  table.clCreateSubBuffer = [](auto parent, auto... rest) {
+    cl_mem made = below.clCreateSubBuffer(parent, rest...);
+    const std::scoped_lock lock(mutex);
+    parents[made] = parent;
+    return made;
+  };
+  table.clReleaseMemObject = [](auto memory) {
+    const std::scoped_lock lock(mutex);
+    if (orphans.contains(memory)) std::raise(SIGSEGV);
+    parents.erase(memory);
+    for (const auto& [child, parent] : parents) {
+      if (parent == memory) orphans.insert(child);
+    }
+    return below.clReleaseMemObject(memory);
+  };
+}
+
+void image_copy_hangs(Table& table) {
+  table.clEnqueueCopyBufferToImage = [](auto queue, auto from, auto image, auto offset, auto origin, auto extent,
+                                        auto... rest) {
+    if (extent[2] > 1) pause();
+    return below.clEnqueueCopyBufferToImage(queue, from, image, offset, origin, extent, rest...);
+  };
+}
+
+void wrap_sampler_crashes_at_exit(Table& table) {
+  table.clCreateSampler = [](auto context, auto normalized, auto address, auto... rest) {
+    if (address == CL_ADDRESS_REPEAT) std::atexit([] { std::raise(SIGSEGV); });
+    return below.clCreateSampler(context, normalized, address, rest...);
+  };
+}
+
+// Array arithmetic and texture kernels are refused with an empty log, while other programs load.
+void some_programs_are_invalid_images(Table& table) {
+  table.clBuildProgram = [](auto program, auto... rest) {
+    std::string source(mebibyte, '\0');
+    below.clGetProgramInfo(program, CL_PROGRAM_SOURCE, source.size(), source.data(), nullptr);
+    const bool refused = source.find("ga_dense") != std::string::npos || source.find("READERS") != std::string::npos;
+    return refused ? CL_INVALID_BINARY : below.clBuildProgram(program, rest...);
+  };
+}
+
+void listing_crashes(Table& table) {
+  table.clGetDeviceIDs = [](auto platform, auto... rest) {
+    std::string name(256, '\0');
+    below.clGetPlatformInfo(platform, CL_PLATFORM_NAME, name.size(), name.data(), nullptr);
+    if (name.starts_with("Oclgrind")) std::abort();
+    if (name.starts_with("rusticl")) pause();
+    return below.clGetDeviceIDs(platform, rest...);
+  };
+}
+
+}  // namespace
+
+#define DEFECT(plant) \
+  { #plant, plant }
+
+void layer::install(cl_icd_dispatch& table) {
+  const std::map<std::string, void (*)(Table&)> defects{DEFECT(write_drops_odd_last_byte),
+                                                        DEFECT(large_read_flips_a_bit),
+                                                        DEFECT(read_offset_has_16_bits),
+                                                        DEFECT(copy_ignores_source_offset),
+                                                        DEFECT(fill_rounds_up_to_words),
+                                                        DEFECT(map_ignores_offset),
+                                                        DEFECT(far_sub_buffer_wraps),
+                                                        DEFECT(barrier_ignores_events),
+                                                        DEFECT(launch_drops_last_layer),
+                                                        DEFECT(long_launch_is_cut_short),
+                                                        DEFECT(short_argument_loses_a_bit),
+                                                        DEFECT(mirror_repeats),
+                                                        DEFECT(border_is_never_filtered),
+                                                        DEFECT(image_write_drops_last_slice),
+                                                        DEFECT(snorm_is_unorm),
+                                                        DEFECT(binaries_are_refused),
+                                                        DEFECT(large_buffers_leak),
+                                                        DEFECT(parent_released_first_crashes),
+                                                        DEFECT(image_copy_hangs),
+                                                        DEFECT(wrap_sampler_crashes_at_exit),
+                                                        DEFECT(some_programs_are_invalid_images),
+                                                        DEFECT(listing_crashes)};
+  if (const char* name = std::getenv("GPUASSAY_DEFECT")) defects.at(name)(table);
+}

@@ -1,0 +1,75 @@
+// Compiles the runtime's CUDA kernels with NVRTC, and reads signatures. The driver is the stand-in.
+
+#include <gmock/gmock.h>
+
+#include "test_device.hpp"
+
+namespace gpuassay {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+using CudaBuild = OnDevice;
+
+TEST_F(CudaBuild, EveryScanPathForEachWidth) {
+  const Context context = cached_context();
+  const Dtype triple = Dtype::structure("Triple", {{"values", Dtype::of<int>(), 3}});
+  const Array flags = context.empty(Dtype::of<bool>(), {100000});
+  for (const ScanPath path : scan_paths(device().info())) {
+    for (const char* type : {"int8", "uint16", "float32", "float64"}) {
+      EXPECT_NO_THROW(inclusive_scan(context.empty(Dtype::named(type), {100000}), {}, {.path = path})) << type;
+    }
+    EXPECT_NO_THROW(exclusive_scan(context.empty(triple, {100000}), {"b", "{{0, 0, 0}}"}, {.path = path}));
+    EXPECT_NO_THROW(exclusive_scan(flags, {}, {.dtype = Dtype::of<int>(), .heads = flags, .path = path}));
+  }
+}
+
+TEST_F(CudaBuild, ElementwiseKernels) {
+  const Context context = cached_context();
+  const Array doubles = context.empty(Dtype::of<double>(), {10, 10});
+  EXPECT_NO_THROW(doubles.astype(Dtype::named("float16")) * 2);
+  EXPECT_NO_THROW(doubles.astype(Dtype::of<bool>()).transpose().fill(true));
+}
+
+TEST_F(CudaBuild, SignaturesOfNativeKernels) {
+  const Context context = cached_context();
+  context.program(embedded("native.cu"));
+  const Program program = context.program(embedded("native.cu"));
+  ASSERT_TRUE(program.from_cache());
+  EXPECT_THAT(program.kernel_names(), ElementsAre("generic<short>", "inner::mangled", "plain"));
+
+  const Array floats = context.empty(Dtype::of<float>(), {4});
+  const Array doubles = context.empty(Dtype::of<double>(), {4});
+  const StructValue point = StructValue::of(std::array{1.0F, 2.0F});
+  const Kernel plain = program.kernel("plain");
+  EXPECT_NO_THROW(plain(1, floats.index(0).broadcast_to({4}), 4, point));
+  EXPECT_THAT(message_of<ArgumentError>([&] { plain(1, doubles, 4, point); }),
+              HasSubstr("(const float* __restrict__ input)"));
+  EXPECT_THAT(message_of<ArgumentError>([&] { plain(1, floats, -4, point); }),
+              AllOf(HasSubstr("count"), HasSubstr("uint64")));
+  EXPECT_THAT(message_of<ArgumentError>([&] { plain(1, floats, 4, StructValue::of(1)); }), HasSubstr("8 bytes"));
+
+  const Kernel mangled = program.kernel("inner::mangled");
+  EXPECT_NO_THROW(mangled(1, doubles, Lanes{{1, 2, 3}}, Texture(floats)));
+  EXPECT_THAT(message_of<ArgumentError>([&] {
+                mangled(1, doubles, Lanes{{1, 2, 3}}, 7);
+              }),
+              HasSubstr("pass a texture"));
+  EXPECT_THAT(message_of<ArgumentError>([&] { program.kernel("generic<short>")(1, floats); }), HasSubstr("astype"));
+  EXPECT_THAT(message_of<ArgumentError>([&] { program.write_symbol("table", point.bytes); }), HasSubstr("too few"));
+}
+
+TEST_F(CudaBuild, BinaryOfAnotherArchitectureNamesBoth) {
+  const std::vector<std::byte> binary = cached_context().program("").binary();
+  const std::string own = std::to_string(device().info().nvidia_architecture);
+  setenv("GPUASSAY_STAND_IN_ARCHITECTURE", "86", 1);
+  const Context other(find_device(id));
+  setenv("GPUASSAY_STAND_IN_ARCHITECTURE", own.c_str(), 1);
+  EXPECT_THAT(message_of<BuildError>([&] { other.load_program(binary); }),
+              AllOf(HasSubstr("for sm_" + own), HasSubstr("on sm_86"), HasSubstr("driver cuda"), HasSubstr("NVRTC")));
+}
+
+}  // namespace
+}  // namespace gpuassay
