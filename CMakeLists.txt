@@ -44,17 +44,21 @@ target_compile_definitions(OpenCL::OpenCL INTERFACE CL_TARGET_OPENCL_VERSION=120
 find_package(CUDAToolkit 11.2 QUIET)
 gpuassay_optional_part(CUDA CUDAToolkit_FOUND "the CUDA toolkit's headers")
 
-add_subdirectory(runtime)
-add_subdirectory(harness)
-add_subdirectory(cases)
-add_subdirectory(bench)
-
 enable_testing()
-gpuassay_add_device_tests()
 option(BUILD_TESTING "Build gpuassay's own tests" ON)
 if(BUILD_TESTING)
   find_program(GPUASSAY_TEST_PYTHON python3 HINTS /usr/bin VALIDATOR gpuassay_has_test_modules)
   gpuassay_optional_part(COMMAND_TESTS GPUASSAY_TEST_PYTHON "Python with pytest and jsonschema")
+endif()
+
+add_subdirectory(runtime)
+add_subdirectory(harness)
+add_subdirectory(cases)
+add_subdirectory(bench)
+add_subdirectory(python)
+
+gpuassay_add_device_tests()
+if(BUILD_TESTING)
   add_subdirectory(runtime/tests)
   add_subdirectory(harness/tests)
 endif()

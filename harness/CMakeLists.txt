@@ -84,3 +84,6 @@ gpuassay_embed(gpuassay_supervisor reports/report.hpp gpuassay::reports reports/
 add_executable(gpuassay cli/check_options.cpp cli/main.cpp)
 set_target_properties(gpuassay PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_BIN_DIR}")
 target_link_libraries(gpuassay PRIVATE gpuassay_supervisor CLI11::CLI11)
+
+add_subdirectory(history)
+add_subdirectory(watch)

@@ -87,9 +87,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CaseInfo, name, parameters, tier
                                                 api, measures, explains)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Begin, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Result, name, status, symptom, message, seconds, peak_bytes,
-                                                leaked_bytes)
+                                                leaked_bytes, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Measurement, name, peer, clock, bytes, seconds, seconds_low,
-                                                seconds_high, bytes_per_second, fraction_of_copy, samples)
+                                                seconds_high, bytes_per_second, fraction_of_copy, samples, mode,
+                                                peak_bytes, throttled_samples, conditions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Headroom, name, reported_bytes, usable_bytes, limited_by)
 
 void to_json(json& to, const End& /*end*/) {

@@ -115,6 +115,7 @@ struct Result {
   double seconds = 0;
   std::size_t peak_bytes = 0;
   std::size_t leaked_bytes = 0;
+  std::string digest = {};  ///< Of the exact results that were checked, which every binding must share.
 };
 
 struct Measurement {
@@ -128,6 +129,10 @@ struct Measurement {
   double bytes_per_second = 0;
   double fraction_of_copy = 0;
   std::vector<double> samples = {};
+  std::string mode = {};  ///< "cold": one run a sample, after a flush of the cache. "hot": runs back to back.
+  std::size_t peak_bytes = 0;
+  std::size_t throttled_samples = 0;              ///< Taken at a lowered clock, and so left out of `samples`.
+  std::map<std::string, double> conditions = {};  ///< The device's clocks, temperature and power, where known.
 };
 
 struct Headroom {

@@ -1,0 +1,1 @@
+target_sources(gpuassay PRIVATE ../cli/watch_command.cpp)
