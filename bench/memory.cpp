@@ -1,50 +1,52 @@
-// Copies on the device, and transfers to and from it.
+// Copies and fills on the device, transfers to and from it, and allocation.
 
-#include "gpuassay/benchmark.hpp"
+#include "transfers.hpp"
 
 namespace gpuassay::bench {
-namespace {
-
-Grid transfers_grid() {
-  const Axis memory{"memory", {"pageable", "page_locked"}};
-  return Grid().quick({memory, sizes({1 << 26})}).full({memory, sizes({1 << 30})}).needs(arrays(2));
-}
-
-}  // namespace
 
 GPUASSAY_BENCHMARK(memory, copy, Grid().quick({sizes({1 << 26})}).full({sizes({1 << 30})}).needs(arrays(2))) {
   const HostArray host = inputs().bytes(size());
   const Array from = upload(host);
   const Output to = output(host.dtype(), host.shape());
-  measure({2 * host.bytes().size(), [&] { to.assign(from); }, [&] { expect_equal(to, host); }});
+  measure(work_into(to, host, 2 * host.bytes().size(), [&] { to.assign(from); }));
 }
 
-// A transfer's bytes are counted once, as its link's speed is.
+GPUASSAY_BENCHMARK(memory, fill, Grid().full({sizes({1 << 26, 1 << 30})}).needs(arrays(2))) {
+  constexpr std::byte value{7};
+  HostArray expected(Dtype::of<std::uint8_t>(), {size()});
+  std::fill(expected.bytes().begin(), expected.bytes().end(), value);
+  const Output out = output(expected.dtype(), expected.shape());
+  measure(work_into(out, expected, expected.bytes().size(), [&] { out.buffer().fill(value); }));
+}
+
 GPUASSAY_BENCHMARK(memory, upload, transfers_grid()) {
-  const HostArray host = inputs().bytes(size());
-  const Output to = output(host.dtype(), host.shape());
-  const auto verify = [&] { expect_equal(to, host); };
-  if (text("memory") == "pageable") {
-    measure({host.bytes().size(), [&] { to.set(host); }, verify, true});
-    return;
-  }
-  const PinnedMemory from = context().pinned(size());
-  std::copy(host.bytes().begin(), host.bytes().end(), from.bytes().begin());
-  measure({host.bytes().size(), [&] { to.buffer().write_async(from); }, verify});
+  measure_upload(*this, [](const Buffer& to, const HostSide& from) {
+    from.pinned ? to.write_async(*from.pinned) : to.write(from.bytes);
+  });
 }
 
 GPUASSAY_BENCHMARK(memory, download, transfers_grid()) {
+  measure_download(*this, [](const Buffer& from, const HostSide& to) {
+    to.pinned ? from.read_async(*to.pinned) : from.read(to.bytes);
+  });
+}
+
+// One allocation and its release, to the pool or to the driver.
+GPUASSAY_BENCHMARK(memory, allocate,
+                   Grid().full({{"from", {"pool", "driver"}}, hot(), sizes({1 << 24})}).needs(arrays(2))) {
   const HostArray host = inputs().bytes(size());
-  const Array from = upload(host);
-  if (text("memory") == "pageable") {
-    HostArray to(host.dtype(), host.shape());
-    measure({host.bytes().size(), [&] { from.read(to.bytes()); }, [&] { expect_equal(to, host); }, true});
-    return;
-  }
-  const PinnedMemory to = context().pinned(size());
-  std::fill(to.bytes().begin(), to.bytes().end(), Output::poison);
-  measure(
-      {host.bytes().size(), [&] { from.buffer().read_async(to); }, [&] { expect_equal(to.bytes(), host.bytes()); }});
+  const bool from_driver = text("from") == "driver";
+  std::optional<Buffer> last;
+  const auto run = [&] {
+    last.reset();
+    if (from_driver) context().trim();
+    last = context().buffer(host.bytes().size());
+  };
+  const auto verify = [&] {
+    last.value().write(host.bytes());
+    expect_equal(last.value(), host.bytes());
+  };
+  measure({.run = run, .verify = verify, .synchronises = true});
 }
 
 }  // namespace gpuassay::bench

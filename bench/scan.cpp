@@ -1,9 +1,38 @@
 #include "scan.hpp"
 
 namespace gpuassay::bench {
+namespace {
 
-GPUASSAY_BENCHMARK(scan, inclusive_sum, scan_grid()) {
-  measure_sum(*this, false, [](const Array& input, const Array& out) { inclusive_scan(input, {}, {.out = out}); });
+void sum_into(const Array& input, const Array& out) {
+  inclusive_scan(input, {}, {.out = out});
+}
+
+}  // namespace
+
+GPUASSAY_BENCHMARK(scan, inclusive_sum, sums_grid()) {
+  measure_sum(*this, sum_into);
+}
+
+GPUASSAY_BENCHMARK(scan, repeated_sum, repeated_grid()) {
+  measure_sum(*this, sum_into);
+}
+
+GPUASSAY_BENCHMARK(scan, shifted_sum, int32_grid()) {
+  measure_sum(*this, sum_into, 1);
+}
+
+GPUASSAY_BENCHMARK(scan, portable_sum, int32_grid()) {
+  measure_sum(*this, [](const Array& input, const Array& out) {
+    inclusive_scan(input, {}, {.out = out, .path = ScanPath::portable});
+  });
+}
+
+GPUASSAY_BENCHMARK(scan, inclusive_xor, int32_grid()) {
+  measure_xor(*this, [](const Array& input, const Array& out) { inclusive_scan(input, {"a ^ b"}, {.out = out}); });
+}
+
+GPUASSAY_BENCHMARK(reduce, sum, int32_grid()) {
+  measure_total(*this, [](const Array& input) { return reduce(input); });
 }
 
 }  // namespace gpuassay::bench

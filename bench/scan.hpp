@@ -1,30 +1,75 @@
 #pragma once
 
-// The sizes and data of the scan benchmark, which its peers share.
+// The sizes and data of the scan and reduce benchmarks, which their peers share.
 
 #include "gpuassay/benchmark.hpp"
 #include "gpuassay/references.hpp"
 
 namespace gpuassay::bench {
 
-inline Grid scan_grid() {
+inline Grid sums_grid() {
   return Grid()
       .quick({types({"int32"}), sizes({1 << 16, 1 << 20, 1 << 24})})
-      .full({types({"int32"}), sizes({1 << 28})})
+      .full({types({"int32"}), sizes({1 << 10, 1 << 12, 1 << 14, 1 << 18, 1 << 22, 1 << 26, 1 << 28, 1 << 30})})
+      .full({types({"int32"}), sizes({(1 << 28) - 5})})
+      .full({types({"float32"}), sizes({1 << 24, 1 << 28})})
+      .full({types({"int64", "float64"}), sizes({1 << 27})})
+      .full({types({"uint8", "uint16"}), sizes({1 << 28})})
       .needs(arrays(2));
 }
 
-/// Times `scan(input, output)` as an inclusive sum.
+/// For variants of a scan, and for reductions.
+inline Grid int32_grid() {
+  return Grid().full({types({"int32"}), sizes({1 << 24, 1 << 28})}).needs(arrays(2));
+}
+
+inline Grid repeated_grid() {
+  return Grid().full({hot(), types({"int32"}), sizes({1 << 16, 1 << 20})}).needs(arrays(2));
+}
+
+/// Small whole numbers of either sign, which keep every partial sum exact, in floats too.
+inline HostArray draw_terms(const Benchmark& benchmark) {
+  return benchmark.inputs().integers(benchmark.dtype(), {benchmark.size()}, -9, 9);
+}
+
+/// Times `scan(input, output)` as an inclusive sum. The input starts `shift` elements into its allocation.
 template <class Scan>
-void measure_sum(const Benchmark& benchmark, bool synchronises, Scan scan) {
-  // Small whole numbers of either sign keep every partial sum exact, in floats too.
-  const HostArray host = benchmark.inputs().integers(benchmark.dtype(), {benchmark.size()}, -9, 9);
+void measure_sum(const Benchmark& benchmark, Scan scan, std::int64_t shift = 0) {
+  HostArray host = draw_terms(benchmark);
+  const Array input = benchmark.context().empty(host.dtype(), {benchmark.size() + shift}).slice({shift});
+  input.set(host);
+  const Output out = benchmark.output(host.dtype(), host.shape());
+  const HostArray expected = reference::sums(std::move(host));
+  benchmark.measure(work_into(out, expected, 2 * expected.bytes().size(), [&] { scan(input, out); }));
+}
+
+/// Times `scan(input, output)` as an inclusive scan of int32 with `a ^ b`.
+template <class Scan>
+void measure_xor(const Benchmark& benchmark, Scan scan) {
+  HostArray host = benchmark.inputs().values(benchmark.dtype(), {benchmark.size()});
   const Array input = benchmark.upload(host);
   const Output out = benchmark.output(host.dtype(), host.shape());
-  benchmark.measure({.bytes = 2 * host.bytes().size(),
-                     .run = [&] { scan(input, out); },
-                     .verify = [&] { expect_equal(out, reference::sums(host)); },
-                     .synchronises = synchronises});
+  reference::scan(host.as<std::int32_t>(), reference::Scan::inclusive, 0, std::bit_xor());
+  benchmark.measure(work_into(out, host, 2 * host.bytes().size(), [&] { scan(input, out); }));
+}
+
+/// Times `sum(input)`, which gives an int32 array of one element.
+template <class Sum>
+void measure_total(const Benchmark& benchmark, Sum sum) {
+  HostArray host = draw_terms(benchmark);
+  const Array input = benchmark.upload(host);
+  HostArray expected(host.dtype(), {});
+  expected.set(0, reference::sums(std::move(host)).get(input.size() - 1));
+  // A second result is made while the first is alive, and that must be in the pool before the queue is held.
+  Array total = sum(input);
+  benchmark.measure({.bytes = input.layout().nbytes(),
+                     .run = [&] { total = sum(input); },
+                     .verify = [&] { expect_equal(total, expected); },
+                     .spoil =
+                         [&] {
+                           total.buffer().fill(Output::poison);
+                           sum(input).buffer().fill(Output::poison);
+                         }});
 }
 
 }  // namespace gpuassay::bench

@@ -35,3 +35,5 @@ gpuassay_embed(
   kernels/compiler_traps.cl)
 
 configure_file(known-defects.toml "${GPUASSAY_DATA_DIR}/known-defects.toml" COPYONLY)
+gpuassay_install_program(gpuassay-cases "${GPUASSAY_WORKER_PATH}")
+install(FILES known-defects.toml DESTINATION "${GPUASSAY_DATA_PATH}" COMPONENT runtime)

@@ -33,13 +33,15 @@ add_library(
   src/scalar.cpp
   src/scan.cpp
   src/scan_plan.cpp
+  src/sharing.cpp
   src/signature.cpp
   src/strides.cpp
   src/texture.cpp)
 add_library(gpuassay::runtime ALIAS gpuassay_runtime)
 set_target_properties(gpuassay_runtime PROPERTIES OUTPUT_NAME gpuassay VERSION ${PROJECT_VERSION}
                                                   SOVERSION ${PROJECT_VERSION_MAJOR})
-target_include_directories(gpuassay_runtime PUBLIC include PRIVATE src ${XXHASH_INCLUDE_DIR})
+target_include_directories(gpuassay_runtime PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+                                            PRIVATE src ${XXHASH_INCLUDE_DIR})
 target_compile_features(gpuassay_runtime PUBLIC cxx_std_20)
 target_compile_definitions(gpuassay_runtime PRIVATE GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA})
 target_link_libraries(gpuassay_runtime PRIVATE OpenCL::OpenCL Threads::Threads fmt::fmt

@@ -1,5 +1,7 @@
 // The same work by CUB, on the same stream, with its scratch allocated beforehand as its documentation shows.
 
+#include <limits>
+
 #include "peers/cub_calls.hpp"
 #include "scan.hpp"
 
@@ -10,19 +12,50 @@ std::uintptr_t address_of(const Array& array) {
   return array.buffer().native_handle() + array.buffer().offset() + array.offset();
 }
 
-}  // namespace
+Grid by_cub(Grid grid) {
+  return grid.only_on("cuda").by_peer("cub");
+}
 
-GPUASSAY_BENCHMARK(scan, inclusive_sum, scan_grid().only_on("cuda").by_peer("cub")) {
-  cub_calls::Call call{.device = static_cast<int>(device().native_handle()),
-                       .stream = context().queue().native_handle(),
-                       .count = size()};
-  cub_calls::inclusive_sum_int32(call);
-  const Buffer scratch = context().buffer(call.scratch_bytes);
-  call.scratch = scratch.native_handle();
-  measure_sum(*this, false, [&](const Array& input, const Array& out) {
+// Gives a function of an input and an output.
+auto prepare(const Benchmark& benchmark, cub_calls::Algorithm algorithm) {
+  benchmark.require(benchmark.size() <= std::numeric_limits<int>::max(), "a count that fits 32 bits, for this peer");
+  cub_calls::Call call{.device = static_cast<int>(benchmark.device().native_handle()),
+                       .stream = benchmark.context().queue().native_handle(),
+                       .count = static_cast<int>(benchmark.size())};
+  algorithm(call);
+  return [call, algorithm, scratch = benchmark.context().buffer(call.scratch_bytes)](const Array& input,
+                                                                                     const Array& out) mutable {
+    call.scratch = scratch.native_handle();
     call.input = address_of(input);
     call.output = address_of(out);
-    cub_calls::inclusive_sum_int32(call);
+    algorithm(call);
+  };
+}
+
+}  // namespace
+
+GPUASSAY_BENCHMARK(scan, inclusive_sum, by_cub(sums_grid())) {
+  measure_sum(*this, prepare(*this, cub_calls::inclusive_sum(text("type"))));
+}
+
+GPUASSAY_BENCHMARK(scan, repeated_sum, by_cub(repeated_grid())) {
+  measure_sum(*this, prepare(*this, cub_calls::inclusive_sum(text("type"))));
+}
+
+GPUASSAY_BENCHMARK(scan, shifted_sum, by_cub(int32_grid())) {
+  measure_sum(*this, prepare(*this, cub_calls::inclusive_sum(text("type"))), 1);
+}
+
+GPUASSAY_BENCHMARK(scan, inclusive_xor, by_cub(int32_grid())) {
+  measure_xor(*this, prepare(*this, cub_calls::inclusive_xor_int32));
+}
+
+GPUASSAY_BENCHMARK(reduce, sum, by_cub(int32_grid())) {
+  auto sum = prepare(*this, cub_calls::sum_int32);
+  measure_total(*this, [&](const Array& input) {
+    Array total = context().empty(dtype(), {});
+    sum(input, total);
+    return total;
   });
 }
 

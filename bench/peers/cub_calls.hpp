@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace gpuassay::bench::cub_calls {
 
@@ -15,10 +16,14 @@ struct Call {
   std::size_t scratch_bytes = 0;
   std::uintptr_t input = 0;
   std::uintptr_t output = 0;
-  std::int64_t count = 0;
+  int count = 0;
 };
 
 /// Throws std::runtime_error if CUDA fails.
-void inclusive_sum_int32(Call& call);
+using Algorithm = void (*)(Call& call);
+
+Algorithm inclusive_sum(const std::string& dtype);
+void inclusive_xor_int32(Call& call);
+void sum_int32(Call& call);
 
 }  // namespace gpuassay::bench::cub_calls

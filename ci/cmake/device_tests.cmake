@@ -1,4 +1,4 @@
-# Read by ctest on each run, with `gpuassay` and `reports` set. GPUASSAY_TIER chooses the tier.
+# Read by ctest on each run, with `prefix`, `gpuassay`, `options` and `reports` set. GPUASSAY_TIER chooses the tier.
 
 set(tier quick)
 if(DEFINED ENV{GPUASSAY_TIER})
@@ -6,7 +6,7 @@ if(DEFINED ENV{GPUASSAY_TIER})
 endif()
 
 execute_process(COMMAND "${gpuassay}" devices --json OUTPUT_VARIABLE devices ERROR_VARIABLE complaints)
-execute_process(COMMAND "${gpuassay}" check --list --tier "${tier}" OUTPUT_VARIABLE names ERROR_QUIET)
+execute_process(COMMAND "${gpuassay}" check ${options} --list --tier "${tier}" OUTPUT_VARIABLE names ERROR_QUIET)
 string(JSON count ERROR_VARIABLE unreadable LENGTH "${devices}")
 string(REGEX REPLACE "/[^\n]*\n" ";" groups "${names}")
 string(REGEX REPLACE ";$" "" groups "${groups}")
@@ -14,14 +14,14 @@ list(REMOVE_DUPLICATES groups)
 
 # With nothing to list, `check` itself says why: it skips without a device, and fails if something is broken.
 if(NOT count OR NOT groups)
-  add_test(devices "${gpuassay}" check --tier "${tier}")
-  set_tests_properties(devices PROPERTIES SKIP_RETURN_CODE 77)
+  add_test("${prefix}devices" "${gpuassay}" check ${options} --tier "${tier}")
+  set_tests_properties("${prefix}devices" PROPERTIES SKIP_RETURN_CODE 77)
   return()
 endif()
 
 # A driver that crashed while it was listed has no tests of its own to fail.
 if(complaints)
-  add_test(devices "${gpuassay}" doctor)
+  add_test("${prefix}devices" "${gpuassay}" doctor)
 endif()
 
 math(EXPR last "${count} - 1")
@@ -30,9 +30,9 @@ foreach(index RANGE ${last})
   string(JSON hardware GET "${devices}" ${index} hardware)
   string(REPLACE ":" "-" folder "${id}")
   foreach(group IN LISTS groups)
-    add_test("${id}/${group}" "${gpuassay}" check --device "${id}" --filter "${group}/*" --tier "${tier}" --out
-             "${reports}/${folder}/${group}")
+    add_test("${prefix}${id}/${group}" "${gpuassay}" check ${options} --device "${id}" --filter "${group}/*" --tier "${tier}" --out
+             "${reports}${folder}/${group}")
     # One supervisor at a time on each piece of hardware, so that its scheduling by memory holds under `ctest -j`.
-    set_tests_properties("${id}/${group}" PROPERTIES LABELS "${group};${id}" SKIP_RETURN_CODE 77 RESOURCE_LOCK "${hardware}")
+    set_tests_properties("${prefix}${id}/${group}" PROPERTIES LABELS "${group};${id}" SKIP_RETURN_CODE 77 RESOURCE_LOCK "${hardware}")
   endforeach()
 endforeach()

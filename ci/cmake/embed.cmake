@@ -17,7 +17,7 @@ endif()
 
 function(gpuassay_embed target header namespace)
   set(output "${CMAKE_CURRENT_BINARY_DIR}/${target}_embedded.cpp")
-  list(TRANSFORM ARGN PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/" OUTPUT_VARIABLE files)
+  list(TRANSFORM ARGN PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/" REGEX "^[^/]" OUTPUT_VARIABLE files)
   list(JOIN files "|" joined)
   add_custom_command(
     OUTPUT "${output}"

@@ -5,17 +5,6 @@ function(gpuassay_add_test name)
   set_tests_properties(${name} PROPERTIES LABELS self ENVIRONMENT "${test_ENVIRONMENT}")
 endfunction()
 
-# Has each run of ctest list the devices afresh, and add a test for each device and group of cases.
-function(gpuassay_add_device_tests)
-  set(script "${PROJECT_BINARY_DIR}/device_tests.cmake")
-  file(CONFIGURE OUTPUT "${script}" CONTENT [[
-set(gpuassay "@GPUASSAY_BIN_DIR@/gpuassay")
-set(reports "@PROJECT_BINARY_DIR@/reports")
-include("@CMAKE_CURRENT_FUNCTION_LIST_DIR@/device_tests.cmake")
-]] @ONLY)
-  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
-endfunction()
-
 # The first Python on PATH is often not the one that has the system's packages.
 function(gpuassay_has_test_modules result candidate)
   execute_process(COMMAND "${candidate}" -c "import jsonschema, pytest" RESULT_VARIABLE status ERROR_QUIET)

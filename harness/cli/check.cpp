@@ -4,13 +4,16 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <deque>
+#include <cstring>
 #include <random>
 #include <set>
 
+#include "cli/breakdowns.hpp"
 #include "cli/commands.hpp"
+#include "cli/floors.hpp"
 #include "cli/follow_up.hpp"
 #include "cli/terminal.hpp"
 #include "diagnosis/investigation.hpp"
@@ -29,6 +32,8 @@ using supervisor::Task;
 
 constexpr double quick_timeout_seconds = 60;
 constexpr double full_timeout_seconds = 600;
+// A --timeout that is meant for cases must not make a slow driver look hung while it is listed.
+constexpr double shortest_listing_seconds = 10;
 constexpr std::size_t most_default_jobs = 8;
 
 std::size_t default_jobs() {
@@ -73,6 +78,7 @@ reports::Report start_report(const CheckOptions& options) {
   const protocol::Tier tier = options.selection.tier;
   utsname system{};
   uname(&system);
+  const char* commit = std::getenv("GPUASSAY_COMMIT");
   return {.settings = {.seed = options.seed ? *options.seed : std::random_device()(),
                        .tier = tier,
                        .memory_budget = options.memory_budget,
@@ -80,33 +86,20 @@ reports::Report start_report(const CheckOptions& options) {
                        .timeout_seconds = options.timeout_seconds.value_or(
                            tier == protocol::Tier::quick ? quick_timeout_seconds : full_timeout_seconds)},
           .started = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr))),
-          .host = protocol::clean_text(system.nodename)};
+          .host = protocol::clean_text(system.nodename),
+          .commit = protocol::clean_text(commit != nullptr ? commit : ""),
+          .shard = fmt::format("{}/{}", options.selection.shard.index, options.selection.shard.count)};
 }
 
-/// Drivers that crashed or hung while they were listed, as outcomes on the devices that they hid.
-class Breakdowns {
- public:
-  void add_to(reports::Report& report, const supervisor::Inventory& inventory, const CheckOptions& options) {
-    // Someone who named a device that is present is not asking about other drivers.
-    if (!options.selection.devices.empty() && !inventory.targets.empty()) return;
-    for (const supervisor::Search& search : inventory.searches) {
-      if (!search.breakdown) continue;
-      targets_.push_back({{.id = search.id}, "", {}});
-      report.outcomes.push_back({{&suite_, &targets_.back(), &info_}, *search.breakdown});
-      report.findings.push_back({.cause = search.place + ": " + protocol::first_line(search.breakdown->message, 300),
-                                 .blame = diagnosis::Blame::driver,
-                                 .evidence = {"no other driver was loaded, and it was only asked for its devices"},
-                                 .advice = search.problems.back().advice,
-                                 .rerun = rerun_command(options, report.settings, report.outcomes.back()),
-                                 .failures = {&report.outcomes.back()}});
-    }
-  }
-
- private:
-  Suite suite_{};
-  protocol::CaseInfo info_;
-  std::deque<supervisor::Target> targets_;
-};
+// Found out before the run, rather than after it.
+void require_writable(const std::string& file) {
+  std::error_code error;
+  const std::filesystem::path path = std::filesystem::absolute(file, error);
+  const std::filesystem::path needed = std::filesystem::exists(path, error) ? path : path.parent_path() / ".";
+  const bool is_folder = std::filesystem::is_directory(path, error);
+  if (!is_folder && access(needed.c_str(), W_OK) == 0) return;
+  throw supervisor::UsageError(fmt::format("cannot write {}: {}", file, std::strerror(is_folder ? EISDIR : errno)));
+}
 
 /// One run of the chosen cases on the chosen devices.
 class Run {
@@ -116,8 +109,10 @@ class Run {
         report_(start_report(options)),
         defects_(load_defects(options)),
         jobs_(options.jobs.value_or(default_jobs())),
-        inventory_(options.timeout_seconds.value_or(listing_seconds)) {
-    const std::vector<const supervisor::Target*> targets = select_targets(inventory_, options.selection);
+        inventory_(std::max(options.timeout_seconds.value_or(listing_seconds), shortest_listing_seconds)) {
+    std::vector<const supervisor::Target*> targets;
+    if (!supervisor::is_interrupted()) targets = select_targets(inventory_, options.selection);
+    report_.libraries = {inventory_.libraries.begin(), inventory_.libraries.end()};
     for (const supervisor::Target* target : targets) {
       report_.devices.push_back(target->device);
     }
@@ -154,7 +149,8 @@ class Run {
                                                  }};
     report_.findings = investigation.conduct(pass);
     report_.outcomes = std::move(pass.outcomes);
-    breakdowns_.add_to(report_, inventory_, options_);
+    apply_floors(options_, report_);
+    breakdowns_.add_to(report_, inventory_, options_, defects_);
     const auto was_not_run = [](const Outcome& outcome) { return outcome.result.status == Status::not_run; };
     report_.complete =
         !supervisor::is_interrupted() && std::none_of(report_.outcomes.begin(), report_.outcomes.end(), was_not_run);
@@ -188,11 +184,7 @@ class Run {
   std::optional<reports::ReportFolder> folder_;
 };
 
-}  // namespace
-
-int check(const CheckOptions& options) {
-  std::vector<Suite> suites = choose_suites(options);
-  const std::vector<Suite> own_suites = options.suites.empty() ? suites : load_suites({supervisor::cases_worker()});
+int check_suites(const CheckOptions& options, std::vector<Suite> suites, const std::vector<Suite>& own_suites) {
   for (Suite& suite : suites) {
     if (options.benchmarks_only) std::erase_if(suite.cases, [](const auto& info) { return info.measures.empty(); });
   }
@@ -204,9 +196,26 @@ int check(const CheckOptions& options) {
     }
     return all_is_well;
   }
+  if (!options.floors.empty())
+    require_measured(options.floors,
+                     select_cases(suites, {.filters = options.selection.filters, .tier = options.selection.tier}));
   Run run(options, cases);
   run.execute(own_suites);
   return run.conclude();
+}
+
+}  // namespace
+
+int check(const CheckOptions& options) {
+  if (options.write_expect) require_writable(*options.write_expect);
+  try {
+    const std::vector<Suite> suites = choose_suites(options);
+    return check_suites(options, suites, options.suites.empty() ? suites : load_suites({supervisor::cases_worker()}));
+  } catch (const std::runtime_error&) {
+    // An earlier run's report must not pass for this one's.
+    if (supervisor::is_interrupted() && options.out) reports::ReportFolder(*options.out).write(start_report(options));
+    throw;
+  }
 }
 
 }  // namespace gpuassay::cli

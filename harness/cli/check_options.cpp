@@ -1,9 +1,11 @@
 // The command lines of check, bench, devices and doctor.
 
+#include <algorithm>
 #include <limits>
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cli/floors.hpp"
 #include "cli/options.hpp"
 #include "supervisor/interruption.hpp"
 
@@ -44,6 +46,14 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
       "Ignore the known defects that come with gpuassay");
   add_parsed(command, "--write-expect", "FILE", "Write this run's failures as known defects", options.write_expect,
              parse_path);
+  const auto read_floors = [&](const std::vector<std::string>& texts) {
+    std::transform(texts.begin(), texts.end(), std::back_inserter(options.floors), parse_floor);
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--floor", read_floors,
+                                                     "Fail measurements under this fraction of copy speed (repeatable)")
+      ->type_name("GLOB=FRACTION")
+      ->allow_extra_args(false);
   add_parsed(command, "--shard", "I/N", "Run part I of N, counted from 1", selection.shard, parse_shard);
   command.add_flag("--require-device", options.require_device,
                    "Exit with 1 rather than 77 if nothing could be checked");

@@ -18,6 +18,12 @@ inline constexpr int nothing_checked = 77;
 /// How long a worker may take to list its devices or cases, unless --timeout says otherwise.
 inline constexpr double listing_seconds = 30;
 
+/// The least speed that the user accepts of some measurements.
+struct Floor {
+  std::string pattern;
+  double fraction_of_copy = 0;
+};
+
 struct CheckOptions {
   std::string program = {};  ///< How this command was called, for commands that it suggests.
   bool benchmarks_only = false;
@@ -33,6 +39,7 @@ struct CheckOptions {
   std::vector<std::string> expect = {};
   bool default_expect = true;
   std::optional<std::string> write_expect = {};
+  std::vector<Floor> floors = {};
   bool require_device = false;
   bool list = false;
   bool json = false;

@@ -25,9 +25,17 @@ struct Comparison {
   std::size_t passing_raw_cases = 0;
 };
 
+// Only then does a pass on the other device speak against this one's driver.
+bool runs_same_code(const Outcome& failure, const protocol::DeviceRecord& other) {
+  const auto& parameters = failure.task.info->parameters;
+  const std::string group = protocol::group_of(failure.result.name);
+  const bool chooses_path = (group == "scan" || group == "reduce") && !parameters.contains("path");
+  const bool is_scaled = other.kind == "simulator" && parameters.contains("n");
+  return other.api == failure.task.target->device.api && !chooses_path && !is_scaled;
+}
+
 Comparison compare(const Outcome& failure, const Outcomes& all) {
   Comparison found;
-  const protocol::DeviceRecord& device = failure.task.target->device;
   for (const Outcome* other : all) {
     const protocol::DeviceRecord& other_device = other->task.target->device;
     const bool same_device = other->task.target == failure.task.target;
@@ -41,9 +49,7 @@ Comparison compare(const Outcome& failure, const Outcomes& all) {
       if (same_device && has_passed(*other)) found.passing_bindings.insert(other->task.suite->binding);
     } else if (has_passed(*other)) {
       found.passing_devices.insert(other_device.id);
-      // A simulator runs other sizes, so its pass says little about a failure elsewhere.
-      const bool comparable = other_device.kind != "simulator" || !failure.task.info->parameters.contains("n");
-      found.passes_on_same_api |= other_device.api == device.api && comparable;
+      found.passes_on_same_api |= runs_same_code(failure, other_device);
     } else if (is_failure(other->result.status) && signature(*other) == signature(failure)) {
       found.failing_drivers.insert(other_device.driver_name);
     }

@@ -79,17 +79,35 @@ void convict(std::vector<Outcome>& outcomes, const Batch& suspects, const protoc
                            : fmt::format("traced only to {} cases in a row, which end with this one", suspects.size()));
 }
 
+Batch without_listed(Batch batch, const std::vector<Outcome>& outcomes) {
+  for (const Outcome& outcome : outcomes) {
+    const Status status = outcome.result.status;
+    if (status == Status::known || status == Status::fixed) std::erase(batch, outcome.task);
+  }
+  return batch;
+}
+
+// A listed defect in the same worker must not hide a new one, so the other cases are also tried without it.
 void trace_bad_exit(std::vector<Outcome>& outcomes, const supervisor::BadExit& exit, const Settings& settings,
                     const Allowance& allowance) {
   const auto shows = [&](const Batch& batch) { return supervisor::attempt(batch, settings).bad_exit.has_value(); };
-  if (allowance.remains() && !shows(exit.batch) && !supervisor::is_interrupted()) {
+  const auto may_show = [&](const Batch& batch) {
+    return !allowance.remains() || shows(batch) || supervisor::is_interrupted();
+  };
+  const Batch unlisted = without_listed(exit.batch, outcomes);
+  if (!may_show(exit.batch)) {
     protocol::Result result = exit.result;
     result.status = Status::flaky;
     result.message += "\nThat did not happen again; this is the last case that the worker ran";
-    convict(outcomes, exit.batch, result, {});
+    convict(outcomes, unlisted.empty() ? exit.batch : unlisted, result, {});
     return;
   }
-  convict(outcomes, bisect(exit.batch, shows, allowance), exit.result, {});
+  const Batch suspects = bisect(exit.batch, shows, allowance);
+  const bool is_listed = std::find(unlisted.begin(), unlisted.end(), suspects.back()) == unlisted.end();
+  convict(outcomes, suspects, exit.result, {});
+  if (is_listed && !unlisted.empty() && may_show(unlisted)) {
+    convict(outcomes, bisect(unlisted, shows, allowance), exit.result, {});
+  }
 }
 
 /// Says whether the failure is real and its own.
@@ -170,7 +188,7 @@ std::optional<Shrunk> shrink(const Outcome& failure, Settings settings) {
   while (passing + 1 < failing && allowance.remains()) {
     settings.size = std::min(8 * passing + 1, (passing + failing) / 2);
     const auto result = last_result({failure.task}, settings);
-    if (result && is_failure(result->status) && result->symptom == symptom) {
+    if (result && is_failure(result->status) && signature({failure.task, *result}) == signature(failure)) {
       failing = *settings.size;
       smallest = {failing, false, result->message};
     } else {

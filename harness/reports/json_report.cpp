@@ -18,11 +18,20 @@ std::string dump(const json& value, int indent) {
 
 json describe_run(const Report& report) {
   const supervisor::Settings& settings = report.settings;
+  json bindings = json::object();
+  for (const Outcome& outcome : report.outcomes) {
+    const supervisor::Suite& suite = *outcome.task.suite;
+    if (!suite.command.empty()) bindings[suite.binding] = suite.version;
+  }
   return {{"seed", settings.seed},
           {"started", report.started},
           {"seconds", report.seconds},
           {"host", report.host},
           {"version", GPUASSAY_VERSION},
+          {"commit", report.commit.empty() ? json() : json(report.commit)},
+          {"shard", report.shard},
+          {"libraries", report.libraries},
+          {"bindings", bindings},
           {"complete", report.complete},
           {"tier", to_string(settings.tier)},
           {"memory_budget", settings.memory_budget ? json(*settings.memory_budget) : json()}};

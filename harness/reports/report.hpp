@@ -14,6 +14,9 @@ struct Report {
   supervisor::Settings settings;
   std::string started;  ///< In UTC, as RFC 3339 writes it.
   std::string host;
+  std::string commit = {};  ///< Of what is under test, if the user named it.
+  std::string shard = {};
+  std::vector<std::string> libraries = {};  ///< The loaders and compilers in use.
   double seconds = 0;
   bool complete = false;
   std::vector<protocol::DeviceRecord> devices = {};
@@ -36,6 +39,8 @@ std::string format_json(const Report& report);
 std::string format_json_line(const supervisor::Outcome& outcome);
 /// Its `devices`.
 std::string format_json(const std::vector<protocol::DeviceRecord>& devices);
+/// The text of benchmarks.json.
+std::string format_benchmark_json(const Report& report);
 /// The text of junit.xml.
 std::string format_junit(const Report& report);
 /// The text of report.html, which needs no other file.

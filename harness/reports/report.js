@@ -166,17 +166,32 @@ function drawMemory(device) {
   drawChart("memory", device.id, [...headroom, ...peaks]);
 }
 
+function formatSeconds(seconds) {
+  const [scale, unit] = seconds >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
+  return `${Number((seconds * scale).toPrecision(3))} ${unit}`;
+}
+
 function drawThroughput(device) {
   const measurements = report.measurements.filter((entry) => entry.device === device.id);
   measurements.sort((left, right) => left.name.localeCompare(right.name, "en", { numeric: true }));
-  const longest = Math.max(1, ...measurements.map((entry) => entry.fraction_of_copy));
-  const bars = measurements.map((entry) => ({
-    name: entry.binding === "cpp" ? entry.name : `${entry.name} (${entry.binding})`,
-    share: entry.fraction_of_copy / longest,
-    figure: `${Number((entry.bytes_per_second / 1e9).toPrecision(3))} GB/s, ${entry.fraction_of_copy.toFixed(2)} of copy`,
-    isPeer: entry.binding !== "cpp",
-  }));
-  drawChart("throughput", `${device.id}, as a fraction of its copy speed at each size`, bars);
+  const bar = (entry, share, figure) => {
+    const isPeer = entry.binding !== "cpp";
+    return { name: isPeer ? `${entry.name} (${entry.binding})` : entry.name, share, figure, isPeer };
+  };
+  const rates = measurements.filter((entry) => entry.bytes > 0);
+  const fastest = Math.max(1, ...rates.map((entry) => entry.fraction_of_copy));
+  const speed = (entry) => `${Number((entry.bytes_per_second / 1e9).toPrecision(3))} GB/s`;
+  drawChart(
+    "throughput",
+    `${device.id}, as a fraction of its copy speed at each size`,
+    rates.map((entry) => bar(entry, entry.fraction_of_copy / fastest, `${speed(entry)}, ${entry.fraction_of_copy.toFixed(2)} of copy`)),
+  );
+  const decades = (entry) => Math.log10(Math.max(entry.seconds, 1e-8) / 1e-8) / 8;
+  drawChart(
+    "throughput",
+    `${device.id}, time for one call, on a logarithmic scale from 10 ns to 1 s`,
+    measurements.filter((entry) => entry.bytes === 0).map((entry) => bar(entry, decades(entry), formatSeconds(entry.seconds))),
+  );
 }
 
 const places = unique(report.results.map(placeOf));

@@ -43,6 +43,7 @@ void ReportFolder::add(const supervisor::Outcome& outcome) {
 
 void ReportFolder::write(const Report& report) const {
   write_file(folder_ / "report.json", format_json(report));
+  write_file(folder_ / "benchmarks.json", format_benchmark_json(report));
   write_file(folder_ / "junit.xml", format_junit(report));
   write_file(folder_ / "report.html", format_html(report));
   for (const supervisor::Outcome& outcome : report.outcomes) {

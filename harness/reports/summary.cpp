@@ -120,6 +120,16 @@ std::string format_memory(const Report& report, bool colour) {
   return matrix.format("Memory", colour, [](const std::string& text) { return Cell{text}; });
 }
 
+std::string format_figure(const protocol::Measurement& measured) {
+  if (measured.bytes == 0) {
+    const bool is_long = measured.seconds >= 1e-3;
+    return fmt::format("{:>6.2f} {}", measured.seconds * (is_long ? 1e3 : 1e6), is_long ? "ms" : "us");
+  }
+  const double speed = measured.bytes_per_second / 1e9;
+  return fmt::format("{:>6.{}f} GB/s", speed, speed < 10 ? 2 : 0) +
+         (measured.fraction_of_copy > 0 ? fmt::format(", {:.2f} of copy", measured.fraction_of_copy) : "");
+}
+
 std::string format_throughput(const Report& report, bool colour) {
   Matrix<std::string> matrix;
   std::map<std::pair<std::string, std::string>, double> own_seconds;
@@ -132,13 +142,11 @@ std::string format_throughput(const Report& report, bool colour) {
         std::string& cell = matrix.at(measured.name, place_of(outcome));
         double& own = own_seconds[{measured.name, place_of(outcome)}];
         if (!peers) own = measured.seconds;
-        const double speed = measured.bytes_per_second / 1e9;
         if (peers && own > 0) {
           cell += fmt::format(", {:.2f}x {}", measured.seconds / own, measured.peer);
           continue;
         }
-        cell += fmt::format("{:>6.{}f} GB/s, {:.2f} of copy{}", speed, speed < 10 ? 2 : 0, measured.fraction_of_copy,
-                            peers ? " by " + measured.peer : "");
+        cell += format_figure(measured) + (peers ? " by " + measured.peer : "");
       }
     }
   }

@@ -26,16 +26,20 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
   return plan;
 }
 
+bool opens_simulator_report(const std::string& line) {
+  constexpr auto openings =
+      std::to_array<std::string_view>({"Invalid read", "Invalid write", "Invalid memory", "Invalid address",
+                                       "Unaligned address", "Index (", "Read-write data race", "Write-write data race",
+                                       "Work-group divergence", "Work-item finished without", "OCLGRIND FATAL ERROR"});
+  return std::any_of(openings.begin(), openings.end(), [&](auto opening) { return line.starts_with(opening); });
+}
+
 // Oclgrind prints what it finds, while its API reports success.
 void apply_simulator_reports(Outcome& outcome) {
-  constexpr auto openings =
-      std::to_array<std::string_view>({"Invalid read", "Invalid write", "Invalid memory", "Read-write data race",
-                                       "Write-write data race", "Work-group divergence", "OCLGRIND FATAL ERROR"});
   if (outcome.task.target->device.driver_name != "oclgrind") return;
   std::istringstream log(outcome.log);
   for (std::string line; std::getline(log, line);) {
-    if (std::none_of(openings.begin(), openings.end(), [&](auto opening) { return line.starts_with(opening); }))
-      continue;
+    if (!opens_simulator_report(line)) continue;
     std::string message = "Oclgrind reported: " + line;
     for (int shown = 0; shown < 6 && std::getline(log, line) && !line.empty(); ++shown) {
       message += "\n" + line;
@@ -54,6 +58,12 @@ void accept_result(Outcome& outcome, protocol::Result result) {
     result.message =
         "the worker gave the status \"" + std::string(to_string(status)) + "\", which only the supervisor may";
     result.status = Status::fail;
+  }
+  if (result.status == Status::pass && result.leaked_bytes > 0) {
+    result.status = Status::fail;
+    result.symptom = Symptom::leak;
+    result.message =
+        std::to_string(result.leaked_bytes) + " bytes of device memory were still live when the case ended";
   }
   if (result.status == Status::fail && result.symptom == Symptom::none) result.symptom = Symptom::error;
   outcome.result = std::move(result);

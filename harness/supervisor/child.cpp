@@ -138,14 +138,19 @@ Child::~Child() {
 Child::News Child::wait(Clock::time_point deadline, std::string& line) {
   for (;;) {
     if (is_interrupted()) return News::interrupted;
-    if (Clock::now() >= deadline) return News::timed_out;
     const std::size_t end = received_.find('\n');
     if (end != std::string::npos || received_.size() > max_line_bytes) {
       line = received_.substr(0, end);
       received_.erase(0, line.size() + 1);
       return News::line;
     }
-    if (read_some(records_, received_)) continue;
+    if (expired_ == deadline) return status_ ? News::exited : News::timed_out;
+    // This process may have been stopped itself, so what is there by the deadline gets one last look.
+    if (Clock::now() >= deadline) {
+      expired_ = deadline;
+      reap();
+    }
+    if (read_some(records_, received_) || expired_ == deadline) continue;
     if (status_) return News::exited;
     exchange();
     reap();

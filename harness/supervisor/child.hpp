@@ -63,6 +63,7 @@ class Child {
   Descriptor records_;
   Descriptor output_;
   std::string unsent_;
+  Clock::time_point expired_;
   std::string received_;
   std::string log_;
 };

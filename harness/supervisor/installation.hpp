@@ -7,9 +7,8 @@
 
 namespace gpuassay::supervisor {
 
-inline std::filesystem::path installed(const std::filesystem::path& from_prefix) {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / from_prefix;
-}
+/// Where a file is that the build tree has at this path. An installed tree may name libexec and share otherwise.
+std::filesystem::path installed(const std::filesystem::path& from_prefix);
 
 inline std::string cases_worker() {
   return installed("libexec/gpuassay/gpuassay-cases");

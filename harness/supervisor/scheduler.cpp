@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <cstdlib>
 #include <future>
 #include <list>
 #include <mutex>
@@ -15,6 +16,17 @@ namespace {
 // What a worker takes beyond its cases' needs: a GPU context, or a compiler on the host.
 constexpr std::size_t worker_bytes = 512 * MiB;
 
+// Needs are declared for the listed size, and grow with it.
+std::size_t need_of(const Task& task, std::optional<std::int64_t> size) {
+  const auto listed = task.info->parameters.find("n");
+  double growth = 1;
+  if (size && listed != task.info->parameters.end()) {
+    growth = std::max(1.0, static_cast<double>(*size) / std::max(1.0, std::strtod(listed->second.c_str(), nullptr)));
+  }
+  const auto most = static_cast<double>(task.target->device.memory_bytes);
+  return static_cast<std::size_t>(std::min(static_cast<double>(task.info->needs_bytes) * growth, most));
+}
+
 /// What a batch holds while it runs.
 struct Claim {
   const Batch* batch;
@@ -22,9 +34,9 @@ struct Claim {
   std::size_t bytes = 0;
   bool exclusive = false;
 
-  explicit Claim(const Batch& tasks) : batch(&tasks), device(&tasks.front().target->device) {
+  Claim(const Batch& tasks, std::optional<std::int64_t> size) : batch(&tasks), device(&tasks.front().target->device) {
     for (const Task& task : tasks) {
-      bytes = std::max(bytes, std::min(task.info->needs_bytes, device->memory_bytes));
+      bytes = std::max(bytes, need_of(task, size));
       exclusive = exclusive || task.info->exclusive;
     }
   }
@@ -38,9 +50,9 @@ struct Claim {
 
 class Scheduler {
  public:
-  Scheduler(const std::vector<Batch>& batches, std::optional<std::size_t> budget) : budget_(budget) {
+  Scheduler(const std::vector<Batch>& batches, const Settings& settings) : budget_(settings.memory_budget) {
     for (const Batch& batch : batches) {
-      waiting_.emplace_back(batch);
+      waiting_.emplace_back(batch, settings.size);
     }
     // Last, so that they do not leave jobs idle while other work waits.
     waiting_.sort([](const Claim& left, const Claim& right) { return !left.exclusive && right.exclusive; });
@@ -95,9 +107,9 @@ class Scheduler {
 
 }  // namespace
 
-void schedule(const std::vector<Batch>& batches, std::size_t jobs, std::optional<std::size_t> memory_budget,
+void schedule(const std::vector<Batch>& batches, std::size_t jobs, const Settings& settings,
               const std::function<void(const Batch&)>& run) {
-  Scheduler scheduler(batches, memory_budget);
+  Scheduler scheduler(batches, settings);
   std::vector<std::future<void>> threads(std::min(jobs, batches.size()));
   for (auto& thread : threads) {
     thread = std::async(std::launch::async, [&] { scheduler.work(run); });

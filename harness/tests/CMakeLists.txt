@@ -7,6 +7,8 @@ gpuassay_add_test(harness/unit COMMAND harness-tests)
 
 add_executable(misbehaving-suite misbehaving_suite.cpp)
 target_link_libraries(misbehaving-suite PRIVATE gpuassay::case_main)
+add_executable(misbehaving-benchmarks misbehaving_benchmarks.cpp)
+target_link_libraries(misbehaving-benchmarks PRIVATE gpuassay::benchmark_main)
 
 add_library(defect_layer MODULE defect_layer.cpp)
 target_link_libraries(defect_layer PRIVATE gpuassay_layer_entry)

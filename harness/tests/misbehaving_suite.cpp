@@ -49,6 +49,10 @@ GPUASSAY_CASE(at_exit, third, five()) {
   if (number("index") == 3) std::atexit([] { std::abort(); });
 }
 
+GPUASSAY_CASE(at_exits, even, five()) {
+  if (number("index") % 2 == 0) std::atexit([] { std::abort(); });
+}
+
 GPUASSAY_CASE(victim, fifth_of_second, five()) {
   static bool damaged = false;
   damaged = damaged || number("index") == 2;

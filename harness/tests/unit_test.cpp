@@ -8,6 +8,7 @@
 
 #include "cli/arguments.hpp"
 #include "diagnosis/version_range.hpp"
+#include "gpuassay/byte_size.hpp"
 #include "gpuassay/expect.hpp"
 #include "gpuassay/references.hpp"
 #include "protocol/text.hpp"
@@ -93,12 +94,26 @@ std::size_t samples_taken(double (*value_of)(int)) {
   const timing::StoppingRule rule{.shortest_seconds = 0.2, .longest_seconds = 1};
   return timing::sample(
              rule, [&] { return value_of(count++); }, [&] { return count / 128.0; })
-      .size();
+      .kept.size();
 }
 
 TEST(Sampling, StopsWhenSteadyOrOutOfTime) {
   EXPECT_EQ(samples_taken([](int index) { return index == 3 ? 100.0 : 1.0; }), 26);
   EXPECT_EQ(samples_taken([](int index) { return 1.0 + index % 2; }), 128);
+}
+
+TEST(Sampling, DropsThrottledSamplesAndEndsIfAllAre) {
+  int count = 0;
+  const timing::StoppingRule rule{.shortest_seconds = 0.2, .longest_seconds = 1};
+  const auto now = [&] { return count / 128.0; };
+  const auto every_fourth = [&] { return ++count % 4 == 0 ? std::nullopt : std::optional(1.0); };
+  const timing::Samples some = timing::sample(rule, every_fourth, now);
+  EXPECT_EQ(some.kept.size(), 20);
+  EXPECT_EQ(some.dropped, 6);
+  const auto all = [&] { return ++count > 0 ? std::nullopt : std::optional(1.0); };
+  const timing::Samples none = timing::sample(rule, all, now);
+  EXPECT_TRUE(none.kept.empty());
+  EXPECT_EQ(none.dropped, 128);
 }
 
 // The most of these batches, all on one GPU, that ever ran at once.
@@ -112,7 +127,7 @@ int most_at_once(const std::vector<protocol::CaseInfo>& infos, std::optional<std
   }
   std::atomic<int> running = 0;
   std::atomic<int> most = 0;
-  supervisor::schedule(batches, 4, budget, [&](const supervisor::Batch&) {
+  supervisor::schedule(batches, 4, {.memory_budget = budget}, [&](const supervisor::Batch&) {
     most = std::max(most.load(), ++running);
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     --running;

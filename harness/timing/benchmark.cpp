@@ -1,9 +1,12 @@
 #include "gpuassay/benchmark.hpp"
 
-#include <algorithm>
-#include <chrono>
+#include <fmt/core.h>
 
+#include <algorithm>
+
+#include "timing/monitor.hpp"
 #include "timing/sampling.hpp"
+#include "timing/stopwatch.hpp"
 #include "worker/trial.hpp"
 
 namespace gpuassay {
@@ -14,76 +17,47 @@ constexpr timing::StoppingRule full_rule{.shortest_seconds = 0.25, .longest_seco
 // A simulator's times say nothing about any hardware, so little is spent on them.
 constexpr timing::StoppingRule simulator_rule{.fewest_samples = 3};
 
-// NVIDIA's OpenCL reports the size of its first-level caches only.
-constexpr std::size_t assumed_cache_bytes = 64 * MiB;
-constexpr std::size_t flush_share_divisor = 8;
-
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+bool is_hot(const Parameters& parameters) {
+  return parameters.has("mode") && parameters.text("mode") == "hot";
 }
 
-/// Takes one sample of some work at a time.
-class Stopwatch {
- public:
-  Stopwatch(worker::Station& station, const Work& work)
-      : context_(station.context()), queue_(context_.queue()), work_(work), allowed_(context_.memory().allowed_bytes) {
-    const DeviceInfo& device = queue_.device_info();
-    if (!uses_device_clock() || device.kind != DeviceKind::gpu) return;
-    // The buffer is the harness's own, so it comes on top of the benchmark's need, but within the user's budget.
-    const std::size_t spare =
-        std::min(station.plan().memory_budget.value_or(device.memory_bytes), device.memory_bytes) - allowed_;
-    const std::size_t bytes = std::min(
-        {2 * std::max(device.cache_bytes, assumed_cache_bytes), device.memory_bytes / flush_share_divisor, spare});
-    context_.set_memory_budget(allowed_ + bytes);
-    flush_ = context_.buffer(bytes);
-  }
+timing::StoppingRule rule_for(worker::Station& station) {
+  if (station.device().info().kind == DeviceKind::simulator) return simulator_rule;
+  return station.plan().tier == protocol::Tier::quick ? quick_rule : full_rule;
+}
 
-  bool uses_device_clock() const { return queue_.device_info().device_timer && !work_.synchronises; }
+void take_samples(worker::Station& station, const Work& work, bool hot, protocol::Measurement& measured) {
+  const timing::Stopwatch stopwatch(station.context(), work, hot, station.plan().memory_budget);
+  const timing::Monitor monitor(station.device().info());
+  if (work.spoil) work.spoil();
+  station.context().queue().finish();
+  const auto take = [&]() -> std::optional<double> {
+    const double seconds = stopwatch.take();
+    return monitor.is_throttled() ? std::nullopt : std::optional(seconds);
+  };
+  timing::Samples samples = timing::sample(rule_for(station), take, timing::now);
+  measured.samples = std::move(samples.kept);
+  measured.throttled_samples = samples.dropped;
+  measured.conditions = monitor.conditions();
+  measured.clock = stopwatch.clock();
+  measured.mode = stopwatch.mode();
+}
 
-  double take() const { return uses_device_clock() ? on_device() : on_host(); }
-
- private:
-  // All is enqueued while the queue is held, so the host's launch latency stays out of the time.
-  double on_device() const {
-    Hold hold = queue_.hold();
-    if (flush_) flush_->fill(std::byte{1});
-    const Event start = queue_.record();
-    work_.run();
-    const Event stop = queue_.record();
-    hold.reset();
-    return stop.seconds_since(start);
-  }
-
-  double on_host() const {
-    const double start = now();
-    work_.run();
-    queue_.finish();
-    return now() - start;
-  }
-
-  Context context_;
-  Queue queue_;
-  const Work& work_;
-  std::size_t allowed_;
-  std::optional<Buffer> flush_;
-};
-
-protocol::Measurement time_work(worker::Station& station, const Work& work) {
-  const std::size_t allowed = station.context().memory().allowed_bytes;
-  protocol::Measurement measured{.bytes = work.bytes};
-  {
-    const Stopwatch stopwatch(station, work);
-    // The first run builds kernels and fills the pool, neither of which may happen behind a held queue.
-    work.run();
-    station.context().queue().finish();
-    timing::StoppingRule rule = station.plan().tier == protocol::Tier::quick ? quick_rule : full_rule;
-    if (station.device().info().kind == DeviceKind::simulator) rule = simulator_rule;
-    measured.samples = timing::sample(
-        rule, [&] { return stopwatch.take(); }, now);
-    measured.clock = stopwatch.uses_device_clock() ? "device" : "host";
-  }
-  station.set_budget(allowed);
+protocol::Measurement time_work(worker::Station& station, const Work& work, bool hot) {
+  const Context& context = station.context();
+  // The first run builds kernels and fills the pool, neither of which may happen behind a held queue.
+  work.run();
+  context.queue().finish();
+  const MemoryUse use = context.memory();
+  protocol::Measurement measured{.bytes = work.bytes, .peak_bytes = use.peak_bytes};
+  take_samples(station, work, hot, measured);
+  station.set_budget(use.allowed_bytes);
+  context.reset_peak();
   work.verify();
+  if (measured.samples.size() < rule_for(station).fewest_samples) {
+    throw Unsupported(fmt::format("the result was right, but heat or power throttled the device in {} of {} samples",
+                                  measured.throttled_samples, measured.throttled_samples + measured.samples.size()));
+  }
   const timing::Estimate time = timing::estimate(measured.samples);
   if (time.median <= 0) throw DriverError("the device's timer gave no time for the work");
   measured.seconds = time.median;
@@ -94,30 +68,40 @@ protocol::Measurement time_work(worker::Station& station, const Work& work) {
 }
 
 double copy_speed(const Fixture& fixture, worker::Station& station) {
-  const std::size_t bytes = fixture.parameters().array_bytes();
-  if (station.copy_speeds.contains(bytes)) return station.copy_speeds[bytes];
-  const HostArray host = Inputs(station.plan().seed, "copy").bytes(static_cast<std::int64_t>(bytes));
+  if (!fixture.parameters().has("n")) return 0;
+  const std::size_t words = std::max<std::size_t>(fixture.parameters().array_bytes() / sizeof(std::uint64_t), 1);
+  const std::size_t bytes = words * sizeof(std::uint64_t);
+  const bool hot = is_hot(fixture.parameters());
+  if (!hot && station.copy_speeds.contains(bytes)) return station.copy_speeds[bytes];
+  const HostArray host =
+      Inputs(station.plan().seed, "copy").values(Dtype::of<std::uint64_t>(), {static_cast<std::int64_t>(words)});
   const Array from = fixture.upload(host);
   const Output to = fixture.output(host.dtype(), host.shape());
-  const Work copy{2 * bytes, [&] { to.assign(from); }, [&] { expect_equal(to, host); }};
-  return station.copy_speeds[bytes] = time_work(station, copy).bytes_per_second;
+  const double speed =
+      time_work(station, work_into(to, host, 2 * bytes, [&] { to.assign(from); }), hot).bytes_per_second;
+  if (!hot) station.copy_speeds[bytes] = speed;
+  return speed;
 }
 
 }  // namespace
+
+Work work_into(const Output& out, const HostArray& expected, std::size_t bytes, std::function<void()> run) {
+  return {bytes, std::move(run), [&] { expect_equal(out, expected); }, [&] { out.buffer().fill(Output::poison); }};
+}
 
 Benchmark::Benchmark(worker::Trial& trial) : Fixture(trial), copy_bytes_per_second_(copy_speed(*this, trial.station)) {
   context().reset_peak();
 }
 
 void Benchmark::measure(const Work& work) const {
-  protocol::Measurement measured = time_work(trial().station, work);
+  protocol::Measurement measured = time_work(trial().station, work, is_hot(parameters()));
   // The name gives the size that was really run.
   measured.name = protocol::topic_of(trial().instance.info.measures);
   for (const auto& [axis, value] : parameters().values()) {
     measured.name += "/" + value;
   }
   measured.peer = trial().instance.definition->grid.peer;
-  measured.fraction_of_copy = measured.bytes_per_second / copy_bytes_per_second_;
+  if (copy_bytes_per_second_ > 0) measured.fraction_of_copy = measured.bytes_per_second / copy_bytes_per_second_;
   trial().figures.emplace_back(std::move(measured));
 }
 

@@ -15,15 +15,20 @@ Estimate estimate(std::vector<double> samples) {
   return {(samples[(count - 1) / 2] + samples[count / 2]) / 2, samples[outside], samples[count - 1 - outside]};
 }
 
-std::vector<double> sample(const StoppingRule& rule, const std::function<double()>& take,
-                           const std::function<double()>& now) {
+Samples sample(const StoppingRule& rule, const std::function<std::optional<double>()>& take,
+               const std::function<double()>& now) {
   const double start = now();
-  std::vector<double> samples;
-  while (samples.size() < rule.most_samples) {
-    samples.push_back(take());
+  Samples samples;
+  while (samples.kept.size() < rule.most_samples) {
+    if (const std::optional<double> seconds = take()) {
+      samples.kept.push_back(*seconds);
+    } else {
+      ++samples.dropped;
+    }
     const double spent = now() - start;
-    if (samples.size() < rule.fewest_samples || spent < rule.shortest_seconds) continue;
-    const Estimate so_far = estimate(samples);
+    if (samples.dropped >= rule.fewest_samples && spent >= rule.longest_seconds) break;
+    if (samples.kept.size() < rule.fewest_samples || spent < rule.shortest_seconds) continue;
+    const Estimate so_far = estimate(samples.kept);
     if (spent >= rule.longest_seconds || (so_far.high - so_far.low) / 2 <= rule.noise * so_far.median) break;
   }
   return samples;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <vector>
 
 namespace gpuassay::timing {
@@ -25,8 +26,14 @@ struct Estimate {
 /// From the order of the samples alone, so it assumes nothing about their distribution.
 Estimate estimate(std::vector<double> samples);
 
-/// Takes samples until the rule is met. `now` gives seconds on any clock.
-std::vector<double> sample(const StoppingRule& rule, const std::function<double()>& take,
-                           const std::function<double()>& now);
+struct Samples {
+  std::vector<double> kept;
+  std::size_t dropped = 0;
+};
+
+/// Takes samples until the rule is met. `take` gives none for a sample that must be dropped; where most are, fewer
+/// than the rule's fewest may be kept. `now` gives seconds on any clock.
+Samples sample(const StoppingRule& rule, const std::function<std::optional<double>()>& take,
+               const std::function<double()>& now);
 
 }  // namespace gpuassay::timing

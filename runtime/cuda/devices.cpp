@@ -80,6 +80,7 @@ DeviceInfo describe(CUdevice device, int index, int driver_version) {
   info.exact_division = true;
   info.program_symbols = true;
   info.device_timer = true;
+  info.shares_addresses = true;
   read_limits(device, info);
   return info;
 }

@@ -1,5 +1,6 @@
 // CUDA streams and events.
 
+#include <bit>
 #include <future>
 
 #include "session.hpp"
@@ -131,6 +132,11 @@ class Stream final : public backend::Stream {
 
   void wait_for(backend::Marker& marker) override {
     GPUASSAY_CUDA_CALL(*session_, cuStreamWaitEvent, stream(), static_cast<Marker&>(marker).event(), 0);
+  }
+
+  void order(std::uintptr_t earlier, std::uintptr_t later) override {
+    const Marker marker(session_, std::bit_cast<CUstream>(earlier));
+    GPUASSAY_CUDA_CALL(*session_, cuStreamWaitEvent, std::bit_cast<CUstream>(later), marker.event(), 0);
   }
 
   std::unique_ptr<backend::Gate> close() override { return std::make_unique<Gate>(*session_, stream()); }

@@ -99,6 +99,8 @@ std::unique_ptr<backend::Memory> Session::allocate(std::size_t bytes, Placement 
   const std::byte zero{};
   check_commit(clEnqueueWriteBuffer(service_queue(), memory->object.get(), CL_TRUE, 0, 1, &zero, 0, nullptr, nullptr),
                "clEnqueueWriteBuffer");
+  // A blocking write may still be on its way, and would then land on what another queue has written since.
+  check_commit(clFinish(service_queue()), "clFinish");
   return memory;
 }
 

@@ -73,7 +73,8 @@ class Binder {
       // An enum, or a typedef that the driver does not resolve, takes a number of just its width.
       std::vector<std::byte> bytes;
       if (given != nullptr) bytes = given->bytes;
-      if (scalar != nullptr && !scalar->is_weak()) bytes = scalar->bytes();
+      const bool is_record = parameter_.type.starts_with("struct ") || parameter_.type.starts_with("union ");
+      if (scalar != nullptr && !scalar->is_weak() && !is_record) bytes = scalar->bytes();
       if (!bytes.empty() && (parameter_.size == 0 || bytes.size() == parameter_.size)) return bytes;
       refuse(parameter_.size == 0 ? "pass a struct, or a number with a dtype"
                                   : fmt::format("pass a struct or typed number of {} bytes", parameter_.size));

@@ -23,7 +23,10 @@ inline Buffer bytes_of(const Array& array) {
   return array.buffer().slice(array.offset(), array.offset() + array.layout().nbytes());
 }
 
-/// Whether the ranges that two arrays reach have a byte in common.
+/// The bytes from the start of one buffer to the start of another, or none if they can have no byte in common.
+std::optional<std::int64_t> distance(const Buffer& from, const Buffer& to);
+
+/// False only if two arrays have no byte in common.
 bool may_overlap(const Array& left, const Array& right);
 
 /// Whether each position of one is the same memory as that position of the other.
@@ -32,7 +35,7 @@ bool coincide(const Array& left, const Array& right);
 /// An ArgumentError about `what`, unless every position of the array has memory of its own.
 void require_writable(const Array& array, std::string_view what);
 
-/// A C-order copy that is made on `queue`, and bound to it.
-Array temporary_copy(const Queue& queue, const Array& array);
+/// A contiguous copy that is made on `queue`, and bound to it.
+Array temporary_copy(const Queue& queue, const Array& array, Order order = Order::c);
 
 }  // namespace gpuassay::detail

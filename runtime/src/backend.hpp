@@ -126,6 +126,8 @@ class Stream : public Resource {
   virtual void launch(Kernel& kernel, const Grid& grid, std::span<const Argument> arguments) = 0;
   virtual std::unique_ptr<Marker> record() = 0;
   virtual void wait_for(Marker& marker) = 0;
+  /// Makes one native stream wait for another's work, where the device has `shares_addresses`.
+  virtual void order(std::uintptr_t /*earlier*/, std::uintptr_t /*later*/) {}
   virtual std::unique_ptr<Gate> close() = 0;
   virtual void finish() = 0;
 };

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "array_access.hpp"
 #include "context_state.hpp"
 #include "gpuassay/error.hpp"
 
@@ -118,9 +119,9 @@ void Buffer::copy_from(const Buffer& source) const {
   }
   const backend::Region to = detail::region_on(queue_, *this);
   const backend::Region from = detail::region_on(queue_, source);
-  const bool same_block = block_ == source.block_;
-  if (size_ == 0 || (same_block && to.offset == from.offset)) return;
-  if (same_block && to.offset < from.offset + size_ && from.offset < to.offset + size_) {
+  const std::optional<std::int64_t> apart = detail::distance(source, *this);
+  if (size_ == 0 || apart == 0) return;
+  if (apart && static_cast<std::size_t>(std::abs(*apart)) < size_) {
     const Buffer between(queue_, queue_.state().ledger->take({.bytes = size_}, "temporary copy"));
     between.copy_from(source);
     copy_from(between);

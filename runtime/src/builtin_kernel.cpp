@@ -4,6 +4,7 @@
 
 #include "array_access.hpp"
 #include "context_state.hpp"
+#include "declarations.hpp"
 #include "embedded.hpp"
 
 namespace gpuassay::detail {
@@ -18,8 +19,8 @@ void SourceBuilder::define(std::string_view name, std::string_view value) {
 
 void SourceBuilder::define_type(std::string_view name, const Dtype& dtype) {
   const Dtype word = dtype.kind() == Dtype::Kind::structure ? word_of(dtype) : dtype;
-  text_ += fmt::format("{0}typedef {1} {2};\nGA_DEFINE_ACCESS({2}, {3})\n", dtype.declaration(), dtype.device_name(),
-                       name, word.device_name());
+  append_declarations(text_, dtype.declaration());
+  text_ += fmt::format("typedef {0} {1};\nGA_DEFINE_ACCESS({1}, {2})\n", dtype.device_name(), name, word.device_name());
 }
 
 void SourceBuilder::set_text(const std::string& word, std::string_view role, std::string_view text) {

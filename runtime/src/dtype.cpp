@@ -7,6 +7,7 @@
 #include <limits>
 #include <set>
 
+#include "declarations.hpp"
 #include "gpuassay/byte_size.hpp"
 #include "identifier.hpp"
 
@@ -90,15 +91,14 @@ Dtype Dtype::structure(const std::string& name, const std::vector<Field>& fields
     made.size += field.count * field.dtype.size();
     made.alignment = std::max(made.alignment, field.dtype.alignment());
     made.holds_float64 |= field.dtype.holds_float64();
-    if (made.declaration.find(field.dtype.declaration()) == std::string::npos) {
-      made.declaration += field.dtype.declaration();
-    }
+    detail::append_declarations(made.declaration, field.dtype.declaration());
     const std::string extent = field.count > 1 ? fmt::format("[{}]", field.count) : "";
     members += fmt::format(" {} {}{};", field.dtype.device_name(), field.name, extent);
   }
   made.size = round_up(made.size, made.alignment);
-  made.declaration += fmt::format(
-      "#ifndef GA_DECLARED_{0}\n#define GA_DECLARED_{0}\ntypedef struct {{{1} }} {0};\n#endif\n", name, members);
+  detail::append_declarations(
+      made.declaration, fmt::format("{2}{0}\n#define GA_DECLARED_{0}\ntypedef struct {{{1} }} {0};\n{3}", name, members,
+                                    detail::declaration_start, detail::declaration_end));
   return Dtype(std::make_shared<const Description>(std::move(made)));
 }
 

@@ -191,7 +191,7 @@ Dtype promoted(const std::vector<NamedOperand>& operands) {
   return detail::common_dtype(values);
 }
 
-// A weak scalar takes the type that it would have beside the arrays of numbers and the result.
+// A weak scalar takes the type that it would have beside the arrays of numbers, or with none, beside the result.
 Scalar typed(const Scalar& scalar, const std::vector<NamedOperand>& operands, const Array& out) {
   if (!scalar.is_weak()) return scalar;
   const Operand self = scalar;
@@ -201,10 +201,10 @@ Scalar typed(const Scalar& scalar, const std::vector<NamedOperand>& operands, co
     const auto* array = std::get_if<Array>(&operand);
     if (array != nullptr && array->dtype().kind() != Kind::structure) peers.push_back(&operand);
   };
-  add(result);
   for (const NamedOperand& operand : operands) {
     add(operand.value);
   }
+  if (peers.size() == 1) add(result);
   return scalar.as(detail::common_dtype(peers));
 }
 

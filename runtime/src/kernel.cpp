@@ -20,7 +20,8 @@ using BoundArguments = std::vector<std::shared_ptr<const detail::BoundArgument>>
 constexpr std::size_t local_memory_alignment = 16;
 
 /// Gives a kernel plain pointers for any view. One with gaps, or that starts where the device cannot point,
-/// is copied in C order before the launch, and copied back after it unless its parameter is const.
+/// is copied before the launch, and copied back after it unless its parameter is const. The copy is in C order,
+/// unless the view is contiguous in Fortran order: a kernel sees the same on every device.
 class Staging {
  public:
   Staging(const Queue& queue, const Signature& signature, const BoundArguments& arguments)
@@ -33,7 +34,10 @@ class Staging {
     require_no_aliases(position);
     auto copy = std::find_if(copies_.begin(), copies_.end(),
                              [&](const Copy& other) { return detail::coincide(other.original, array); });
-    if (copy == copies_.end()) copy = copies_.insert(copy, {array, detail::temporary_copy(queue_, array), false});
+    if (copy == copies_.end()) {
+      const Order order = array.layout().is_contiguous(Order::fortran) ? Order::fortran : Order::c;
+      copy = copies_.insert(copy, {array, detail::temporary_copy(queue_, array, order), false});
+    }
     copy->written |= !signature_.parameters[position].read_only;
     return detail::region_on(queue_, copy->staged.buffer());
   }

@@ -71,7 +71,7 @@ void StreamSet::finish() const noexcept {
 
 Block::~Block() {
   // In a forked child, the ledger's lock may be held by a thread that is not there.
-  if (may_call_driver()) ledger_->give_back(allocation_);
+  if (may_call_driver()) ledger_->give_back(allocation_, owner_);
 }
 
 backend::Memory* Block::use_on(const std::shared_ptr<backend::Stream>& stream) {
@@ -82,6 +82,16 @@ backend::Memory* Block::use_on(const std::shared_ptr<backend::Stream>& stream) {
     allocation_->users.add(stream);
   }
   return memory();
+}
+
+void Block::borrow(std::size_t bytes, std::shared_ptr<void> owner) noexcept {
+  borrowed_bytes_ = bytes;
+  owner_ = std::move(owner);
+}
+
+void Block::keep_from_pool() {
+  const std::scoped_lock lock(mutex_);
+  allocation_->poolable = false;
 }
 
 Ledger::Ledger(std::shared_ptr<backend::Session> session, const DeviceInfo& device, std::optional<std::size_t> budget)
@@ -149,16 +159,24 @@ std::shared_ptr<Block> Ledger::make_live(std::list<Allocation>& from, std::list<
   return block;
 }
 
-void Ledger::give_back(std::list<Allocation>::iterator allocation) noexcept {
+void Ledger::give_back(std::list<Allocation>::iterator allocation, std::shared_ptr<void>& owner) noexcept {
   const std::size_t bytes = allocation->key.bytes;
   const bool pooled = allocation->poolable && bytes <= max_pooled_bytes_;
-  if (!pooled) finish_work_on(*allocation);
-  const std::scoped_lock lock(mutex_);
-  use_.live_bytes -= bytes;
+  std::unique_lock lock(mutex_);
+  if (!pooled && holds_ > 0) {
+    allocation->owner = std::move(owner);
+    held_.splice(held_.end(), live_, allocation);
+    return;
+  }
   if (!pooled) {
+    lock.unlock();
+    finish_work_on(*allocation);
+    lock.lock();
+    use_.live_bytes -= bytes;
     live_.erase(allocation);
     return;
   }
+  use_.live_bytes -= bytes;
   // Each user has waited for the earlier ones, so waiting for the users covers both.
   if (!allocation->users.empty()) {
     std::swap(allocation->earlier_users, allocation->users);
@@ -166,6 +184,24 @@ void Ledger::give_back(std::list<Allocation>::iterator allocation) noexcept {
   }
   pool_.splice(pool_.begin(), live_, allocation);
   use_.pooled_bytes += bytes;
+  if (holds_ == 0) shrink_pool_to(max_pooled_bytes_);
+}
+
+void Ledger::begin_hold() {
+  const std::scoped_lock lock(mutex_);
+  ++holds_;
+}
+
+void Ledger::end_hold() noexcept {
+  if (!may_call_driver()) return;
+  std::list<Allocation> released;  // Outlives the lock.
+  const std::scoped_lock lock(mutex_);
+  if (--holds_ > 0) return;
+  released.swap(held_);
+  for (const Allocation& allocation : released) {
+    finish_work_on(allocation);
+    use_.live_bytes -= allocation.key.bytes;
+  }
   shrink_pool_to(max_pooled_bytes_);
 }
 

@@ -45,8 +45,9 @@ struct Allocation {
   bool poolable = true;
   std::unique_ptr<backend::Memory> memory = {};
   StreamSet users = {};
-  StreamSet earlier_users = {};  ///< The last owner's.
-  std::uint32_t epoch = 0;       ///< For scratch: how often it has been used.
+  StreamSet earlier_users = {};      ///< The last owner's.
+  std::uint32_t epoch = 0;           ///< For scratch: how often it has been used.
+  std::shared_ptr<void> owner = {};  ///< Of borrowed memory that outlives its block.
 };
 
 class Ledger;
@@ -63,13 +64,20 @@ class Block {
   /// The memory for work on `stream`, ordered after the work of the memory's last owner. Null if empty.
   backend::Memory* use_on(const std::shared_ptr<backend::Stream>& stream);
   backend::Memory* memory() const noexcept { return allocation_->memory.get(); }
-  std::size_t size() const noexcept { return allocation_->key.bytes; }
+  std::size_t size() const noexcept { return allocation_->key.bytes + borrowed_bytes_; }
   std::uint32_t& epoch() noexcept { return allocation_->epoch; }
+
+  /// Makes a new, empty block stand for another library's bytes.
+  void borrow(std::size_t bytes, std::shared_ptr<void> owner) noexcept;
+  bool is_borrowed() const noexcept { return borrowed_bytes_ > 0; }
+  void keep_from_pool();
 
  private:
   std::shared_ptr<Ledger> ledger_;
   std::list<Allocation>::iterator allocation_;
   std::mutex mutex_;
+  std::size_t borrowed_bytes_ = 0;
+  std::shared_ptr<void> owner_;  ///< Kept here to be dropped outside the ledger's lock: it may hold blocks itself.
 };
 
 /// Counts a context's device memory, holds it to the budget, and pools what is idle.
@@ -90,12 +98,15 @@ class Ledger : public std::enable_shared_from_this<Ledger> {
   void reset_peak();
   void trim();
   MemoryUse use() const;
+  /// While a queue is held, nothing goes back to the driver, since that waits for work which cannot start.
+  void begin_hold();
+  void end_hold() noexcept;
 
  private:
   friend class Block;
   std::shared_ptr<Block> admit(Allocation allocation, const Maker& make);
   std::shared_ptr<Block> make_live(std::list<Allocation>& from, std::list<Allocation>::iterator allocation);
-  void give_back(std::list<Allocation>::iterator allocation) noexcept;
+  void give_back(std::list<Allocation>::iterator allocation, std::shared_ptr<void>& owner) noexcept;
   void shrink_pool_to(std::size_t bytes) noexcept;
   [[noreturn]] void refuse(const Allocation& asked, const std::string& reason) const;
 
@@ -108,6 +119,8 @@ class Ledger : public std::enable_shared_from_this<Ledger> {
   MemoryUse use_;
   std::list<Allocation> live_;
   std::list<Allocation> pool_;  ///< The most recently used first.
+  std::list<Allocation> held_;  ///< Without an owner, yet counted as live until the holds end.
+  std::size_t holds_ = 0;
 };
 
 }  // namespace gpuassay::detail

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 
 #include "context_state.hpp"
@@ -69,7 +70,25 @@ std::string cache_key(const ContextState& context, const backend::Source& source
   return digest(inputs + source.text);
 }
 
+// OpenCL takes its flags as one string, and NVRTC one at a time, so "-DA=1 -DB=2" has to become two.
+std::vector<std::string> separate(const std::vector<std::string>& flags) {
+  std::vector<std::string> single;
+  for (std::string_view rest : flags) {
+    for (std::size_t at = rest.find(" -"); at != std::string_view::npos; at = rest.find(" -", at + 1)) {
+      const bool quoted = std::count(rest.begin(), rest.begin() + at, '"') % 2 != 0;
+      const char next = at + 2 < rest.size() ? rest[at + 2] : ' ';
+      if (quoted || (next != '-' && std::isalpha(static_cast<unsigned char>(next)) == 0)) continue;
+      if (at > 0) single.emplace_back(rest.substr(0, at));
+      rest.remove_prefix(at + 1);
+      at = 0;
+    }
+    single.emplace_back(rest);
+  }
+  return single;
+}
+
 void clean_up(backend::Source& source) {
+  source.options.flags = separate(source.options.flags);
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
   if (source.text.find('\0') != std::string::npos) {

@@ -52,7 +52,13 @@ void Queue::finish() const {
 Hold Queue::hold() const {
   context_->session->require_usable();
   if (!device_info().asynchronous) throw Unsupported(device_info().id + " cannot hold work back");
-  return stream_->close();
+  Hold gate = stream_->close();
+  backend::Gate* const address = gate.get();
+  context_->ledger->begin_hold();
+  return {address, [gate = std::move(gate), ledger = context_->ledger](backend::Gate* /*same*/) mutable {
+            gate.reset();
+            ledger->end_hold();
+          }};
 }
 
 Context Queue::context() const {

@@ -52,10 +52,11 @@ std::string to_string(const Shape& shape) {
   return "(" + text + (shape.size() == 1 ? ",)" : ")");
 }
 
-Reach reach(const Layout& layout) {
+Reach reach(const Layout& layout, std::int64_t period) {
   if (layout.size() == 0) return {};
   Reach result{0, static_cast<std::int64_t>(layout.dtype().size())};
   for (std::size_t axis = 0; axis < layout.rank(); ++axis) {
+    if (period != 0 && layout.strides()[axis] % period == 0) continue;
     const std::int64_t distance = (layout.shape()[axis] - 1) * layout.strides()[axis];
     (distance < 0 ? result.first : result.end) += distance;
   }

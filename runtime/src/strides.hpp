@@ -18,7 +18,8 @@ struct Reach {
   std::int64_t first = 0;
   std::int64_t end = 0;
 };
-Reach reach(const Layout& layout);
+/// With a `period`, axes whose strides are multiples of it are left out.
+Reach reach(const Layout& layout, std::int64_t period = 0);
 
 /// False if two positions might share memory, as in a broadcast view.
 bool has_distinct_elements(const Layout& layout);

@@ -54,7 +54,9 @@ class FaultSweep : public OnDevice {
     hold.reset();
     end.wait();
     EXPECT_TRUE(end.done());
-    if (context.device_info().device_timer) EXPECT_GE(end.seconds_since(start), 0);
+    if (context.device_info().device_timer) {
+      EXPECT_GE(end.seconds_since(start), 0);
+    }
     EXPECT_EQ(static_cast<int>(pinned.bytes()[4]), 2);
     EXPECT_EQ(static_cast<int>(pinned.bytes()[255]), 7);
   }
@@ -69,7 +71,9 @@ class FaultSweep : public OnDevice {
     program.kernel("add")({4, 4}, array.slice({128, 132}), 1000, LocalMemory{16});
     const std::vector<int> results{out.item<int>(), reduce(array).item<int>(),
                                    inclusive_scan(array.slice({.step = -1}).copy()).get<int>()[1]};
-    if (runs_kernels) EXPECT_EQ(results, (std::vector{4 + 8, 255 * 128 + 4000, 255 + 254}));
+    if (runs_kernels) {
+      EXPECT_EQ(results, (std::vector{4 + 8, 255 * 128 + 4000, 255 + 254}));
+    }
   }
 
   void run_workload() const {

@@ -8,14 +8,23 @@ namespace gpuassay {
 
 /// What a benchmark times.
 struct Work {
-  std::size_t bytes = 0;         ///< Read plus written, for one run.
-  std::function<void()> run;     ///< Enqueues the work on the context's default queue.
-  std::function<void()> verify;  ///< Checks the last run's result. Only then does the time count.
-  bool synchronises = false;     ///< The work waits for the device, so it is timed on the host.
+  std::size_t bytes = 0;             ///< Read plus written, for one run. With 0, only the time is reported.
+  std::function<void()> run;         ///< Enqueues the work on the context's default queue.
+  std::function<void()> verify;      ///< Checks the last run's result. Only then does the time count.
+  std::function<void()> spoil = {};  ///< Poisons the warm-up's result, so that `verify` sees a timed run's.
+  bool synchronises = false;         ///< The work waits for the device, so it is timed on the host.
 };
 
-/// A fixture that can time work. Its grid must have a size, and its need must cover two arrays of that size,
-/// with which the device's copy speed is measured first.
+/// Work that must leave `expected` in `out`. Both must outlive it.
+Work work_into(const Output& out, const HostArray& expected, std::size_t bytes, std::function<void()> run);
+
+/// The axis that asks for batches of runs back to back, rather than single runs with a flushed cache.
+inline Axis hot() {
+  return {"mode", {"hot"}};
+}
+
+/// A fixture that can time work. If its grid has a size, its need must cover two arrays of that size, with which
+/// the device's copy speed is measured first.
 class Benchmark : public Fixture {
  public:
   explicit Benchmark(worker::Trial& trial);

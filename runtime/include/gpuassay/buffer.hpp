@@ -63,6 +63,9 @@ class GPUASSAY_API Buffer {
   /// Enqueues a copy from a buffer of the same size, which may overlap this one.
   void copy_from(const Buffer& source) const;
 
+  /// The address of the first byte, for another library to use after the work that the queue has now. The memory
+  /// will then never be pooled, since that library's work is unknown. Needs DeviceInfo::shares_addresses.
+  std::uintptr_t lend() const;
   /// The cl_mem or CUdeviceptr of the whole allocation, or 0 for an empty one.
   std::uintptr_t native_handle() const noexcept;
   /// Where this buffer starts in the whole allocation.

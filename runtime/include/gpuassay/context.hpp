@@ -50,6 +50,9 @@ class GPUASSAY_API Context {
   Buffer buffer(std::size_t bytes, Placement placement = Placement::device) const;
   /// A buffer that holds a copy of `data`.
   Buffer buffer(std::span<const std::byte> data) const;
+  /// Another library's memory on this device, which the ledger does not count. `owner` is dropped once the last
+  /// buffer and all work on it have gone. Needs DeviceInfo::shares_addresses.
+  Buffer borrow(std::uintptr_t address, std::size_t bytes, std::shared_ptr<void> owner) const;
   /// Page-locked host memory.
   PinnedMemory pinned(std::size_t bytes) const;
   /// An uninitialised array.

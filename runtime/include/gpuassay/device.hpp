@@ -52,12 +52,13 @@ struct DeviceInfo {
   int filter_weight_bits = 0;                ///< Fractional bits of a filter's weights; 0 if not specified.
 
   bool float64 = false;
-  bool exact_division = false;   ///< float32 division is correctly rounded.
-  bool program_symbols = false;  ///< The host can write a program's variables.
-  bool device_timer = false;     ///< Events carry meaningful times.
-  bool asynchronous = true;      ///< Queued work runs while the host goes on, and so can be held back.
-  bool long_loops = true;        ///< A work-item may loop any number of times.
-  bool vector_unions = true;     ///< Kernels may read a 16-byte vector as other types, through a union.
+  bool exact_division = false;    ///< float32 division is correctly rounded.
+  bool program_symbols = false;   ///< The host can write a program's variables.
+  bool device_timer = false;      ///< Events carry meaningful times.
+  bool asynchronous = true;       ///< Queued work runs while the host goes on, and so can be held back.
+  bool long_loops = true;         ///< A work-item may loop any number of times.
+  bool vector_unions = true;      ///< Kernels may read a 16-byte vector as other types, through a union.
+  bool shares_addresses = false;  ///< Other libraries in the process can use its memory by address.
 
   std::vector<std::string> quirks;  ///< The driver's defects that the runtime works around.
 };

@@ -46,6 +46,10 @@ class GPUASSAY_API Queue {
   Event record() const;
   /// Makes later work wait for `event`, which may be another queue's. The host does not wait.
   void wait_for(const Event& event) const;
+  /// Makes later work wait for what another library's stream has now. Needs DeviceInfo::shares_addresses.
+  void follow(std::uintptr_t native_stream) const;
+  /// Makes that stream's later work wait for what this queue has now.
+  void precede(std::uintptr_t native_stream) const;
   /// Returns once all work has ended.
   void finish() const;
   /// Holds later work back. Do not wait for that work, allocate or build while the hold lives.

@@ -1,0 +1,32 @@
+# A script that fills TEMPLATE with the help of each of PROGRAM's commands, and writes OUTPUT.
+
+# Appends the help of the command that the arguments name, and of those under it, to COMMANDS.
+function(describe)
+  execute_process(COMMAND ${PROGRAM} ${ARGN} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  if(ARGN)
+    list(JOIN ARGN " " name)
+    string(REPLACE "\\" "\\e" text "${help}")
+    string(REPLACE "-" "\\-" text "${text}")
+    string(REGEX REPLACE "\n[^\n]*Usage: [^\n]*gpuassay " "\n.PP\n.B gpuassay " text "${text}")
+    string(REGEX REPLACE "\n(Options|Positionals|Subcommands|OPTIONS|POSITIONALS|SUBCOMMANDS):" "" text "${text}")
+    # An option's help follows it after a gap, or on a line of its own.
+    string(REGEX REPLACE "\n  ([^ \n]+( [^ \n]+)*) *(\n| ) +" "\n.TP\n\\\\fB\\1\\\\fR\n\\\\&" text "${text}")
+    string(REGEX REPLACE "\nExit status[^\n]*" "" text "${text}")
+    string(REGEX REPLACE "\n[ \n]+" "\n" text "${text}")
+    string(APPEND COMMANDS ".SS ${name}\n${text}")
+  endif()
+  if(help MATCHES "\n(Subcommands|SUBCOMMANDS):(.*)")
+    string(REGEX MATCHALL "\n  [a-z-]+" commands "${CMAKE_MATCH_2}")
+    foreach(command IN LISTS commands)
+      string(STRIP "${command}" command)
+      describe(${ARGN} ${command})
+    endforeach()
+  endif()
+  set(COMMANDS "${COMMANDS}" PARENT_SCOPE)
+endfunction()
+
+set(COMMANDS "")
+describe()
+string(STRIP "${COMMANDS}" COMMANDS)
+configure_file("${TEMPLATE}" "${OUTPUT}" @ONLY)
+file(TOUCH "${OUTPUT}")

@@ -1,0 +1,46 @@
+"""Driver defects, planted one at a time by an OpenCL layer."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+LAYER_SOURCE = Path(__file__).with_name("defect_layer.cpp").read_text()
+DEFECTS = [name for name in re.findall(r"DEFECT\((\w+)\)[,}]", LAYER_SOURCE) if name != "listing_crashes"]
+
+
+def planted(gpuassay, defect):
+    return {"OPENCL_LAYERS": gpuassay.build / "tests/libdefect_layer.so", "GPUASSAY_DEFECT": defect}
+
+
+def test_raw_cases_outside_the_filter_are_called_as_witnesses(gpuassay):
+    layer = planted(gpuassay, "mirror_repeats")
+    [finding] = gpuassay.check("--filter", "texture/sampler/*mirror*", **layer).findings
+    assert finding["blame"] == "driver"
+    environment = gpuassay.environment | {"GPUASSAY_DEFECT": "mirror_repeats"}
+    assert subprocess.run(finding["rerun"], shell=True, env=environment, capture_output=True).returncode == 1
+
+
+def test_refused_images_are_one_finding(gpuassay):
+    layer = planted(gpuassay, "some_programs_are_invalid_images")
+    run = gpuassay.check("--filter", "array/arith*", "--filter", "texture/*", "--filter", "kernel/in_and*", **layer)
+    [finding] = run.findings
+    assert (finding["blame"], "CL_INVALID_BINARY" in finding["cause"]) == ("driver", True)
+    assert {name.split("/")[0] for name in finding["cases"]} == {"array", "texture"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("defect", DEFECTS)
+def test_the_quick_tier_catches_it_and_blames_the_driver(gpuassay, defect):
+    run = gpuassay.check("--timeout", 30, **planted(gpuassay, defect))
+    assert run.status == 1
+    assert {finding["blame"] for finding in run.findings} == {"driver"}, run.out
+    assert len(run.findings) <= (1 if defect == "some_programs_are_invalid_images" else 3), run.out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("repetition", range(20))
+def test_a_sound_driver_gives_no_failure(gpuassay, repetition):
+    run = gpuassay.check(**planted(gpuassay, None))
+    assert run.status == 0, run.out

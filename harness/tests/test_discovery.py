@@ -1,0 +1,85 @@
+"""Finding devices, and what doctor says when there is none."""
+
+import json
+
+import pytest
+
+
+@pytest.fixture
+def cuda(gpuassay):
+    """The variables that load a stand-in for the CUDA driver."""
+    folder = gpuassay.build / "tests/stand-in"
+    if not folder.exists():
+        pytest.skip("built without CUDA")
+    gpuassay.use()
+    return {"LD_LIBRARY_PATH": f"{folder}:{gpuassay.environment.get('LD_LIBRARY_PATH', '')}"}
+
+
+def test_devices_are_listed_as_json(gpuassay):
+    gpuassay.use("pocl", "rusticl", "oclgrind")
+    devices = json.loads(gpuassay("devices", "--json").out)
+    assert {device["id"]: device["kind"] for device in devices} == {
+        "opencl:pocl:0": "cpu",
+        "opencl:rusticl:0": "cpu",
+        "opencl:oclgrind:0": "simulator",
+    }
+
+
+def test_a_driver_that_is_registered_twice_is_one_device(gpuassay):
+    (gpuassay.vendors / "again.icd").write_text((gpuassay.vendors / "pocl.icd").read_text())
+    assert [device["id"] for device in json.loads(gpuassay("devices", "--json").out)] == ["opencl:pocl:0"]
+
+
+def test_without_a_driver_check_skips_and_gives_doctors_advice(gpuassay):
+    gpuassay.use()
+    run = gpuassay.check()
+    doctor = gpuassay("doctor")
+    assert (run.status, doctor.status, gpuassay("check", "--require-device").status) == (77, 77, 1)
+    for said in ("no device", "libOpenCL", str(gpuassay.vendors), "libpocl.so.2 is installed, but"):
+        assert said in run.out
+        assert said in doctor.out
+
+
+@pytest.mark.parametrize(("library", "said"), [("libgone.so", "cannot open shared object"), ("libm.so.6", "libm.so.6")])
+def test_doctor_names_a_registered_library_that_is_no_driver(gpuassay, library, said):
+    (gpuassay.vendors / "broken.icd").write_text(library + "\n")
+    out = gpuassay("doctor").out
+    assert "works" in out
+    assert any("broken.icd" in line and said in line for line in out.splitlines())
+
+
+def test_doctor_explains_a_platform_without_devices(gpuassay):
+    gpuassay.use("rusticl", "pocl")
+    run = gpuassay("doctor", RUSTICL_ENABLE=None, POCL_CACHE_DIR="/dev/null/cache")
+    assert run.status == 77
+    assert "set RUSTICL_ENABLE" in run.out
+    assert "POCL_CACHE_DIR=/dev/null/cache" in run.out
+
+
+@pytest.mark.parametrize(
+    ("variables", "said"),
+    [
+        ({"GPUASSAY_STAND_IN_VERSION": 10020}, "the driver runs CUDA 10.2"),
+        ({"GPUASSAY_NVRTC": "/missing/libnvrtc.so"}, "/missing/libnvrtc.so"),
+        ({"PATH": "/missing"}, "PyCUDA needs it"),
+    ],
+)
+def test_doctor_explains_a_cuda_setup(gpuassay, cuda, variables, said):
+    assert said in gpuassay("doctor", **cuda, **variables).out
+
+
+def test_a_driver_that_breaks_while_listed_hides_no_other(gpuassay):
+    gpuassay.use("pocl", "rusticl", "oclgrind")
+    layer = {"OPENCL_LAYERS": gpuassay.build / "tests/libdefect_layer.so", "GPUASSAY_DEFECT": "listing_crashes"}
+    run = gpuassay.check("--filter", "memory/round_trip/1000", "--timeout", 10, **layer)
+    assert {result["device"]: result["status"] for result in run.report["results"]} == {
+        "opencl:pocl:0": "pass",
+        "opencl:oclgrind.icd": "crash",
+        "opencl:rusticl.icd": "timeout",
+    }
+    assert (run.status, [finding["blame"] for finding in run.findings]) == (1, ["driver", "driver"])
+
+    gpuassay.use("pocl", "oclgrind")
+    known = gpuassay.folder / "known.toml"
+    gpuassay.check("--filter", "memory/round_trip/1000", "--write-expect", known, **layer)
+    assert gpuassay.check("--filter", "memory/round_trip/1000", "--expect", known, **layer).status == 0

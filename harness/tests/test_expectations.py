@@ -1,0 +1,73 @@
+"""Files of known defects."""
+
+import pytest
+
+LISTED = '[[defect]]\ndriver = "pocl"\ncases = ["crash/third/[34]"]\nreason = "café"\n'
+
+
+def expect(gpuassay, content):
+    file = gpuassay.folder / "known.toml"
+    file.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return ["--expect", file]
+
+
+@pytest.mark.parametrize(
+    "content", [LISTED, "\ufeff" + LISTED.replace("\n", "\r\n"), LISTED.replace('"pocl"', "' PoCL '").rstrip()]
+)
+def test_a_listed_case_runs_and_is_known_or_fixed(gpuassay, content):
+    run = gpuassay.misbehave("crash/*", *expect(gpuassay, content))
+    assert (run.status, list(run.statuses.values())) == (0, ["pass", "pass", "known", "fixed", "pass"])
+    assert run.results["crash/third/3"]["message"].startswith("café\n")
+
+
+@pytest.mark.parametrize("line", ['versions = "<1"', 'architecture = "sm_*"', 'binding = "cupy"', 'device = "Voodoo*"'])
+def test_a_defect_covers_only_what_it_names(gpuassay, line):
+    assert gpuassay.misbehave("crash/third/3", *expect(gpuassay, LISTED + line)).status == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (LISTED + 'drivre = "x"', 'known.toml:5: a defect has no "drivre"'),
+        (LISTED + 'versions = "about 3"', "known.toml:5:"),
+        (LISTED + "versions = 3.1", "known.toml:5: versions must be text"),
+        (LISTED.replace('"pocl"', "pocl"), "known.toml:2:"),
+        (LISTED.replace('reason = "café"', ""), "known.toml:1: this defect needs a reason"),
+        (LISTED.replace("[[defect]]", "[defect]"), "[[defect]]"),
+        ("format = 2\n" + LISTED, "reads only format = 1"),
+        (LISTED.encode("utf-16"), "UTF-16"),
+        (LISTED.encode("latin-1"), "known.toml:"),
+        ("a = " + "[" * 100000, "known.toml:1:"),
+        ("a" + ".a" * 100000 + " = 1", "known.toml:1:"),
+        (b"#" * (5 << 20), "over the limit"),
+    ],
+    ids=range(12),
+)
+def test_a_mistake_is_named_with_its_line(gpuassay, content, said):
+    run = gpuassay("check", *expect(gpuassay, content))
+    assert run.status == 2
+    assert said in run.err
+
+
+def test_a_written_file_accepts_the_same_failures(gpuassay):
+    file = gpuassay.folder / "written.toml"
+    more = ["--filter", "text/*", "--filter", "at_exit/*"]
+    assert gpuassay.misbehave("crash/*", *more, "--write-expect", file).status == 1
+    run = gpuassay.misbehave("crash/*", *more, "--expect", file)
+    assert run.status == 0
+    assert [name for name, status in run.statuses.items() if status != "pass"] == [
+        "crash/third/3",
+        "at_exit/third/3",
+        "text/hostile",
+    ]
+
+
+def test_a_listed_crash_at_exit_hides_no_other(gpuassay):
+    run = gpuassay.misbehave("at_exits/*", *expect(gpuassay, LISTED.replace("crash/third/[34]", "at_exits/*/2")))
+    assert list(run.statuses.values()) == ["pass", "known", "pass", "crash", "pass"]
+
+
+def test_the_shipped_defects_can_be_ignored(gpuassay):
+    assert gpuassay.check("--filter", "driver/number_for_buffer").statuses == {"driver/number_for_buffer": "known"}
+    run = gpuassay.check("--filter", "driver/number_for_buffer", "--no-default-expect")
+    assert [finding["blame"] for finding in run.findings] == ["driver"]

@@ -1,0 +1,119 @@
+"""A suite whose cases crash, hang and harm each other, and what the supervisor makes of it."""
+
+import json
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+
+def rerun(gpuassay, finding):
+    return subprocess.run(finding["rerun"], shell=True, env=gpuassay.environment, capture_output=True, text=True)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_gone(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("group", "status", "said"),
+    [
+        ("crash", "crash", "SIGSEGV"),
+        ("quit", "crash", "exited before it was done"),
+        ("hang", "timeout", "stopped after 3 s"),
+        ("at_exit", "crash", "SIGABRT as it exited"),
+    ],
+)
+def test_a_fault_costs_one_case(gpuassay, group, status, said):
+    run = gpuassay.misbehave(f"{group}/*", "--timeout", 3)
+    assert run.status == 1
+    assert list(run.statuses.values()) == ["pass", "pass", status, "pass", "pass"]
+    assert said in run.results[f"{group}/third/3"]["message"]
+    [finding] = run.findings
+    assert (finding["cases"], finding["blame"]) == ([f"{group}/third/3"], "unknown")
+    if status != "timeout":
+        assert said in rerun(gpuassay, finding).stdout
+
+
+def test_noise_goes_to_each_cases_log(gpuassay):
+    run = gpuassay.misbehave("crash/*")
+    assert (gpuassay.out / run.results["crash/third/2"]["log"]).read_text() == "noise from 2\n"
+    assert "noise from 2" not in run.out + run.err
+
+
+def test_a_topic_that_keeps_hanging_is_given_up(gpuassay):
+    run = gpuassay.misbehave("hangs/*", "--timeout", 1)
+    assert list(run.statuses.values()) == ["timeout"] * 3 + ["not-run"] * 2
+    assert (run.status, run.report["run"]["complete"]) == (1, False)
+
+
+def test_a_victim_is_cleared_and_its_culprit_named(gpuassay):
+    run = gpuassay.misbehave("victim/*")
+    assert list(run.statuses.values()) == ["pass", "fail", "pass", "pass", "pass"]
+    assert "victim/fifth_of_second/5" in run.findings[0]["cause"]
+    assert rerun(gpuassay, run.findings[0]).returncode == 1
+
+
+def test_a_failure_that_does_not_repeat_is_flaky(gpuassay):
+    run = gpuassay.misbehave("flaky/*")
+    assert (run.status, run.statuses) == (1, {"flaky/first_time": "flaky"})
+
+
+def test_a_failure_is_shrunk_to_its_edge(gpuassay):
+    run = gpuassay.misbehave("wrong/*")
+    assert "3 of 5000 elements differ; the first is at 776" in run.results["wrong/from_777/5000"]["message"]
+    [finding] = run.findings
+    assert any("n = 777 but not at 776" in line for line in finding["evidence"])
+    assert "1 of 777 elements differ" in rerun(gpuassay, finding).stdout
+
+
+def test_hundreds_of_like_failures_are_one_finding(gpuassay):
+    run = gpuassay.misbehave("many/*")
+    assert [len(finding["cases"]) for finding in run.findings] == [343]
+    assert len(run.out.splitlines()) < 40
+
+
+def test_the_fixture_catches_misuse_of_memory(gpuassay):
+    run = gpuassay.misbehave("memory/*")
+    assert set(run.statuses.values()) == {"fail"}
+    assert run.results["memory/leaked"]["leaked_bytes"] == 1234
+    assert "over the budget" in run.results["memory/beyond_its_need"]["message"]
+    assert "guard bytes after" in run.results["memory/overrun"]["message"]
+    assert "never written" in run.results["memory/unwritten"]["message"]
+
+
+def test_a_simulators_report_fails_its_case(gpuassay):
+    gpuassay.use("oclgrind")
+    run = gpuassay.misbehave("simulator/*")
+    failed = {name: result["message"] for name, result in run.results.items() if result["status"] != "pass"}
+    assert list(failed) == ["simulator/third_reads_too_far/3", "simulator/race"]
+    assert "Invalid read" in failed["simulator/third_reads_too_far/3"]
+    assert "data race" in failed["simulator/race"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_a_report_and_no_process(gpuassay, number):
+    suite = gpuassay.build / "tests/misbehaving-suite"
+    process = gpuassay.start("check", "--suite", suite, "--filter", "hang/*", "--out", gpuassay.out)
+    note = gpuassay.folder / "pids"
+    wait_for(lambda: note.exists() and note.read_text().endswith("\n"))
+    so_far = [json.loads(line)["status"] for line in (gpuassay.out / "results.jsonl").read_text().splitlines()]
+    process.send_signal(number)
+    process.communicate()
+    report = gpuassay.read_report()
+    assert so_far == ["pass", "pass"]
+    assert (process.returncode, report["run"]["complete"]) == (1, False)
+    assert [result["status"] for result in report["results"]] == ["pass"] * 2 + ["not-run"] * 3
+    wait_for(lambda: all(map(is_gone, note.read_text().split())))

@@ -1,0 +1,70 @@
+#include "timing/stopwatch.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace gpuassay::timing {
+namespace {
+
+// NVIDIA's OpenCL reports the size of its first-level caches only.
+constexpr std::size_t assumed_cache_bytes = 64 * MiB;
+constexpr std::size_t flush_share_divisor = 8;
+
+constexpr double batch_seconds = 1e-3;
+// A driver blocks the host once its queue is full, and a held queue would then never be released.
+constexpr double longest_held_batch = 64;
+constexpr double longest_batch = 1000;
+
+}  // namespace
+
+double now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+Stopwatch::Stopwatch(const Context& context, const Work& work, bool hot, std::optional<std::size_t> user_budget)
+    : queue_(context.queue()), work_(work), hot_(hot) {
+  const DeviceInfo& device = queue_.device_info();
+  if (hot) {
+    const double longest = uses_device_clock() ? longest_held_batch : longest_batch;
+    batch_ = static_cast<int>(std::clamp(batch_seconds / std::max(take(), 1e-9), 2.0, longest));
+    return;
+  }
+  if (!uses_device_clock() || device.kind != DeviceKind::gpu) return;
+  const std::size_t allowed = context.memory().allowed_bytes;
+  const std::size_t spare = std::min(user_budget.value_or(device.memory_bytes), device.memory_bytes) - allowed;
+  const std::size_t bytes =
+      std::min(2 * std::max(device.cache_bytes, assumed_cache_bytes), device.memory_bytes / flush_share_divisor);
+  if (bytes > spare) return;
+  context.set_memory_budget(allowed + bytes);
+  flush_ = context.buffer(bytes);
+}
+
+std::string_view Stopwatch::mode() const {
+  if (hot_) return "hot";
+  return flush_ ? "cold" : "warm";
+}
+
+void Stopwatch::run_batch() const {
+  for (int count = 0; count < batch_; ++count) {
+    work_.run();
+  }
+}
+
+double Stopwatch::take() const {
+  if (!uses_device_clock()) {
+    const double start = now();
+    run_batch();
+    queue_.finish();
+    return (now() - start) / batch_;
+  }
+  // All is enqueued while the queue is held, so the host's launch latency stays out of the time.
+  Hold hold = queue_.hold();
+  if (flush_) flush_->fill(std::byte{1});
+  const Event start = queue_.record();
+  run_batch();
+  const Event stop = queue_.record();
+  hold.reset();
+  return stop.seconds_since(start) / batch_;
+}
+
+}  // namespace gpuassay::timing

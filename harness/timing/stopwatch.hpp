@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "gpuassay/benchmark.hpp"
+
+namespace gpuassay::timing {
+
+/// Seconds on the host's steady clock.
+double now();
+
+/// Takes one sample of some work at a time. The work must have run once, so that it builds and allocates nothing.
+class Stopwatch {
+ public:
+  /// The buffer that flushes the cache comes on top of the context's budget, within `user_budget`.
+  Stopwatch(const Context& context, const Work& work, bool hot, std::optional<std::size_t> user_budget);
+
+  /// Seconds for one run.
+  double take() const;
+  std::string_view clock() const { return uses_device_clock() ? "device" : "host"; }
+  std::string_view mode() const;
+
+ private:
+  bool uses_device_clock() const { return queue_.device_info().device_timer && !work_.synchronises; }
+  void run_batch() const;
+
+  Queue queue_;
+  const Work& work_;
+  bool hot_;
+  int batch_ = 1;
+  std::optional<Buffer> flush_;
+};
+
+}  // namespace gpuassay::timing
