@@ -3,10 +3,12 @@ add_executable(
   gpuassay-cases
   driver/transfers.cpp
   driver/launches.cpp
-  driver/queues.cpp
-  driver/buffers.cpp
-  driver/images.cpp
-  driver/programs.cpp
+  $<${GPUASSAY_WITH_OPENCL}:driver/queues.cpp>
+  $<${GPUASSAY_WITH_OPENCL}:driver/buffers.cpp>
+  driver/textures.cpp
+  $<${GPUASSAY_WITH_OPENCL}:driver/images.cpp>
+  $<${GPUASSAY_WITH_OPENCL}:driver/programs.cpp>
+  $<${GPUASSAY_WITH_OPENCL}:driver/bad_arguments.cpp>
   driver/misuse.cpp
   memory.cpp
   buffer.cpp

@@ -53,6 +53,13 @@ struct Marked {
   }
 };
 
+/// For items that the grid's "type" cannot name.
+inline Need items_of(std::size_t bytes) {
+  return [bytes](const Parameters& parameters) {
+    return arrays(1)(parameters.with("n", std::to_string(parameters.size() * bytes)));
+  };
+}
+
 /// Numbers whose sums are exact in any order: integers wrap, and floats stay small whole numbers.
 inline HostArray draw_summands(Inputs& inputs, const Dtype& dtype, std::int64_t count) {
   return dtype.is_integer() ? inputs.values(dtype, {count}) : inputs.integers(dtype, {count}, -9, 9);

@@ -8,8 +8,6 @@ namespace {
 using reference::Scan;
 using reference::View;
 
-const Axis reducing_paths{"path", {"cpu_serial", "cpu_chunked", "portable"}};
-
 HostArray last_of(const HostArray& items) {
   return View({items.size()}).index(-1).read(items);
 }
@@ -32,22 +30,23 @@ GPUASSAY_CASE(reduce, nothing, Grid()) {
   EXPECT_EQ(reduce(nothing, {"a * b", "1"}).item<std::int32_t>(), 1);
 }
 
-GPUASSAY_CASE(reduce, operand_order, Grid().quick({reducing_paths, sizes({60001})})) {
+GPUASSAY_CASE(
+    reduce, operand_order,
+    Grid().quick({every_path, sizes({60001})}).full({every_path, sizes({9000001})}).needs(items_of(sizeof(Matrix)))) {
   HostArray host = Matrix::draw(inputs(), size());
   const Array product = reduce(upload(host), Matrix::on_device(), {.path = scan_path_named(text("path"))});
   reference::scan(host.as<Matrix>(), Scan::inclusive, Matrix::identity(), Matrix::product);
   expect_equal(product, last_of(host));
 }
 
-GPUASSAY_CASE(reduce, operand_order_in_vectors,
-              Grid().full({reducing_paths, types({"int8", "int32"}), sizes({60001})})) {
+GPUASSAY_CASE(reduce, operand_order_in_vectors, Grid().full({every_path, types({"int8", "int32"}), sizes({60001})})) {
   const HostArray host =
       tabulate(dtype(), size(), [&](auto index) { return index < size() / 3 ? 0 : inputs().between(1, 99); });
   const Array first = reduce(upload(host), {"a != 0 ? a : b"}, {.path = scan_path_named(text("path"))});
   expect_equal(first, View(host.shape()).index(size() / 3).read(host));
 }
 
-GPUASSAY_CASE(reduce, padding_stays_out, Grid().full({reducing_paths, sizes({60001})})) {
+GPUASSAY_CASE(reduce, padding_stays_out, Grid().full({every_path, sizes({60001})})) {
   const auto total =
       reduce(upload(Marked::ones(size())), Marked::on_device(), {.path = scan_path_named(text("path"))}).item<Marked>();
   EXPECT_EQ(total.items, size());

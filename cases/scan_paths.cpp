@@ -23,13 +23,6 @@ class PathCase : public Fixture {
 
 constexpr std::array both_kinds{Scan::inclusive, Scan::exclusive};
 
-// For items that the grid's "type" cannot name.
-Need items_of(std::size_t bytes) {
-  return [bytes](const Parameters& parameters) {
-    return arrays(1)(parameters.with("n", std::to_string(parameters.size() * bytes)));
-  };
-}
-
 }  // namespace
 
 GPUASSAY_CASE_WITH(PathCase, scan, tile_edges,
@@ -63,7 +56,7 @@ GPUASSAY_CASE_WITH(PathCase, scan, off_alignment,
                        .full({every_path, types({"uint8", "int16", "int64"}), sizes({270001})})
                        .needs(arrays(2))) {
   const HostArray host = inputs().values(dtype(), {size() + 3});
-  for (const auto& [from, to] : {std::pair(1, 0), {0, 3}, {2, 2}}) {
+  for (const auto& [from, to] : {std::pair(1, 0), {0, 3}, {2, 2}, {3, 1}}) {
     const Output out = output(dtype(), host.shape());
     HostArray expected = download(out);
     const Slice read{from, from + size()};

@@ -37,16 +37,7 @@ add_library(gpuassay_benchmark_main STATIC worker/benchmark_main.cpp)
 add_library(gpuassay::benchmark_main ALIAS gpuassay_benchmark_main)
 target_link_libraries(gpuassay_benchmark_main PUBLIC gpuassay::harness PRIVATE benchmark::benchmark gpuassay_protocol)
 
-# For the driver/* cases.
-add_library(gpuassay_raw STATIC raw/driver.cpp raw/opencl.cpp)
-target_include_directories(gpuassay_raw PUBLIC . PRIVATE ../runtime)
-target_compile_definitions(gpuassay_raw PRIVATE GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA})
-target_link_libraries(gpuassay_raw PUBLIC gpuassay::harness OpenCL::OpenCL)
-gpuassay_embed(gpuassay_raw raw/driver.hpp gpuassay::raw ../runtime/cuda/prelude.cuh ../runtime/opencl/prelude.cl)
-if(GPUASSAY_WITH_CUDA)
-  target_sources(gpuassay_raw PRIVATE raw/cuda.cpp)
-  target_link_libraries(gpuassay_raw PRIVATE gpuassay_cuda_loader)
-endif()
+add_subdirectory(raw)
 
 # The supervisor's side, which must never link the runtime or a driver.
 add_library(

@@ -1,12 +1,5 @@
 add_library(
   gpuassay_runtime SHARED
-  opencl/devices.cpp
-  opencl/memory.cpp
-  opencl/program.cpp
-  opencl/quirks.cpp
-  opencl/signatures.cpp
-  opencl/status.cpp
-  opencl/stream.cpp
   src/argument_check.cpp
   src/arithmetic.cpp
   src/array_access.cpp
@@ -43,8 +36,9 @@ set_target_properties(gpuassay_runtime PROPERTIES OUTPUT_NAME gpuassay VERSION $
 target_include_directories(gpuassay_runtime PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
                                             PRIVATE src ${XXHASH_INCLUDE_DIR})
 target_compile_features(gpuassay_runtime PUBLIC cxx_std_20)
-target_compile_definitions(gpuassay_runtime PRIVATE GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA})
-target_link_libraries(gpuassay_runtime PRIVATE OpenCL::OpenCL Threads::Threads fmt::fmt
+target_compile_definitions(gpuassay_runtime PRIVATE GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA}
+                                                    GPUASSAY_WITH_OPENCL=${GPUASSAY_WITH_OPENCL})
+target_link_libraries(gpuassay_runtime PRIVATE Threads::Threads fmt::fmt
                                                nlohmann_json::nlohmann_json ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 # It registers fork and exit handlers, which must stay loaded.
 target_link_options(gpuassay_runtime PRIVATE LINKER:-z,nodelete)
@@ -60,6 +54,12 @@ gpuassay_embed(
   kernels/scan_single_pass.cl
   kernels/scan_tile.cl
   opencl/prelude.cl)
+
+if(GPUASSAY_WITH_OPENCL)
+  target_sources(gpuassay_runtime PRIVATE opencl/devices.cpp opencl/memory.cpp opencl/program.cpp opencl/quirks.cpp
+                                          opencl/signatures.cpp opencl/status.cpp opencl/stream.cpp)
+  target_link_libraries(gpuassay_runtime PRIVATE OpenCL::OpenCL)
+endif()
 
 if(GPUASSAY_WITH_CUDA)
   target_sources(gpuassay_runtime PRIVATE cuda/devices.cpp cuda/memory.cpp cuda/program.cpp cuda/signatures.cpp

@@ -1,71 +1,14 @@
-// Raw textures, and what only OpenCL's images have.
+// What only OpenCL's images have.
 
+#include "driver/texture_case.hpp"
 #include "raw/opencl.hpp"
-#include "textures.hpp"
 
 namespace gpuassay::cases {
-namespace {
 
 using raw::Argument;
 using raw::Arguments;
 using raw::Object;
-
-const std::vector<std::string> texture_users{"texture/*", "driver/texture*", "driver/image*", "lifetime/*"};
-
-class ImageCase : public raw::OpenClCase {
- public:
-  explicit ImageCase(worker::Trial& trial) : OpenClCase(trial) { require(info().max_texture_2d > 0, "textures"); }
-
-  HostArray read(const TextureProbe& probe, Arguments texture) const {
-    const Object out = poisoned(TextureProbe::reads * 16);
-    texture.insert(texture.begin(), {Argument::handle(out), Argument::handle(buffer(probe.coordinates))});
-    driver().launch(driver().build(embedded("textures.cl")), probe.reader(), {TextureProbe::reads}, {256}, texture);
-    return contents(out, probe.sampler.read_dtype(), {TextureProbe::reads, 4});
-  }
-
-  HostArray read_uploaded(const TextureProbe& probe, bool through_buffer = false) const {
-    return read(probe, driver().texture(probe.texels, probe.options, through_buffer));
-  }
-};
-
-}  // namespace
-
-GPUASSAY_CASE_WITH(ImageCase, driver, texture_format,
-                   Grid()
-                       .quick({{"kind", {"2d"}}, every_format, {"channels", {1, 4}}})
-                       .quick({{"kind", {"linear", "2d", "3d"}}, {"format", {"float32"}}, {"channels", {1, 2, 4}}})
-                       .full({{"kind", {"linear", "2d", "3d"}}, every_format, {"channels", {1, 2, 4}}})
-                       .explains(texture_users)) {
-  const TextureProbe probe(parameters(), inputs());
-  probe.expect_reads(read_uploaded(probe), info());
-}
-
-GPUASSAY_CASE_WITH(
-    ImageCase, driver, texture_sampler,
-    Grid()
-        .quick({{"kind", {"2d", "3d"}}, every_filter, every_address, {"format", {"float32"}}, {"channels", {4}}})
-        .full({{"kind", {"2d", "3d"}},
-               every_filter,
-               every_address,
-               {"format", {"float32", "unorm8", "snorm16"}},
-               {"channels", {1, 4}}})
-        .explains(texture_users)) {
-  const TextureProbe probe(parameters(), inputs());
-  probe.expect_reads(read_uploaded(probe), info());
-}
-
-GPUASSAY_CASE_WITH(ImageCase, driver, texture_from_buffer,
-                   Grid().quick({{"kind", {"2d", "3d"}}}).explains({"texture/from_device_array/*"})) {
-  const TextureProbe probe(parameters(), inputs());
-  probe.expect_reads(read_uploaded(probe, true), info());
-}
-
-// The weights are sixteenths, which any filter holds exactly, so it should lose less than one step of the format.
-GPUASSAY_CASE_WITH(ImageCase, driver, texture_filter_precision,
-                   Grid().full({{"format", {"unorm8"}}, {"filter", {"linear"}}, {"channels", {4}}})) {
-  const TextureProbe probe(parameters(), inputs());
-  probe.sampler.expect_reads(read_uploaded(probe), probe.coordinates, 4, 1.0L / 255);
-}
+using ImageCase = ReadsTextures<raw::OpenClCase>;
 
 GPUASSAY_CASE_WITH(ImageCase, driver, image_missing_channels,
                    Grid()

@@ -5,20 +5,16 @@
 #include <unistd.h>
 
 #include <fstream>
-#include <limits>
 #include <random>
 
 #include "gpuassay/scratch.hpp"
-#include "raw/opencl.hpp"
+#include "raw/driver.hpp"
 #include "vocabulary.hpp"
 
 namespace gpuassay::cases {
 namespace {
 
-using raw::expect_status;
-using raw::memory;
 using raw::Object;
-using raw::OpenClCase;
 using raw::RawCase;
 
 Grid misuse(std::vector<Axis> axes = {}) {
@@ -67,29 +63,6 @@ class DamageCase : public RawCase {
 };
 
 }  // namespace
-
-GPUASSAY_CASE_WITH(OpenClCase, driver, bad_sub_buffer,
-                   misuse({{"fault", {"past_end", "overflow", "copy_host_ptr"}}}).only_on("opencl")) {
-  const Object whole = poisoned(8192);
-  cl_buffer_region region{4096, 1024};
-  if (text("fault") == "past_end") region.size = 8192;
-  if (text("fault") == "overflow") region.size = std::numeric_limits<std::size_t>::max() - 1023;
-  const cl_mem_flags flags = CL_MEM_READ_WRITE | (text("fault") == "copy_host_ptr" ? CL_MEM_COPY_HOST_PTR : 0);
-  cl_int status = CL_SUCCESS;
-  clCreateSubBuffer(memory(whole), flags, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
-  expect_status(status, CL_INVALID_VALUE, "clCreateSubBuffer");
-}
-
-GPUASSAY_CASE_WITH(OpenClCase, driver, number_for_buffer, misuse().only_on("opencl")) {
-  const Object kernel = opencl().kernel(driver().build(embedded("addition.cl")), "add");
-  const std::int64_t number = 0x1000;
-  cl_int status = clSetKernelArg(static_cast<cl_kernel>(kernel.get()), 0, sizeof(number), &number);
-  // A driver that takes the number as a pointer may not look at it before the launch.
-  if (status == CL_SUCCESS)
-    status = clEnqueueTask(opencl().queue(), static_cast<cl_kernel>(kernel.get()), 0, nullptr, nullptr);
-  opencl().finish();
-  expect_status(status, CL_INVALID_MEM_OBJECT, "clSetKernelArg");
-}
 
 GPUASSAY_CASE_WITH(DamageCase, driver, damaged_binary, misuse({{"damage", {"half_zeroed", "line_ends"}}})) {
   check_damage(text("damage"));

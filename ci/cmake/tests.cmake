@@ -21,7 +21,7 @@ function(gpuassay_add_pytest part)
   foreach(topic IN LISTS ARGN)
     gpuassay_add_test(
       ${part}/${topic}
-      COMMAND "${GPUASSAY_TEST_PYTHON}" -B -m pytest -q -m "not slow" "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py"
+      COMMAND "${GPUASSAY_TEST_PYTHON}" -B -m pytest -q --tb=short -m "not slow" "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py"
       ENVIRONMENT "GPUASSAY_BUILD=${PROJECT_BINARY_DIR}")
   endforeach()
 endfunction()

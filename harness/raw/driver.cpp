@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#if GPUASSAY_WITH_OPENCL
 #include "raw/opencl.hpp"
+#endif
 
 namespace gpuassay::raw {
 
@@ -10,7 +12,9 @@ RawCase::RawCase(worker::Trial& trial) : Fixture(trial) {
 #if GPUASSAY_WITH_CUDA
   if (info().api == "cuda") driver_ = open_cuda(device());
 #endif
-  if (!driver_) driver_ = std::make_unique<OpenCl>(device());
+#if GPUASSAY_WITH_OPENCL
+  if (info().api == "opencl") driver_ = std::make_unique<OpenCl>(device());
+#endif
 }
 
 Object RawCase::buffer(const HostArray& host) const {

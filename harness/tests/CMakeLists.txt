@@ -10,7 +10,9 @@ target_link_libraries(misbehaving-suite PRIVATE gpuassay::case_main)
 add_executable(misbehaving-benchmarks misbehaving_benchmarks.cpp)
 target_link_libraries(misbehaving-benchmarks PRIVATE gpuassay::benchmark_main)
 
-add_library(defect_layer MODULE defect_layer.cpp)
-target_link_libraries(defect_layer PRIVATE gpuassay_layer_entry)
+if(GPUASSAY_WITH_OPENCL)
+  add_library(defect_layer MODULE defect_layer.cpp)
+  target_link_libraries(defect_layer PRIVATE gpuassay_layer_entry)
+endif()
 
 gpuassay_add_pytest(harness command defects discovery expectations reports supervision)

@@ -26,6 +26,12 @@ Value memory_info(cl_mem memory, cl_mem_info question) {
   return value;
 }
 
+// LLVM's handler, which drivers install, would swallow a signal that was only raised.
+void crash() {
+  std::signal(SIGSEGV, SIG_DFL);
+  std::raise(SIGSEGV);
+}
+
 void write_drops_odd_last_byte(Table& table) {
   table.clEnqueueWriteBuffer = [](auto queue, auto memory, auto blocks, auto offset, auto size, auto... rest) {
     return below.clEnqueueWriteBuffer(queue, memory, blocks, offset, size > 1 ? size - size % 2 : size, rest...);
@@ -165,7 +171,7 @@ void parent_released_first_crashes(Table& table) {
   };
   table.clReleaseMemObject = [](auto memory) {
     const std::scoped_lock lock(mutex);
-    if (orphans.contains(memory)) std::raise(SIGSEGV);
+    if (orphans.contains(memory)) crash();
     parents.erase(memory);
     for (const auto& [child, parent] : parents) {
       if (parent == memory) orphans.insert(child);
@@ -184,7 +190,7 @@ void image_copy_hangs(Table& table) {
 
 void wrap_sampler_crashes_at_exit(Table& table) {
   table.clCreateSampler = [](auto context, auto normalized, auto address, auto... rest) {
-    if (address == CL_ADDRESS_REPEAT) std::atexit([] { std::raise(SIGSEGV); });
+    if (address == CL_ADDRESS_REPEAT) std::atexit(crash);
     return below.clCreateSampler(context, normalized, address, rest...);
   };
 }

@@ -18,6 +18,12 @@ Grid five() {
   return Grid().quick({{"index", {1, 2, 3, 4, 5}}});
 }
 
+// LLVM's handler, which drivers install, would swallow a signal that was only raised.
+void crash() {
+  std::signal(SIGSEGV, SIG_DFL);
+  std::raise(SIGSEGV);
+}
+
 // Where the test that runs this suite keeps notes between workers.
 std::filesystem::path note(const char* name) {
   return std::filesystem::path(std::getenv("GPUASSAY_TEST_NOTES")) / name;
@@ -27,7 +33,7 @@ std::filesystem::path note(const char* name) {
 
 GPUASSAY_CASE(crash, third, five()) {
   std::fprintf(stderr, "noise from %s\n", text("index").c_str());
-  if (number("index") == 3) std::raise(SIGSEGV);
+  if (number("index") == 3) crash();
 }
 
 GPUASSAY_CASE(quit, third, five()) {

@@ -26,7 +26,8 @@ def test_refused_images_are_one_finding(gpuassay):
     layer = planted(gpuassay, "some_programs_are_invalid_images")
     run = gpuassay.check("--filter", "array/arith*", "--filter", "texture/*", "--filter", "kernel/in_and*", **layer)
     [finding] = run.findings
-    assert (finding["blame"], "CL_INVALID_BINARY" in finding["cause"]) == ("driver", True)
+    assert "CL_INVALID_BINARY" in finding["cause"]
+    assert finding["blame"] == "driver"
     assert {name.split("/")[0] for name in finding["cases"]} == {"array", "texture"}
 
 

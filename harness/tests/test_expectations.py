@@ -68,6 +68,7 @@ def test_a_listed_crash_at_exit_hides_no_other(gpuassay):
 
 
 def test_the_shipped_defects_can_be_ignored(gpuassay):
-    assert gpuassay.check("--filter", "driver/number_for_buffer").statuses == {"driver/number_for_buffer": "known"}
-    run = gpuassay.check("--filter", "driver/number_for_buffer", "--no-default-expect")
+    arguments = ["--tier", "full", "--filter", "driver/number_for_buffer"]
+    assert gpuassay.check(*arguments).statuses == {"driver/number_for_buffer": "known"}
+    run = gpuassay.check(*arguments, "--no-default-expect")
     assert [finding["blame"] for finding in run.findings] == ["driver"]

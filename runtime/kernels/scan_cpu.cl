@@ -1,15 +1,26 @@
 // The CPU paths, in OpenCL C: each work-item takes `span` consecutive items.
 //
-// For numbers the host defines GaVector, 16 of GaValue, and GA_TO_VECTOR. The operator is still applied lane
-// by lane, so that it keeps its scalar meaning; the compiler makes vector instructions of that.
+// For numbers the host defines GaVector, 16 of GaValue, and GA_TO_VECTOR. An operator is applied lane by lane,
+// which keeps its scalar meaning, unless the host knows it to mean the same on vectors: GA_VECTOR_OPERATOR.
 
 #ifdef GA_TO_VECTOR
 #define GA_LANE(lane) ga_apply(a.s##lane, b.s##lane)
 
 GA_FUNCTION GaVector ga_apply_lanes(GaVector a, GaVector b) {
+#ifdef GA_VECTOR_OPERATOR
+  return a GA_VECTOR_OPERATOR b;
+#else
   return (GaVector)(GA_LANE(0), GA_LANE(1), GA_LANE(2), GA_LANE(3), GA_LANE(4), GA_LANE(5), GA_LANE(6), GA_LANE(7),
                     GA_LANE(8), GA_LANE(9), GA_LANE(a), GA_LANE(b), GA_LANE(c), GA_LANE(d), GA_LANE(e), GA_LANE(f));
+#endif
 }
+
+// The processor's own prefetcher stops at each page. A prefetch past the end is harmless.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define GA_PREFETCH(pointer, writes) __builtin_prefetch((const char*)((size_t)(pointer) + 1024), writes)
+#else
+#define GA_PREFETCH(pointer, writes)
+#endif
 
 // Packed, so that they need no alignment. Unlike vload16 and vstore16, they always move as one vector.
 typedef struct __attribute__((packed)) {
@@ -89,6 +100,8 @@ GA_KERNEL void GA_GROUP_SIZE(1) ga_scan(GA_SCAN_PARAMETERS, long span, GA_GLOBAL
     }
     GaVector before = (GaVector)(carry);
     for (; index + 16 <= end; index += 16) {
+      GA_PREFETCH(scan.in + index * sizeof(GaInput), 0);
+      GA_PREFETCH(results + index, 1);
       const GaVector after = ga_apply_lanes(before, ga_scan_lanes(ga_load_lanes(scan, index)));
       GaVector shifted = after.s00123456789abcde;
       shifted.s0 = before.s0;

@@ -120,7 +120,13 @@ void build_or_throw(const Session& session, cl_program program, const std::strin
     check(status, "clBuildProgram");
     return;
   }
-  const std::string log = log_of(session, program);
+  std::string log;
+  try {
+    log = log_of(session, program);
+  } catch (const DriverError&) {
+    // A driver that refuses a program may refuse its log too, and the first refusal is the cause.
+    log.clear();
+  }
   const DeviceInfo& info = session.info();
   std::string message = describe_failure("clBuildProgram", status);
   if (status == CL_INVALID_BUILD_OPTIONS) message += " for the options" + options;

@@ -14,14 +14,17 @@ struct Api {
   void (*survey)(Survey&);
 };
 
-constexpr std::array apis {
 #if GPUASSAY_WITH_CUDA
-  Api{"cuda", backend::survey_cuda},
+constexpr Api cuda_api{"cuda", backend::survey_cuda};
 #else
-  Api{"cuda", nullptr},
+constexpr Api cuda_api{"cuda", nullptr};
 #endif
-      Api{"opencl", backend::survey_opencl},
-};
+#if GPUASSAY_WITH_OPENCL
+constexpr Api opencl_api{"opencl", backend::survey_opencl};
+#else
+constexpr Api opencl_api{"opencl", nullptr};
+#endif
+constexpr std::array apis{cuda_api, opencl_api};
 
 }  // namespace
 

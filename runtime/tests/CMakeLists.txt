@@ -2,7 +2,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
 
 add_library(gpuassay_test_device STATIC)
-gpuassay_embed(gpuassay_test_device embedded.hpp gpuassay native.cu workload.cl)
+gpuassay_embed(gpuassay_test_device embedded.hpp gpuassay native.cu swap.cl workload.cl)
 target_include_directories(gpuassay_test_device PUBLIC . PRIVATE ../src)
 target_link_libraries(gpuassay_test_device PUBLIC gpuassay::runtime GTest::gmock_main ${CMAKE_DL_LIBS})
 
@@ -20,7 +20,7 @@ while(rest MATCHES "```cpp\n([^`]*)```(.*)")
 endwhile()
 configure_file(examples_test.cpp.in examples_test.cpp @ONLY)
 
-add_executable(runtime-tests program_test.cpp threads_test.cpp values_test.cpp
+add_executable(runtime-tests program_test.cpp threads_test.cpp values_test.cpp views_test.cpp
                              "${CMAKE_CURRENT_BINARY_DIR}/examples_test.cpp")
 target_link_libraries(runtime-tests PRIVATE gpuassay_test_device)
 gpuassay_add_test(runtime/unit COMMAND runtime-tests)
@@ -28,15 +28,17 @@ gpuassay_add_test(runtime/unit COMMAND runtime-tests)
 add_executable(fault-sweep fault_sweep_test.cpp)
 target_link_libraries(fault-sweep PRIVATE gpuassay_test_device)
 
-add_library(gpuassay_layer_entry INTERFACE)
-target_include_directories(gpuassay_layer_entry INTERFACE . ${OpenCL_INCLUDE_DIRS})
-target_compile_definitions(gpuassay_layer_entry INTERFACE CL_TARGET_OPENCL_VERSION=120)
-add_library(fault_layer MODULE fault_layer.cpp)
-target_link_libraries(fault_layer PRIVATE gpuassay_layer_entry)
+if(GPUASSAY_WITH_OPENCL)
+  add_library(gpuassay_layer_entry INTERFACE)
+  target_include_directories(gpuassay_layer_entry INTERFACE . ${OpenCL_INCLUDE_DIRS})
+  target_compile_definitions(gpuassay_layer_entry INTERFACE CL_TARGET_OPENCL_VERSION=120)
+  add_library(fault_layer MODULE fault_layer.cpp)
+  target_link_libraries(fault_layer PRIVATE gpuassay_layer_entry)
+endif()
 
 # Oclgrind builds programs many times faster than PoCL, which ci/full sweeps too.
 find_library(OCLGRIND_ICD oclgrind-rt-icd PATH_SUFFIXES oclgrind)
-if(OCLGRIND_ICD)
+if(GPUASSAY_WITH_OPENCL AND OCLGRIND_ICD)
   gpuassay_add_test(
     runtime/opencl-faults
     COMMAND fault-sweep
@@ -54,6 +56,7 @@ if(GPUASSAY_WITH_CUDA AND TARGET CUDA::nvrtc)
 
   add_executable(cuda-builds cuda_build_test.cpp)
   target_link_libraries(cuda-builds PRIVATE gpuassay_test_device)
+  target_compile_definitions(cuda-builds PRIVATE GPUASSAY_SOURCE="${PROJECT_SOURCE_DIR}")
   foreach(architecture 75 90)
     gpuassay_add_test(runtime/cuda-builds-sm_${architecture} COMMAND cuda-builds
                       ENVIRONMENT ${stand_in} GPUASSAY_STAND_IN_ARCHITECTURE=${architecture})

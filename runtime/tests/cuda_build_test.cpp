@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "test_device.hpp"
 
 namespace gpuassay {
@@ -21,6 +23,7 @@ TEST_F(CudaBuild, EveryScanPathForEachWidth) {
     for (const char* type : {"int8", "uint16", "float32", "float64"}) {
       EXPECT_NO_THROW(inclusive_scan(context.empty(Dtype::named(type), {100000}), {}, {.path = path})) << type;
     }
+    EXPECT_NO_THROW(reduce(context.empty(Dtype::of<float>(), {100000}), {}, {.path = path}));
     EXPECT_NO_THROW(exclusive_scan(context.empty(triple, {100000}), {"b", "{{0, 0, 0}}"}, {.path = path}));
     EXPECT_NO_THROW(exclusive_scan(flags, {}, {.dtype = Dtype::of<int>(), .heads = flags, .path = path}));
   }
@@ -31,6 +34,25 @@ TEST_F(CudaBuild, ElementwiseKernels) {
   const Array doubles = context.empty(Dtype::of<double>(), {10, 10});
   EXPECT_NO_THROW(doubles.astype(Dtype::named("float16")) * 2);
   EXPECT_NO_THROW(doubles.astype(Dtype::of<bool>()).transpose().fill(true));
+}
+
+TEST_F(CudaBuild, KernelsOfCasesAndBenchmarks) {
+  const Context context = cached_context();
+  const std::set<std::string> for_opencl{"compiler_traps.cl", "struct_at_byte.cl"};
+  int built = 0;
+  for (const char* part : {"cases", "bench"}) {
+    for (const auto& file :
+         std::filesystem::directory_iterator(std::filesystem::path(GPUASSAY_SOURCE) / part / "kernels")) {
+      if (for_opencl.contains(file.path().filename())) continue;
+      EXPECT_NO_THROW(context.program("#include \"" + file.path().string() + "\"")) << file;
+      ++built;
+    }
+  }
+  EXPECT_GT(built, 5);
+}
+
+TEST_F(CudaBuild, SeveralFlagsInOneString) {
+  EXPECT_NO_THROW(cached_context().program("static_assert(A + B == 3);", {.flags = {"-DA=1 -DB=2"}}));
 }
 
 TEST_F(CudaBuild, SignaturesOfNativeKernels) {

@@ -84,6 +84,7 @@ FaultControl* gpuassay_fault_control() {
 
 // One line for each entry point reads best as a table.
 // clang-format off
+CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_SUPPORTED; }  // NVRTC asks for it.
 CUresult cuInit(unsigned) { return call(); }
 CUresult cuDriverGetVersion(int* version) { return answer(version, setting("GPUASSAY_STAND_IN_VERSION", CUDA_VERSION)); }
 CUresult cuGetErrorName(CUresult, const char** name) { *name = "CUDA_ERROR_ON_REQUEST"; return CUDA_SUCCESS; }

@@ -1,0 +1,51 @@
+// Raw textures, on both APIs.
+
+#include "driver/texture_case.hpp"
+
+namespace gpuassay::cases {
+namespace {
+
+using TextureCase = ReadsTextures<raw::RawCase>;
+
+const std::vector<std::string> texture_users{"texture/*", "driver/texture*", "driver/image*", "lifetime/*"};
+
+}  // namespace
+
+GPUASSAY_CASE_WITH(TextureCase, driver, texture_format,
+                   Grid()
+                       .quick({{"kind", {"2d"}}, every_format, {"channels", {1, 4}}})
+                       .quick({{"kind", {"linear", "2d", "3d"}}, {"format", {"float32"}}, {"channels", {1, 2, 4}}})
+                       .full({{"kind", {"linear", "2d", "3d"}}, every_format, {"channels", {1, 2, 4}}})
+                       .explains(texture_users)) {
+  const TextureProbe probe(parameters(), inputs());
+  probe.expect_reads(read_uploaded(probe), info());
+}
+
+GPUASSAY_CASE_WITH(
+    TextureCase, driver, texture_sampler,
+    Grid()
+        .quick({{"kind", {"2d", "3d"}}, every_filter, every_address, {"format", {"float32"}}, {"channels", {4}}})
+        .full({{"kind", {"2d", "3d"}},
+               every_filter,
+               every_address,
+               {"format", {"float32", "unorm8", "snorm16"}},
+               {"channels", {1, 4}}})
+        .explains(texture_users)) {
+  const TextureProbe probe(parameters(), inputs());
+  probe.expect_reads(read_uploaded(probe), info());
+}
+
+GPUASSAY_CASE_WITH(TextureCase, driver, texture_from_buffer,
+                   Grid().quick({{"kind", {"2d", "3d"}}}).explains({"texture/from_device_array/*"})) {
+  const TextureProbe probe(parameters(), inputs());
+  probe.expect_reads(read_uploaded(probe, true), info());
+}
+
+// The weights are sixteenths, which any filter holds exactly, so it should lose less than one step of the format.
+GPUASSAY_CASE_WITH(TextureCase, driver, texture_filter_precision,
+                   Grid().full({{"format", {"unorm8"}}, {"filter", {"linear"}}, {"channels", {4}}})) {
+  const TextureProbe probe(parameters(), inputs());
+  probe.sampler.expect_reads(read_uploaded(probe), probe.coordinates, 4, 1.0L / 255);
+}
+
+}  // namespace gpuassay::cases

@@ -1,0 +1,15 @@
+# For the driver/* cases.
+add_library(gpuassay_raw STATIC driver.cpp)
+target_include_directories(gpuassay_raw PUBLIC .. PRIVATE ../../runtime)
+target_compile_definitions(gpuassay_raw PRIVATE GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA}
+                                                GPUASSAY_WITH_OPENCL=${GPUASSAY_WITH_OPENCL})
+target_link_libraries(gpuassay_raw PUBLIC gpuassay::harness)
+gpuassay_embed(gpuassay_raw raw/driver.hpp gpuassay::raw ../../runtime/cuda/prelude.cuh ../../runtime/opencl/prelude.cl)
+if(GPUASSAY_WITH_OPENCL)
+  target_sources(gpuassay_raw PRIVATE opencl.cpp)
+  target_link_libraries(gpuassay_raw PUBLIC OpenCL::OpenCL)
+endif()
+if(GPUASSAY_WITH_CUDA)
+  target_sources(gpuassay_raw PRIVATE cuda.cpp)
+  target_link_libraries(gpuassay_raw PRIVATE gpuassay_cuda_loader)
+endif()
