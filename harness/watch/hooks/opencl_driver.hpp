@@ -1,0 +1,20 @@
+#pragma once
+
+// What the layer asks of the layers and drivers below it.
+
+#include <CL/cl_layer.h>
+
+#include "watch/hooks/client.hpp"
+
+namespace gpuassay::watch {
+
+inline cl_icd_dispatch below;
+
+/// The ledger's device for a context's memory: its first device, or the one of which that is a part.
+client::DeviceIndex device_of(cl_context context);
+client::DeviceIndex device_of(cl_command_queue queue);
+
+/// The bytes of an image's texels, without any padding, which each driver has its own way to add.
+std::uint64_t image_bytes(cl_mem image, const cl_image_desc& shape);
+
+}  // namespace gpuassay::watch

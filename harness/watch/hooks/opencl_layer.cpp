@@ -1,0 +1,346 @@
+// The OpenCL loader layer. Unless it is lazy, a command costs it two tests of a value.
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstring>
+#include <tuple>
+
+#include "watch/hooks/opencl_driver.hpp"
+#include "watch/hooks/opencl_objects.hpp"
+
+namespace gpuassay::watch {
+namespace {
+
+using client::Claim;
+
+constexpr cl_int out_of_memory = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+
+bool lazy = false;
+
+// Never destroyed: programs release memory while they exit.
+OpenClObjects& objects() {
+  static auto& all = *new OpenClObjects;
+  return all;
+}
+
+bool is_shortage(cl_int status) {
+  return status == out_of_memory || status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY ||
+         status == CL_INVALID_BUFFER_SIZE;
+}
+
+template <class Result>
+Result give(Result result, cl_int status, cl_int* error) {
+  if (error != nullptr) *error = status;
+  return result;
+}
+
+// Making and releasing memory.
+
+template <class Create>
+cl_mem create(cl_context context, Kind kind, std::uint64_t bytes, cl_int* error, Create call) {
+  // The driver has its own errors for these.
+  if (context == nullptr || bytes == 0) return call(error);
+  std::optional<Claim> claim = Claim::make(device_of(context), kind, bytes, lazy);
+  if (!claim) return give<cl_mem>(nullptr, out_of_memory, error);
+  cl_int status = CL_SUCCESS;
+  cl_mem object = call(&status);
+  if (object != nullptr) {
+    claim->grant(bytes);
+    objects().add(object, std::move(*claim));
+  } else if (is_shortage(status)) {
+    claim->record_shortage();
+  }
+  return give(object, status, error);
+}
+
+template <class Create>
+cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void* host, cl_int* error, Create call) {
+  const bool is_view_of_svm = (flags & CL_MEM_USE_HOST_PTR) != 0 && objects().is_in_svm(host);
+  return is_view_of_svm ? call(error) : create(context, Kind::buffer, bytes, error, call);
+}
+
+// Only the driver knows the size of every format's texel, so the ledger is asked second.
+template <class Create>
+cl_mem create_image(cl_context context, const cl_image_desc* shape, cl_int* error, Create call) {
+  cl_int status = CL_SUCCESS;
+  cl_mem image = call(&status);
+  if (image == nullptr) {
+    if (is_shortage(status) && context != nullptr) client::record_unspecified_shortage(device_of(context));
+    return give(image, status, error);
+  }
+  if (shape->buffer != nullptr) {
+    objects().add_view(image, shape->buffer);
+    return give(image, status, error);
+  }
+  const auto made = [&](cl_int* outcome) { return give(image, status, outcome); };
+  if (create(context, Kind::image, image_bytes(image, *shape), error, made) != nullptr) return image;
+  below.clReleaseMemObject(image);
+  return nullptr;
+}
+
+cl_image_desc shape_of(cl_mem_object_type type, size_t width, size_t height, size_t depth) {
+  cl_image_desc shape{};
+  shape.image_type = type;
+  shape.image_width = width;
+  shape.image_height = height;
+  shape.image_depth = depth;
+  return shape;
+}
+
+void watch_buffers(cl_icd_dispatch& table) {
+  table.clCreateBuffer = [](cl_context context, cl_mem_flags flags, size_t bytes, void* host, cl_int* error) {
+    return create_buffer(context, flags, bytes, host, error,
+                         [&](cl_int* status) { return below.clCreateBuffer(context, flags, bytes, host, status); });
+  };
+  table.clCreateBufferWithProperties = [](cl_context context, const cl_mem_properties* properties, cl_mem_flags flags,
+                                          size_t bytes, void* host, cl_int* error) {
+    return create_buffer(context, flags, bytes, host, error, [&](cl_int* status) {
+      return below.clCreateBufferWithProperties(context, properties, flags, bytes, host, status);
+    });
+  };
+  table.clCreatePipe = [](cl_context context, cl_mem_flags flags, cl_uint packet_bytes, cl_uint packets,
+                          const cl_pipe_properties* properties, cl_int* error) {
+    return create(context, Kind::pipe, std::uint64_t{packet_bytes} * packets, error, [&](cl_int* status) {
+      return below.clCreatePipe(context, flags, packet_bytes, packets, properties, status);
+    });
+  };
+  table.clCreateSubBuffer = [](cl_mem parent, auto... rest) {
+    cl_mem object = below.clCreateSubBuffer(parent, rest...);
+    if (object != nullptr) objects().add_view(object, parent);
+    return object;
+  };
+  table.clRetainMemObject = [](cl_mem object) {
+    objects().retain(object);
+    return below.clRetainMemObject(object);
+  };
+  table.clReleaseMemObject = [](cl_mem object) {
+    // First, since the driver may then give the handle to another thread.
+    objects().release(object);
+    return below.clReleaseMemObject(object);
+  };
+}
+
+void watch_images(cl_icd_dispatch& table) {
+  table.clCreateImage = [](cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                           const cl_image_desc* shape, void* host, cl_int* error) {
+    return create_image(context, shape, error, [&](cl_int* status) {
+      return below.clCreateImage(context, flags, format, shape, host, status);
+    });
+  };
+  table.clCreateImageWithProperties = [](cl_context context, const cl_mem_properties* properties, cl_mem_flags flags,
+                                         const cl_image_format* format, const cl_image_desc* shape, void* host,
+                                         cl_int* error) {
+    return create_image(context, shape, error, [&](cl_int* status) {
+      return below.clCreateImageWithProperties(context, properties, flags, format, shape, host, status);
+    });
+  };
+  table.clCreateImage2D = [](cl_context context, cl_mem_flags flags, const cl_image_format* format, size_t width,
+                             size_t height, size_t pitch, void* host, cl_int* error) {
+    const cl_image_desc shape = shape_of(CL_MEM_OBJECT_IMAGE2D, width, height, 1);
+    return create_image(context, &shape, error, [&](cl_int* status) {
+      return below.clCreateImage2D(context, flags, format, width, height, pitch, host, status);
+    });
+  };
+  table.clCreateImage3D = [](cl_context context, cl_mem_flags flags, const cl_image_format* format, size_t width,
+                             size_t height, size_t depth, size_t pitch, size_t slice, void* host, cl_int* error) {
+    const cl_image_desc shape = shape_of(CL_MEM_OBJECT_IMAGE3D, width, height, depth);
+    return create_image(context, &shape, error, [&](cl_int* status) {
+      return below.clCreateImage3D(context, flags, format, width, height, depth, pitch, slice, host, status);
+    });
+  };
+}
+
+void* allocate_svm(cl_context context, cl_svm_mem_flags flags, size_t bytes, cl_uint alignment) {
+  if (context == nullptr || bytes == 0) return below.clSVMAlloc(context, flags, bytes, alignment);
+  std::optional<Claim> claim = Claim::make(device_of(context), Kind::svm, bytes);
+  if (!claim) return nullptr;
+  void* start = below.clSVMAlloc(context, flags, bytes, alignment);
+  if (start == nullptr) {
+    claim->record_shortage();
+    return nullptr;
+  }
+  claim->grant(bytes);
+  objects().add_svm(start, bytes, std::move(*claim));
+  return start;
+}
+
+void watch_svm(cl_icd_dispatch& table) {
+  table.clSVMAlloc = allocate_svm;
+  table.clSVMFree = [](cl_context context, void* start) {
+    objects().take_svm(start);
+    below.clSVMFree(context, start);
+  };
+  table.clEnqueueSVMFree = [](cl_command_queue queue, cl_uint count, void** starts, auto free_function, auto... rest) {
+    // A function of the program's own frees through clSVMFree, or not at all.
+    std::vector<std::pair<std::size_t, Claim>> taken(free_function == nullptr && starts != nullptr ? count : 0);
+    for (std::size_t index = 0; index < taken.size(); ++index) {
+      taken[index] = objects().take_svm(starts[index]);
+    }
+    const cl_int status = below.clEnqueueSVMFree(queue, count, starts, free_function, rest...);
+    for (std::size_t index = 0; index < taken.size() && status != CL_SUCCESS; ++index) {
+      auto& [bytes, claim] = taken[index];
+      if (bytes != 0) objects().add_svm(starts[index], bytes, std::move(claim));
+    }
+    return status;
+  };
+}
+
+// Commands, which are where a lazy driver finds memory, or fails to.
+
+template <class Call>
+cl_int enqueue(cl_command_queue queue, std::span<const cl_mem> used, cl_kernel kernel, Call call) {
+  if (lazy && !objects().use(used, kernel)) return out_of_memory;
+  const cl_int status = call();
+  if (status == out_of_memory) client::record_unspecified_shortage(device_of(queue));
+  return status;
+}
+
+template <class Wanted, class Given>
+Wanted only(Given given) {
+  if constexpr (std::is_same_v<Wanted, Given>) return given;
+  return nullptr;
+}
+
+// For a command whose kernel or memory objects are its two arguments after the queue.
+template <auto Function>
+void watch_command(cl_icd_dispatch& table) {
+  table.*Function = [](cl_command_queue queue, auto first, auto second, auto... rest) {
+    const std::array used{only<cl_mem>(first), only<cl_mem>(second)};
+    return enqueue(queue, used, only<cl_kernel>(first),
+                   [&] { return (below.*Function)(queue, first, second, rest...); });
+  };
+}
+
+template <auto Function>
+void watch_mapping(cl_icd_dispatch& table) {
+  table.*Function = [](cl_command_queue queue, cl_mem object, auto... rest) {
+    std::tuple arguments(queue, object, rest...);
+    cl_int status = CL_SUCCESS;
+    cl_int* error = std::exchange(std::get<cl_int*>(arguments), &status);
+    void* mapped = nullptr;
+    status = enqueue(queue, {&object, 1}, nullptr, [&] {
+      mapped = std::apply(below.*Function, arguments);
+      return status;
+    });
+    return give(mapped, status, error);
+  };
+}
+
+template <auto... Functions>
+void watch_each_command(cl_icd_dispatch& table) {
+  (watch_command<Functions>(table), ...);
+}
+
+void watch_commands(cl_icd_dispatch& table) {
+  using Table = cl_icd_dispatch;
+  watch_each_command<&Table::clEnqueueReadBuffer, &Table::clEnqueueWriteBuffer, &Table::clEnqueueCopyBuffer,
+                     &Table::clEnqueueReadBufferRect, &Table::clEnqueueWriteBufferRect, &Table::clEnqueueCopyBufferRect,
+                     &Table::clEnqueueFillBuffer, &Table::clEnqueueReadImage, &Table::clEnqueueWriteImage,
+                     &Table::clEnqueueCopyImage, &Table::clEnqueueFillImage, &Table::clEnqueueCopyImageToBuffer,
+                     &Table::clEnqueueCopyBufferToImage, &Table::clEnqueueNDRangeKernel, &Table::clEnqueueTask>(table);
+  watch_mapping<&Table::clEnqueueMapBuffer>(table);
+  watch_mapping<&Table::clEnqueueMapImage>(table);
+  table.clEnqueueMigrateMemObjects = [](cl_command_queue queue, cl_uint count, const cl_mem* list, auto... rest) {
+    return enqueue(queue, {list, list != nullptr ? count : 0}, nullptr,
+                   [&] { return below.clEnqueueMigrateMemObjects(queue, count, list, rest...); });
+  };
+  table.clEnqueueNativeKernel = [](cl_command_queue queue, auto function, void* block, size_t block_bytes,
+                                   cl_uint count, const cl_mem* list, auto... rest) {
+    return enqueue(queue, {list, list != nullptr ? count : 0}, nullptr, [&] {
+      return below.clEnqueueNativeKernel(queue, function, block, block_bytes, count, list, rest...);
+    });
+  };
+}
+
+void watch_kernel_arguments(cl_icd_dispatch& table) {
+  table.clSetKernelArg = [](cl_kernel kernel, cl_uint index, size_t bytes, const void* value) {
+    const cl_int status = below.clSetKernelArg(kernel, index, bytes, value);
+    if (status != CL_SUCCESS || bytes != sizeof(void*)) return status;
+    cl_mem object = nullptr;
+    if (value != nullptr) std::memcpy(static_cast<void*>(&object), value, bytes);
+    objects().set_argument(kernel, index, object);
+    return status;
+  };
+  table.clSetKernelArgSVMPointer = [](cl_kernel kernel, cl_uint index, const void* value) {
+    const cl_int status = below.clSetKernelArgSVMPointer(kernel, index, value);
+    if (status == CL_SUCCESS) objects().set_argument(kernel, index, nullptr);
+    return status;
+  };
+  table.clCloneKernel = [](cl_kernel kernel, cl_int* error) {
+    cl_kernel clone = below.clCloneKernel(kernel, error);
+    if (clone != nullptr) objects().copy_arguments(kernel, clone);
+    return clone;
+  };
+  table.clRetainKernel = [](cl_kernel kernel) {
+    objects().retain(kernel);
+    return below.clRetainKernel(kernel);
+  };
+  table.clReleaseKernel = [](cl_kernel kernel) {
+    objects().release(kernel);
+    return below.clReleaseKernel(kernel);
+  };
+}
+
+cl_int describe_device(cl_device_id device, cl_device_info question, size_t room, void* answer, size_t* size) {
+  const cl_int status = below.clGetDeviceInfo(device, question, room, answer, size);
+  const bool is_memory_size = question == CL_DEVICE_GLOBAL_MEM_SIZE || question == CL_DEVICE_MAX_MEM_ALLOC_SIZE ||
+                              question == CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE;
+  if (status != CL_SUCCESS || !is_memory_size || answer == nullptr || room < sizeof(cl_ulong)) return status;
+  cl_ulong bytes = 0;
+  std::memcpy(&bytes, answer, sizeof(bytes));
+  bytes = client::room(std::nullopt, {bytes, 0}).total_bytes;
+  std::memcpy(answer, &bytes, sizeof(bytes));
+  return status;
+}
+
+void install(cl_icd_dispatch& table) {
+  lazy = client::is_lazy();
+  table.clGetDeviceInfo = describe_device;
+  watch_buffers(table);
+  watch_images(table);
+  watch_svm(table);
+  watch_commands(table);
+  if (lazy) watch_kernel_arguments(table);
+  const auto unlock = [] { objects().mutex().unlock(); };
+  pthread_atfork([] { objects().mutex().lock(); }, unlock, unlock);
+  client::announce(Api::opencl);
+}
+
+}  // namespace
+}  // namespace gpuassay::watch
+
+#pragma GCC visibility push(default)
+extern "C" cl_int clGetLayerInfo(cl_layer_info question, size_t room, void* answer, size_t* size) {
+  static constexpr cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+  static constexpr auto name = std::to_array("gpuassay watch");
+  if (question != CL_LAYER_API_VERSION && question != CL_LAYER_NAME) return CL_INVALID_VALUE;
+  const auto value = question == CL_LAYER_NAME ? std::as_bytes(std::span(name.begin(), name.end()))
+                                               : std::as_bytes(std::span(&version, 1));
+  if (size != nullptr) *size = value.size();
+  if (answer == nullptr) return CL_SUCCESS;
+  if (room < value.size()) return CL_INVALID_VALUE;
+  std::memcpy(answer, value.data(), value.size());
+  return CL_SUCCESS;
+}
+
+extern "C" cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries,
+                              const cl_icd_dispatch** own) {
+  using namespace gpuassay::watch;
+  static cl_icd_dispatch table;
+  static std::atomic_flag started;
+  if (!client::connect()) return CL_INVALID_OPERATION;
+  if (started.test_and_set()) {
+    // The layer has one table of what is below it, and that leads into the first loader.
+    client::announce(Api::opencl, "the program has two OpenCL loaders, and only the first to start is watched");
+    return CL_INVALID_OPERATION;
+  }
+  *own_entries = std::min<cl_uint>(entries, sizeof(table) / sizeof(void*));
+  std::copy_n(reinterpret_cast<const std::byte*>(target), *own_entries * sizeof(void*),
+              reinterpret_cast<std::byte*>(&below));
+  table = below;
+  install(table);
+  *own = &table;
+  return CL_SUCCESS;
+}
+#pragma GCC visibility pop

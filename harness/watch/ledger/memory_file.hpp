@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+namespace gpuassay::watch {
+
+/// An open file that lives in memory. It outlives any crash of a process that uses it, and leaves nothing behind.
+/// It is closed on exec, and keeps clear of the low descriptors that programs and shells take for their own.
+class MemoryFile {
+ public:
+  /// A new, empty file. Throws std::system_error, as `open` does.
+  static MemoryFile create();
+  /// Opens the file at another's `address`, with locks of its own.
+  static MemoryFile open(const std::string& address);
+
+  MemoryFile(MemoryFile&& other) noexcept { std::swap(descriptor_, other.descriptor_); }
+  MemoryFile& operator=(MemoryFile&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+  ~MemoryFile();
+
+  int descriptor() const { return descriptor_; }
+  /// The path by which other processes of this user open it, for as long as this one has it open.
+  std::string address() const;
+
+ private:
+  MemoryFile(int descriptor, const std::string& action);
+
+  int descriptor_ = -1;
+};
+
+}  // namespace gpuassay::watch
