@@ -1,1 +1,65 @@
+add_library(gpuassay_watch_books STATIC ledger/books.cpp ledger/ledger.cpp ledger/memory_file.cpp ledger/records.cpp)
+target_include_directories(gpuassay_watch_books PUBLIC ..)
+target_link_libraries(gpuassay_watch_books PUBLIC Threads::Threads)
+
+# The watcher's side.
+add_library(
+  gpuassay_watcher STATIC
+  command.cpp
+  json.cpp
+  minimum.cpp
+  run.cpp
+  summary.cpp
+  survey.cpp
+  verdict.cpp
+  watch.cpp)
+target_link_libraries(gpuassay_watcher PUBLIC gpuassay_watch_books PRIVATE gpuassay_supervisor
+                                                                           nlohmann_json::nlohmann_json)
+gpuassay_embed(gpuassay_watcher watch/report.hpp gpuassay::watch ../reports/report.css timeline.css timeline.html
+               timeline.js)
 target_sources(gpuassay PRIVATE ../cli/watch_command.cpp)
+target_link_libraries(gpuassay PRIVATE gpuassay_watcher)
+
+# The libraries that are loaded into other programs. They link no loader or driver, and are never unloaded.
+function(gpuassay_add_hook name type)
+  add_library(gpuassay_watch_${name} ${type} ${ARGN})
+  set_target_properties(gpuassay_watch_${name} PROPERTIES OUTPUT_NAME gpuassay-watch-${name} INSTALL_RPATH "$ORIGIN"
+                                                          LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
+  target_include_directories(gpuassay_watch_${name} PUBLIC ..)
+  target_link_options(gpuassay_watch_${name} PRIVATE LINKER:-z,nodelete)
+  add_dependencies(gpuassay gpuassay_watch_${name})
+  install(TARGETS gpuassay_watch_${name} LIBRARY DESTINATION "${GPUASSAY_WORKER_PATH}" COMPONENT runtime)
+endfunction()
+
+gpuassay_add_hook(ledger SHARED hooks/client.cpp)
+target_link_libraries(gpuassay_watch_ledger PRIVATE gpuassay_watch_books)
+
+set(layer_header "")
+if(GPUASSAY_WITH_OPENCL)
+  find_file(OPENCL_LAYER_HEADER CL/cl_layer.h HINTS ${OpenCL_INCLUDE_DIRS})
+  set(layer_header "${OPENCL_LAYER_HEADER}")
+endif()
+gpuassay_optional_part(WATCH_OPENCL layer_header "OpenCL's CL/cl_layer.h")
+if(GPUASSAY_WITH_WATCH_OPENCL)
+  gpuassay_add_hook(opencl MODULE hooks/opencl_driver.cpp hooks/opencl_layer.cpp hooks/opencl_objects.cpp)
+  target_include_directories(gpuassay_watch_opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+  target_compile_definitions(gpuassay_watch_opencl PRIVATE CL_TARGET_OPENCL_VERSION=300)
+  target_link_libraries(gpuassay_watch_opencl PRIVATE gpuassay_watch_ledger)
+endif()
+
+set(cupti_include "")
+if(GPUASSAY_WITH_CUDA AND TARGET CUDA::cupti)
+  find_path(CUPTI_INCLUDE_DIR cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include")
+  set(cupti_include "${CUPTI_INCLUDE_DIR}")
+endif()
+gpuassay_optional_part(WATCH_CUDA cupti_include "the CUDA toolkit's CUPTI")
+if(GPUASSAY_WITH_WATCH_CUDA)
+  gpuassay_add_hook(cuda MODULE hooks/cuda_driver.cpp hooks/cuda_injection.cpp hooks/cuda_objects.cpp)
+  target_include_directories(gpuassay_watch_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
+  target_compile_definitions(gpuassay_watch_cuda PRIVATE GPUASSAY_CUPTI_LIBRARY="${CUDA_cupti_LIBRARY}")
+  target_link_libraries(gpuassay_watch_cuda PRIVATE gpuassay_watch_ledger ${CMAKE_DL_LIBS})
+endif()
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,201 @@
+"""The command line, and what passes through it."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+COUNT_SIGNALS = """
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    print(os.getpid(), flush=True)
+    seen = [signal.sigwaitinfo({%d}).si_pid]
+    while more := signal.sigtimedwait({%d}, 0.3):
+        seen.append(more.si_pid)
+    print(seen)
+"""
+
+
+def state_of(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    except OSError:
+        return "Z"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def run(watch, *words):
+    return subprocess.run([watch.program, "watch", *words], capture_output=True, text=True, env=watch.environment)
+
+
+def test_arguments_input_output_and_status_pass_through(watch):
+    words = ["[1,2]", "--", "", "--help", "check", "++", "a b", "--report", "é\n"]
+    text = "print(sys.argv[1:], sys.stdin.read()), print('own', file=sys.stderr), sys.exit(42)"
+    process = watch.start([*watch.script("raw_opencl", text), *words], stdin=subprocess.PIPE)
+    report = watch.finish(process, 42, given="fed")
+    assert report["out"] == f"{words} fed\n"
+    assert report["err"].startswith("own\ngpuassay watch: ")
+    assert report["run"]["command"][-len(words) :] == words
+
+
+def test_the_dashes_are_optional(watch):
+    ran = run(watch, "--lazy", "--max-peak", "1", "--memory-budget=1k", "echo", "--lazy", "--", "[a,b]")
+    assert ran.stdout == "--lazy -- [a,b]\n"
+
+
+def test_the_command_inherits_descriptors_and_signal_settings_and_no_others(watch):
+    def set_up():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR2})
+        os.close(0)
+
+    for command in (["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"], ["ls", "/proc/self/fd"]):
+        alone = subprocess.run(command, capture_output=True, text=True, preexec_fn=set_up).stdout
+        assert watch(command, status=1, preexec_fn=set_up)["out"] == alone != ""
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGRTMIN])
+def test_a_signal_reaches_the_command_once(watch, send, number):
+    # PoCL's threads must start with the signals blocked too.
+    text = COUNT_SIGNALS.replace("print(os", "import raw_opencl; print(os") % (number, number)
+    process = watch.start(watch.script("os.path", text), start_new_session=True)
+    process.stdout.readline()
+    send(process.pid, number)
+    assert json.loads(watch.finish(process)["out"]) == [process.pid if send is os.kill else os.getpid()]
+
+
+def test_a_signal_that_ends_the_command_ends_watch_after_its_report(watch):
+    process = watch.start(watch.script("raw_opencl", "buffer(9), print(flush=True), signal.pause()"))
+    process.stdout.readline()
+    process.terminate()
+    assert watch.finish(process, -signal.SIGTERM)["peak_bytes"] == 9
+
+
+def test_stopping_continuing_and_killing_pass_through(watch):
+    process = watch.start(["sh", "-c", "echo $$; exec sleep 60"], process_group=0)
+    both = [process.pid, int(process.stdout.readline())]
+    for number, state in [(signal.SIGTSTP, "T"), (signal.SIGCONT, "S"), (signal.SIGKILL, "Z")]:
+        process.send_signal(number)
+        wait_until(lambda state=state: all(state_of(pid) == state for pid in both))
+    process.communicate()
+
+
+@pytest.mark.parametrize(
+    ("options", "broken"),
+    [
+        (["--max-peak", "7024096", "--no-failed-allocations"], []),
+        (["--max-peak", "7024095"], ["--max-peak"]),
+        (["--no-leaks"], ["--no-leaks"]),
+        (["--no-leaks", "--fail-allocation", "1", "--no-failed-allocations"], ["--no-failed-allocations"]),
+    ],
+)
+def test_limits_give_the_exit_status(watch, options, broken):
+    report = watch([watch.build / "tests/known-allocations"], *options, status=1 if broken else 0)
+    assert [limit.split(":")[0] for limit in report["broken_limits"]] == broken
+    assert all(limit in report["err"] for limit in report["broken_limits"])
+
+
+def test_a_command_that_uses_no_device_is_no_success(watch):
+    report = watch(["true"], "--no-leaks", status=1)
+    assert watch.figures(report) == (None, None, None, None)
+    assert "the hook never loaded" in report["err"]
+    assert "made no OpenCL or CUDA call" in report["problems"][-1]
+
+
+@pytest.mark.parametrize("lingers", [False, True])
+def test_a_loader_without_layers_is_named(watch, lingers):
+    folder = watch.build / "tests/layerless"
+    command = ["true"]
+    if lingers:
+        command = ["sh", "-c", f"LD_PRELOAD={folder}/libOpenCL.so.1 sleep 0.7; true"]
+    else:
+        watch.prepend("LD_LIBRARY_PATH", folder)
+    report = watch(command, status=1)
+    assert re.search(f"{folder}/libOpenCL.so.1 has no support for layers.*LD_PRELOAD=/", report["err"])
+
+
+def test_a_cleared_environment_is_named(watch):
+    script = watch.script("raw_opencl", "import time; buffer(8), time.sleep(0.7)")
+    report = watch(["env", "-u", "OPENCL_LAYERS", "-u", "GPUASSAY_WATCH_LEDGER", *script], status=1)
+    assert "started without the variables that load the hooks" in report["err"]
+
+
+def test_a_missing_hook_is_named(watch):
+    (watch.folder / "bin").mkdir()
+    watch.program = shutil.copy(watch.program, watch.folder / "bin")
+    report = watch([watch.build / "tests/known-allocations"], status=1)
+    assert "libgpuassay-watch-opencl.so is missing" in report["err"]
+
+
+def test_other_layers_stay_and_a_nested_watch_takes_over(watch):
+    watch.environment["OPENCL_LAYERS"] = "/another/layer.so"
+    script = watch.script("raw_opencl", "buffer(8), print(os.environ['OPENCL_LAYERS'])")
+    report = watch([watch.program, "watch", "--", *script], status=1)
+    assert re.fullmatch(r"/another/layer.so:[^:]*opencl.so\n", report["out"])
+    assert "peak 8 B" in report["err"]
+
+
+def test_a_process_that_outlives_the_command_is_reported(watch):
+    text = """
+        lifeline = os.dup(0)
+        ready, tell = os.pipe()
+        if os.fork() == 0:
+            buffer(11), os.write(tell, b"x"), os.read(lifeline, 1), os._exit(0)
+        os.read(ready, 1)
+    """
+    process = watch.start(watch.script("raw_opencl", text), stdin=subprocess.PIPE)
+    process.wait()
+    report = watch.finish(process)
+    assert report["leaked_bytes"] == 11
+    assert "outlived" in report["warnings"][0]
+
+
+def test_watch_itself_loads_no_driver(watch):
+    maps = watch.opencl("print(open(f'/proc/{os.getppid()}/maps').read())")["out"]
+    assert "bin/gpuassay" in maps
+    assert not re.search("libOpenCL|libcuda|libpocl|libcupti", maps)
+
+
+def test_the_page_holds_the_report_as_text(watch):
+    nasty = "</script><b>\x1b[31m/* report.css */"
+    report = watch([sys.executable, "-Sc", "", nasty, os.fsdecode(b"\xff")], status=1)
+    page = watch.report_file.with_suffix(".html").read_text(encoding="utf-8")
+    data = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.DOTALL)[1])
+    assert data["run"] == report["run"]
+    assert data["run"]["command"][-2:] == [nasty, "\ufffd"]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ([], 2, "needs a command"),
+        (["--"], 2, "needs a command"),
+        (["--memory-budget", "lots", "--", "true"], 2, "not a size"),
+        (["--fail-allocation", "0", "--", "true"], 2, "not a whole number"),
+        (["--find-minimum", "--fail-allocation", "1", "--", "true"], 2, "excludes"),
+        (["--budget", "1m", "--", "echo", "ran"], 2, "--budget"),
+        (["--report", "/", "--", "echo", "ran"], 2, "it is a folder"),
+        (["--report", "/dev/null/x.json", "--", "echo", "ran"], 2, "cannot write"),
+        (["--report", "x.html", "--", "echo", "ran"], 2, "names the JSON file"),
+        (["--", "no-such-program"], 127, "cannot run no-such-program"),
+        (["--", "/dev/null"], 126, "Permission denied"),
+    ],
+)
+def test_bad_usage_is_explained_before_anything_runs(watch, words, status, message):
+    ran = run(watch, *words)
+    assert (ran.returncode, ran.stdout) == (status, "")
+    assert message in ran.stderr

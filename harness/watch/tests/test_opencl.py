@@ -1,0 +1,247 @@
+"""What the layer counts, and what it refuses."""
+
+import re
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+MiB = 1 << 20
+OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+
+
+@pytest.mark.parametrize("driver", [None, "libRusticlOpenCL.so.1", OCLGRIND])
+def test_a_c_program_gives_exact_figures(watch, driver):
+    if driver:
+        if not Path(OCLGRIND).exists():
+            pytest.skip("the other drivers are not installed")
+        watch.environment["OCL_ICD_VENDORS"] = driver
+    report = watch([watch.build / "tests/known-allocations"])
+    assert watch.figures(report) == (7_024_096, 300, 5, 0)
+    at_peak = [(1, 4_000_000, "buffer"), (1, 2_020_000, "buffer"), (1, 1_000_000, "buffer"), (1, 4096, "image")]
+    assert watch.sizes(report["live_at_peak"]) == at_peak
+    assert watch.sizes(report["largest"]) == [*at_peak, (1, 300, "buffer")]
+    assert watch.sizes(report["leaks"]) == [(1, 300, "buffer")]
+    assert max(report["timeline"]["highest_bytes"]) == 7_024_096
+    assert "peak 6.699 MiB (7024096 bytes); 5 allocations, 0 failed; 300 B never released" in report["err"]
+
+
+def test_clinfo_shows_the_reduced_size(watch):
+    report = watch(["clinfo", "--raw"], "--memory-budget", "256MiB")
+    for name in ("CL_DEVICE_GLOBAL_MEM_SIZE", "CL_DEVICE_MAX_MEM_ALLOC_SIZE"):
+        assert re.findall(rf"{name} +(\d+)", report["out"]) == [str(256 * MiB)]
+
+
+def test_a_budget_never_enlarges_a_device(watch):
+    report = watch(["clinfo", "--raw"], "--memory-budget", "1000TiB")
+    assert int(re.findall(r"CL_DEVICE_GLOBAL_MEM_SIZE +(\d+)", report["out"])[0]) < 1000 << 40
+
+
+def test_images_count_their_texels_and_views_count_nothing(watch):
+    report = watch.opencl("""
+        image(IMAGE_3D, 8, 4, 2, layers=9), image(IMAGE_2D_ARRAY, 16, 4, layers=3)
+        parent = buffer(4096)
+        view = image(IMAGE_1D_BUFFER, 1024, parent=parent)
+        release(parent)
+        call("clRetainMemObject", parent)
+        release(view)
+        release(buffer(10))
+        release(parent)
+    """)
+    assert watch.figures(report) == (256 + 768 + 4096 + 10, 256 + 768, 4, 0)
+
+
+def test_shared_virtual_memory_is_counted_once(watch):
+    text = """
+        first, second = svm(3 * MiB), svm(MiB)
+        assert first and second and svm(1) is None
+        release(buffer(MiB, USE_HOST_PTR, first))
+        call("clEnqueueSVMFree", queue, 1, byref(c_void_p(first)), None, None, 0, None, None)
+        call("clFinish", queue)
+        pointer_from("clSVMFree", context, second)
+        assert svm(4 * MiB)
+    """
+    assert watch.figures(watch.opencl(text, "--memory-budget", "4MiB")) == (4 * MiB, 4 * MiB, 3, 1)
+
+
+def test_the_budget_is_exact_and_gives_the_apis_own_error(watch):
+    text = """
+        held = buffer(600)
+        assert status_of(buffer, 401) == status_of(buffer, 401) == OUT_OF_MEMORY
+        assert status_of(buffer, 2**64 - 1) == status_of(image, IMAGE_3D, 8, 8, 8) == OUT_OF_MEMORY
+        release(buffer(400))
+        assert status_of(buffer, 1000) == OUT_OF_MEMORY
+        release(held)
+        release(buffer(1000))
+    """
+    report = watch.opencl(text, "--memory-budget", "1000")
+    assert watch.figures(report) == (1000, 0, 3, 5)
+    first, *_, last = report["failures"]
+    assert (first["bytes"], first["live_bytes"], first["allowed_bytes"], first["attempts"]) == (401, 600, 1000, 2)
+    assert (first["cause"], first["recovered"], watch.sizes(first["holders"])) == (
+        "budget",
+        False,
+        [(1, 600, "buffer")],
+    )
+    assert (last["recovered"], last["freed_bytes"]) == (True, 600)
+
+
+def test_the_drivers_own_errors_pass_and_only_shortage_is_a_failure(watch):
+    report = watch.opencl("""
+        assert status_of(buffer, 0) == -61
+        assert status_of(buffer, 64, USE_HOST_PTR) == -37
+        assert status_of(buffer, 1 << 60) != 0
+    """)
+    assert watch.figures(report) == (0, 0, 0, 1)
+    assert [failure["cause"] for failure in report["failures"]] == ["driver"]
+
+
+def test_fail_allocation_fails_from_the_nth_on(watch):
+    report = watch.opencl("print([status_of(buffer, 8) for _ in range(5)])", "--fail-allocation", "3")
+    assert report["out"] == "[0, 0, -4, -4, -4]\n"
+    assert (report["failures"][0]["number"], report["failures"][0]["cause"]) == (3, "injected")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "write(late)",
+        "write(part_of(late))",
+        "copy(early, late)",
+        "map_(late)",
+        "migrate(late)",
+        "(set_argument(touch := kernel(), late), call('clRetainKernel', touch), call('clReleaseKernel', touch),"
+        " launch(touch))",
+    ],
+)
+def test_lazy_fails_at_first_use_and_for_good(watch, use):
+    text = f"""
+        early, late, unused = buffer(3 * MiB), buffer(2 * MiB), buffer(64 * MiB)
+        write(early)
+        assert status_of(lambda: {use}) == OUT_OF_MEMORY
+        write(early)
+        release(early), release(unused)
+        assert status_of(write, late) == OUT_OF_MEMORY
+        late = buffer(4 * MiB)
+        write(late)
+    """
+    report = watch.opencl(text, "--memory-budget", "4MiB", "--lazy")
+    assert watch.figures(report) == (4 * MiB, 4 * MiB, 4, 1)
+    assert report["failures"][0]["freed_bytes"] == 3 * MiB
+
+
+def test_lazy_counts_only_a_kernels_last_argument_and_defers_injected_failures(watch):
+    text = """
+        first, second, third, touch = buffer(100), buffer(20), buffer(8), kernel()
+        set_argument(touch, first), set_argument(touch, second), launch(touch)
+        assert status_of(write, third) == OUT_OF_MEMORY
+    """
+    assert watch.figures(watch.opencl(text, "--lazy", "--fail-allocation", "3")) == (20, 120, 3, 1)
+
+
+def test_threads_are_counted_exactly(watch):
+    report = watch.opencl("""
+        import threading
+        barrier = threading.Barrier(4)
+        def work():
+            for _ in range(500):
+                release(buffer(64))
+            barrier.wait()
+            held = buffer(1000)
+            barrier.wait()
+            release(held)
+        for _ in range(4):
+            threading.Thread(target=work).start()
+    """)
+    assert watch.figures(report) == (4000, 0, 2004, 0)
+
+
+def test_children_share_the_budget_and_give_it_back_however_they_end(watch):
+    text = """
+        import subprocess
+        def child(text):
+            return subprocess.run([sys.executable, "-Sc", "import os; from raw_opencl import *; " + text]).returncode
+        held = buffer(100)
+        assert child("buffer(900)") == 0
+        assert child("buffer(900); os.kill(os.getpid(), 9)") == -9
+        assert child("buffer(900); os.execvp('sh', ['sh', '-c', '%s/tests/opencl-loops allocate 20'])") == 0
+        assert child("assert status_of(buffer, 901) == OUT_OF_MEMORY") == 0
+        release(held)
+    """
+    report = watch.opencl(text % watch.build, "--memory-budget", "1000")
+    assert watch.figures(report) == (1000, 2704, 25, 1)
+    assert watch.sizes(report["leaks"])[0] == (3, 900, "buffer")
+
+
+def test_a_forked_child_has_its_own_allocations(watch):
+    report = watch.opencl("""
+        held = buffer(100)
+        if os.fork() == 0:
+            release(held)
+            buffer(7)
+            os._exit(0)
+        assert os.wait()[1] == 0
+        release(buffer(3))
+        release(held)
+    """)
+    assert watch.figures(report) == (107, 7, 3, 0)
+
+
+@pytest.mark.parametrize(
+    ("crash", "number"), [("os.kill(os.getpid(), 9)", signal.SIGKILL), ("ctypes.string_at(0)", signal.SIGSEGV)]
+)
+def test_the_figures_survive_a_crash(watch, crash, number):
+    report = watch.opencl(f"buffer(5), release(buffer(70)), {crash}", status=-number)
+    assert watch.figures(report) == (75, 5, 2, 0)
+    assert (report["run"]["signal"], report["run"]["exit_status"]) == (number, None)
+    assert f"killed by {number.name}" in report["err"]
+
+
+def test_find_minimum_is_exact_for_a_fixed_need(watch):
+    report = watch([watch.build / "tests/known-allocations"], "--find-minimum")
+    assert report["minimum"] == {"passes_at_bytes": 7_024_096, "fails_at_bytes": 7_024_095}
+    assert len(re.findall("watch: (passes|fails) under", report["err"])) == 2
+
+
+def test_find_minimum_goes_below_the_peak_and_reads_its_input_again(watch):
+    (watch.folder / "sizes").write_text("1000 3000")
+    text = """
+        needed, optional = map(int, sys.stdin.read().split())
+        buffer(needed), status_of(buffer, optional)
+    """
+    with (watch.folder / "sizes").open() as sizes:
+        report = watch.opencl(text, "--find-minimum", stdin=sizes)
+    assert report["minimum"] == {"passes_at_bytes": 1000, "fails_at_bytes": 999}
+    assert (report["run"]["memory_budget"], report["peak_bytes"]) == (1000, 1000)
+
+
+def test_find_minimum_says_when_there_is_none(watch):
+    report = watch.opencl("buffer(8), sys.exit(5)", "--find-minimum", status=5)
+    assert report["minimum"]["passes_at_bytes"] is None
+    assert "did not pass on its first run" in report["err"]
+    report = watch.opencl("buffer(8), os.mkdir('once')", "--find-minimum", "--memory-budget", "30", status=1)
+    assert "passed once, and then under no budget" in report["err"]
+
+
+def test_an_interrupted_search_keeps_what_it_knew(watch):
+    text = "status_of(buffer, 80) and (print(flush=True), signal.pause())"
+    process = watch.start(watch.script("raw_opencl", text), "--find-minimum")
+    process.stdout.readline()
+    process.terminate()
+    assert watch.finish(process, -signal.SIGTERM)["minimum"] == {"passes_at_bytes": 80, "fails_at_bytes": None}
+
+
+def test_a_pyopencl_sweep_that_leaves_its_arrays_in_cycles(watch):
+    pytest.importorskip("pyopencl")
+    sweep = [sys.executable, watch.programs / "scan_sweep.py"]
+    lazily = watch(sweep, "--memory-budget", "256MiB", "--lazy", status=1)
+    assert "MEM_OBJECT_ALLOCATION_FAILURE" in lazily["err"]
+    # PyOpenCL answers a refusal by collecting and asking again, which saves it where that is not too late.
+    at_once = watch(sweep, "--memory-budget", "256MiB", "--no-failed-allocations", status=1)
+    assert at_once["run"]["exit_status"] == 0
+    for report in (lazily, at_once):
+        assert "refused 64 MiB, the program released 184 MiB" in report["findings"][0]
+        assert "garbage collector" in report["err"]
+    collecting = watch([*sweep, "collect"], "--memory-budget", "256MiB", "--lazy", "--no-failed-allocations")
+    assert collecting["findings"] == []

@@ -1,0 +1,148 @@
+#include "watch/watch.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <iostream>
+
+#include "protocol/text.hpp"
+#include "reports/report_folder.hpp"
+#include "supervisor/plan.hpp"
+#include "watch/report.hpp"
+
+namespace gpuassay::watch {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Interrupted {};
+
+// None beside a device or pipe, such as /dev/stdout.
+std::optional<fs::path> page_beside(const fs::path& report) {
+  std::error_code error;
+  if (report.string().starts_with("/dev/fd/") || report.parent_path() == "/dev" || fs::is_other(report, error))
+    return std::nullopt;
+  return fs::path(report).replace_extension(".html");
+}
+
+// Before the run, which may be long.
+void check_writable(const fs::path& file) {
+  const auto refuse = [&](const std::string& why) {
+    throw supervisor::UsageError(fmt::format("--report: cannot write {}: {}", file.string(), why));
+  };
+  std::error_code error;
+  if (!file.has_filename() || fs::is_directory(file, error)) refuse("it is a folder; name a file, such as watch.json");
+  const fs::path folder = file.has_parent_path() ? file.parent_path() : ".";
+  fs::create_directories(folder, error);
+  if (error) refuse(error.message());
+  if (access((fs::exists(file, error) ? file : folder).c_str(), W_OK) != 0) refuse(std::strerror(errno));
+}
+
+void check_report_path(const fs::path& report) {
+  const std::optional<fs::path> page = page_beside(report);
+  if (page == report) {
+    throw supervisor::UsageError("--report names the JSON file, such as watch.json; the page is written beside it");
+  }
+  check_writable(report);
+  if (page) check_writable(*page);
+}
+
+void write_report(const fs::path& file, const Report& report) {
+  const std::string json = format_json(report);
+  reports::write_file(file, json);
+  if (const std::optional<fs::path> page = page_beside(file)) reports::write_file(*page, format_html(json));
+}
+
+std::uint64_t largest_device(const Run& run) {
+  std::uint64_t bytes = run.device_peak_bytes();
+  for (const Device& device : run.totals().devices) {
+    bytes = std::max(bytes, device.real_bytes);
+  }
+  return bytes;
+}
+
+// `input_start` is where standard input stood before the first run, if it is a file that can be read again.
+void search(CommandRunner& runner, off_t input_start, Report& report) {
+  const Options& options = report.options;
+  const auto passes = [&](const Run& run) {
+    return run.ending.is_success() && run.problems.empty() &&
+           !(options.no_failed_allocations && run.totals().failed_allocations > 0);
+  };
+  const auto trial = [&](std::uint64_t budget) -> std::optional<std::uint64_t> {
+    if (input_start >= 0) lseek(STDIN_FILENO, input_start, SEEK_SET);
+    if (runner.interruption() != 0) throw Interrupted{};
+    Run run = run_once(runner, options, budget);
+    if (runner.interruption() != 0) throw Interrupted{};
+    const bool passed = passes(run);
+    std::cerr << fmt::format("gpuassay watch: {} under {}\n", passed ? "passes" : "fails", exact_bytes(budget));
+    if (!passed) return std::nullopt;
+    report.run = std::move(run);
+    return report.run.device_peak_bytes();
+  };
+  Minimum& minimum = report.minimum.emplace();
+  if (!passes(report.run)) {
+    report.run.warnings.emplace_back("there was no search, since the command did not pass on its first run");
+    return;
+  }
+  try {
+    const std::uint64_t highest =
+        options.memory_budget.value_or(std::max<std::uint64_t>(largest_device(report.run), 1));
+    find_minimum(report.run.device_peak_bytes(), highest, trial, minimum);
+    if (minimum.passes_at) return;
+    report.broken_limits.emplace_back(
+        "--find-minimum: the command passed once, and then under no budget; it must do the same on each run, and a "
+        "pipe on its standard input is used up by the first");
+  } catch (const Interrupted&) {
+    report.broken_limits.emplace_back("--find-minimum: the search was interrupted");
+  }
+}
+
+Report measure(const Options& options, int& signal) {
+  CommandRunner runner;
+  const off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+  Report report{options, run_once(runner, options, options.memory_budget)};
+  if (options.find_minimum) search(runner, input_start, report);
+  signal = report.run.ending.signal;
+  if (signal == 0 && options.find_minimum) signal = runner.interruption();
+  for (std::string& limit : find_broken_limits(options, report.run)) {
+    report.broken_limits.push_back(std::move(limit));
+  }
+  report.findings = diagnose(report.run);
+  return report;
+}
+
+}  // namespace
+
+std::string format_html(const std::string& json) {
+  // Inside a script element only "<" can end the data early, and JSON has another way to spell it.
+  std::string data;
+  for (const char character : json) {
+    data += character == '<' ? "\\u003c" : std::string(1, character);
+  }
+  std::string page(embedded("timeline.html"));
+  // From the end of the page to its start, so that nothing put in is searched.
+  for (const std::string name : {"timeline.js", "timeline.json", "timeline.css", "report.css"}) {
+    const std::string marker = "/* " + name + " */";
+    page.replace(page.find(marker), marker.size(), name.ends_with(".json") ? data : embedded(name));
+  }
+  return page;
+}
+
+int watch(const Options& options) {
+  if (options.report) check_report_path(*options.report);
+  try {
+    int signal = 0;
+    const Report report = measure(options, signal);
+    std::cerr << format_summary(report) << std::flush;
+    if (options.report) write_report(*options.report, report);
+    if (signal != 0) die_by(signal);
+    return report.status();
+  } catch (const StartError& error) {
+    std::cerr << "gpuassay: " << protocol::clean_text(error.what()) << '\n';
+    return error.status;
+  }
+}
+
+}  // namespace gpuassay::watch
