@@ -8,6 +8,7 @@
 
 #include "watch/hooks/cuda_driver.hpp"
 #include "watch/hooks/cuda_objects.hpp"
+#include "watch/hooks/cupti_library.hpp"
 
 namespace gpuassay::watch {
 namespace {
@@ -219,18 +220,6 @@ void on_event(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId even
     on_driver_call(handler, *static_cast<const CUpti_CallbackData*>(data));
   }
   is_handling = false;
-}
-
-// Opened here rather than linked, so that its absence can be explained. The calls that are used are the same in every
-// release, so one that the program has brought along will do.
-void* open_cupti() {
-  constexpr std::array names{"libcupti.so.13", "libcupti.so.12", "libcupti.so", GPUASSAY_CUPTI_LIBRARY};
-  for (const int only_if_loaded : {RTLD_NOLOAD, 0}) {
-    for (const char* name : names) {
-      if (void* library = dlopen(name, RTLD_NOW | only_if_loaded)) return library;
-    }
-  }
-  return nullptr;
 }
 
 // Gives the problem, if there is one.

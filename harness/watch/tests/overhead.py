@@ -20,7 +20,7 @@ def run(command):
 
 def measure_launches(watch, program, seconds):
     """The two take turns, and turns at going first, so that a change in the machine's load falls on both."""
-    loop = [program, "launch", 20_000]
+    loop = [program, "launch", 100_000]
     times = {False: [], True: []}
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline or len(times[True]) < 3:
