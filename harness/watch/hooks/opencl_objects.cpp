@@ -5,6 +5,7 @@ namespace gpuassay::watch {
 void OpenClObjects::add(cl_mem object, client::Claim claim) {
   const std::lock_guard lock(mutex_);
   objects_[object] = {.memory = std::make_shared<Memory>(Memory{std::move(claim)})};
+  ++unused_;
 }
 
 void OpenClObjects::add_view(cl_mem object, cl_mem parent) {
@@ -25,25 +26,35 @@ void OpenClObjects::release(cl_mem object) {
   const std::lock_guard lock(mutex_);
   for (auto found = objects_.find(object); found != objects_.end() && --found->second.references == 0;) {
     cl_mem parent = found->second.parent;
+    if (parent == nullptr && !found->second.memory->used) --unused_;
     objects_.erase(found);
     found = objects_.find(parent);
   }
 }
 
+bool OpenClObjects::back(Memory& memory) {
+  if (!memory.used && memory.claim.use()) {
+    memory.used = true;
+    --unused_;
+  }
+  return memory.used;
+}
+
 bool OpenClObjects::use(std::span<const cl_mem> objects, cl_kernel kernel) {
+  if (unused_ == 0) return true;
   const std::lock_guard lock(mutex_);
-  const auto is_backed = [&](cl_mem object) {
-    const auto found = objects_.find(object);
-    if (found == objects_.end()) return true;
-    Memory& memory = *found->second.memory;
-    memory.used = memory.used || memory.claim.use();
-    return memory.used;
-  };
-  if (!std::all_of(objects.begin(), objects.end(), is_backed)) return false;
+  for (cl_mem object : objects) {
+    const auto found = object != nullptr ? objects_.find(object) : objects_.end();
+    if (found != objects_.end() && !back(*found->second.memory)) return false;
+  }
   const auto found = kernels_.find(kernel);
   if (found == kernels_.end()) return true;
-  const auto& arguments = found->second.arguments;
-  return std::all_of(arguments.begin(), arguments.end(), [&](const auto& entry) { return is_backed(entry.second); });
+  for (const auto& [index, argument] : found->second.unused_arguments) {
+    const std::shared_ptr<Memory> memory = argument.lock();
+    if (memory && !back(*memory)) return false;
+  }
+  found->second.unused_arguments.clear();
+  return true;
 }
 
 void OpenClObjects::add_svm(const void* start, std::size_t bytes, client::Claim claim) {
@@ -66,13 +77,21 @@ bool OpenClObjects::is_in_svm(const void* address) {
 }
 
 void OpenClObjects::set_argument(cl_kernel kernel, cl_uint index, cl_mem value) {
+  // Then the argument that this one replaces is used or gone too, and does no harm where it is.
+  if (unused_ == 0) return;
   const std::lock_guard lock(mutex_);
-  kernels_[kernel].arguments[index] = objects_.contains(value) ? value : nullptr;
+  auto& arguments = kernels_[kernel].unused_arguments;
+  const auto found = objects_.find(value);
+  if (found != objects_.end() && !found->second.memory->used) {
+    arguments[index] = found->second.memory;
+  } else {
+    arguments.erase(index);
+  }
 }
 
 void OpenClObjects::copy_arguments(cl_kernel from, cl_kernel to) {
   const std::lock_guard lock(mutex_);
-  kernels_[to] = {.arguments = kernels_[from].arguments};
+  kernels_[to] = {.unused_arguments = kernels_[from].unused_arguments};
 }
 
 void OpenClObjects::retain(cl_kernel kernel) {

@@ -2,6 +2,7 @@
 
 #include <CL/cl.h>
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -51,11 +52,15 @@ class OpenClObjects {
     cl_mem parent = nullptr;
   };
   struct Kernel {
-    std::map<cl_uint, cl_mem> arguments;
+    std::map<cl_uint, std::weak_ptr<Memory>> unused_arguments;
     std::size_t references = 1;
   };
 
+  bool back(Memory& memory);
+
   std::mutex mutex_;
+  /// How many allocations no command has used yet. While there are none, a launch needs no lock.
+  std::atomic<std::size_t> unused_ = 0;
   std::unordered_map<cl_mem, Object> objects_;
   std::unordered_map<cl_kernel, Kernel> kernels_;
   std::map<std::uintptr_t, std::pair<std::size_t, client::Claim>> svm_;

@@ -140,6 +140,18 @@ def test_lazy_counts_only_a_kernels_last_argument_and_defers_injected_failures(w
     assert watch.figures(watch.opencl(text, "--lazy", "--fail-allocation", "3")) == (20, 120, 3, 1)
 
 
+def test_lazy_does_not_take_a_new_buffer_for_an_old_argument_with_its_handle(watch):
+    text = """
+        touch, old, kept = kernel(), buffer(100), buffer(20)
+        set_argument(touch, old), write(old), write(kept)
+        set_argument(touch, kept), release(old)
+        unused = [buffer(5000) for _ in range(8)]
+        launch(touch)
+        set_argument(touch, part_of(buffer(300))), launch(touch)
+    """
+    assert watch.opencl(text, "--lazy")["peak_bytes"] == 320
+
+
 def test_threads_are_counted_exactly(watch):
     report = watch.opencl("""
         import threading
