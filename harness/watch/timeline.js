@@ -7,11 +7,12 @@ const MOST_TESTS = 1000;
 
 const byId = (id) => document.getElementById(id);
 const seconds = (value) => `${Number(value.toPrecision(4))} s`;
+const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 function size(bytes) {
   let unit = 0;
   while (bytes >= 1024 ** (unit + 1)) unit += 1;
-  return `${Number((bytes / 1024 ** unit).toPrecision(4))} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][unit]}`;
+  return `${Number((bytes / 1024 ** unit).toPrecision(4))}\u00a0${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][unit]}`;
 }
 
 function element(tag, className, ...children) {
@@ -33,7 +34,7 @@ function drawHeader() {
   const budget = run.memory_budget ? ` of ${size(run.memory_budget)}` : "";
   const verdict = report.measured ? `Peak ${size(report.peak_bytes)}${budget}` : "Nothing was measured";
   byId("verdict").replaceChildren(element("span", failed ? "bad" : "good", verdict));
-  byId("command").textContent = run.command.join(" ");
+  byId("command").textContent = run.command.map(quoted).join(" ");
   const figures = [`The command ${run.ending} after ${seconds(run.seconds)}.`];
   if (report.measured) {
     figures.push(`Allocations: ${report.allocations}. Failed: ${report.failed_allocations}.`);

@@ -9,22 +9,26 @@
 namespace gpuassay::watch {
 namespace {
 
-void diagnose_tests(const std::vector<Test>& tests, std::vector<std::string>& findings) {
+void diagnose_tests(const Run& run, std::vector<std::string>& findings) {
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
+  std::uint64_t piled_peak = run.totals().peak_bytes;
   const Test* worst = nullptr;
-  for (const Test& test : tests) {
+  for (const Test& test : run.tests) {
+    piled_peak = std::max(piled_peak, bytes + test.peak_bytes);
     if (test.collected_bytes.value_or(0) == 0) continue;
     ++count;
     bytes += test.collected_bytes.value_or(0);
     if (worst == nullptr || test.collected_bytes > worst->collected_bytes) worst = &test;
   }
   if (worst == nullptr) return;
+  const std::uint64_t budget = run.totals().settings.budget;
   findings.push_back(fmt::format(
       "{} left {} that went away after gc.collect(), and {} left the most. Dead objects in reference cycles hold "
       "device memory until Python's collector runs, and it does not see their size. Break the cycles, or collect "
-      "after each test. Here it was collected; --no-collect lets it pile up.",
-      counted(count, "test"), format_bytes(bytes), worst->name));
+      "after each test. Here the plugin collected; without that (--no-collect) the peak can reach {}{}.",
+      counted(count, "test"), format_bytes(bytes), worst->name, format_bytes(piled_peak),
+      budget != 0 && piled_peak > budget ? ", which is over the budget" : ""));
 }
 
 void diagnose_recoveries(const Totals& totals, std::vector<std::string>& findings) {
@@ -106,7 +110,7 @@ std::vector<std::string> find_broken_limits(const Options& options, const Run& r
 
 std::vector<std::string> diagnose(const Run& run) {
   std::vector<std::string> findings;
-  diagnose_tests(run.tests, findings);
+  diagnose_tests(run, findings);
   diagnose_recoveries(run.totals(), findings);
   diagnose_last_refusal(run, findings);
   return findings;

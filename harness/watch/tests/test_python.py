@@ -48,7 +48,8 @@ def test_each_test_has_its_figures_and_they_outlive_a_crash(watch):
 
 
 def test_no_collect_lets_leftovers_pile_up(watch):
-    watch(suite(watch, "cycle"), "--memory-budget", "4000")
+    helped = watch(suite(watch, "cycle"), "--memory-budget", "4000")
+    assert helped["findings"][0].endswith("the peak can reach 4.951 KiB, which is over the budget.")
     report = watch(suite(watch, "cycle"), "--memory-budget", "4000", "--no-collect", status=1)
     assert by_test(report)["test_cycle"] == ("passed", 2000, 2000, None, 1)
     assert report["failures"][0]["test"].endswith("test_cycle_and_leak")
