@@ -6,10 +6,11 @@ target_link_libraries(watch-tests PRIVATE gpuassay_watcher GTest::gtest_main)
 gpuassay_add_test(watch/unit COMMAND watch-tests)
 
 if(GPUASSAY_WITH_WATCH_OPENCL)
-  add_executable(known-allocations known_allocations.c)
-  add_executable(opencl-loops opencl_loops.c)
-  target_link_libraries(known-allocations PRIVATE OpenCL::OpenCL)
-  target_link_libraries(opencl-loops PRIVATE OpenCL::OpenCL)
+  foreach(program IN ITEMS known-allocations opencl-bypass opencl-loops)
+    string(REPLACE - _ source ${program}.c)
+    add_executable(${program} ${source})
+    target_link_libraries(${program} PRIVATE OpenCL::OpenCL)
+  endforeach()
 
   add_library(layerless_loader SHARED layerless_loader.c)
   set_target_properties(layerless_loader PROPERTIES OUTPUT_NAME OpenCL SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY
