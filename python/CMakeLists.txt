@@ -1,1 +1,103 @@
-# The Python package.
+# The package is gathered in the build folder's python/. It needs no compiled module to test other bindings.
+
+# The first Python on PATH is often not the one that Boost.Python and NumPy were installed for.
+if(NOT SKBUILD AND NOT DEFINED ENV{VIRTUAL_ENV} AND NOT DEFINED ENV{CONDA_PREFIX} AND NOT DEFINED Python_ROOT_DIR)
+  find_program(Python_EXECUTABLE python3 HINTS /usr/bin)
+endif()
+find_package(Python 3.11 QUIET COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
+set(boost_python "python${Python_VERSION_MAJOR}${Python_VERSION_MINOR}")
+set(Boost_USE_STATIC_LIBS OFF)
+if(Python_FOUND)
+  find_package(Boost 1.74 CONFIG QUIET COMPONENTS ${boost_python})
+endif()
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h)
+
+set(missing "")
+if(NOT Python_Development.Module_FOUND)
+  list(APPEND missing "Python 3.11 or later with its headers (Debian: python3-dev)")
+elseif(NOT TARGET Boost::${boost_python})
+  list(APPEND missing "Boost.Python for Python ${Python_VERSION} (libboost_${boost_python}, Debian: libboost-python-dev)")
+endif()
+if(NOT DLPACK_INCLUDE_DIR)
+  list(APPEND missing "DLPack's header (Debian: libdlpack-dev)")
+endif()
+string(COMPARE EQUAL "${missing}" "" has_module_needs)
+if(has_module_needs)
+  set(missing "Python's headers, Boost.Python and DLPack")
+endif()
+list(JOIN missing " and " missing)
+gpuassay_optional_part(PYTHON has_module_needs "${missing}")
+
+set(version_folder python3)
+if(Python_FOUND)
+  set(version_folder "python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
+endif()
+set(GPUASSAY_PYTHON_PATH "lib/${version_folder}/site-packages/gpuassay"
+    CACHE STRING "Where the package gpuassay is installed, from the prefix")
+set(package "${PROJECT_BINARY_DIR}/python/gpuassay")
+
+# gpuassay_add_to_package(FILE PLACE) copies a file to a place in the package, and installs it there.
+function(gpuassay_add_to_package file place)
+  add_custom_command(OUTPUT "${package}/${place}" COMMAND "${CMAKE_COMMAND}" -E copy "${file}" "${package}/${place}"
+                     DEPENDS "${file}" COMMENT "" VERBATIM)
+  cmake_path(GET place PARENT_PATH folder)
+  install(FILES "${file}" DESTINATION "${GPUASSAY_PYTHON_PATH}/${folder}" COMPONENT runtime)
+  set(package_files ${package_files} "${package}/${place}" PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/gpuassay" CONFIGURE_DEPENDS gpuassay/*.py gpuassay/*.pyi)
+foreach(place IN LISTS sources ITEMS py.typed)
+  gpuassay_add_to_package("${CMAKE_CURRENT_SOURCE_DIR}/gpuassay/${place}" "${place}")
+endforeach()
+foreach(
+  file IN
+  ITEMS bench/kernels/count.cl
+        bench/kernels/sample.cl
+        cases/kernels/addition.cl
+        cases/kernels/basic.cl
+        cases/kernels/named_types.cl
+        cases/kernels/operators.cl
+        cases/kernels/textures.cl
+        runtime/cuda/prelude.cuh
+        runtime/opencl/prelude.cl)
+  cmake_path(GET file FILENAME name)
+  gpuassay_add_to_package("${PROJECT_SOURCE_DIR}/${file}" "kernels/${name}")
+endforeach()
+add_custom_target(python-package ALL DEPENDS ${package_files})
+
+# pytest finds the plugin through the package's metadata, which a wheel brings by itself.
+if(NOT SKBUILD)
+  set(metadata "${PROJECT_BINARY_DIR}/python/gpuassay-${PROJECT_VERSION}.dist-info")
+  configure_file(metadata/METADATA "${metadata}/METADATA" @ONLY)
+  configure_file(metadata/entry_points.txt "${metadata}/entry_points.txt" COPYONLY)
+  cmake_path(GET GPUASSAY_PYTHON_PATH PARENT_PATH site_packages)
+  install(DIRECTORY "${metadata}" DESTINATION "${site_packages}" COMPONENT runtime)
+endif()
+
+if(GPUASSAY_WITH_PYTHON)
+  Python_add_library(
+    python-module MODULE WITH_SOABI
+    module/arrays.cpp
+    module/buffers.cpp
+    module/contexts.cpp
+    module/interchange.cpp
+    module/interpreter.cpp
+    module/kernels.cpp
+    module/module.cpp
+    module/values.cpp)
+  set_target_properties(python-module PROPERTIES OUTPUT_NAME _runtime LIBRARY_OUTPUT_DIRECTORY "${package}")
+  target_include_directories(python-module SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
+  target_compile_definitions(python-module PRIVATE BOOST_BIND_GLOBAL_PLACEHOLDERS BOOST_ALLOW_DEPRECATED_HEADERS)
+  target_link_libraries(python-module PRIVATE gpuassay::runtime Boost::${boost_python})
+  gpuassay_install_program(python-module "${GPUASSAY_PYTHON_PATH}")
+endif()
+
+# The command starts the twins through the package's launch.py. A wheel's command is told its interpreter instead.
+gpuassay_relative_path(to_package "${CMAKE_INSTALL_BINDIR}" "${GPUASSAY_PYTHON_PATH}")
+set(built_for "")
+if(Python_FOUND AND NOT SKBUILD)
+  set(built_for "${Python_EXECUTABLE}")
+endif()
+set_source_files_properties(
+  "${PROJECT_SOURCE_DIR}/harness/cli/bindings.cpp" TARGET_DIRECTORY gpuassay_supervisor
+  PROPERTIES COMPILE_DEFINITIONS "GPUASSAY_TO_PACKAGE=\"${to_package}\";GPUASSAY_BUILT_FOR_PYTHON=\"${built_for}\"")
