@@ -9,6 +9,7 @@ target_link_libraries(gpuassay_protocol PUBLIC fmt::fmt PRIVATE $<BUILD_INTERFAC
 # The worker's side.
 add_library(
   gpuassay_harness STATIC
+  fixture/digest.cpp
   fixture/expect.cpp
   fixture/fixture.cpp
   fixture/grid.cpp
@@ -43,6 +44,7 @@ add_subdirectory(raw)
 add_library(
   gpuassay_supervisor STATIC
   cli/arguments.cpp
+  cli/bindings.cpp
   cli/breakdowns.cpp
   cli/check.cpp
   cli/devices.cpp
@@ -51,6 +53,7 @@ add_library(
   cli/terminal.cpp
   diagnosis/blame.cpp
   diagnosis/defects.cpp
+  diagnosis/digests.cpp
   diagnosis/doctor.cpp
   diagnosis/findings.cpp
   diagnosis/investigation.cpp

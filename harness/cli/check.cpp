@@ -11,6 +11,7 @@
 #include <random>
 #include <set>
 
+#include "cli/bindings.hpp"
 #include "cli/breakdowns.hpp"
 #include "cli/commands.hpp"
 #include "cli/floors.hpp"
@@ -27,7 +28,6 @@ namespace {
 
 using protocol::Status;
 using supervisor::Outcome;
-using supervisor::Suite;
 using supervisor::Task;
 
 constexpr double quick_timeout_seconds = 60;
@@ -51,27 +51,6 @@ std::vector<diagnosis::Defect> load_defects(const CheckOptions& options) {
     defects.insert(defects.end(), more.begin(), more.end());
   }
   return defects;
-}
-
-// Listing needs no device, so a short --timeout, meant for cases, does not apply to it.
-std::vector<Suite> load_suites(const std::vector<std::string>& programs) {
-  std::vector<Suite> suites;
-  for (const std::string& program : programs) {
-    std::error_code error;
-    const bool is_here = program.find('/') == std::string::npos && std::filesystem::is_regular_file(program, error);
-    suites.push_back({{is_here ? "./" + program : program}});
-    list_cases(suites.back(), listing_seconds);
-  }
-  return suites;
-}
-
-std::vector<Suite> choose_suites(const CheckOptions& options) {
-  if (options.suites.empty()) return load_suites({supervisor::cases_worker(), supervisor::benchmarks_worker()});
-  try {
-    return load_suites(options.suites);
-  } catch (const std::runtime_error& error) {
-    throw supervisor::UsageError(std::string("--suite: ") + error.what());
-  }
 }
 
 reports::Report start_report(const CheckOptions& options) {
@@ -127,8 +106,7 @@ class Run {
     folder_->write(report_);
   }
 
-  /// `own_suites` have the raw driver cases that a diagnosis may call on.
-  void execute(const std::vector<Suite>& own_suites) {
+  void execute(const Bindings& bindings, const std::vector<Task>& cases) {
     const Progress progress;
     std::size_t done = 0;
     std::size_t failed = 0;
@@ -141,15 +119,16 @@ class Run {
     });
     progress.show("looking into the failures");
     // Findings point into the outcomes, so those must not move again.
-    pass.outcomes.reserve(pass.outcomes.size() + inventory_.searches.size());
+    pass.outcomes.reserve(pass.outcomes.size() + inventory_.searches.size() + bindings.size());
     const diagnosis::Investigation investigation{report_.settings, jobs_, defects_,
-                                                 select_cases(own_suites, {.filters = {"driver/*"}}),
+                                                 select_cases(bindings.witnesses(), {.tier = protocol::Tier::full}),
                                                  [&](const supervisor::Settings& settings, const Outcome& failure) {
                                                    return rerun_command(options_, settings, failure);
                                                  }};
     report_.findings = investigation.conduct(pass);
     report_.outcomes = std::move(pass.outcomes);
     apply_floors(options_, report_);
+    bindings.add_to(report_, cases, defects_);
     breakdowns_.add_to(report_, inventory_, options_, defects_);
     const auto was_not_run = [](const Outcome& outcome) { return outcome.result.status == Status::not_run; };
     report_.complete =
@@ -184,23 +163,28 @@ class Run {
   std::optional<reports::ReportFolder> folder_;
 };
 
-int check_suites(const CheckOptions& options, std::vector<Suite> suites, const std::vector<Suite>& own_suites) {
-  for (Suite& suite : suites) {
+int check_bindings(const CheckOptions& options) {
+  Bindings bindings(options);
+  std::vector<supervisor::Suite>& suites = bindings.suites();
+  for (supervisor::Suite& suite : suites) {
     if (options.benchmarks_only) std::erase_if(suite.cases, [](const auto& info) { return info.measures.empty(); });
   }
-  const std::vector<Task> cases = select_cases(suites, options.selection);
+  const std::vector<Task> cases = suites.empty() ? std::vector<Task>() : select_cases(suites, options.selection);
   if (options.list) {
     std::set<std::string> listed;
     for (const Task& task : cases) {
       if (listed.insert(task.info->name).second) print(task.info->name + "\n");
     }
-    return all_is_well;
+    for (const std::string& complaint : bindings.complaints()) {
+      fmt::print(stderr, "{}\n", complaint);
+    }
+    return bindings.complaints().empty() ? all_is_well : something_failed;
   }
-  if (!options.floors.empty())
+  if (!options.floors.empty() && !suites.empty())
     require_measured(options.floors,
                      select_cases(suites, {.filters = options.selection.filters, .tier = options.selection.tier}));
   Run run(options, cases);
-  run.execute(own_suites);
+  run.execute(bindings, cases);
   return run.conclude();
 }
 
@@ -209,8 +193,7 @@ int check_suites(const CheckOptions& options, std::vector<Suite> suites, const s
 int check(const CheckOptions& options) {
   if (options.write_expect) require_writable(*options.write_expect);
   try {
-    const std::vector<Suite> suites = choose_suites(options);
-    return check_suites(options, suites, options.suites.empty() ? suites : load_suites({supervisor::cases_worker()}));
+    return check_bindings(options);
   } catch (const std::runtime_error&) {
     // An earlier run's report must not pass for this one's.
     if (supervisor::is_interrupted() && options.out) reports::ReportFolder(*options.out).write(start_report(options));

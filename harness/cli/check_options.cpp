@@ -30,7 +30,11 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
   add_repeatable(command, "--filter", "GLOB", "Cases whose whole name matches, such as 'scan/*'", selection.filters);
   add_parsed(command, "--tier", "quick|full", "How much to run (check: quick; bench: full)", selection.tier,
              parse_tier);
-  add_repeatable(command, "--suite", "PROGRAM", "Run this program's cases instead of gpuassay's", options.suites);
+  add_repeatable(command, "--binding", "NAME", "cpp (the default), python, pyopencl, pycuda, cupy or an adapter's name",
+                 options.bindings);
+  add_parsed(command, "--python", "INTERPRETER", "The Python that has the bindings", options.python, parse_path);
+  add_repeatable(command, "--suite", "PROGRAM",
+                 "Run this program's cases, or this .py file's twins, instead of gpuassay's", options.suites);
   add_parsed(command, "--memory-budget", "SIZE", "The most device memory to use, such as 256MiB", options.memory_budget,
              parse_size);
   add_parsed(command, "--seed", "N", "The seed of all inputs (random)", options.seed,

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "cli/arguments.hpp"
+#include "cli/bindings.hpp"
 #include "diagnosis/defects.hpp"
 #include "protocol/text.hpp"
 
@@ -43,26 +44,48 @@ diagnosis::Defect defect_for(const supervisor::Task& task, const std::string& re
           .reason = protocol::first_line(reason, reason_bytes)};
 }
 
+// gpuassay itself, after the variables that choose its drivers and Python's packages.
+std::string invocation(const CheckOptions& options, const supervisor::Suite& suite) {
+  std::vector<const char*> variables(driver_variables.begin(), driver_variables.end());
+  if (suite.command.size() > 1) variables.push_back("PYTHONPATH");
+  std::string command;
+  for (const char* variable : variables) {
+    if (const char* value = std::getenv(variable)) command += fmt::format("{}={} ", variable, shell_quoted(value));
+  }
+  return command + shell_quoted(located(options.program));
+}
+
+std::string choice_of(const CheckOptions& options, const supervisor::Suite& suite) {
+  std::string text;
+  for (const auto& [flag, value] : flags_for(options, suite)) {
+    text += fmt::format(" {} {}", flag, shell_quoted(flag == "--binding" ? value : located(value)));
+  }
+  return text;
+}
+
 }  // namespace
+
+std::string listing_command(const CheckOptions& options, const supervisor::Suite& suite) {
+  return protocol::clean_text(invocation(options, suite) + " check" + choice_of(options, suite) + " --list");
+}
 
 std::string rerun_command(const CheckOptions& options, const supervisor::Settings& settings,
                           const supervisor::Outcome& failure) {
-  std::string command;
-  for (const char* variable : driver_variables) {
-    if (const char* value = std::getenv(variable)) command += fmt::format("{}={} ", variable, shell_quoted(value));
-  }
-  command += shell_quoted(located(options.program));
-  if (failure.task.suite->command.empty()) return protocol::clean_text(command + " doctor");
+  const supervisor::Suite& suite = *failure.task.suite;
+  std::string command = invocation(options, suite);
+  if (suite.command.empty()) return protocol::clean_text(command + " doctor");
 
   command += " check";
   const auto add = [&](std::string_view flag, const std::string& value) {
     command += fmt::format(" {} {}", flag, shell_quoted(value));
   };
-  if (!options.suites.empty()) add("--suite", located(failure.task.suite->command.front()));
+  const supervisor::Suite& beside = failure.shows_with.empty() ? suite : *failure.shows_with.front().suite;
+  if (&beside != &suite) command += choice_of(options, beside);
+  if (suite.command.size() > 1 || !options.suites.empty()) command += choice_of(options, suite);
   add("--device", failure.task.target->device.id);
   add("--filter", literal_pattern(failure.result.name));
   for (const supervisor::Task& other : failure.shows_with) {
-    add("--filter", literal_pattern(other.info->name));
+    if (other.info->name != failure.result.name) add("--filter", literal_pattern(other.info->name));
   }
   add("--seed", std::to_string(settings.seed));
   if (settings.tier != protocol::Tier::quick) add("--tier", std::string(to_string(settings.tier)));

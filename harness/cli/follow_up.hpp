@@ -14,6 +14,9 @@ namespace gpuassay::cli {
 std::string rerun_command(const CheckOptions& options, const supervisor::Settings& settings,
                           const supervisor::Outcome& failure);
 
+/// A shell command that only asks a suite for its cases.
+std::string listing_command(const CheckOptions& options, const supervisor::Suite& suite);
+
 /// The text of a known-defects file under which the report's failures would be `known`.
 std::string expectations_for(const reports::Report& report);
 

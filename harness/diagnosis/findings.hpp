@@ -24,7 +24,7 @@ struct Finding {
 };
 
 /// Groups the failures among `outcomes`, and blames each group as far as the evidence goes. `witnesses` are
-/// raw driver cases that were run only as evidence. Each finding's `rerun` is left to the caller.
+/// cases that were run only as evidence. Each finding's `rerun` is left to the caller.
 std::vector<Finding> diagnose(const std::vector<supervisor::Outcome>& outcomes,
                               const std::vector<supervisor::Outcome>& witnesses);
 

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include "diagnosis/digests.hpp"
 #include "diagnosis/signs.hpp"
 #include "diagnosis/triage.hpp"
 #include "supervisor/plan.hpp"
@@ -27,24 +29,59 @@ void settle_statuses(const Investigation& investigation, supervisor::FirstPass& 
   trace_bad_exits(pass, investigation.settings);
   apply_list();
   confirm_failures(pass.outcomes, investigation.settings);
+  compare_digests(pass.outcomes);
   apply_list();
 }
 
-std::vector<Outcome> call_witnesses(const Investigation& investigation, const std::vector<Outcome>& outcomes) {
-  std::set<const supervisor::Target*> troubled;
-  std::set<std::pair<const supervisor::Target*, std::string>> planned;
+using Place = std::pair<const supervisor::Target*, std::string>;
+
+// The failures that can come to lead a finding: those that were run again, and the smallest of each kind.
+std::set<Place> find_leads(const std::vector<Outcome>& outcomes) {
+  std::set<Place> leads;
+  std::map<std::pair<Place, std::string>, const Outcome*> smallest;
   for (const Outcome& outcome : outcomes) {
-    if (is_raw(outcome)) planned.emplace(outcome.task.target, outcome.result.name);
-    if (!is_raw(outcome) && is_failure(outcome.result.status)) troubled.insert(outcome.task.target);
+    if (!is_failure(outcome.result.status)) continue;
+    if (!outcome.evidence.empty()) leads.emplace(outcome.task.target, outcome.result.name);
+    const Outcome*& least = smallest[{{outcome.task.target, outcome.task.suite->binding}, signature(outcome)}];
+    if (least == nullptr || outcome.task.info->needs_bytes < least->task.info->needs_bytes) least = &outcome;
   }
-  std::vector<Task> tasks = assign_targets(investigation.raw_cases, {troubled.begin(), troubled.end()});
-  std::erase_if(tasks, [&](const Task& task) { return planned.contains({task.target, task.info->name}); });
-  supervisor::Settings settings = investigation.settings;
-  settings.size.reset();
+  for (const auto& [kind, outcome] : smallest) {
+    leads.emplace(outcome->task.target, outcome->result.name);
+  }
+  return leads;
+}
+
+std::vector<Outcome> run_witnesses(const Investigation& investigation, const std::vector<Task>& tasks,
+                                   const supervisor::Settings& settings) {
   supervisor::FirstPass pass = run_tasks(tasks, settings, investigation.jobs,
                                          [&](Outcome& outcome) { apply_defects(investigation.defects, outcome); });
   trace_bad_exits(pass, settings);
   return std::move(pass.outcomes);
+}
+
+std::vector<Outcome> call_witnesses(const Investigation& investigation, const std::vector<Outcome>& outcomes) {
+  std::set<const supervisor::Target*> troubled;
+  std::set<Place> planned;
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.task.suite->binding == "cpp") planned.emplace(outcome.task.target, outcome.result.name);
+    if (!is_raw(outcome) && is_failure(outcome.result.status)) troubled.insert(outcome.task.target);
+  }
+  const std::set<Place> leads = find_leads(outcomes);
+  std::vector<Task> raw;
+  std::vector<Task> twins;
+  for (const Task& task : assign_targets(investigation.own_cases, {troubled.begin(), troubled.end()})) {
+    const Place place{task.target, task.info->name};
+    if (planned.contains(place)) continue;
+    if (task.info->name.starts_with("driver/") && task.info->tier == protocol::Tier::quick) raw.push_back(task);
+    if (!task.info->name.starts_with("driver/") && leads.contains(place)) twins.push_back(task);
+  }
+  supervisor::Settings own_sizes = investigation.settings;
+  own_sizes.size.reset();
+  std::vector<Outcome> witnesses = run_witnesses(investigation, raw, own_sizes);
+  for (Outcome& twin : run_witnesses(investigation, twins, investigation.settings)) {
+    witnesses.push_back(std::move(twin));
+  }
+  return witnesses;
 }
 
 }  // namespace

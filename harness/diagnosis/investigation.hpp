@@ -13,8 +13,9 @@ struct Investigation {
   supervisor::Settings settings;
   std::size_t jobs;
   const std::vector<Defect>& defects;
-  /// The raw driver cases, to be run as evidence on a device where they were not planned.
-  std::vector<supervisor::Task> raw_cases;
+  /// The C++ cases. The raw ones, and the twins of other bindings' failures, are run as evidence where they were
+  /// not planned.
+  std::vector<supervisor::Task> own_cases;
   /// The command that repeats a failure under these settings.
   std::function<std::string(const supervisor::Settings&, const supervisor::Outcome&)> rerun_command;
 

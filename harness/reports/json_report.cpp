@@ -49,6 +49,7 @@ json describe(const Outcome& outcome) {
           {"needs_bytes", outcome.task.info->needs_bytes},
           {"peak_bytes", result.peak_bytes},
           {"leaked_bytes", result.leaked_bytes},
+          {"digest", result.digest},
           {"log", outcome.log.empty() ? json() : json(log_path(outcome))}};
 }
 

@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+#include "fixture/digest.hpp"
 #include "protocol/host_memory.hpp"
 #include "worker/sizing.hpp"
 
@@ -51,8 +52,11 @@ void run_body(Station& station, const Instance& instance, Verdict& verdict) {
     return;
   }
   station.set_budget(grid.whole_device ? station.plan().memory_budget : need);
+  // What the others check depends on the memory that is free, or on what was timed before.
+  digest::start(!instance.info.exclusive);
   instance.definition->factory(trial)->body();
   result.status = Status::pass;
+  result.digest = digest::text();
   if (trial.parameters.values() != instance.parameters.values())
     result.message = "ran with n = " + trial.parameters.text("n");
   verdict.figures = std::move(trial.figures);

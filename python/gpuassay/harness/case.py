@@ -1,0 +1,141 @@
+"""What the body of a twin has at hand."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from gpuassay.bindings.protocol import Dtype, Host, Order, Shape
+from gpuassay.errors import Unsupported
+from gpuassay.harness.catalogue import Instance
+from gpuassay.harness.digest import Digest
+from gpuassay.harness.expect import POISON, Output, compare_exactly, compare_within
+from gpuassay.harness.grid import GiB, MiB, Parameters
+from gpuassay.harness.host_memory import available_host_bytes
+from gpuassay.harness.inputs import Inputs
+from gpuassay.harness.station import Station
+
+if TYPE_CHECKING:
+    import gpuassay
+
+# A device that shares the host's memory could take the host down long before it refuses anything.
+_HOST_SHARE_DIVISOR = 4
+_PROBE_BYTES = {"quick": GiB, "full": 4 * GiB}
+_SIMULATOR_PROBE_BYTES = 4 * MiB
+
+
+class Case:
+    """One run of a twin. The harness has checked that its declared memory is there, and looks for leaks afterwards.
+
+    An Unsupported error makes it `unsupported`.
+    """
+
+    def __init__(self, station: Station, instance: Instance, parameters: Parameters) -> None:
+        self.station = station
+        self.instance = instance
+        self.parameters = parameters
+        self.binding = station.binding
+        self.device = station.device
+        self.is_own = station.is_own
+        self.inputs = Inputs(station.plan.seed, instance.measures or instance.name)
+        self.figures: list[dict[str, Any]] = []
+        # What the others check depends on the memory that is free, or on what was timed before.
+        self.digest = None if instance.is_exclusive else Digest()
+
+    def number(self, axis: str) -> int:
+        """A parameter that is a whole number."""
+        return int(self.parameters[axis])
+
+    @property
+    def size(self) -> int:
+        """The parameter `n`."""
+        return self.number("n")
+
+    @property
+    def dtype(self) -> Dtype:
+        """The parameter `type`."""
+        return np.dtype(self.parameters["type"])
+
+    @property
+    def context(self) -> "gpuassay.Context":
+        """gpuassay's own context. Through any other binding, asking for it ends the case as unsupported."""
+        return self.station.native.context
+
+    def require(self, has: bool, feature: str) -> None:
+        """Ends the case as unsupported unless the device `has` a feature."""
+        if not has:
+            raise Unsupported(f"{self.device.id} lacks {feature}")
+
+    def require_promise(self, promise: str) -> None:
+        """Ends the case as unsupported unless the binding's documentation makes this promise."""
+        if promise not in self.binding.promises:
+            raise Unsupported(f"{type(self.binding).__name__} makes no promise about {promise}")
+
+    def forgo_digest(self) -> None:
+        """Says that this run checks other data than the C++ case does."""
+        self.digest = None
+
+    def upload(self, host: Host) -> Any:
+        """The binding's array with a copy of `host`."""
+        return self.binding.upload(host)
+
+    def output(self, dtype: DTypeLike, shape: int | Shape, order: Order = "C") -> Output:
+        """A poisoned and fenced array."""
+        return Output(self.binding, np.dtype(dtype), shape if isinstance(shape, tuple) else (shape,), order)
+
+    def kernel(self, source: str, name: str) -> Any:
+        """A kernel of `source`, which is built only once for all of a worker's twins."""
+        return self.binding.kernel(self.station.program(source), name)
+
+    def launch(self, source: str, name: str, size: int | Shape, *arguments: Any, local: Shape | None = None) -> None:
+        """Enqueues that kernel. Give each number as a NumPy scalar of its parameter's type."""
+        plain = (argument.array if isinstance(argument, Output) else argument for argument in arguments)
+        self.binding.launch(
+            self.kernel(source, name), size if isinstance(size, tuple) else (size,), *plain, local=local
+        )
+
+    def download(self, actual: Any) -> Host:
+        """The elements of an array or an Output, whose guards are checked. Host data is given as it is."""
+        if isinstance(actual, np.ndarray | np.generic):
+            return np.asarray(actual)
+        if isinstance(actual, Output):
+            actual.expect_guards()
+            actual = actual.array
+        return np.asarray(self.binding.download(actual))
+
+    def expect_equal(self, actual: Any, expected: Host | np.generic) -> None:
+        """The dtype, the shape and every bit must be equal."""
+        compare_exactly(self.download(actual), np.asarray(expected))
+        if self.digest is not None:
+            self.digest.add(np.asarray(expected))
+
+    def expect_bytes(self, buffer: Any, expected: Host, offset: int = 0) -> None:
+        """A buffer must hold these bytes from `offset` on."""
+        actual = np.full(expected.nbytes, POISON, np.uint8)
+        self.binding.read(buffer, actual, offset)
+        self.expect_equal(actual, expected.view(np.uint8))
+
+    def expect_near(self, actual: Any, dtype: DTypeLike, exact: Host, bound: ArrayLike) -> None:
+        """The result must be of `dtype`, with every element within its bound of the exact value."""
+        compare_within(self.download(actual), np.dtype(dtype), exact, bound)
+
+    def probe_limit(self) -> int:
+        """The most memory that a case may probe: within the budget, and harmless to a host that the device shares."""
+        plan = self.station.plan
+        limits = [self.device.memory_bytes, plan.memory_budget or self.device.memory_bytes]
+        if self.device.kind == "simulator":
+            limits.append(_SIMULATOR_PROBE_BYTES)
+        elif self.device.shares_host_memory:
+            limits += [available_host_bytes() // _HOST_SHARE_DIVISOR, _PROBE_BYTES[plan.tier]]
+        return min(limits)
+
+    def report_headroom(self, reported_bytes: int, tried_bytes: int, usable_bytes: int) -> None:
+        """Reports how much memory could really be used of what was tried, beside what the device says that it has."""
+        if usable_bytes < tried_bytes:
+            limited_by = "the driver"
+        elif usable_bytes >= reported_bytes:
+            limited_by = "the reported size"
+        else:
+            limited_by = "the budget" if self.station.plan.memory_budget == tried_bytes else "the probe's own limit"
+        figures = {"reported_bytes": reported_bytes, "usable_bytes": usable_bytes, "limited_by": limited_by}
+        self.figures.append({"record": "headroom", "name": self.instance.name, **figures})

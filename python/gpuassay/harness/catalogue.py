@@ -1,0 +1,107 @@
+"""Defining twins, and listing them."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from gpuassay.harness.grid import Grid, Parameters
+
+Body = Callable[[Any], None]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What one `twin` or `benchmark` said."""
+
+    group: str
+    name: str
+    grid: Grid
+    body: Body
+    is_benchmark: bool
+
+    def instances(self) -> list["Instance"]:
+        """Each instance once, in the first tier that has it."""
+        named: dict[str, Instance] = {}
+        for parameters, tier in self.grid.instances():
+            instance = Instance(self, parameters, tier)
+            named.setdefault(instance.name, instance)
+        return list(named.values())
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A definition with one value for each parameter."""
+
+    definition: Definition
+    parameters: Parameters
+    tier: str
+
+    @property
+    def name(self) -> str:
+        """Its result's name."""
+        prefix = "timed_" if self.definition.is_benchmark else ""
+        return "/".join([self.definition.group, prefix + self.definition.name, *self.parameters.values()])
+
+    @property
+    def measures(self) -> str:
+        """For a benchmark, its measurement's name."""
+        return self.name.replace("/timed_", "/", 1) if self.definition.is_benchmark else ""
+
+    @property
+    def is_exclusive(self) -> bool:
+        """Whether nothing else may use the device meanwhile."""
+        return self.definition.grid.whole_device or self.definition.is_benchmark
+
+
+def _define(group: str, grid: Grid | None, is_benchmark: bool) -> Callable[[Body], Definition]:
+    if not isinstance(group, str):
+        raise TypeError('a twin needs its group, as in @twin("scan")')
+    return lambda body: Definition(group, body.__name__.rstrip("_"), grid or Grid(), body, is_benchmark)
+
+
+def twin(group: str, grid: Grid | None = None) -> Callable[[Body], Definition]:
+    """Makes a function of a Case the cases `group/function/parameters`. A last underscore is not part of the name."""
+    return _define(group, grid, False)
+
+
+def benchmark(group: str, grid: Grid | None = None) -> Callable[[Body], Definition]:
+    """Makes a function of a Benchmark the measurements `group/function/parameters`."""
+    return _define(group, grid, True)
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Runs a file as a module, with its folder first on the path, as Python does for a script."""
+    spec = importlib.util.spec_from_file_location(f"gpuassay_suite_{path.stem}", path)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{path} is not a Python file")
+    sys.path.insert(0, str(path.absolute().parent))
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _modules(file: str | None) -> Iterable[ModuleType]:
+    if file is not None:
+        return [_run_file(Path(file))]
+    own = importlib.import_module("gpuassay.twins")
+    return [importlib.import_module(f"gpuassay.twins.{topic}") for topic in own.TOPICS]
+
+
+def definitions(file: str | None = None) -> list[Definition]:
+    """The twins of a file, or else gpuassay's own."""
+    return [value for module in _modules(file) for value in vars(module).values() if isinstance(value, Definition)]
+
+
+def catalogue(file: str | None = None) -> dict[str, Instance]:
+    """Their instances by name."""
+    named: dict[str, Instance] = {}
+    for definition in definitions(file):
+        for instance in definition.instances():
+            if named.setdefault(instance.name, instance).definition is not definition:
+                raise ValueError(f"two twins are named {instance.name}")
+    return named

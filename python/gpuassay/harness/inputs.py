@@ -1,0 +1,97 @@
+"""The inputs that the C++ cases draw, from the same seed and name."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Words = NDArray[np.uint64]
+
+# SplitMix64 (Steele, Lea and Flood, 2014): a fixed step, and a mixing function of the position.
+STEP = 0x9E3779B97F4A7C15
+WORD_MASK = 2**64 - 1
+_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
+_LAST_SHIFT = 31
+
+# Words are worked on in pieces that stay in the processor's cache.
+_PIECE = 16384
+_STEPS = np.arange(1, _PIECE + 1, dtype=np.uint64) * np.uint64(STEP)
+
+
+def mix(bits: int) -> int:
+    """Mixes one word."""
+    bits &= WORD_MASK
+    for shift, factor in _ROUNDS:
+        bits = (bits ^ bits >> shift) * factor & WORD_MASK
+    return bits ^ bits >> _LAST_SHIFT
+
+
+def mix_in_place(words: Words) -> Words:
+    """Mixes each word."""
+    for shift, factor in _ROUNDS:
+        words ^= words >> np.uint64(shift)
+        words *= np.uint64(factor)
+    words ^= words >> np.uint64(_LAST_SHIFT)
+    return words
+
+
+def positions(start: int, count: int) -> Iterator[tuple[slice, Words]]:
+    """The `count` positions after `start`, a piece at a time, each with its place among them all."""
+    for first in range(0, count, _PIECE):
+        length = min(_PIECE, count - first)
+        yield slice(first, first + length), _STEPS[:length] + np.uint64((start + first * STEP) & WORD_MASK)
+
+
+def scale(words: Words, low: Any, high: Any) -> NDArray[np.int64]:
+    """The whole numbers from `low` to `high` that the words stand for. The bounds may be arrays."""
+    span = np.asarray(high - low + 1, dtype=np.uint64)
+    numbers: NDArray[np.int64] = ((words >> np.uint64(32)) * span >> np.uint64(32)).view(np.int64) + np.int64(low)
+    return numbers
+
+
+class Inputs:
+    """Random inputs from a counter, keyed by a seed and a case's name. Each element takes one word."""
+
+    def __init__(self, seed: int, name: str) -> None:
+        self._state = mix(seed + STEP)
+        for byte in name.encode():
+            self._state = mix(self._state + byte)
+
+    def word(self) -> int:
+        """The next 64 random bits."""
+        self._state += STEP
+        return mix(self._state)
+
+    def between(self, low: int, high: int) -> int:
+        """A whole number from `low` to `high`, both included, less than 2^32 apart."""
+        return low + ((self.word() >> 32) * (high - low + 1) >> 32)
+
+    def _draw(self, dtype: DTypeLike, shape: int | tuple[int, ...], convert: Callable[[Words], Any]) -> NDArray[Any]:
+        drawn = np.empty(math.prod(shape) if isinstance(shape, tuple) else shape, dtype)
+        for place, words in positions(self._state, drawn.size):
+            drawn[place] = convert(mix_in_place(words))
+        self._state += drawn.size * STEP
+        return drawn.reshape(shape)
+
+    def words(self, shape: int | tuple[int, ...]) -> Words:
+        """The next words."""
+        return self.values(np.uint64, shape)
+
+    def integers(self, dtype: DTypeLike, shape: int | tuple[int, ...], low: int, high: int) -> NDArray[Any]:
+        """Whole numbers as `between` draws them, in any number type."""
+        return self._draw(dtype, shape, lambda words: scale(words, low, high))
+
+    def values(self, dtype: DTypeLike, shape: int | tuple[int, ...]) -> NDArray[Any]:
+        """Integers over their type's whole range, floats in [-1, 1), or either bool."""
+        kind = np.dtype(dtype).kind
+        if kind == "b":
+            return self.integers(dtype, shape, 0, 1)
+        if kind == "f":
+            return self._draw(dtype, shape, lambda words: (words >> np.uint64(11)).view(np.int64) * 2.0**-52 - 1)
+        return self._draw(dtype, shape, lambda words: words)
+
+    def bytes(self, count: int) -> NDArray[np.uint8]:
+        """Bytes of any value."""
+        return self.values(np.uint8, count)

@@ -1,0 +1,145 @@
+"""The twins as a worker of `gpuassay check`: a request on standard input, and records on descriptor 3."""
+
+import argparse
+import contextlib
+import dataclasses
+import json
+import os
+import sys
+import traceback
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    from gpuassay.bindings import Binding
+    from gpuassay.harness.catalogue import Instance
+    from gpuassay.watch import Ledger
+
+PROTOCOL = 1
+RECORD_DESCRIPTOR = 3
+
+
+class Worker:
+    """Answers one request. NumPy and the binding are imported late, so that their absence can be reported."""
+
+    def __init__(self, binding: str, twins: str | None, records: TextIO) -> None:
+        self._binding = binding
+        self._twins = twins
+        self._records = records
+
+    def _send(self, record: str, **fields: Any) -> None:
+        text = json.dumps({"record": record, **fields}, ensure_ascii=False, allow_nan=False)
+        print(text, file=self._records, flush=True)
+
+    def _greet(self, version: str = "") -> None:
+        self._send("hello", protocol=PROTOCOL, binding=self._binding, binding_version=version)
+
+    def _load(self) -> "type[Binding]":
+        from gpuassay import bindings
+
+        return bindings.load(self._binding)
+
+    def _explain(self, error: Exception) -> tuple[str, str]:
+        """The cause and advice for a binding that does not load."""
+        python = sys.executable
+        if type(error).__name__ == "UnknownBinding":
+            from gpuassay import bindings
+
+            return f'there is no binding "{self._binding}"', f"{python} has cpp, {', '.join(bindings.names())}"
+        if isinstance(error, ModuleNotFoundError) and error.name == "gpuassay._runtime":
+            return f"gpuassay's compiled module is not installed for {python}", str(error)
+        if isinstance(error, ModuleNotFoundError) and "." not in (error.name or "."):
+            return f"{error.name} is not installed for {python}", "install it, or name another Python with --python"
+        if "libcuda.so" in str(error):
+            return f"{self._binding} needs NVIDIA's driver, which is not installed: {error}", "install the driver"
+        cause = f"{self._binding} does not import: {type(error).__name__}: {error}\n{traceback.format_exc()}"
+        return cause, f"rebuild or reinstall it for {python} and the NumPy that it has"
+
+    def try_import(self) -> None:
+        """Says why the binding does not load, if it does not."""
+        self._greet()
+        try:
+            self._load().version()
+        except Exception as error:
+            cause, advice = self._explain(error)
+            self._send("problem", cause=cause, advice=advice)
+
+    def list_cases(self) -> None:
+        """Sends each twin's name, parameters, tier and needs."""
+        from gpuassay.harness.catalogue import catalogue
+
+        adapter = self._load()
+        self._greet(adapter.version())
+        for instance in catalogue(self._twins).values():
+            grid = instance.definition.grid
+            self._send(
+                "case",
+                name=instance.name,
+                parameters=instance.parameters,
+                tier=instance.tier,
+                needs_bytes=grid.bytes_for(instance.parameters),
+                exclusive=instance.is_exclusive,
+                own_process=grid.own_process,
+                api=grid.api or adapter.api,
+                measures=instance.measures,
+            )
+
+    def _start_ledger(self, instances: list["Instance"], budget: int | None) -> "Ledger | None":
+        """Hooks slow a driver's calls, so benchmarks have them only to enforce a budget."""
+        from gpuassay import watch
+
+        if self._binding != "python" and (budget or not all(instance.measures for instance in instances)):
+            with contextlib.suppress(watch.Unavailable):
+                return watch.start()
+        return None
+
+    def run(self, request: dict[str, Any]) -> None:
+        """Runs a plan's twins, each once the supervisor has answered the one before."""
+        from gpuassay.harness.catalogue import catalogue
+        from gpuassay.harness.station import Plan, Station
+        from gpuassay.harness.trial import run_trial
+
+        plan = Plan(**{field.name: request[field.name] for field in dataclasses.fields(Plan) if field.name in request})
+        known = catalogue(self._twins)
+        instances = [known[name] for name in request["cases"]]
+        ledger = self._start_ledger(instances, plan.memory_budget)
+        station = Station(self._load(), plan, ledger)
+        self._greet(station.adapter.version())
+        for instance in instances:
+            self._send("begin", name=instance.name)
+            verdict = run_trial(station, instance)
+            sys.stdout.flush()
+            print(verdict.traceback, end="", file=sys.stderr, flush=True)
+            for figure in verdict.figures:
+                self._send(**figure)
+            self._send("result", **dataclasses.asdict(verdict.result))
+            if not sys.stdin.readline():
+                break
+
+    def answer(self, request: dict[str, Any]) -> None:
+        """Does what the request says."""
+        if request["command"] == "import":
+            self.try_import()
+        elif request["command"] == "list":
+            self.list_cases()
+        elif request["command"] == "run":
+            self.run(request)
+        else:
+            sys.exit(f'there is no command "{request["command"]}"')
+        self._send("end")
+
+
+def main() -> None:
+    """The entry point."""
+    parser = argparse.ArgumentParser("python -m gpuassay.worker", description=__doc__)
+    parser.add_argument("--binding", default="python")
+    parser.add_argument("--twins", help="a file of twins to use instead of gpuassay's own")
+    parser.add_argument("--gpuassay-worker", action="store_true", required=True, help="given by gpuassay check")
+    options = parser.parse_args()
+    # Drivers start compilers and linkers, which must not hold the pipe open.
+    os.set_inheritable(RECORD_DESCRIPTOR, False)
+    with open(RECORD_DESCRIPTOR, "w", encoding="utf-8", errors="replace", closefd=False) as records:
+        Worker(options.binding, options.twins, records).answer(json.loads(sys.stdin.readline()))
+
+
+if __name__ == "__main__":
+    main()
