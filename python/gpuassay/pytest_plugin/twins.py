@@ -1,0 +1,132 @@
+"""Twins as pytest's tests. They run in pytest's own process, where a debugger reaches them."""
+
+import contextlib
+import fnmatch
+import functools
+import glob
+import json
+import random
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pytest
+
+from gpuassay import bindings, watch
+from gpuassay.__main__ import find_command
+from gpuassay.harness.catalogue import Definition, Instance
+from gpuassay.harness.station import Plan, Station
+from gpuassay.harness.trial import run_trial
+from gpuassay.pytest_plugin.options import choose, end_without_device, memory_budget
+
+_STATIONS = pytest.StashKey[list[tuple[str, Station | None]]]()
+
+
+def _open_stations(config: pytest.Config) -> list[tuple[str, Station | None]]:
+    """Each binding's name with a station for each of its devices, or with None if it has none."""
+    names = list(dict.fromkeys(config.getoption("gpuassay_binding"))) or ["python"]
+    if unknown := sorted({*names} - {*bindings.names()}):
+        pytest.fail(f'there is no binding "{unknown[0]}"; there are {", ".join(bindings.names())}', pytrace=False)
+    ledger = None
+    with contextlib.suppress(watch.Unavailable):
+        ledger = watch.start() if names != ["python"] else None
+    adapters = {name: bindings.load(name) for name in names}
+    offered = {name: adapter.devices() for name, adapter in adapters.items()}
+    chosen = {device.id for device in choose(config, [device for found in offered.values() for device in found])}
+    seed = config.getoption("gpuassay_seed")
+    seed = random.SystemRandom().getrandbits(32) if seed is None else seed
+    stations: list[tuple[str, Station | None]] = []
+    for name, adapter in adapters.items():
+        ids = [device.id for device in offered[name] if device.id in chosen]
+        plans = [Plan(one, seed, config.getoption("gpuassay_tier"), memory_budget(config)) for one in ids]
+        stations += [(name, Station(adapter, plan, ledger)) for plan in plans] or [(name, None)]
+    return stations
+
+
+@functools.cache
+def _listed_patterns() -> list[str]:
+    """The cases that a known defect may cover. Whether one does is for the command to say."""
+    command = find_command()
+    file = command.parents[1] / "share/gpuassay/known-defects.toml" if command else None
+    if file is None or not file.is_file():
+        return []
+    return [pattern for defect in tomllib.loads(file.read_text("utf-8"))["defect"] for pattern in defect["cases"]]
+
+
+class Twin(pytest.Item):
+    """One instance of a twin, through one binding on one device."""
+
+    def __init__(self, *, instance: Instance, binding: str, station: Station | None, **node: Any) -> None:
+        super().__init__(**node)
+        self._instance = instance
+        self._binding = binding
+        self._station = station
+
+    def _ask_command(self, plan: Plan) -> tuple[str, str]:
+        """The status and message that `gpuassay check` gives it."""
+        flags = [f"--binding={self._binding}", f"--python={sys.executable}", f"--suite={self.path}"]
+        flags += [f"--device={plan.device}", f"--seed={plan.seed}", f"--tier={plan.tier}"]
+        flags += [f"--filter={glob.escape(self._instance.name)}"]
+        flags += [f"--memory-budget={plan.memory_budget}"] if plan.memory_budget else []
+        with TemporaryDirectory() as folder:
+            command = [sys.executable, "-m", "gpuassay", "check", *flags, f"--out={folder}"]
+            run = subprocess.run(command, capture_output=True, text=True, check=False)
+            report = Path(folder, "report.json")
+            results = json.loads(report.read_bytes())["results"] if report.exists() else []
+        for result in results:
+            if result["device"] == plan.device:
+                return result["status"], run.stdout if run.returncode == 1 else result["message"]
+        return "fail", run.stdout + run.stderr
+
+    def _run(self, station: Station) -> tuple[str, str, Exception | None]:
+        if self._instance.definition.grid.own_process:
+            return *self._ask_command(station.plan), None
+        verdict = run_trial(station, self._instance, keeps_error=True)
+        result = verdict.result
+        self.user_properties.append(("peak_bytes", result.peak_bytes))
+        self.user_properties += [(one["name"], one["seconds"]) for one in verdict.figures if "seconds" in one]
+        if result.status == "fail" and any(fnmatch.fnmatchcase(result.name, one) for one in _listed_patterns()):
+            status, message = self._ask_command(station.plan)
+            if status == "known":
+                return status, message, None
+        return result.status, result.message, verdict.error
+
+    def runtest(self) -> None:
+        if self._station is None:
+            end_without_device(self.config)
+        status, message, error = self._run(self._station)
+        if status == "known":
+            pytest.xfail(message.partition("\n")[0])
+        if status in ("unsupported", "no-room"):
+            pytest.skip(f"{status}: {message}")
+        if status not in ("pass", "fixed"):
+            error = error or AssertionError(message)
+            error.add_note(f"The same inputs come with --gpuassay-seed {self._station.plan.seed}")
+            raise error
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        excinfo.traceback = excinfo.traceback.cut(path=self.path)
+        return super().repr_failure(excinfo, style or "short")
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self._instance.definition.body.__code__.co_firstlineno - 1, self.name
+
+
+def collect(module: pytest.Collector, definition: Any) -> list[pytest.Item]:
+    """The tests of one `twin` or `benchmark`."""
+    assert isinstance(definition, Definition)
+    config = module.config
+    if _STATIONS not in config.stash:
+        config.stash[_STATIONS] = _open_stations(config)
+    tests: list[pytest.Item] = []
+    for instance in definition.instances():
+        for binding, station in config.stash[_STATIONS]:
+            device = station.plan.device if station else "no-device"
+            in_tier = instance.tier in ("quick", config.getoption("gpuassay_tier"))
+            if in_tier and (station is None or device.startswith(definition.grid.api)):
+                name = f"{instance.name}[{binding}-{device}]"
+                tests.append(Twin.from_parent(module, name=name, instance=instance, binding=binding, station=station))
+    return tests
