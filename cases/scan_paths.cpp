@@ -98,6 +98,19 @@ GPUASSAY_CASE_WITH(PathCase, scan, operand_order_in_vectors,
   expect_equal(scan(Scan::inclusive, upload(host), {"b != 0 ? b : a"}, {}), expected);
 }
 
+// With more tiles than a card runs at once, the first work-groups wait for tiles that cannot start before they end.
+GPUASSAY_CASE_WITH(PathCase, scan, tiles_in_reverse,
+                   Grid()
+                       .quick({{"path", {"single_pass", "single_pass_basic"}}, types({"int32"}), sizes({16777219})})
+                       .needs(arrays(2))) {
+  const Operator sum{.preamble = "#define GA_TILES_IN_REVERSE"};
+  const HostArray host = inputs().integers(dtype(), {size()}, -9, 9);
+  const HostArray expected = reference::sums(host);
+  const Array input = upload(host);
+  expect_equal(scan(Scan::inclusive, input, sum, {}), expected);
+  expect_equal(scan(Scan::inclusive, input, sum, {.out = input}), expected);
+}
+
 GPUASSAY_CASE_WITH(PathCase, scan, padding_stays_out, Grid().quick({every_path})) {
   const std::int64_t count = 2 * tile(Marked::dtype()) + 77;
   HostArray expected = Marked::ones(count);

@@ -48,11 +48,13 @@ gpuassay_embed(
   cuda/probe.cuh
   kernels/elements.cl
   kernels/elementwise.cl
+  kernels/reduce_single_pass.cl
   kernels/scan_cpu.cl
   kernels/scan_items.cl
   kernels/scan_portable.cl
   kernels/scan_single_pass.cl
   kernels/scan_tile.cl
+  kernels/scan_warp.cl
   opencl/prelude.cl)
 
 if(GPUASSAY_WITH_OPENCL)

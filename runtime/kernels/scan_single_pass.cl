@@ -1,26 +1,19 @@
 // The single-pass path for NVIDIA GPUs, through either API: decoupled look-back (Merrill and Garland, 2016).
 //
 // A work-group publishes its tile's total, combines what earlier tiles published, and publishes that too.
-// Tiles are handed out by a counter, so a work-group only ever waits for ones that are already running.
+//
+// Neither API promises that work-groups start in order, so one might wait for a tile that cannot start before it
+// ends. After a long wait it therefore reads that tile itself (Smith, Levien and Owens, 2025). A scan in place cannot
+// do that, and hands out tiles by a counter instead, so that a work-group only waits for ones that are running.
 
-#define GA_WARP 32
-#define GA_WARPS (GA_THREADS / GA_WARP)
-#define GA_WORDS ((sizeof(GaItem) + 3) / 4)
-
-typedef union {
-  GaItem item;
-  uint word[GA_WORDS];
-} GaWords;
-
-GA_FUNCTION GaItem ga_from_lane(GaItem item, int lane) {
-  GaWords words;
-  words.item = item;
-#pragma unroll
-  for (int index = 0; index < GA_WORDS; ++index) {
-    asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(words.word[index]) : "r"(lane));
-  }
-  return words.item;
-}
+// A case defines GA_TILES_IN_REVERSE in its operator's preamble, to start the work-groups in the worst order.
+#ifdef GA_TILES_IN_REVERSE
+#define GA_OWN_TILE(tiles) ((tiles)-1 - ga_group_id(0))
+#define GA_PATIENCE 16
+#else
+#define GA_OWN_TILE(tiles) ga_group_id(0)
+#define GA_PATIENCE 65536
+#endif
 
 GA_FUNCTION uint ga_ballot(bool vote) {
   uint lanes;
@@ -74,19 +67,38 @@ GA_FUNCTION uint ga_peek(GA_GLOBAL const ulong* descriptor, GaItem* item) {
   return tag;
 }
 
+GA_FUNCTION bool ga_is_in_place(GaScan scan) {
+  return scan.in == scan.out;
+}
+
+// The total of a whole tile, by one work-item.
+GA_FUNCTION GaItem ga_fold_stalled_tile(GaScan scan, long tile_index) {
+  GaItem total = ga_load(scan, tile_index * GA_TILE_ITEMS);
+#pragma unroll 1
+  for (int index = 1; index < GA_TILE_ITEMS; ++index) {
+    total = ga_combine(total, ga_load(scan, tile_index * GA_TILE_ITEMS + index));
+  }
+  return total;
+}
+
 // One warp combines all tiles before `tile_index`, 32 at a time from the nearest. Lane 0 gets the result.
-GA_FUNCTION GaItem ga_look_back(GA_GLOBAL const ulong* descriptors, long tile_index, uint epoch) {
+GA_FUNCTION GaItem ga_look_back(GaScan scan, GA_GLOBAL const ulong* descriptors, long tile_index, uint epoch) {
   const int lane = ga_local_id(0);
   GaItem prefix;
   for (long nearest = tile_index - 1;; nearest -= GA_WARP) {
     // Lanes past the start read tile 0, which is only ever complete.
-    GA_GLOBAL const ulong* descriptor = descriptors + (nearest > lane ? nearest - lane : 0) * GA_DESCRIPTOR_CELLS;
+    const long other = nearest > lane ? nearest - lane : 0;
     GaItem seen;
     uint complete;
     int last;
     uint tag;
+    uint polls = 0;
     do {
-      tag = ga_peek(descriptor, &seen);
+      tag = ga_peek(descriptors + other * GA_DESCRIPTOR_CELLS, &seen);
+      if (++polls > GA_PATIENCE && tag >> 1 != epoch && !ga_is_in_place(scan)) {
+        seen = ga_fold_stalled_tile(scan, other);
+        tag = GA_TAG(epoch, other == 0);
+      }
       complete = ga_ballot(tag == GA_TAG(epoch, 1));
       last = ga_nearest_lane(complete);
     } while (ga_ballot(lane <= last && tag >> 1 != epoch) != 0);
@@ -102,18 +114,11 @@ GA_FUNCTION GaItem ga_look_back(GA_GLOBAL const ulong* descriptors, long tile_in
   }
 }
 
-// The counter wraps to zero with the last tile, ready for the next launch.
-GA_FUNCTION uint ga_take_tile(GA_GLOBAL ulong* counter, uint tiles) {
-  uint tile_index;
-  asm volatile("atom.global.inc.u32 %0, [%1], %2;" : "=r"(tile_index) : "l"(counter), "r"(tiles - 1) : "memory");
-  return tile_index;
-}
-
-// Work-groups take tiles in nearly the order of their ids. So fetching the tile of one's id into the cache
-// serves some work-group, and hides the wait for the counter.
-GA_FUNCTION void ga_prefetch_tile(GaScan scan) {
-  const long first = ga_group_id(0) * GA_TILE_ITEMS;
-  const int valid = ga_tile_count(scan, ga_group_id(0));
+// Fetches a tile into the second-level cache, if there is such a tile.
+GA_FUNCTION void ga_prefetch_tile(GaScan scan, long tile_index) {
+  const long first = tile_index * GA_TILE_ITEMS;
+  if (first >= scan.count) return;
+  const int valid = ga_tile_count(scan, tile_index);
   const int line = sizeof(GaInput) < 128 ? 128 / sizeof(GaInput) : 1;
   for (int index = ga_local_id(0) * line; index < valid; index += GA_THREADS * line) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(scan.in + (first + index) * scan.in_stride));
@@ -132,20 +137,23 @@ GA_KERNEL void GA_GROUP_SIZE(GA_THREADS)
   const int lane = row % GA_WARP;
   const int warp = row / GA_WARP;
 
-  if (row == 0) taken = tiles > 1 ? ga_take_tile(scratch, tiles) : 0;
-  ga_prefetch_tile(scan);
-  ga_local_barrier();
-  const long tile_index = taken;
+  long tile_index = GA_OWN_TILE(tiles);
+  if (ga_is_in_place(scan) && tiles > 1) {
+    if (row == 0) taken = ga_take_turn(scratch, tiles);
+    // Some work-group takes this tile, and fetching it hides the wait for the counter.
+    ga_prefetch_tile(scan, tile_index);
+    ga_local_barrier();
+    tile_index = taken;
+  } else {
+    // Work-groups start in nearly the order of their ids. Fetching the tile of one that starts a little later keeps
+    // memory busy while the running ones look back.
+    ga_prefetch_tile(scan, tile_index + GA_PREFETCH_LEAD);
+  }
   const int valid = ga_tile_count(scan, tile_index);
   ga_load_tile(scan, tile, tile_index, valid);
   ga_local_barrier();
 
-  GaItem through_row = ga_fold_row(tile, ga_row_count(valid));
-#pragma unroll
-  for (int distance = 1; distance < GA_WARP; distance *= 2) {
-    const GaItem earlier = ga_from_lane(through_row, lane - distance);
-    if (lane >= distance) through_row = ga_combine(earlier, through_row);
-  }
+  const GaItem through_row = ga_scan_warp(ga_fold_row(tile, ga_row_count(valid)));
   if (lane == GA_WARP - 1) warp_totals[warp] = through_row;
   GaItem carry = ga_from_lane(through_row, lane - 1);
   ga_local_barrier();
@@ -164,7 +172,7 @@ GA_KERNEL void GA_GROUP_SIZE(GA_THREADS)
     GA_GLOBAL ulong* own = descriptors + tile_index * GA_DESCRIPTOR_CELLS;
     if (lane == 0) ga_publish(own, total, GA_TAG(epoch, tile_index == 0));
     if (tile_index > 0) {
-      const GaItem prefix = ga_look_back(descriptors, tile_index, epoch);
+      const GaItem prefix = ga_look_back(scan, descriptors, tile_index, epoch);
       if (lane == 0) {
         ga_publish(own, ga_combine(prefix, total), GA_TAG(epoch, 1));
         earlier_tiles = prefix;

@@ -26,16 +26,18 @@ GA_FUNCTION int ga_whole_packs(GA_GLOBAL const char* start, long stride, int val
   return stride == sizeof(GaItem) && (size_t)start % 16 == 0 ? valid / GA_PACK_ITEMS : 0;
 }
 
+#if GA_NVIDIA_ARCHITECTURE >= 80
+GA_FUNCTION void ga_start_copy(GA_LOCAL GaPack* to, GA_GLOBAL const uint4* from) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(ga_local_address(to)), "l"(from) : "memory");
+}
+#endif
+
 GA_FUNCTION void ga_load_packs(GA_LOCAL GaPack* tile, GA_GLOBAL const uint4* from, int packs) {
 #if GA_NVIDIA_ARCHITECTURE >= 80
 #pragma unroll
   for (int step = 0; step < GA_ROW_PACKS; ++step) {
     const int pack = step * GA_THREADS + ga_local_id(0);
-    if (pack < packs) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(ga_local_address(tile + GA_SLOT(pack))),
-                   "l"(from + pack)
-                   : "memory");
-    }
+    if (pack < packs) ga_start_copy(tile + GA_SLOT(pack), from + pack);
   }
   asm volatile("cp.async.wait_all;" ::: "memory");
 #else
@@ -53,6 +55,40 @@ GA_FUNCTION void ga_load_packs(GA_LOCAL GaPack* tile, GA_GLOBAL const uint4* fro
   }
 #endif
 }
+
+#if GA_NVIDIA_ARCHITECTURE >= 80
+// Loads a whole tile that starts `shift` bytes into a vector. It comes as aligned vectors, with one more in the last
+// row's padding, and each work-item then moves its row's bytes down.
+GA_FUNCTION void ga_load_shifted_packs(GA_LOCAL GaPack* tile, GA_GLOBAL const uint4* from, uint shift) {
+  GA_LOCAL GaPack* row = tile + ga_local_id(0) * GA_ROW_PITCH;
+  if (ga_local_id(0) == GA_THREADS - 1) ga_start_copy(row + GA_ROW_PACKS, from + GA_THREADS * GA_ROW_PACKS);
+  ga_load_packs(tile, from, GA_THREADS * GA_ROW_PACKS);
+  ga_local_barrier();
+  const uint4 last = row[ga_local_id(0) == GA_THREADS - 1 ? GA_ROW_PACKS : GA_ROW_PITCH].bits;
+  uint4 low = row[0].bits;
+  ga_local_barrier();
+#pragma unroll
+  for (int step = 0; step < GA_ROW_PACKS; ++step) {
+    const uint4 high = step + 1 < GA_ROW_PACKS ? row[step + 1].bits : last;
+    uint word[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+    for (int index = 0; index < 6; ++index) {
+      word[index] = shift & 8 ? word[index + 2] : word[index];
+    }
+#pragma unroll
+    for (int index = 0; index < 5; ++index) {
+      word[index] = shift & 4 ? word[index + 1] : word[index];
+    }
+#pragma unroll
+    for (int index = 0; index < 4; ++index) {
+      asm("shf.r.wrap.b32 %0, %0, %1, %2;" : "+r"(word[index]) : "r"(word[index + 1]), "r"(8 * shift));
+    }
+    low.x = word[0], low.y = word[1], low.z = word[2], low.w = word[3];
+    row[step].bits = low;
+    low = high;
+  }
+}
+#endif
 #else
 typedef GaItem GaPack;
 
@@ -79,6 +115,13 @@ GA_FUNCTION void ga_load_tile(GaScan scan, GA_LOCAL GaPack* tile, long tile_inde
   GA_GLOBAL const char* start = scan.in + first * scan.in_stride;
   packs = ga_whole_packs(start, scan.in_stride, valid);
   ga_load_packs(tile, (GA_GLOBAL const uint4*)start, packs);
+#if GA_NVIDIA_ARCHITECTURE >= 80
+  const uint shift = (size_t)start % 16;
+  if (shift != 0 && scan.in_stride == sizeof(GaItem) && first + GA_TILE_ITEMS + GA_PACK_ITEMS <= scan.count) {
+    ga_load_shifted_packs(tile, (GA_GLOBAL const uint4*)(start - shift), shift);
+    packs = GA_THREADS * GA_ROW_PACKS;
+  }
+#endif
 #endif
 #pragma unroll 8
   for (int index = packs * GA_PACK_ITEMS + ga_local_id(0); index < valid; index += GA_THREADS) {

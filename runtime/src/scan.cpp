@@ -39,8 +39,8 @@ class Scanner {
     const bool structured = types_.value.kind() == Kind::structure;
     // Both CPU paths have one program.
     const ScanPath path = plan.is_cpu() ? ScanPath::cpu_serial : plan.path;
-    key_ = fmt::format("scan {} {} {} {} {} {} {}:{}{}:{}{}", to_string(path), plan.threads, plan.row_packs,
-                       types_.segmented, types_.input.name(),
+    key_ = fmt::format("scan {} {} {} {} {} {} {} {}:{}{}:{}{}", to_string(path), plan.reduces_in_one_pass,
+                       plan.threads, plan.row_packs, types_.segmented, types_.input.name(),
                        structured ? types_.value.declaration() : types_.value.name(), op.expression.size(),
                        op.expression, op.identity.size(), op.identity, op.preamble);
   }
@@ -62,6 +62,8 @@ class Scanner {
     if (level.in.size() == 0) {
       backend::Kernel& write_identity = kernel("ga_write_identity");
       detail::BuiltinLaunch(queue_).allocation(level.out.buffer().block()).run(write_identity, 1, 1);
+    } else if (plan_.reduces_in_one_pass) {
+      reduce_in_one_pass(level);
     } else if (const std::size_t groups = groups_for(level); groups == 1) {
       write_totals(level, 1);
     } else {
@@ -97,8 +99,12 @@ class Scanner {
     arguments(level).value(span()).run(totals_kernel, groups, plan_.threads);
   }
 
+  Array allocate_totals(std::size_t groups) const {
+    return detail::allocate_array(queue_, Layout(types_.item(), {static_cast<std::int64_t>(groups)}), "scratch");
+  }
+
   Array totals(const Level& level, std::size_t groups) {
-    Array all = detail::allocate_array(queue_, Layout(types_.item(), {static_cast<std::int64_t>(groups)}), "scratch");
+    Array all = allocate_totals(groups);
     write_totals({level.in, level.heads, all, level.mode | writes_items}, groups);
     return all;
   }
@@ -110,16 +116,35 @@ class Scanner {
   }
 
   // The scratch goes back to the pool with its contents, and the next scan on this queue finds it there.
-  void scan_in_one_pass(backend::Kernel& scan_kernel, const Level& level, std::size_t tiles) {
-    const std::size_t bytes = std::bit_ceil(tiles + 1) * plan_.descriptor_cells * sizeof(std::uint64_t);
-    const auto scratch = queue_.state().ledger->take({.bytes = bytes, .scratch_of = queue_.stream().get()}, "scratch");
+  auto take_scratch(std::size_t descriptors) const {
+    const std::size_t bytes = std::bit_ceil(descriptors + 1) * plan_.descriptor_cells * sizeof(std::uint64_t);
+    auto scratch = queue_.state().ledger->take({.bytes = bytes, .scratch_of = queue_.stream().get()}, "scratch");
     if (scratch->epoch() == last_epoch) scratch->epoch() = 0;
     if (scratch->epoch() == 0) Buffer(queue_, scratch).fill(std::byte{0});
+    ++scratch->epoch();
+    return scratch;
+  }
+
+  void scan_in_one_pass(backend::Kernel& scan_kernel, const Level& level, std::size_t tiles) {
+    const auto scratch = take_scratch(tiles);
     arguments(level)
         .allocation(*scratch)
         .value(static_cast<std::uint32_t>(tiles))
-        .value(++scratch->epoch())
+        .value(scratch->epoch())
         .run(scan_kernel, tiles, plan_.threads);
+  }
+
+  void reduce_in_one_pass(const Level& level) {
+    backend::Kernel& reduce_kernel = kernel("ga_reduce");
+    const std::size_t groups = groups_for(level);
+    const Array all = groups > 1 ? allocate_totals(groups) : level.out;
+    const auto counter = take_scratch(0);
+    arguments(level)
+        .value(span())
+        .allocation(all.buffer().block())
+        .allocation(*counter)
+        .value(static_cast<std::uint32_t>(groups))
+        .run(reduce_kernel, groups, plan_.threads);
   }
 
   Queue queue_;

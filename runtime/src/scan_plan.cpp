@@ -33,6 +33,10 @@ constexpr std::size_t single_pass_row_bytes = 256;
 constexpr std::size_t portable_threads = 256;
 constexpr std::size_t portable_row_bytes = 64;
 
+constexpr std::size_t reducing_threads = 256;
+// Enough to balance the load, and few enough that the last to end combines their totals at once.
+constexpr std::size_t most_reducing_groups = 8192;
+
 // One core scans about as fast as it copies, and chunks are read twice, so they pay only with more cores.
 constexpr std::size_t fewest_cores_for_chunks = 3;
 constexpr std::size_t chunks_per_core = 4;
@@ -79,11 +83,22 @@ std::string vector_type(const Dtype& dtype) {
   return (dtype == Dtype::of<std::int8_t>() ? "char" : dtype.device_name()) + "16";
 }
 
-void append_cpu_path(detail::SourceBuilder& source, const detail::ScanTypes& types) {
+// The sign of an operator such as "a + b". Given single lanes, the compiler takes the vectors apart for these.
+std::optional<std::string> vector_operator(const Operator& op, const Dtype& dtype) {
+  std::string text = op.expression;
+  std::erase(text, ' ');
+  const std::string_view signs = dtype.is_integer() ? "+*&|^" : "+*";
+  const bool is_plain = text.size() == 3 && text[0] == 'a' && text[2] == 'b' && op.preamble.empty();
+  if (!is_plain || dtype.kind() == Dtype::Kind::boolean || signs.find(text[1]) == std::string_view::npos) return {};
+  return text.substr(1, 1);
+}
+
+void append_cpu_path(detail::SourceBuilder& source, const detail::ScanTypes& types, const Operator& op) {
   if (!types.segmented && has_vector_type(types.value)) {
     source.define("GaVector", vector_type(types.value));
     source.define("GaInputVector", vector_type(types.input));
     source.define("GA_TO_VECTOR(lanes)", "__builtin_convertvector(lanes, GaVector)");
+    if (const auto sign = vector_operator(op, types.value)) source.define("GA_VECTOR_OPERATOR", *sign);
   }
   source.append_file("scan_cpu.cl");
 }
@@ -96,9 +111,20 @@ void append_tile_path(detail::SourceBuilder& source, const DeviceInfo& device, c
   source.define("GA_ROW_PACKS", plan.row_packs);
   source.define("GA_PACK_ITEMS", plan.pack_items);
   source.define("GA_PACKS_ARE_VECTORS", plan.packs_are_vectors ? 1 : 0);
-  source.define("GA_DESCRIPTOR_CELLS", plan.descriptor_cells);
   source.append_file("scan_tile.cl");
-  source.append_file(plan.is_single_pass() ? "scan_single_pass.cl" : "scan_portable.cl");
+  if (!plan.is_single_pass()) {
+    source.append_file("scan_portable.cl");
+    return;
+  }
+  source.append_file("scan_warp.cl");
+  if (plan.reduces_in_one_pass) {
+    source.append_file("reduce_single_pass.cl");
+    return;
+  }
+  source.define("GA_DESCRIPTOR_CELLS", plan.descriptor_cells);
+  // A longer lead is slower, since fetched tiles then leave the cache before they are read.
+  source.define("GA_PREFETCH_LEAD", device.compute_units / 2);
+  source.append_file("scan_single_pass.cl");
 }
 
 }  // namespace
@@ -153,8 +179,13 @@ ScanPlan plan_scan(const DeviceInfo& device, const ScanTypes& types, ScanPath pa
 }
 
 ScanPlan plan_reduce(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count) {
-  const ScanPlan plan = plan_scan(device, types, path, count);
-  if (plan.is_single_pass()) return plan_scan(device, types, ScanPath::portable, count);
+  ScanPlan plan = plan_scan(device, types, path, count);
+  if (plan.is_single_pass()) {
+    plan.reduces_in_one_pass = true;
+    plan.threads = std::min(reducing_threads, plan.span);
+    plan.span *= std::max<std::size_t>(divide_up(count, plan.span * most_reducing_groups), 1);
+    return plan;
+  }
   const bool large = static_cast<std::size_t>(count) * types.input.size() >= fewest_bytes_for_chunks;
   if (plan.is_cpu() && path == ScanPath::automatic && large)
     return plan_scan(device, types, ScanPath::cpu_chunked, count);
@@ -175,7 +206,7 @@ std::string write_scan_source(const DeviceInfo& device, const ScanTypes& types, 
   source.set_text("IDENTITY", "identity", op.identity);
   source.append_file("scan_items.cl");
   if (plan.is_cpu()) {
-    append_cpu_path(source, types);
+    append_cpu_path(source, types, op);
   } else {
     append_tile_path(source, device, plan);
   }

@@ -30,6 +30,7 @@ struct ScanPlan {
   bool packs_are_vectors = false;
   std::size_t span = 1;              ///< The items that one work-group takes.
   std::size_t descriptor_cells = 0;  ///< For the single-pass paths.
+  bool reduces_in_one_pass = false;  ///< The program is a reduction for those paths, and has no scan.
 
   bool is_single_pass() const { return path == ScanPath::single_pass || path == ScanPath::single_pass_basic; }
   bool is_cpu() const { return path == ScanPath::cpu_serial || path == ScanPath::cpu_chunked; }
@@ -38,7 +39,7 @@ struct ScanPlan {
 /// Plans a scan of `count` items. A path that the device cannot run is Unsupported.
 ScanPlan plan_scan(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count);
 
-/// Plans a reduction, which reads each item once on any path, and so has no use for the single-pass ones.
+/// Plans a reduction, in which a work-group of a single-pass path may take several tiles.
 ScanPlan plan_reduce(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count);
 
 /// The program for a plan. It does not depend on the plan's span.
