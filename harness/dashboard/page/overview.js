@@ -1,0 +1,64 @@
+// The first page: did last night break anything?
+"use strict";
+
+const STALE_HOURS = 48;
+
+function answer({ newFailures, newChanges, oldFailures, oldChanges, suspects, absences, rows }) {
+  const parts = (...pairs) => pairs.filter(([count]) => count > 0).map(([count, noun]) => counted(count, noun)).join(", ");
+  const states = rows.map((row) => row.cells.at(-1));
+  const ran = states.filter((state) => "psf".includes(state)).length;
+  const broke = parts([newFailures.count, "new failure"], [newChanges.count, "new regression"]);
+  const absent = parts([absences.length, "missing result"]);
+  const before = parts([oldFailures.count, "failure"], [oldChanges.count, "regression"]);
+  const details = [
+    `${counted(ran, "device")} checked`,
+    before && `${before} known from before`,
+    suspects.count > 0 && `${counted(suspects.count, "rise")} not yet confirmed`,
+  ].filter(Boolean).join(" · ");
+  if (broke) return ["bad", `Last night broke something: ${[broke, absent].filter(Boolean).join(", ")}`, details];
+  if (absent) return ["notable", `Last night is incomplete: ${absent}`, details];
+  if (ran === 0) return ["notable", "Nothing was checked last night", details];
+  if (suspects.count > 0) return ["notable", `No new failure last night, but ${counted(suspects.count, "rise")} to watch`, details];
+  return before ? ["notable", "Nothing new broke last night", details] : ["good", "Nothing broke last night", details];
+}
+
+function groupsSection(title, { count, groups }, tone, more) {
+  if (count === 0) return null;
+  const left = count - groups.reduce((sum, group) => sum + group.count, 0);
+  return el("section", {},
+    el("h2", {}, title, " ", span("count", count.toLocaleString("en"))),
+    groups.map((group) => groupCard(group, tone, more(group))),
+    left > 0 && el("p", {}, el("a", { href: more(null) }, `and ${left.toLocaleString("en")} more, in other groups`)));
+}
+
+function absencesSection(absences, night) {
+  const entry = ({ host, reason }) => [link("runs", { night, host }, host), el("div", {}, reason)];
+  return absences.length > 0 && el("section", {},
+    el("h2", {}, "Missing ", span("count", `${absences.length}`)),
+    el("article", { className: "card edge-notable" }, el("div", { className: "entries" }, absences.map(entry))));
+}
+
+function overview() {
+  const summary = site.summary;
+  const night = summary.nights.at(-1);
+  const [tone, headline, details] = answer(summary);
+  const hours = (Date.now() - Date.parse(summary.lastStarted)) / 3600e3;
+  const inRuns = (group) => address("runs", { night, host: group && deviceOf(group.device).host });
+  const inChanges = (state) => (group) =>
+    address("changes", { state, q: group && `${titleOf(deviceOf(group.device))} ${group.night}` });
+  return [
+    el("section", { className: `verdict edge-${tone}` },
+      el("h1", { className: tone }, headline),
+      el("p", {}, link("runs", { night }, `Night of ${night}`), ` · ${details}`,
+        summary.flakyCount > 0 && [" · ", link("flaky", {}, counted(summary.flakyCount, "flaky case"))]),
+      hours > STALE_HOURS && el("p", { className: "notable" }, `No run has come in for ${Math.floor(hours / 24)} days.`)),
+    groupsSection("Began to fail", summary.newFailures, "bad", inRuns),
+    groupsSection("New regressions", summary.newChanges, "bad", inChanges("open")),
+    absencesSection(summary.absences, night),
+    el("section", {}, el("h2", {}, "Devices by night"), statusGrid("status", {})),
+    groupsSection("Higher last night, not yet confirmed", summary.suspects, "notable", inChanges("suspected")),
+    groupsSection("Ceased to fail", summary.recoveries, "good", inRuns),
+    groupsSection("Failing as before", summary.oldFailures, "notable", inRuns),
+    groupsSection("Regressions that are still open", summary.oldChanges, "notable", inChanges("open")),
+  ];
+}

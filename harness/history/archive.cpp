@@ -1,0 +1,119 @@
+#include "history/archive.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+#include <unordered_map>
+
+#include "supervisor/plan.hpp"
+
+namespace gpuassay::history {
+namespace {
+
+using protocol::Status;
+
+Status status_named(std::string_view word) {
+  for (int number = 0; number < protocol::status_count; ++number) {
+    if (to_string(static_cast<Status>(number)) == word) return static_cast<Status>(number);
+  }
+  return Status::not_run;
+}
+
+// A benchmark's result and its measurement may have one name, and then the first peak stands.
+void add_peak(Series& series, std::uint32_t visit, std::int64_t bytes) {
+  Points& peaks = series.peaks;
+  if (bytes <= 0 || (!peaks.visits.empty() && peaks.visits.back() == visit)) return;
+  peaks.visits.push_back(visit);
+  peaks.values.push_back(static_cast<double>(bytes));
+}
+
+void add_measurement(Series& series, std::uint32_t visit, const Rows& row) {
+  const double seconds = row.real(1);
+  if (seconds <= 0) return;
+  const auto ratio = [&](double bound) { return bound > 0 ? static_cast<float>(bound / seconds) : 1; };
+  series.times.visits.push_back(visit);
+  series.times.values.push_back(seconds);
+  series.intervals.push_back({ratio(row.real(2)), ratio(row.real(3))});
+  series.bytes_per_second = row.real(4);
+  series.fraction_of_copy = row.real(5);
+  add_peak(series, visit, row.integer(6));
+}
+
+}  // namespace
+
+bool Acknowledgement::is_about(const Item& item) const {
+  return (binding.empty() || binding == item.binding) &&
+         (series == item.name || supervisor::matches(series, item.name));
+}
+
+bool StoredDevice::is_called(const std::string& part) const {
+  return strcasestr(latest().label.c_str(), part.c_str()) != nullptr ||
+         strcasestr(latest().name.c_str(), part.c_str()) != nullptr;
+}
+
+Archive::Archive(Database& database, Transaction::Access access) : database_(database), transaction_(database, access) {
+  for (Rows row = database.query("runs"); row.next();) {
+    runs_.push_back(
+        {row.integer(0), row.text(1), row.text(2), row.text(3), row.text(4), row.integer(5) != 0, row.text(6)});
+  }
+  std::unordered_map<std::int64_t, StoredRun*> runs_by_id;
+  for (StoredRun& run : runs_) {
+    runs_by_id[run.id] = &run;
+  }
+  for (Rows row = database.query("facts"); row.next();) {
+    // The sqlite3 shell deletes a run without its facts, unless it is told to mind foreign keys.
+    if (runs_by_id.contains(row.integer(0))) runs_by_id[row.integer(0)]->facts[row.text(1)] = row.text(2);
+  }
+  for (Rows row = database.query("items"); row.next();) {
+    items_[row.integer(0)] = {row.integer(0), row.text(1), row.text(2)};
+  }
+  for (Rows listed = database.query("devices"); listed.next();) {
+    StoredDevice device{listed.integer(0), listed.text(1), listed.view(2).empty()};
+    for (Rows row = database.query("visits_of_device", device.id); row.next();) {
+      device.visits.push_back({row.integer(0), runs_by_id.at(row.integer(1)), row.text(2), row.text(3), row.text(4)});
+    }
+    for (Rows row = database.query("acknowledgements_of_device", device.id); row.next();) {
+      device.acknowledgements.push_back({row.text(0), row.text(1), row.text(2), row.text(3)});
+    }
+    if (!device.visits.empty()) devices_.push_back(std::move(device));
+  }
+}
+
+Timeline Archive::timeline(const StoredDevice& device) const {
+  Timeline timeline{.device = &device};
+  timeline.tallies.resize(device.visits.size());
+  std::unordered_map<std::int64_t, std::size_t> places;
+  const auto series_of = [&](std::int64_t item) -> Series& {
+    const auto [place, is_new] = places.try_emplace(item, timeline.series.size());
+    if (is_new) timeline.series.push_back({&items_.at(item)});
+    return timeline.series[place->second];
+  };
+  for (std::uint32_t visit = 0; visit < device.visits.size(); ++visit) {
+    for (Rows row = database_.query("measurements_of_visit", device.visits[visit].id); row.next();) {
+      add_measurement(series_of(row.integer(0)), visit, row);
+    }
+    for (Rows row = database_.query("results_of_visit", device.visits[visit].id); row.next();) {
+      Series& series = series_of(row.integer(0));
+      const Status status = status_named(row.view(1));
+      series.status_visits.push_back(visit);
+      series.statuses.push_back(status);
+      ++timeline.tallies[visit][static_cast<std::size_t>(status)];
+      if (is_success(status) && has_steady_peak(series.item->name)) add_peak(series, visit, row.integer(2));
+    }
+  }
+  std::sort(timeline.series.begin(), timeline.series.end(), [](const Series& left, const Series& right) {
+    return std::tie(left.item->name, left.item->binding) < std::tie(right.item->name, right.item->binding);
+  });
+  return timeline;
+}
+
+std::vector<Difference> differences(const Visit& before, const Visit& after) {
+  const auto facts_of = [](const Visit& visit) {
+    Facts facts = visit.run->facts;
+    facts["driver"] = visit.driver;
+    return facts;
+  };
+  return differences(facts_of(before), facts_of(after));
+}
+
+}  // namespace gpuassay::history

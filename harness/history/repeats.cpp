@@ -1,0 +1,83 @@
+#include "history/repeats.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "history/read_run.hpp"
+#include "history/verdict.hpp"
+#include "supervisor/plan.hpp"
+
+namespace gpuassay::history {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::set<std::string> repeats_in(const fs::path& folder) {
+  std::set<std::string> paths;
+  std::error_code error;
+  if (fs::exists(folder / "report.json", error)) return paths;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (entry.path().extension() == ".json" || fs::exists(entry.path() / "report.json", error)) {
+      paths.insert(entry.path().string());
+    }
+  }
+  return paths;
+}
+
+void take_better(Result& kept, const Result& other) {
+  const std::uint64_t peak = std::min(kept.peak_bytes, other.peak_bytes);
+  if (kept.status == protocol::Status::not_run || (is_failure(other.status) && !is_failure(kept.status))) kept = other;
+  if (peak > 0) kept.peak_bytes = peak;
+}
+
+void take_better(Measurement& kept, const Measurement& other) {
+  if (other.seconds <= 0) return;
+  const std::size_t processes = kept.seconds > 0 ? kept.processes + 1 : 1;
+  const std::uint64_t peak = std::min(kept.peak_bytes, other.peak_bytes);
+  if (kept.seconds <= 0 || fast_seconds(other) < fast_seconds(kept)) kept = other;
+  kept.processes = processes;
+  if (peak > 0) kept.peak_bytes = peak;
+}
+
+template <class Entry>
+void merge(std::vector<Entry>& kept, const std::vector<Entry>& others) {
+  std::map<Subject, std::size_t> places;
+  for (const Entry& entry : kept) {
+    places.emplace(entry.subject, places.size());
+  }
+  for (const Entry& other : others) {
+    const auto place = places.find(other.subject);
+    if (place == places.end()) {
+      kept.push_back(other);
+    } else {
+      take_better(kept[place->second], other);
+    }
+  }
+}
+
+}  // namespace
+
+Run read_repeats(const std::string& path) {
+  const std::set<std::string> paths = repeats_in(path);
+  Run all = read_run(paths.empty() ? path : *paths.begin());
+  std::set<std::string> digests{all.digest};
+  for (const std::string& other : paths) {
+    const Run run = read_run(other);
+    // A copy of a file is no further evidence.
+    if (!digests.insert(run.digest).second) continue;
+    const auto is_same = [](const Device& left, const Device& right) {
+      return left.id == right.id && left.name == right.name && left.driver == right.driver;
+    };
+    if (!std::equal(all.devices.begin(), all.devices.end(), run.devices.begin(), run.devices.end(), is_same)) {
+      throw supervisor::UsageError(all.file + " and " + run.file + " are not repeats of one run: their devices differ");
+    }
+    all.complete &= run.complete;
+    merge(all.results, run.results);
+    merge(all.measurements, run.measurements);
+  }
+  if (!paths.empty()) all.file = path;
+  return all;
+}
+
+}  // namespace gpuassay::history

@@ -1,0 +1,109 @@
+#pragma once
+
+// A finished run as compare and the history see it, whichever program wrote it.
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "protocol/records.hpp"
+
+namespace gpuassay::history {
+
+/// What a run was made with, by name: "commit", "gpuassay", "NVRTC", and so on.
+using Facts = std::map<std::string, std::string>;
+
+struct Device {
+  std::string id = {};
+  std::string name = {};
+  std::string api = {};  ///< Empty for what only stands in for the devices of a driver that could not be listed.
+  std::string driver_name = {};
+  std::string driver = {};  ///< With its version.
+  std::string hardware = {};
+  std::string kind = {};
+};
+
+/// What a result or a measurement is of.
+struct Subject {
+  std::size_t device = 0;  ///< A place in the run's devices.
+  std::string binding = {};
+  std::string name = {};
+
+  auto operator<=>(const Subject&) const = default;
+};
+
+struct Result {
+  Subject subject = {};
+  protocol::Status status = protocol::Status::not_run;
+  std::string message = {};
+  std::uint64_t peak_bytes = 0;  ///< 0 if it is not known.
+};
+
+struct Measurement {
+  Subject subject = {};
+  double seconds = 0;  ///< The median, or 0 if there is no time to trust.
+  double seconds_low = 0;
+  double seconds_high = 0;  ///< With `seconds_low`, the median's 95% interval. Both are 0 if it is not known.
+  std::vector<double> samples = {};
+  double bytes_per_second = 0;
+  double fraction_of_copy = 0;
+  std::uint64_t peak_bytes = 0;
+  std::size_t processes = 1;  ///< Of how many runs this is the fastest.
+};
+
+struct Finding {
+  std::string cause = {};
+  std::string blame = {};
+  std::string advice = {};
+  std::string rerun = {};
+  std::vector<std::string> evidence = {};
+  std::vector<std::string> cases = {};
+  std::vector<std::string> devices = {};
+};
+
+struct Run {
+  enum class Format : std::uint8_t { gpuassay, google_benchmark };
+
+  Format format = Format::gpuassay;
+  std::string file = {};
+  std::string digest = {};  ///< Equal for two files of one run, however they were saved.
+  std::string host = {};
+  std::string started = {};  ///< In UTC: "2026-03-01T02:00:00Z".
+  double seconds = 0;        ///< How long it took, if it says.
+  std::string night = {};    ///< The date under which it is shown.
+  std::string seed = {};
+  std::string shard = {};
+  bool complete = true;
+  std::string missing = {};  ///< If set, this is the record of work that did not come back, and says why.
+  Facts facts = {};
+  std::vector<Device> devices = {};
+  std::vector<Result> results = {};
+  std::vector<Measurement> measurements = {};
+  std::vector<Finding> findings = {};
+};
+
+/// The digest of a run's contents. Histories store it, so what goes into it must never change.
+std::string digest_of(const Run& run);
+
+/// A fact that two runs disagree on. A side that lacks it is empty.
+struct Difference {
+  std::string what;
+  std::string before;
+  std::string after;
+};
+
+std::vector<Difference> differences(const Facts& before, const Facts& after);
+
+/// Whether the case ran and was right.
+inline bool is_success(protocol::Status status) {
+  return status == protocol::Status::pass || status == protocol::Status::fixed;
+}
+
+/// Whether a case's peak says something about the code. Headroom cases take whatever memory is free.
+inline bool has_steady_peak(const std::string& name) {
+  return !name.starts_with("headroom/");
+}
+
+}  // namespace gpuassay::history

@@ -1,0 +1,155 @@
+#include "history/steps.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <numbers>
+#include <random>
+
+namespace gpuassay::history {
+namespace {
+
+constexpr double threshold = 0.05;
+constexpr int trials = 2000;
+
+/// Series with 3% of noise, in which one run in 50 is off by 15% to 100%, mostly upwards. The standard fixes the
+/// engine's numbers but not its distributions', so those are made here.
+class Noise {
+ public:
+  double uniform() { return (static_cast<double>(engine_() >> 11) + 0.5) * 0x1p-53; }
+
+  std::vector<double> series(std::size_t length, std::size_t step_at) {
+    std::vector<double> values;
+    for (std::size_t place = 0; place < length; ++place) {
+      const double radius = std::sqrt(-2 * std::log(uniform()));
+      double value = (place < step_at ? 1 : 1.1) * (1 + 0.03 * radius * std::cos(2 * std::numbers::pi * uniform()));
+      if (uniform() < 0.02) {
+        const double factor = 1.15 + 0.85 * uniform();
+        value *= uniform() < 0.8 ? factor : 1 / factor;
+      }
+      values.push_back(value);
+    }
+    return values;
+  }
+
+ private:
+  std::mt19937_64 engine_{1};
+};
+
+bool has_rise(std::span<const double> values) {
+  const std::vector<Step> steps = find_steps(values, threshold).steps;
+  return std::any_of(steps.begin(), steps.end(), [](const Step& step) { return step.after > step.before; });
+}
+
+double percent(const char* what, std::size_t length, int count, int of) {
+  const double share = 100.0 * count / of;
+  std::printf("%3zu runs: %5.2f%% %s\n", length, share, what);
+  return share;
+}
+
+TEST(Steps, OfATenthArePlacedWithinTwoRuns) {
+  Noise noise;
+  for (const std::size_t length : {30, 100, 365}) {
+    int placed = 0;
+    for (int trial = 0; trial < trials; ++trial) {
+      const auto at = 10 + static_cast<std::size_t>(noise.uniform() * static_cast<double>(length - 20));
+      const std::vector<Step> steps = find_steps(noise.series(length, at), threshold).steps;
+      const bool is_one_rise = steps.size() == 1 && steps[0].after > steps[0].before;
+      placed += is_one_rise && steps[0].first + 2 >= at && steps[0].first <= at + 2 ? 1 : 0;
+    }
+    EXPECT_GE(percent("of steps placed", length, placed, trials), 95);
+  }
+}
+
+TEST(Steps, FlatSeriesSeldomHaveOne) {
+  Noise noise;
+  for (const std::size_t length : {10, 30, 100, 365}) {
+    int alarms = 0;
+    for (int trial = 0; trial < trials; ++trial) {
+      alarms += has_rise(noise.series(length, length)) ? 1 : 0;
+    }
+    EXPECT_LE(percent("of flat series alarm", length, alarms, trials), 1);
+  }
+}
+
+// A nightly run looks at a series anew each night, which gives it a hundred chances to be wrong.
+TEST(Steps, FlatSeriesSeldomAlarmOnAnyNight) {
+  Noise noise;
+  constexpr std::size_t length = 100;
+  int alarms = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    const std::vector<double> values = noise.series(length, length);
+    std::size_t nights = 1;
+    while (nights <= length && !has_rise(std::span(values).first(nights))) {
+      ++nights;
+    }
+    alarms += nights <= length ? 1 : 0;
+  }
+  EXPECT_LE(percent("of flat series alarm on some night", length, alarms, trials), 1);
+}
+
+TEST(Steps, OfATenthAreSoonConfirmed) {
+  Noise noise;
+  constexpr std::size_t at = 50;
+  std::vector<std::size_t> waits;
+  for (int trial = 0; trial < trials; ++trial) {
+    const std::vector<double> values = noise.series(2 * at, at);
+    std::size_t wait = 1;
+    while (wait < at && !has_rise(std::span(values).first(at + wait))) {
+      ++wait;
+    }
+    waits.push_back(wait);
+  }
+  std::sort(waits.begin(), waits.end());
+  std::printf("confirmed by run %zu in half, and by run %zu in 95%%\n", waits[trials / 2], waits[trials * 95 / 100]);
+  EXPECT_LE(waits[trials * 95 / 100], 10);
+}
+
+TEST(Steps, TakeThreeRuns) {
+  std::vector<double> values(10, 1.0);
+  for (std::size_t high = 1; high < confirming_runs; ++high) {
+    values.push_back(100);
+    EXPECT_TRUE(find_steps(values, threshold).steps.empty());
+    EXPECT_EQ(find_steps(values, threshold).high_tail, high);
+  }
+  values.push_back(100);
+  const Fit fit = find_steps(values, threshold);
+  ASSERT_EQ(fit.steps.size(), 1);
+  EXPECT_EQ(fit.steps[0].first, 10);
+  EXPECT_EQ(fit.steps[0].before, 1);
+  EXPECT_EQ(fit.steps[0].after, 100);
+  EXPECT_EQ(fit.high_tail, 0);
+}
+
+TEST(Steps, BelowTheThresholdCountOnceTheyAddUp) {
+  std::vector<double> values(20, 1.0);
+  values.insert(values.end(), 20, 1.04);
+  EXPECT_FALSE(has_rise(values));
+  values.insert(values.end(), 20, 1.08);
+  const std::vector<Step> steps = find_steps(values, threshold).steps;
+  ASSERT_EQ(steps.size(), 1);
+  EXPECT_EQ(steps[0].before, 1);
+  EXPECT_EQ(steps[0].after, 1.08);
+}
+
+TEST(Steps, AreFoundAmongWildValues) {
+  std::vector<double> values(1000, 1.0);
+  values.insert(values.end(), 1000, 1.1);
+  for (std::size_t place = 5; place < values.size(); place += 10) {
+    values[place] = std::pow(10, static_cast<double>(place) / 50 - 20);
+  }
+  const std::vector<Step> steps = find_steps(values, threshold).steps;
+  ASSERT_EQ(steps.size(), 1);
+  EXPECT_EQ(steps[0].first, 1000);
+}
+
+TEST(Steps, NeedValues) {
+  EXPECT_FALSE(has_rise({}));
+  EXPECT_FALSE(has_rise(std::vector{1.0}));
+  EXPECT_FALSE(has_rise(std::vector{1.0, 2.0}));
+}
+
+}  // namespace
+}  // namespace gpuassay::history

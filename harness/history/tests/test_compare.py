@@ -1,0 +1,146 @@
+import re
+
+import pytest
+from made_up import SCAN, device, measurement, report, result, save
+
+CPU = device("opencl:pocl:0", "pthread-znver3-AMD EPYC", "3.1", "host", "cpu")
+
+
+@pytest.fixture
+def compare(gpuassay, tmp_path):
+    def run(old, new, *arguments):
+        return gpuassay("compare", save(tmp_path / "old.json", old), save(tmp_path / "new.json", new), *arguments)
+
+    return run
+
+
+def verdict(run, name=SCAN):
+    return next(line for line in run.out.splitlines() if line.startswith(name + " ")).split()[-1]
+
+
+def timed(seconds, on=None, **more):
+    on = on or device()
+    same_copy = {"fraction_of_copy": 0.8 / seconds}
+    return report(devices=[on], measurements=[measurement(seconds, device=on["id"], **(same_copy | more))])
+
+
+@pytest.mark.parametrize(
+    ("ratio", "on", "arguments", "expected"),
+    [
+        (1.00, None, [], "same"),
+        (1.04, None, [], "same"),
+        (1.08, None, [], "slower"),
+        (0.90, None, [], "faster"),
+        (1.08, None, ["--threshold", "10%"], "same"),
+        (1.08, None, ["--noise", "20"], "undecided"),
+        (1.10, CPU, [], "undecided"),
+        (1.10, CPU, ["--noise", "2%"], "slower"),
+        (1.20, CPU, [], "slower"),
+        (0.80, CPU, [], "faster"),
+    ],
+)
+def test_verdicts(compare, ratio, on, arguments, expected):
+    run = compare(timed(1e-3, on), timed(ratio * 1e-3, on), *arguments)
+    assert verdict(run) == expected
+    assert run.status == (1 if expected == "slower" else 0)
+
+
+def test_scattered_samples_decide_nothing(compare):
+    assert verdict(compare(timed(1e-3, scatter=0.6), timed(1.15e-3, scatter=0.6))) == "undecided"
+    assert verdict(compare(timed(1e-3, scatter=0.6), timed(1e-3, scatter=0.6))) == "undecided"
+
+
+def test_a_busy_machine_is_not_a_slower_program(compare):
+    disturbed = timed(2e-3)
+    disturbed["measurements"][0]["samples"] = [1e-3] * 8 + [2e-3] * 13
+    assert verdict(compare(timed(1e-3), disturbed)) == "undecided"
+
+
+def test_a_slower_copy_excuses_only_a_little(compare):
+    assert verdict(compare(timed(1, CPU), timed(1.22, CPU, fraction_of_copy=0.8))) == "undecided"
+    assert verdict(compare(timed(1, CPU), timed(1.3, CPU, fraction_of_copy=0.8))) == "slower"
+
+
+def test_throttled_samples_are_no_baseline(compare, history):
+    throttled = timed(1e-3, samples=[], throttled_samples=30)
+    run = compare(throttled, timed(5e-3))
+    assert (verdict(run), run.status) == ("undecided", 0)
+    assert "no time" in run.out
+    assert "left out 1 without a valid time" in history.add(throttled).out
+    assert history.count("measurements") == 0
+
+
+def test_repeats_outvote_one_slow_process(gpuassay, tmp_path):
+    for side, times in {"old": [1.0, 1.4, 1.01], "same": [1.5, 1.02, 1.45], "slow": [1.13, 1.6, 1.14]}.items():
+        for place, time in enumerate(times):
+            save(tmp_path / side / str(place) / "report.json", timed(time, CPU))
+    assert verdict(gpuassay("compare", "old/0", "same/0")) == "slower"
+    assert verdict(gpuassay("compare", "old", "same")) == "same"
+    assert verdict(gpuassay("compare", "old/0", "slow/0")) == "undecided"
+    assert verdict(gpuassay("compare", "old", "slow")) == "slower"
+    save(tmp_path / "old/other.json", timed(1.0))
+    assert "are not repeats of one run" in gpuassay("compare", "old", "slow").err
+
+
+def section(run, title):
+    return [line.split()[0] for line in run.out.split(title + "\n")[1].split("\n\n")[0].splitlines()[1:]]
+
+
+def test_cases_and_peaks(compare):
+    before = {"a/broke": "pass", "a/healed": "crash", "a/still": "fail", "a/shrank": "pass", "a/listed": "fail"}
+    after = {"a/broke": "timeout", "a/healed": "pass", "a/still": "fail", "a/shrank": "no-room", "a/listed": "known"}
+    peaks = {"a/grew": (100 << 20, 120 << 20), "a/tiny": (64, 128), "headroom/all": (1 << 30, 2 << 30)}
+
+    def side(statuses, place):
+        results = [result(*item) for item in statuses.items()]
+        return report(results=results + [result(name, peak=pair[place]) for name, pair in peaks.items()])
+
+    run = compare(side(before, 0), side(after | {"a/added": "fail"}, 1))
+    assert run.status == 1
+    assert section(run, "Began to fail") == ["a/added", "a/broke"]
+    assert section(run, "Ceased to fail") == ["a/healed"]
+    assert section(run, "Ceased to run") == ["a/shrank"]
+    assert section(run, "Peaks of memory that grew") == ["a/grew"]
+    assert compare(side(before, 0), side(before, 1)).status == 1
+    assert compare(side(before, 1), side(before, 0)).status == 0
+
+
+def test_an_incomplete_run_is_no_success(compare):
+    run = compare(report(results=[result("a/b")]), report(results=[result("a/b", "not-run")], complete=False))
+    assert run.status == 1
+    assert "the new run ended early" in run.out
+
+
+def test_environment(compare):
+    old, new = timed(1e-3), timed(1e-3, device("cuda:1", version="13.0", hardware="pci:0000:99:00"))
+    old["run"] |= {"commit": "abc", "libraries": ["NVRTC 12.0"], "bindings": {"cupy": "13"}}
+    new["run"] |= {"commit": "def", "libraries": ["NVRTC 13.0"], "bindings": {"cupy": "14"}, "host": "beta"}
+    run = compare(old, new)
+    assert verdict(run) == "same"
+    for change in ["abc +def", "NVRTC 12.0 +NVRTC 13.0", "cupy +13 +14", "cuda 12.0 +cuda 13.0", "alpha +beta"]:
+        assert re.search(change, run.out)
+
+
+def test_other_hardware_is_compared_only_on_request(compare):
+    old, new = timed(1e-3), timed(2e-3, device(name="Card B"))
+    refused = compare(old, new)
+    assert refused.status == 2
+    assert "no device in common: one has Card A, the other Card B" in refused.err
+    assert verdict(compare(old, new, "--across-devices")) == "slower"
+
+
+def test_markdown_keeps_names_as_text_and_fits_a_comment(compare):
+    name = "a|b/<img src=x>`@team"
+    assert "| `` a\\|b/<img src=x>`@team `` |" in compare(timed(1, name=name), timed(2, name=name), "--markdown").out
+    old, new = (report(measurements=[measurement(time, f"m/{n}", count=3) for n in range(3000)]) for time in (1, 2))
+    run = compare(old, new, "--markdown")
+    assert run.status == 1
+    assert run.out.startswith("### gpuassay: Regression\n\n3000 slower")
+    assert len(run.out) < 65536
+
+
+@pytest.mark.parametrize("value", ["0.05", "-1", "fast", "0", "nan", "5%%"])
+def test_bad_thresholds(compare, value):
+    run = compare(timed(1), timed(1), f"--threshold={value}")
+    assert run.status == 2
+    assert "--threshold" in run.err

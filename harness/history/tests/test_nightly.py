@@ -1,0 +1,115 @@
+import json
+import signal
+import time
+
+import pytest
+from made_up import date, grid
+
+
+@pytest.fixture
+def suite(gpuassay):
+    return ["--suite", gpuassay.build / "tests/scripted-suite", "--no-bench"]
+
+
+def test_only_something_new_fails_a_night(history, suite):
+    failing = [None, "2", "2", None]
+    runs = [
+        history.nightly(*suite, "--night", date(night), "--commit", f"c{night}", GPUASSAY_TEST_FAIL=case)
+        for night, case in enumerate(failing)
+    ]
+    assert [run.status for run in runs] == [0, 1, 0, 0]
+    assert "commit: c0 -> c1" in runs[1].out
+    assert "New: 1 failing case" in runs[1].out
+    assert "Known before: 1 failing case\nNothing new" in runs[2].out
+    assert list(grid(history.site).values()) == ["pffp"]
+    reports = sorted(history.file.parent.glob("reports/*/check/report.json"))
+    assert sorted(json.loads(file.read_text())["run"]["commit"] for file in reports) == ["c0", "c1", "c2", "c3"]
+
+
+def test_check_and_bench_give_a_series_one_point(history, gpuassay):
+    suites = ["--suite", gpuassay.build / "tests/delayed-suite", "--suite", gpuassay.build / "tests/scripted-suite"]
+    filters = ["--filter", "scripted/*", "--filter", "memory/delayed_copy/int32/262144"]
+    assert history.nightly(*suites, *filters, "--host", "lab").status == 0
+    assert (history.count("runs"), history.count("results"), history.count("measurements")) == (2, 6, 1)
+    assert grid(history.site) == {"lab opencl:pocl:0": "p"}
+
+
+def test_a_lasting_slowdown_alarms_once(history, gpuassay):
+    work = ["--suite", gpuassay.build / "tests/delayed-suite", "--filter", "*/delayed_copy/*/262144", "--no-bench"]
+    assert history.nightly(*work).status == 0
+    # The past is the same run made steady and a thousand times faster, so that no noise can change the outcome.
+    past = json.loads(next(history.file.parent.glob("reports/*/check/report.json")).read_text())
+    history.file.unlink()
+    seconds = past["measurements"][0]["seconds"]
+    for night in range(20):
+        past["run"]["started"] = f"{date(night - 1000)}T00:00:00Z"
+        past["measurements"][0]["seconds"] = seconds / 1000 * (1, 5)[night % 2]
+        history.add(past)
+    runs = [history.nightly(*work) for _ in range(10)]
+    assert sorted(run.status for run in runs) == [0] * 9 + [1]
+    assert "Known before: 1 open regression" in runs[-1].out
+
+
+def test_no_device_is_a_skip_at_first_and_missing_later(history, gpuassay, suite):
+    gpuassay.use()
+    assert history.nightly(*suite, "--night", date(0)).status == 77
+    assert history.nightly(*suite, "--night", date(1), "--require-device").status == 1
+    gpuassay.use("pocl")
+    assert history.nightly(*suite, "--night", date(2)).status == 0
+    gpuassay.use()
+    run = history.nightly(*suite, "--night", date(3))
+    assert run.status == 1
+    assert "no device was found" in run.out
+    assert list(grid(history.site).values()) == [".mpm"]
+
+
+def test_a_device_that_vanishes_is_news_once(history, gpuassay, suite):
+    gpuassay.use("pocl", "oclgrind")
+    assert history.nightly(*suite, "--night", date(0), "--host", "lab").status == 0
+    gpuassay.use("pocl")
+    runs = [history.nightly(*suite, "--night", date(night), "--host", "lab") for night in (1, 2)]
+    assert [run.status for run in runs] == [1, 0]
+    assert all("opencl:oclgrind:0 (Oclgrind Simulator) was not found" in run.out for run in runs)
+    assert grid(history.site) == {"lab opencl:pocl:0": "ppp", "lab opencl:oclgrind:0": "pmm"}
+
+
+def test_a_device_that_is_left_out_is_not_missing(history, gpuassay, suite):
+    gpuassay.use("pocl", "oclgrind")
+    assert [history.nightly(*suite, "--device", device).status for device in ("pocl", "oclgrind")] == [0, 0]
+
+
+def test_the_time_limit(history, suite):
+    run = history.nightly(*suite, "--time-limit", "1s", GPUASSAY_TEST_HANG="all")
+    assert run.status == 1
+    assert "stopped at the time limit of 1 s" in run.out
+    assert set(grid(history.site).values()) == {"m"}
+
+
+def test_cancelling_is_recorded(history, gpuassay, suite):
+    process = gpuassay.start("nightly", "--db", history.file, *suite, GPUASSAY_TEST_HANG="all")
+    while not list(history.file.parent.glob("reports/*/check/report.json")) and process.poll() is None:
+        time.sleep(0.02)
+    process.send_signal(signal.SIGTERM)
+    out, _ = process.communicate(timeout=60)
+    assert process.returncode == 1
+    assert "the run was cancelled" in out
+    assert list(grid(history.site).values()) == ["m"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--filter", "nothing/*"], "matches no case"),
+        (["--memory-budget", "lots"], "is not a size"),
+        (["--device", "abacus"], "matches none of the devices"),
+        (["--time-limit", "90"], "not a time with its unit"),
+        (["--partition", "gpu"], "requires --slurm"),
+        (["--out", "/proc/site"], "cannot write to /proc/site"),
+        (["--slurm"], "needs Slurm's command sinfo"),
+    ],
+)
+def test_mistakes_store_nothing(history, suite, arguments, message):
+    run = history.nightly(*suite, *arguments, PATH="/nonexistent")
+    assert run.status == 2
+    assert message in run.err
+    assert not history.file.exists() or history.count("runs") == 0

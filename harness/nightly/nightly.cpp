@@ -1,0 +1,131 @@
+#include "nightly/nightly.hpp"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "history/calendar.hpp"
+#include "history/review.hpp"
+#include "history/schema.hpp"
+#include "history/store.hpp"
+#include "nightly/slurm.hpp"
+#include "protocol/text.hpp"
+#include "supervisor/interruption.hpp"
+
+namespace gpuassay::nightly {
+namespace {
+
+namespace fs = std::filesystem;
+using history::Run;
+
+fs::path make_folder(const std::string& reports, std::string started) {
+  std::erase(started, ':');
+  std::error_code error;
+  fs::create_directories(reports, error);
+  // Hosts that share the reports' folder may start in one second, with one process id.
+  for (pid_t number = getpid(); !error; ++number) {
+    const fs::path folder = fs::absolute(reports) / fmt::format("{}-{}", started, number);
+    if (fs::create_directory(folder, error)) return folder;
+  }
+  throw supervisor::UsageError(fmt::format("cannot write to {}: {}", reports, error.message()));
+}
+
+std::string this_host() {
+  utsname system{};
+  uname(&system);
+  return protocol::clean_text(system.nodename);
+}
+
+bool has_devices_of(history::Database& database, const std::string& host) {
+  return database.query("devices_of_host", host).next();
+}
+
+bool checked_anything(const Run& run) {
+  return std::any_of(run.results.begin(), run.results.end(), [](const history::Result& result) {
+    return result.status != protocol::Status::unsupported && result.status != protocol::Status::no_room;
+  });
+}
+
+// A device that --device leaves out is not missing.
+void excuse_unwanted(history::Review& review, const std::vector<std::string>& wanted) {
+  std::erase_if(review.absences, [&](const history::Absence& absence) {
+    const auto names_it = [&](const std::string& part) { return absence.device->is_called(part); };
+    return absence.device != nullptr && !wanted.empty() && std::none_of(wanted.begin(), wanted.end(), names_it);
+  });
+}
+
+// Shards add up to one check only if each ran on the same kinds of device, with the same drivers.
+void warn_of_unlike_nodes(const std::vector<Run>& runs) {
+  std::map<std::set<std::string>, std::string> hosts;
+  for (const Run& run : runs) {
+    std::set<std::string> equipment;
+    for (const history::Device& device : run.devices) {
+      equipment.insert(device.name + " with " + device.driver);
+    }
+    if (!equipment.empty()) hosts.emplace(equipment, run.host);
+  }
+  if (hosts.size() < 2) return;
+  cli::print("The shards ran on unlike nodes, so no device got the whole check:\n");
+  for (const auto& [equipment, host] : hosts) {
+    cli::print(fmt::format("  {}: {}\n", host, fmt::join(equipment, "; ")));
+  }
+}
+
+// Stores the runs, says what is new in them, and gives the exit status.
+int conclude(history::Database& database, const std::vector<Run>& runs, const NightlyOptions& options) {
+  std::set<std::int64_t> fresh;
+  for (const std::optional<std::int64_t>& id : add_runs(database, runs)) {
+    if (id) fresh.insert(*id);
+  }
+  const history::Archive archive(database);
+  history::Review review(archive, fresh, options.site.threshold);
+  excuse_unwanted(review, options.devices);
+  cli::print("\n" + format_news(review, cli::wants_colour()));
+  if (review.has_news()) return cli::something_failed;
+  if (std::any_of(runs.begin(), runs.end(), checked_anything)) return cli::all_is_well;
+  cli::print("No case could be checked\n");
+  return options.require_device ? cli::something_failed : cli::nothing_checked;
+}
+
+}  // namespace
+
+int nightly(NightlyOptions options) {
+  supervisor::catch_interruptions();
+  const fs::path home = fs::path(options.site.database).parent_path();
+  if (options.site.out.empty()) options.site.out = home / "site";
+  if (options.reports.empty()) options.reports = home / "reports";
+  // Whatever can be refused is refused before hours of work.
+  const std::vector<Stage> stages = plan_stages(options);
+  history::Database database = open_history(options.site.database, history::IfAbsent::create);
+  history::Transaction(database, history::Transaction::Access::write).commit();
+  prepare_site(options.site);
+  const std::string started = history::format_time(std::time(nullptr));
+  const fs::path folder = make_folder(options.reports, started);
+
+  const std::vector<Job> jobs =
+      options.slurm.is_wanted
+          ? run_on_slurm(stages, folder, options)
+          : std::vector{run_here(stages, {folder, options.host.value_or(this_host())}, options.limit_seconds)};
+  std::vector<Run> runs;
+  for (const Job& job : jobs) {
+    const std::vector<Run> more = collect(stages, job, options.night.value_or(history::date_of(started)));
+    runs.insert(runs.end(), more.begin(), more.end());
+  }
+  if (options.slurm.shards) warn_of_unlike_nodes(runs);
+  // Where there has never been a device, its absence is a mistake or a skip. Elsewhere it is news.
+  if (!options.slurm.is_wanted && !has_devices_of(database, jobs[0].host)) {
+    if (jobs[0].was_refused) return cli::bad_usage;
+    const bool found_none = runs.size() == stages.size() + 1 && jobs[0].trouble.empty() &&
+                            std::all_of(runs.begin(), runs.end(), [](const Run& run) { return run.devices.empty(); });
+    if (found_none && !options.require_device) runs.pop_back();
+  }
+  const int status = conclude(database, runs, options);
+  write_site(options.site);
+  return status;
+}
+
+}  // namespace gpuassay::nightly

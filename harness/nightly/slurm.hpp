@@ -1,0 +1,13 @@
+#pragma once
+
+// A night's work on a Slurm cluster. Jobs only write reports, to a folder that the nodes share with this machine.
+
+#include "nightly/job.hpp"
+
+namespace gpuassay::nightly {
+
+/// Submits the jobs and waits for them. None is left in the queue, however this process ends.
+std::vector<Job> run_on_slurm(const std::vector<Stage>& stages, const std::filesystem::path& folder,
+                              const NightlyOptions& options);
+
+}  // namespace gpuassay::nightly
