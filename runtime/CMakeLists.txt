@@ -42,6 +42,7 @@ target_link_libraries(gpuassay_runtime PRIVATE Threads::Threads fmt::fmt
                                                nlohmann_json::nlohmann_json ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 # It registers fork and exit handlers, which must stay loaded.
 target_link_options(gpuassay_runtime PRIVATE LINKER:-z,nodelete)
+target_link_options(gpuassay_runtime PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 gpuassay_embed(
   gpuassay_runtime embedded.hpp gpuassay
   cuda/prelude.cuh

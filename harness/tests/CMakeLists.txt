@@ -15,4 +15,4 @@ if(GPUASSAY_WITH_OPENCL)
   target_link_libraries(defect_layer PRIVATE gpuassay_layer_entry)
 endif()
 
-gpuassay_add_pytest(harness command defects discovery expectations reports supervision)
+gpuassay_add_pytest(harness command defects discovery expectations installed reports supervision)
