@@ -4,6 +4,7 @@
 #include <cupti.h>
 #include <dlfcn.h>
 
+#include <cstring>
 #include <string>
 
 #include "watch/hooks/cuda_driver.hpp"
@@ -245,11 +246,18 @@ std::string subscribe() {
   return std::string("CUPTI gave ") + name + "; it serves one tool at a time, and must suit the driver's version";
 }
 
+// NVIDIA's OpenCL driver loads this library too. That says nothing of CUDA, whose driver calls again when it starts.
+bool is_in_opencl_driver(const void* code) {
+  Dl_info library{};
+  return dladdr(code, &library) != 0 && std::strstr(library.dli_fname, "libnvidia-opencl") != nullptr;
+}
+
 }  // namespace
 }  // namespace gpuassay::watch
 
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   using namespace gpuassay::watch;
+  if (is_in_opencl_driver(__builtin_return_address(0))) return 1;
   static const bool connected = [] {
     if (!client::connect()) return false;
     client::announce(Api::cuda, subscribe());
