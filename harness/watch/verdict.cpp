@@ -37,12 +37,17 @@ void diagnose_recoveries(const Totals& totals, std::vector<std::string>& finding
     if (failure.freed_bytes > (worst != nullptr ? worst->freed_bytes : 0)) worst = &failure;
   }
   if (worst == nullptr) return;
-  findings.push_back(fmt::format(
+  std::string finding = fmt::format(
       "When it was refused {}, the program released {} and tried again. So it held memory that it did not need: dead "
-      "objects that waited for a garbage collector, or a pool's idle blocks. {}",
-      format_bytes(worst->allocation.bytes), format_bytes(worst->freed_bytes),
-      worst->recovered ? "A driver that allocates lazily may give it no second chance; --lazy acts as one."
-                       : "It was too late, since an object that is refused at its first use stays unusable."));
+      "objects that waited for a garbage collector, or a pool's idle blocks.",
+      format_bytes(worst->allocation.bytes), format_bytes(worst->freed_bytes));
+  if (!worst->recovered) {
+    finding += " It was too late, since an object that is refused at its first use stays unusable.";
+  } else if (!totals.settings.lazy &&
+             (worst->allocation.kind == Kind::buffer || worst->allocation.kind == Kind::image)) {
+    finding += " A driver that allocates lazily may give it no second chance; --lazy acts as one.";
+  }
+  findings.push_back(std::move(finding));
 }
 
 void diagnose_last_refusal(const Run& run, std::vector<std::string>& findings) {

@@ -21,6 +21,12 @@ bool is_held(const Slot& slot) {
   return slot.state == State::live || slot.state == State::deferred;
 }
 
+// Whether a request could be a second attempt at an earlier one. Another test's is not.
+bool repeats(const Allocation& later, const Allocation& failed) {
+  return later.bytes == failed.bytes && later.kind == failed.kind && later.mark == failed.mark &&
+         later.seconds >= failed.seconds;
+}
+
 bool has_room(std::uint64_t budget, std::uint64_t claimed, std::uint64_t bytes) {
   return budget == 0 || (claimed <= budget && bytes <= budget - claimed);
 }
@@ -114,7 +120,7 @@ void Books::grant(Slot& slot, std::uint64_t bytes) {
 
 void Books::commit(Slot& slot, double seconds) {
   Device& device = totals.devices.items[slot.allocation.device];
-  if (Failure* failure = last_failure(slot); failure != nullptr && failure->allocation.bytes == slot.allocation.bytes) {
+  if (Failure* failure = last_failure(slot); failure != nullptr && repeats(slot.allocation, failure->allocation)) {
     failure->recovered = true;
     failure->note_retry(device);
   }
@@ -154,8 +160,7 @@ void Books::record_failure(const Slot& slot, Cause cause, double seconds) {
   ++account.failed_allocations;
   const std::uint64_t live_bytes = totals.devices.items[slot.allocation.device].live_bytes;
   Failure* last = last_failure(slot);
-  if (last != nullptr && last->allocation.bytes == slot.allocation.bytes && last->live_bytes == live_bytes &&
-      last->allocation.mark == slot.allocation.mark) {
+  if (last != nullptr && repeats(slot.allocation, last->allocation) && last->live_bytes == live_bytes) {
     ++last->attempts;
     return;
   }

@@ -102,7 +102,7 @@ struct Device {
 struct Failure {
   Allocation allocation;
   Cause cause;
-  bool recovered;               ///< The process's next allocation to succeed was of the same size.
+  bool recovered;               ///< The process's next allocation to succeed was the same request.
   std::uint64_t attempts;       ///< The process asked this often in a row, with nothing released.
   std::uint64_t live_bytes;     ///< On the device.
   std::uint64_t allowed_bytes;  ///< The budget, or 0.

@@ -101,6 +101,18 @@ TEST(Ledger, IsWholeAfterProcessesAreKilledInTheMiddleOfAChange) {
   EXPECT_EQ(ledger.read().totals.failed_allocations, 0U);
 }
 
+TEST(Ledger, TakesOnlyARequestOfTheSameTestForARetry) {
+  for (const bool is_same_test : {true, false}) {
+    Ledger ledger(Settings{.budget = 100});
+    const Ticket held = allocate(ledger, 60);
+    allocate(ledger, 60);
+    ledger.release(held);
+    if (!is_same_test) ledger.mark(0);
+    allocate(ledger, 60);
+    EXPECT_EQ(ledger.read().totals.failures.items[0].recovered, is_same_test);
+  }
+}
+
 TEST(Ledger, RefusesAFileThatIsNoLedger) {
   const MemoryFile other = MemoryFile::create();
   EXPECT_THROW(Ledger{other.address()}, std::runtime_error);
