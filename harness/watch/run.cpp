@@ -89,8 +89,8 @@ Run run_once(CommandRunner& runner, const Options& options, std::optional<std::u
   };
   if (run.marks.empty() && std::any_of(options.command.begin(), options.command.end(), is_pytest)) {
     run.warnings.emplace_back(
-        "there are no figures for each test; they need the gpuassay package in that Python, and with PYTHONPATH also "
-        "`-p gpuassay.watch_pytest`");
+        "there are no figures for each test; they need the gpuassay package in that Python, and its plugin, which "
+        "`-p gpuassay-watch` loads if pytest does not");
   }
   return run;
 }

@@ -15,7 +15,7 @@ if(GPUASSAY_WITH_WATCH_OPENCL)
   add_library(layerless_loader SHARED layerless_loader.c)
   set_target_properties(layerless_loader PROPERTIES OUTPUT_NAME OpenCL SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY
                                                                                    "${GPUASSAY_TEST_DIR}/layerless")
-  gpuassay_add_pytest(watch command opencl)
+  gpuassay_add_pytest(watch command opencl python)
 endif()
 
 if(GPUASSAY_WITH_WATCH_CUDA)

@@ -9,7 +9,7 @@ static CUdeviceptr cell;
 
 /* The driver is opened at run time, so that this builds without one. cuda.h gives many names a suffix. */
 #define SPELLED(name) #name
-#define FOUND(name) ((__typeof__(&name))dlsym(driver, SPELLED(name)))
+#define FOUND(name) ((__typeof__(&(name)))dlsym(driver, SPELLED(name)))
 
 static void check(CUresult result) {
   if (result == CUDA_SUCCESS) return;

@@ -2,6 +2,8 @@
 GPUASSAY_TEST_DEVICE is cuda:0."""
 
 import os
+import shutil
+import sys
 
 import pytest
 
@@ -104,6 +106,28 @@ def test_fail_allocation_and_lazy(watch):
     report = watch.cuda("print([result_of(linear, 8) for _ in range(3)])", "--fail-allocation", "2", "--lazy")
     assert report["out"] == "[0, 2, 2]\n"
     assert "--lazy applies to OpenCL alone" in report["warnings"][0]
+
+
+def test_refusals_of_different_kinds_are_not_taken_for_retries(watch):
+    report = watch.cuda("[result_of(take, 8) for take in (linear, linear, managed)]", "--fail-allocation", "1")
+    assert [(failure["kind"], failure["attempts"]) for failure in report["failures"]] == [("linear", 2), ("managed", 1)]
+
+
+@pytest.mark.parametrize("opencl_is_first", [False, True])
+def test_both_apis_in_one_process(watch, opencl_is_first):
+    steps = ["call('cuInit', 0), use_device(0), linear(512)", "import raw_opencl; raw_opencl.buffer(30)"]
+    report = watch(watch.script("raw_cuda", "\n".join(reversed(steps) if opencl_is_first else steps)))
+    assert watch.sizes(report["leaks"]) == [(1, 512, "linear"), (1, 30, "buffer")]
+
+
+def test_an_opencl_driver_that_loads_the_hook_does_not_start_it(watch):
+    text = "import ctypes; ctypes.CDLL('libnvidia-opencl.so.1').cuInit(0); import raw_opencl"
+    if IS_REAL:
+        text = "import raw_opencl"
+    else:
+        shutil.copy(watch.build / "tests/watched-cuda/libcuda.so.1", watch.folder / "libnvidia-opencl.so.1")
+        watch.prepend("LD_LIBRARY_PATH", watch.folder)
+    assert watch([sys.executable, "-Sc", text])["run"]["hooks"] == {"opencl": True, "cuda": False}
 
 
 @needs_stand_in

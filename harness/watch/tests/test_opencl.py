@@ -87,13 +87,14 @@ def test_the_budget_is_exact_and_gives_the_apis_own_error(watch):
     assert (last["recovered"], last["freed_bytes"]) == (True, 600)
 
 
-def test_the_drivers_own_errors_pass_and_only_shortage_is_a_failure(watch):
-    report = watch.opencl("""
-        assert status_of(buffer, 0) == -61
-        assert status_of(buffer, 64, USE_HOST_PTR) == -37
-        assert status_of(buffer, 1 << 60) != 0
-    """)
-    assert watch.figures(report) == (0, 0, 0, 1)
+def test_the_drivers_own_errors_pass_and_are_no_shortage(watch):
+    report = watch.opencl("print(status_of(buffer, 0), status_of(buffer, 64, USE_HOST_PTR))")
+    assert (report["out"], watch.figures(report)) == ("-61 -37\n", (0, 0, 0, 0))
+
+
+def test_the_drivers_own_shortage_is_a_failure(watch):
+    # PoCL refuses the buffer, and NVIDIA its first use.
+    report = watch.opencl("assert status_of(lambda: write(buffer(1 << 60))) != 0")
     assert [failure["cause"] for failure in report["failures"]] == ["driver"]
 
 

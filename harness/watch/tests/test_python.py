@@ -1,4 +1,4 @@
-"""The ledger from inside Python: figures for each test under pytest, and for other bindings under `check`."""
+"""The ledger from inside Python: figures for each test under pytest, and for a process that watches itself."""
 
 import signal
 import subprocess
@@ -11,11 +11,11 @@ import pytest
 @pytest.fixture(autouse=True)
 def package(watch):
     watch.prepend("PYTHONPATH", watch.build / "python")
-    watch.environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    watch.environment.pop("PYTEST_DISABLE_PLUGIN_AUTOLOAD", None)
 
 
 def suite(watch, chosen):
-    return [sys.executable, "-m", "pytest", "-p", "gpuassay.watch_pytest", watch.programs / "suite.py", "-k", chosen]
+    return [sys.executable, "-m", "pytest", watch.programs / "suite.py", "-k", chosen]
 
 
 def by_test(report):
@@ -57,9 +57,11 @@ def test_no_collect_lets_leftovers_pile_up(watch):
 
 
 def test_pytest_without_the_plugin_is_pointed_to_it(watch):
-    report = watch([sys.executable, "-m", "pytest", watch.programs / "suite.py", "-k", "tidy"])
+    watch.environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    report = watch(suite(watch, "tidy"))
     assert (report["peak_bytes"], report["tests"]) == (135, [])
     assert "no figures for each test" in report["warnings"][0]
+    assert len(watch([*suite(watch, "tidy"), "-p", "gpuassay-watch"])["tests"]) == 1
 
 
 def test_a_process_watches_itself(watch):
