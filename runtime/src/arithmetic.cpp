@@ -5,6 +5,7 @@
 #include <array>
 
 #include "context_state.hpp"
+#include "evaluate.hpp"
 #include "gpuassay/error.hpp"
 #include "promotion.hpp"
 
@@ -74,15 +75,17 @@ Array calculate(Arithmetic operation, const Operand& left, const Operand& right,
     detail::require_dtype_support(out->queue().device_info(), dtype);
   }
 
-  const auto typed = [&](const Operand& operand) -> Operand {
+  std::array<std::optional<Operand>, 2> converted;
+  const auto typed = [&](const Operand& operand, std::optional<Operand>& room) {
     const auto* scalar = std::get_if<Scalar>(&operand);
-    return scalar != nullptr ? Operand(scalar->as(dtype)) : operand;
+    return scalar != nullptr ? &room.emplace(scalar->as(dtype)) : &operand;
   };
+  const std::array<detail::OperandView, 2> operands{
+      {{"a", typed(left, converted[0])}, {"b", typed(right, converted[1])}}};
   const std::string cast = working_cast(dtype);
   std::string expression = cast + "a " + "+-*/"[static_cast<int>(operation)] + " " + cast + "b";
   if (out && out->dtype() != dtype) expression = narrowed(expression, dtype);
-  return elementwise(expression, {{"a", typed(left)}, {"b", typed(right)}},
-                     {.out = out, .dtype = out ? out->dtype() : dtype});
+  return detail::evaluate(expression, operands, out, dtype);
 }
 
 Array operator-(const Array& array) {

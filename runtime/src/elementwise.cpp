@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <forward_list>
 
 #include "array_access.hpp"
 #include "context_state.hpp"
+#include "evaluate.hpp"
 #include "identifier.hpp"
 #include "promotion.hpp"
 #include "strides.hpp"
@@ -14,6 +16,7 @@ namespace gpuassay {
 namespace {
 
 using Kind = Dtype::Kind;
+using Operands = std::span<const detail::OperandView>;
 
 constexpr std::size_t vector_bytes = 16;
 constexpr std::size_t preferred_group_size = 256;
@@ -23,15 +26,15 @@ constexpr std::size_t max_strided_groups = std::size_t{1} << 22;
 
 template <class Value>
 struct Named {
-  const std::string* name;
-  Value value;
+  std::string_view name;
+  const Value& value;
 };
 
 /// One evaluation, with its arrays broadcast to the output's shape.
 struct Evaluation {
-  const std::string& expression;
-  const std::string& preamble;
-  Array out;
+  std::string_view expression;
+  std::string_view preamble;
+  const Array& out;
   std::vector<Named<Array>> arrays = {};
   std::vector<Named<Scalar>> scalars = {};
   std::size_t rank = usual_rank;
@@ -59,10 +62,10 @@ std::string list_operands(const std::vector<Named<Value>>& operands, detail::Sou
   std::string list;
   for (std::size_t position = 0; position < operands.size(); ++position) {
     const Dtype& dtype = operands[position].value.dtype();
-    const std::string stored = "GaStored_" + *operands[position].name;
+    const std::string stored = fmt::format("GaStored_{}", operands[position].name);
     source.define_type(stored, dtype);
     doubles |= dtype.holds_float64();
-    list += fmt::format(" X({}, {}, {}, {}, {})", *operands[position].name, stored, is_half(dtype) ? "float" : stored,
+    list += fmt::format(" X({}, {}, {}, {}, {})", operands[position].name, stored, is_half(dtype) ? "float" : stored,
                         is_half(dtype) ? "ga_from_half" : "GA_AS_IS", position);
   }
   return list;
@@ -93,18 +96,18 @@ std::string write_source(const Evaluation& evaluation) {
 backend::Kernel& find_kernel(const Evaluation& evaluation, const std::string& name) {
   std::string key;
   key.reserve(128);
-  const auto add = [&](const std::string& text) { key.append(text).push_back('\0'); };
+  const auto add = [&](std::string_view text) { key.append(text).push_back('\0'); };
   const auto add_dtype = [&](const Dtype& dtype) {
     add(dtype.kind() == Kind::structure ? dtype.declaration() : dtype.name());
   };
   const auto add_operands = [&](const auto& operands) {
     for (const auto& operand : operands) {
-      add(*operand.name);
+      add(operand.name);
       add_dtype(operand.value.dtype());
     }
     key.push_back('|');
   };
-  add(std::to_string(evaluation.rank));
+  key.push_back(static_cast<char>(evaluation.rank));
   add(evaluation.expression);
   add(evaluation.preamble);
   add_dtype(evaluation.out.dtype());
@@ -182,17 +185,17 @@ void require_distinct_names(const std::vector<NamedOperand>& operands) {
   }
 }
 
-Dtype promoted(const std::vector<NamedOperand>& operands) {
+Dtype promoted(Operands operands) {
   std::vector<const Operand*> values;
   values.reserve(operands.size());
-  for (const NamedOperand& operand : operands) {
-    values.push_back(&operand.value);
+  for (const auto& operand : operands) {
+    values.push_back(operand.value);
   }
   return detail::common_dtype(values);
 }
 
 // A weak scalar takes the type that it would have beside the arrays of numbers, or with none, beside the result.
-Scalar typed(const Scalar& scalar, const std::vector<NamedOperand>& operands, const Array& out) {
+Scalar typed(const Scalar& scalar, Operands operands, const Array& out) {
   if (!scalar.is_weak()) return scalar;
   const Operand self = scalar;
   const Operand result = out;
@@ -201,21 +204,21 @@ Scalar typed(const Scalar& scalar, const std::vector<NamedOperand>& operands, co
     const auto* array = std::get_if<Array>(&operand);
     if (array != nullptr && array->dtype().kind() != Kind::structure) peers.push_back(&operand);
   };
-  for (const NamedOperand& operand : operands) {
-    add(operand.value);
+  for (const auto& operand : operands) {
+    add(*operand.value);
   }
   if (peers.size() == 1) add(result);
   return scalar.as(detail::common_dtype(peers));
 }
 
 // A new result is in Fortran order if its full-sized operands are, as in NumPy.
-Array allocate_result(const std::vector<NamedOperand>& operands, const ElementwiseOptions& options) {
+Array allocate_result(Operands operands, const std::optional<Dtype>& chosen) {
   const Array* first = nullptr;
   Shape shape;
   bool fortran = true;
   bool c = true;
-  for (const NamedOperand& operand : operands) {
-    const auto* array = std::get_if<Array>(&operand.value);
+  for (const auto& operand : operands) {
+    const auto* array = std::get_if<Array>(operand.value);
     if (array == nullptr) continue;
     if (first == nullptr) first = array;
     if (shape != array->shape()) shape = detail::broadcast(shape, array->shape());
@@ -223,12 +226,43 @@ Array allocate_result(const std::vector<NamedOperand>& operands, const Elementwi
     c = c && array->layout().is_contiguous();
   }
   if (first == nullptr) throw ArgumentError("an elementwise expression needs an array operand, or `out`");
-  Dtype dtype = options.dtype ? *options.dtype : promoted(operands);
+  Dtype dtype = chosen ? *chosen : promoted(operands);
   return detail::allocate_array(first->queue(),
                                 Layout(std::move(dtype), std::move(shape), fortran && !c ? Order::fortran : Order::c));
 }
 
 }  // namespace
+
+Array detail::evaluate(std::string_view expression, Operands operands, const std::optional<Array>& out,
+                       const std::optional<Dtype>& dtype, std::string_view preamble) {
+  Array result = out ? *out : allocate_result(operands, dtype);
+  const DeviceInfo& device = result.queue().device_info();
+  require_writable(result, "the output");
+  require_dtype_support(device, result.dtype());
+
+  Evaluation evaluation{expression, preamble, result};
+  evaluation.arrays.reserve(operands.size());
+  std::forward_list<Scalar> numbers;
+  std::forward_list<Array> views;
+  for (const auto& [name, value] : operands) {
+    if (const auto* scalar = std::get_if<Scalar>(value)) {
+      evaluation.scalars.push_back({name, numbers.emplace_front(typed(*scalar, operands, result))});
+      require_dtype_support(device, numbers.front().dtype());
+      continue;
+    }
+    const auto& array = std::get<Array>(*value);
+    require_same_context(result.queue(), array.queue(), "an operand");
+    require_dtype_support(device, array.dtype());
+    const Array* spread = &array;
+    if (array.shape() != result.shape()) spread = &views.emplace_front(array.broadcast_to(result.shape()));
+    if (out && may_overlap(*spread, result) && !coincide(*spread, result)) {
+      spread = &views.emplace_front(temporary_copy(result.queue(), array).broadcast_to(result.shape()));
+    }
+    evaluation.arrays.push_back({name, *spread});
+  }
+  launch(evaluation);
+  return result;
+}
 
 Array elementwise(const std::string& expression, const std::vector<NamedOperand>& operands,
                   const ElementwiseOptions& options) {
@@ -237,30 +271,12 @@ Array elementwise(const std::string& expression, const std::vector<NamedOperand>
     throw ArgumentError(
         fmt::format("`out` is a {}, but `dtype` is {}", options.out->describe(), options.dtype->name()));
   }
-  Evaluation evaluation{expression, options.preamble, options.out ? *options.out : allocate_result(operands, options)};
-  const Array& out = evaluation.out;
-  const DeviceInfo& device = out.queue().device_info();
-  detail::require_writable(out, "the output");
-  detail::require_dtype_support(device, out.dtype());
-
-  evaluation.arrays.reserve(operands.size());
+  std::vector<detail::OperandView> views;
+  views.reserve(operands.size());
   for (const auto& [name, value] : operands) {
-    if (const auto* scalar = std::get_if<Scalar>(&value)) {
-      evaluation.scalars.push_back({&name, typed(*scalar, operands, out)});
-      detail::require_dtype_support(device, evaluation.scalars.back().value.dtype());
-      continue;
-    }
-    const auto& array = std::get<Array>(value);
-    detail::require_same_context(out.queue(), array.queue(), "an operand");
-    detail::require_dtype_support(device, array.dtype());
-    Array spread = array.broadcast_to(out.shape());
-    if (detail::may_overlap(spread, out) && !detail::coincide(spread, out)) {
-      spread = detail::temporary_copy(out.queue(), array).broadcast_to(out.shape());
-    }
-    evaluation.arrays.push_back({&name, std::move(spread)});
+    views.push_back({name, &value});
   }
-  launch(evaluation);
-  return std::move(evaluation.out);
+  return detail::evaluate(expression, views, options.out, options.dtype, options.preamble);
 }
 
 }  // namespace gpuassay
