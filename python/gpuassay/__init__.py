@@ -5,6 +5,7 @@ an interpreter that has another binding but not this one.
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 from gpuassay.errors import (
@@ -74,7 +75,7 @@ else:
             if error.name != "gpuassay._runtime":
                 raise
             advice = "build gpuassay for it with `pip install`, which needs Boost.Python for that version"
-            message = f"{__path__[0]} has no compiled module for this Python; {advice}"
+            message = f"{os.path.dirname(__file__)} has no compiled module for this Python; {advice}"
             raise ModuleNotFoundError(message, name=error.name) from None
         globals()[name] = getattr(module, name)
         return globals()[name]

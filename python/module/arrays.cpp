@@ -149,13 +149,21 @@ object apply(Arithmetic operation, const object& left, const object& right, cons
 }
 
 // What is neither an operand nor host data may know how to combine with an array.
+bool is_foreign(const object& value) {
+  PyObject* const given = value.ptr();
+  return find<Array>(value) == nullptr && !PyLong_Check(given) && !PyFloat_Check(given) &&
+         PyObject_CheckBuffer(given) == 0;
+}
+
 object apply_operator(Arithmetic operation, const object& left, const object& right, const object& out) {
-  const auto is_foreign = [](const object& value) {
-    PyObject* const given = value.ptr();
-    return !find<Array>(value) && !PyLong_Check(given) && !PyFloat_Check(given) && PyObject_CheckBuffer(given) == 0;
-  };
   if (is_foreign(left) || is_foreign(right)) return object(bp::borrowed(Py_NotImplemented));
   return apply(operation, left, right, out);
+}
+
+// Python would compare identities, where a NumPy user expects the elements to be compared.
+object refuse_comparison(const object& /*self*/, const object& other) {
+  if (is_foreign(other)) return object(bp::borrowed(Py_NotImplemented));
+  throw ArgumentError("device arrays have no comparison operators; compare what get() gives, or use elementwise");
 }
 
 template <Arithmetic operation>
@@ -216,6 +224,8 @@ void declare_protocols(Class<Array>& array) {
           "__int__", +[](Self self) { return object(bp::handle<>(PyNumber_Long(item(self).ptr()))); })
       .def(
           "__float__", +[](Self self) { return object(bp::handle<>(PyNumber_Float(item(self).ptr()))); })
+      .def("__eq__", refuse_comparison)
+      .def("__ne__", refuse_comparison)
       .def("__array__", as_numpy, (arg("self"), arg("dtype") = none, arg("copy") = none))
       .def("__dlpack__", to_dlpack,
            (arg("self"), arg("stream") = none, arg("max_version") = none, arg("dl_device") = none, arg("copy") = none))

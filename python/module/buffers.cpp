@@ -46,7 +46,7 @@ object read(const Buffer& buffer) {
 
 void read_into(const Buffer& buffer, const object& host, const object& offset) {
   const Exported room(host, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE | PyBUF_FORMAT);
-  if (!room || (room->format != nullptr && std::string_view(room->format) == "O")) {
+  if (!room || room.holds_objects()) {
     refuse(host, "host", "writable, contiguous and of plain data");
   }
   const std::size_t start = to_size(offset, "offset");

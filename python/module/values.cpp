@@ -206,6 +206,15 @@ std::optional<Dtype> Exported::number_type() const {
   return std::nullopt;
 }
 
+bool Exported::holds_objects() const {
+  bool in_field_name = false;
+  for (const char code : std::string_view(view_.format != nullptr ? view_.format : "")) {
+    if (code == ':') in_field_name = !in_field_name;
+    if (code == 'O' && !in_field_name) return true;
+  }
+  return false;
+}
+
 HostView Exported::view_as(const Dtype& dtype) const {
   Shape shape(view_.shape, view_.shape + view_.ndim);
   if (view_.strides == nullptr) return {view_.buf, Layout(dtype, std::move(shape))};
@@ -227,7 +236,7 @@ HostElements::HostElements(const object& host, const object& dtype)
 
 HostBytes::HostBytes(const object& host, const char* role) : exported_(host, PyBUF_FULL_RO) {
   if (!exported_) refuse(host, role, "an object with the buffer protocol, such as bytes or a NumPy array");
-  if (exported_->format != nullptr && std::string_view(exported_->format) == "O") {
+  if (exported_.holds_objects()) {
     throw ArgumentError(std::string(role) + " holds Python objects, which mean nothing to a device");
   }
   bytes_ = exported_.bytes();

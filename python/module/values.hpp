@@ -26,7 +26,8 @@ object call_host(const char* function, const bp::tuple& arguments);
 /// The T inside `value`, or null.
 template <class T>
 T* find(const object& value) {
-  return bp::extract<T*>(value).check() ? bp::extract<T*>(value)() : nullptr;
+  const bp::extract<T*> inside(value);
+  return inside.check() ? inside() : nullptr;
 }
 
 template <class T>
@@ -76,6 +77,8 @@ class Exported {
   std::span<std::byte> bytes() const { return {static_cast<std::byte*>(view_.buf), static_cast<size_t>(view_.len)}; }
   /// The type of the items, if they are numbers in the host's byte order.
   std::optional<Dtype> number_type() const;
+  /// Whether the items are Python objects, or structs with any inside.
+  bool holds_objects() const;
   HostView view_as(const Dtype& dtype) const;
 
  private:

@@ -1,7 +1,9 @@
 """The inputs that the C++ cases draw, from the same seed and name."""
 
 import math
+import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -16,8 +18,9 @@ _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _LAST_SHIFT = 31
 
 # Words are worked on in pieces that stay in the processor's cache.
-_PIECE = 16384
+_PIECE = 65536
 _STEPS = np.arange(1, _PIECE + 1, dtype=np.uint64) * np.uint64(STEP)
+_WORDS_FOR_A_THREAD = 1 << 25
 
 
 def mix(bits: int) -> int:
@@ -30,10 +33,11 @@ def mix(bits: int) -> int:
 
 def mix_in_place(words: Words) -> Words:
     """Mixes each word."""
+    shifted = np.empty_like(words)
     for shift, factor in _ROUNDS:
-        words ^= words >> np.uint64(shift)
+        words ^= np.right_shift(words, np.uint64(shift), shifted)
         words *= np.uint64(factor)
-    words ^= words >> np.uint64(_LAST_SHIFT)
+    words ^= np.right_shift(words, np.uint64(_LAST_SHIFT), shifted)
     return words
 
 
@@ -47,7 +51,11 @@ def positions(start: int, count: int) -> Iterator[tuple[slice, Words]]:
 def scale(words: Words, low: Any, high: Any) -> NDArray[np.int64]:
     """The whole numbers from `low` to `high` that the words stand for. The bounds may be arrays."""
     span = np.asarray(high - low + 1, dtype=np.uint64)
-    numbers: NDArray[np.int64] = ((words >> np.uint64(32)) * span >> np.uint64(32)).view(np.int64) + np.int64(low)
+    scaled = words >> np.uint64(32)
+    scaled *= span
+    scaled >>= np.uint64(32)
+    numbers = scaled.view(np.int64)
+    numbers += low
     return numbers
 
 
@@ -70,8 +78,17 @@ class Inputs:
 
     def _draw(self, dtype: DTypeLike, shape: int | tuple[int, ...], convert: Callable[[Words], Any]) -> NDArray[Any]:
         drawn = np.empty(math.prod(shape) if isinstance(shape, tuple) else shape, dtype)
-        for place, words in positions(self._state, drawn.size):
-            drawn[place] = convert(mix_in_place(words))
+
+        def fill(first: int) -> None:
+            part = drawn[first : first + _WORDS_FOR_A_THREAD]
+            for place, words in positions(self._state + first * STEP, part.size):
+                part[place] = convert(mix_in_place(words))
+
+        if drawn.size <= _WORDS_FOR_A_THREAD:
+            fill(0)
+        else:
+            with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8)) as threads:
+                list(threads.map(fill, range(0, drawn.size, _WORDS_FOR_A_THREAD)))
         self._state += drawn.size * STEP
         return drawn.reshape(shape)
 
