@@ -101,3 +101,7 @@ endif()
 set_source_files_properties(
   "${PROJECT_SOURCE_DIR}/harness/cli/bindings.cpp" TARGET_DIRECTORY gpuassay_supervisor
   PROPERTIES COMPILE_DEFINITIONS "GPUASSAY_TO_PACKAGE=\"${to_package}\";GPUASSAY_BUILT_FOR_PYTHON=\"${built_for}\"")
+
+if(BUILD_TESTING AND GPUASSAY_WITH_PYTHON)
+  add_subdirectory(tests)
+endif()

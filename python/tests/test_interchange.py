@@ -26,12 +26,18 @@ def cuda(context):
 
 
 @pytest.fixture
-def cupy(cuda):
+def gpu(cuda):
+    if cuda.device.name == "Stand-in":
+        pytest.skip("the stand-in for libcuda runs no kernel")
+
+
+@pytest.fixture
+def cupy(gpu):
     return pytest.importorskip("cupy")
 
 
 @pytest.fixture
-def torch(cuda):
+def torch(gpu):
     return pytest.importorskip("torch")
 
 

@@ -88,7 +88,9 @@ def test_numpy_scalars_keep_their_types_on_either_side(context):
 
 
 @pytest.mark.parametrize(
-    "key", [1, -1, (2, 3), np.s_[::-1], np.s_[1:99, ::-2], np.s_[..., 2], np.s_[None, 1:, None], (), np.s_[3:1]], ids=str
+    "key",
+    [1, -1, (2, 3), np.s_[::-1], np.s_[1:99, ::-2], np.s_[..., 2], np.s_[None, 1:, None], (), np.s_[3:1]],
+    ids=str,
 )
 def test_indexing_is_numpys(context, key):
     items = context.array(GRID)
@@ -106,7 +108,13 @@ def test_arrays_behave_as_sequences_and_numbers(context):
     for mistake in (lambda: items[4], lambda: items[0, 0, 0]):
         with pytest.raises(IndexError):
             mistake()
-    for mistake in (lambda: items[[0]], lambda: items[1.0], lambda: items[True], lambda: bool(items), lambda: items + GRID):
+    for mistake in (
+        lambda: items[[0]],
+        lambda: items[1.0],
+        lambda: items[True],
+        lambda: bool(items),
+        lambda: items + GRID,
+    ):
         with pytest.raises(ga.ArgumentError):
             mistake()
 

@@ -104,4 +104,6 @@ def catalogue(file: str | None = None) -> dict[str, Instance]:
         for instance in definition.instances():
             if named.setdefault(instance.name, instance).definition is not definition:
                 raise ValueError(f"two twins are named {instance.name}")
+    if not named:
+        raise LookupError(f"{file} has no twins; mark each with @twin(GROUP), from gpuassay.harness")
     return named

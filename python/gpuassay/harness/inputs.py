@@ -18,7 +18,7 @@ _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _LAST_SHIFT = 31
 
 # Words are worked on in pieces that stay in the processor's cache.
-_PIECE = 65536
+_PIECE = 32768
 _STEPS = np.arange(1, _PIECE + 1, dtype=np.uint64) * np.uint64(STEP)
 _WORDS_FOR_A_THREAD = 1 << 25
 

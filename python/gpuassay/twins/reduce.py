@@ -6,6 +6,8 @@ from gpuassay.bindings import Operator
 from gpuassay.harness import Case, Grid, arrays, expect, twin
 from gpuassay.twins.vocabulary import (
     COUNT_UNMARKED,
+    EVERY_PATH,
+    MATRIX,
     MATRIX_PRODUCT,
     SCANNABLE_TYPES,
     SUM,
@@ -15,8 +17,6 @@ from gpuassay.twins.vocabulary import (
     marked_ones,
     matrix_products,
 )
-
-PATHS = ["cpu_serial", "cpu_chunked", "portable"]
 
 
 @twin(
@@ -39,14 +39,20 @@ def nothing(case: Case) -> None:
     expect(case.download(case.binding.reduce(empty, Operator("a * b", "1"))).item(), 1)
 
 
-@twin("reduce", Grid().quick(path=PATHS, n=[60001]))
+@twin(
+    "reduce",
+    Grid()
+    .quick(path=EVERY_PATH, n=[60001])
+    .full(path=EVERY_PATH, n=[9000001])
+    .needs(arrays(1, item_bytes=MATRIX.itemsize)),
+)
 def operand_order(case: Case) -> None:
     choose_path(case)
     host = draw_matrices(case.inputs, case.size)
     case.expect_equal(case.binding.reduce(case.context.array(host), MATRIX_PRODUCT), matrix_products(host)[-1])
 
 
-@twin("reduce", Grid().full(path=PATHS, type=["int8", "int32"], n=[60001]))
+@twin("reduce", Grid().full(path=EVERY_PATH, type=["int8", "int32"], n=[60001]))
 def operand_order_in_vectors(case: Case) -> None:
     choose_path(case)
     zeros = np.zeros(case.size // 3, case.dtype)
@@ -55,7 +61,7 @@ def operand_order_in_vectors(case: Case) -> None:
     case.expect_equal(case.binding.reduce(array, Operator("a != 0 ? a : b")), rest[0])
 
 
-@twin("reduce", Grid().full(path=PATHS, n=[60001]))
+@twin("reduce", Grid().full(path=EVERY_PATH, n=[60001]))
 def padding_stays_out(case: Case) -> None:
     """The identity, and nothing else, lacks the mark."""
     choose_path(case)

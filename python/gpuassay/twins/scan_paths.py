@@ -110,6 +110,16 @@ def operand_order_in_vectors(case: Case) -> None:
     case.expect_equal(case.binding.scan(case.upload(host), Operator("b != 0 ? b : a")), host[latest])
 
 
+@twin("scan", Grid().quick(path=["single_pass", "single_pass_basic"], type=["int32"], n=[16777219]).needs(arrays(2)))
+def tiles_in_reverse(case: Case) -> None:
+    choose_path(case)
+    in_reverse = Operator(preamble="#define GA_TILES_IN_REVERSE")
+    host = case.inputs.integers(case.dtype, case.size, -9, 9)
+    array = case.upload(host)
+    case.expect_equal(case.binding.scan(array, in_reverse), sums(host))
+    case.expect_equal(case.binding.scan(array, in_reverse, out=array), sums(host))
+
+
 @twin("scan", Grid().quick(path=EVERY_PATH))
 def padding_stays_out(case: Case) -> None:
     device = case.context.device

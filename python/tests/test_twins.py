@@ -1,0 +1,172 @@
+"""The twins beside the C++ cases, and the harness that runs them."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from gpuassay.harness import Inputs, Mismatch
+from gpuassay.harness.expect import compare_exactly, compare_within
+from gpuassay.harness.timing import StoppingRule, estimate, sample
+from gpuassay.sizes import parse_size
+
+TWINS = """
+import numpy as np
+from gpuassay.harness import Grid, benchmark, twin
+
+kept = []
+OVERRUN = "GA_KERNEL void f(GA_GLOBAL int* out) { out[ga_global_id(0)] = 0; }"
+
+@twin("own", Grid().quick(n=[100]))
+def wrong_from_nine(case):
+    host = case.inputs.values("int32", case.size)
+    case.expect_equal(case.upload(host), np.where(np.arange(case.size) == 8, ~host, host))
+
+@twin("own")
+def overruns(case):
+    out = case.output("int32", 4)
+    case.launch(OVERRUN, "f", 5, out)
+    case.expect_equal(out, np.zeros(4, "int32"))
+
+@twin("own")
+def leaks(case):
+    kept.append(case.upload(np.zeros(25, "int32")))
+
+@twin("own", Grid().needs(1000))
+def exceeds_its_need(case):
+    case.upload(np.zeros(1001, "uint8"))
+
+@twin("own", Grid().needs(1 << 50))
+def too_large(case):
+    raise SystemError
+
+@benchmark("own")
+def wrong_result(case):
+    case.measure(0, case.binding.finish, lambda: case.expect_equal(np.int8(1), np.int8(2)))
+
+@twin("own")
+def passes_afterwards(case):
+    case.expect_equal(case.upload(np.ones(2, "int8")), np.ones(2, "int8"))
+"""
+
+
+def listing(*worker):
+    """A worker's cases by name, as the protocol gives them."""
+    script = 'exec "$@" --gpuassay-worker 3>&1'
+    request = json.dumps({"protocol": 1, "command": "list"}) + "\n"
+    said = subprocess.run(
+        ["sh", "-c", script, "sh", *worker], input=request, capture_output=True, text=True, check=True
+    )
+    return {
+        record["name"]: record for record in map(json.loads, said.stdout.splitlines()) if record["record"] == "case"
+    }
+
+
+def test_each_case_has_a_twin_and_each_twin_a_case(command):
+    twins = listing(sys.executable, "-m", "gpuassay.worker")
+    cases = listing(command.build / "libexec/gpuassay/gpuassay-cases")
+    cases = {name: case for name, case in cases.items() if not name.startswith("driver/")}
+    assert len(cases) > 1000
+    assert sorted({name for name, twin in twins.items() if not twin["measures"]} ^ cases.keys()) == []
+    for name, case in cases.items():
+        for field in ("parameters", "tier", "needs_bytes", "exclusive"):
+            assert twins[name][field] == case[field], (name, field)
+    timed = listing(command.build / "libexec/gpuassay/gpuassay-benchmarks")
+    assert [name for name in timed if "_by_" not in name and name not in twins] == []
+
+
+def test_twins_have_the_digests_of_their_cases(command):
+    groups = ("memory", "buffer", "kernel", "program", "array", "texture", "scan", "reduce")
+    run = command.check("--binding=cpp", "--binding=python", "--size=9001", *(f"--filter={one}/*" for one in groups))
+    assert run.status == 0, run.out
+    digests = {"cpp": {}, "python": {}}
+    for result in run.report["results"]:
+        if result["status"] == "pass" and result.get("digest"):
+            digests[result["binding"]][result["case"]] = result["digest"]
+    assert len(digests["python"]) > 200
+    assert digests["python"] == digests["cpp"]
+
+
+@pytest.mark.slow
+def test_a_twin_that_draws_other_data_fails_by_its_digest(command):
+    (command.folder / "same_name.py").write_text(
+        "from gpuassay.harness import Grid, twin\n"
+        "@twin('memory', Grid().quick(n=[7]))\n"
+        "def round_trip(case):\n"
+        "    host = case.inputs.bytes(8)[1:]\n"
+        "    case.expect_equal(case.upload(host), host)\n"
+    )
+    cases = command.build / "libexec/gpuassay/gpuassay-cases"
+    run = command.check("--suite", cases, "--suite", "same_name.py", "--filter", "memory/round_trip/7")
+    assert run.status == 1
+    assert "digest" in run.findings[0]["cause"]
+
+
+def test_a_users_twins_get_every_check(command):
+    (command.folder / "my twins.py").write_text("\ufeff" + TWINS, newline="\r\n")
+    run = command.check("--suite", "my twins.py")
+    messages = {name.removeprefix("own/"): result["message"] for name, result in run.results.items()}
+    assert "the first is at 8" in messages["wrong_from_nine/100"]
+    assert "4 guard bytes after the output" in messages["overruns"]
+    assert "OutOfMemory" in messages["exceeds_its_need"]
+    assert run.results["own/leaks"]["leaked_bytes"] == 100
+    assert list(run.statuses.values()) == ["fail"] * 4 + ["no-room", "fail", "pass"]
+    assert run.report["measurements"] == []
+    (shrunk,) = (finding for finding in run.findings if "--size 9 " in finding["rerun"] + " ")
+    assert subprocess.run(shrunk["rerun"], shell=True, cwd=os.sep, capture_output=True).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (None, "No such file"),
+        ("def broken(:", "SyntaxError"),
+        ("import numpy", "twins.py has no twins"),
+        ("import absent", "absent"),
+    ],
+)
+def test_a_bad_file_of_twins_is_bad_usage(command, text, said):
+    if text is not None:
+        (command.folder / "twins.py").write_text(text)
+    run = command("check", "--suite", "twins.py")
+    assert run.status == 2
+    assert said in run.err
+
+
+def test_threads_draw_what_one_would():
+    count = (1 << 25) + 3
+    inputs, replay = Inputs(1, "name"), Inputs(1, "name")
+    drawn = inputs.bytes(count)
+    assert np.array_equal(drawn, np.concatenate([replay.bytes(count - 10), replay.bytes(10)]))
+    assert inputs.word() == replay.word()
+
+
+def test_comparisons_notice_types_shapes_signs_and_nans():
+    zeros = np.zeros(3, np.float32)
+    compare_exactly(zeros + np.nan, -(zeros + np.nan))
+    for actual in (zeros.astype(np.float64), zeros[:2], -zeros):
+        with pytest.raises(Mismatch):
+            compare_exactly(actual, zeros)
+    for actual in (zeros + np.nan, zeros + 0.75):
+        with pytest.raises(Mismatch, match="3 of 3"):
+            compare_within(actual, zeros.dtype, zeros, 0.5)
+
+
+def test_sampling_stops_when_it_is_quiet_or_out_of_time():
+    def count(times):
+        taken = []
+        return len(
+            sample(StoppingRule(20, 300), lambda: taken.append(times[len(taken) % 2]) or taken[-1], lambda: len(taken))
+        )
+
+    assert (count([1, 1]), count([1, 2])) == (20, 300)
+    assert estimate(range(101)) == (50, 40, 60)
+
+
+def test_sizes_are_read_as_the_command_reads_them():
+    assert [parse_size(text) for text in ("256MiB", "1.5 GB", "512m", 7)] == [256 << 20, 1500000000, 512 << 20, 7]
+    with pytest.raises(ValueError, match="such as 256MiB"):
+        parse_size("-1")
