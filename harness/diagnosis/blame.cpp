@@ -70,6 +70,11 @@ void add_evidence(Finding& finding, const Comparison& found) {
   }
 }
 
+// A binding that imported at first may load an optional package only when a feature is used.
+bool lacks_module(const Outcome& failure) {
+  return failure.result.symptom == Symptom::error && failure.result.message.starts_with("ModuleNotFoundError: ");
+}
+
 Blame judge(const Outcome& failure, const Comparison& found) {
   if (failure.result.status == Status::flaky) return Blame::unknown;
   // The ledger counts what the binding holds, and a simulator sees what its kernels do.
@@ -102,6 +107,9 @@ void weigh(Finding& finding, const Outcomes& all) {
     finding.evidence.emplace_back(
         "the worker was killed from outside, as the kernel does when the host's memory is out");
     finding.advice = "free some memory, or use --memory-budget or fewer --jobs";
+  } else if (lacks_module(failure)) {
+    finding.blame = Blame::environment;
+    finding.advice = "install what the error names for the same Python, or name another with --python";
   } else if (finding.blame == Blame::driver) {
     finding.advice = driver_advice(failure.task.target->device);
   } else if (finding.blame == Blame::binding) {

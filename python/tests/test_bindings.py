@@ -55,6 +55,13 @@ def test_a_binding_that_cannot_read_host_buffers_is_one_finding(command, install
     assert "Traceback" not in run.out
 
 
+@pytest.mark.slow
+def test_a_package_that_a_binding_lacks_is_not_its_fault(command, install):
+    install("needy", CANNOT_READ_HOST.replace("raise TypeError", "import templates; TypeError"), needy="Deaf")
+    (finding,) = command.check("--binding=needy", "--filter=memory/round_trip/7").findings
+    assert (finding["blame"], "templates" in finding["cause"]) == ("environment", True)
+
+
 @pytest.mark.parametrize(
     ("text", "status", "blame", "said"),
     [

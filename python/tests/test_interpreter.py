@@ -68,7 +68,13 @@ SURVIVORS = {
     "cycles": "items.cycle = [items, context, items[1:]]; gc.disable(); del items, context",
     "a traceback": "try: items[5000]\nexcept IndexError as error: sys.kept = error",
     "a copy in flight": "context.buffer(1 << 24).read_async(context.pinned(1 << 24))",
-    "late use": "import atexit; atexit.register(items.get)\nclass Late:\n  def __del__(self, get=items.get): get()\nx = Late()",
+    "late use": """
+        import atexit
+        atexit.register(items.get)
+        class Late:
+            def __del__(self, read=items.buffer.read):
+                read()
+        late = Late()""",
     "busy threads": """
         def work():
             while True:

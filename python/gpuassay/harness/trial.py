@@ -107,7 +107,10 @@ def _account_for_memory(station: Station, instance: Instance, verdict: Verdict) 
 
 def _judge(station: Station, error: Exception, verdict: Verdict) -> None:
     binding = station.open_binding
-    message = f"{type(error).__name__}: {error}"
+    # Diagnosis knows a missing package by this name, and bindings reword that error.
+    cause = error.__cause__ or error.__context__
+    kind = cause if isinstance(error, ImportError) and isinstance(cause, ModuleNotFoundError) else error
+    message = f"{type(kind).__name__}: {error}"
     if isinstance(error, Unsupported):
         verdict.end("unsupported", str(error))
     elif binding is not None and binding.declines(error):

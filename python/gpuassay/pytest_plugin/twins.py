@@ -42,7 +42,9 @@ def _open_stations(config: pytest.Config) -> list[tuple[str, Station | None]]:
     for name, adapter in adapters.items():
         ids = [device.id for device in offered[name] if device.id in chosen]
         plans = [Plan(one, seed, config.getoption("gpuassay_tier"), memory_budget(config)) for one in ids]
-        stations += [(name, Station(adapter, plan, ledger)) for plan in plans] or [(name, None)]
+        stations += [(name, Station(adapter, plan, ledger)) for plan in plans]
+        if not plans:
+            stations.append((name, None))
     return stations
 
 

@@ -81,7 +81,9 @@ def sums(items: Host, exclusive: bool = False, heads: Host | None = None) -> Hos
 def draw_matrices(inputs: Inputs, count: int) -> Host:
     """Their determinants are odd, so no product of them decays to zero."""
     cells = inputs.values(np.uint32, (count, 4))
-    return ((cells << of(np.uint32, 0, 1, 0, 0)) | of(np.uint32, 1, 0, 0, 1)).view(MATRIX).reshape(count)
+    cells <<= of(np.uint32, 0, 1, 0, 0)
+    cells |= of(np.uint32, 1, 0, 0, 1)
+    return cells.view(MATRIX).reshape(count)
 
 
 def multiply_matrices(left: Host, right: Host) -> Host:
