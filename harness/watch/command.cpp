@@ -54,8 +54,8 @@ pid_t fork_dependant() {
 
 [[noreturn]] void be_witness(int line) {
   // Under the watcher's name, `pkill gpuassay` would pass for a signal to the whole group.
-  constexpr std::string_view name = "signal-witness";
-  prctl(PR_SET_NAME, name.data());
+  const std::string name = "signal-witness";
+  prctl(PR_SET_NAME, name.c_str());
   std::ifstream arguments("/proc/self/cmdline");
   const std::size_t room = arguments.ignore(std::numeric_limits<std::streamsize>::max()).gcount();
   std::memset(program_invocation_name, 0, room);

@@ -204,7 +204,8 @@ void on_driver_call(const Handler& handler, const CUpti_CallbackData& data) {
   if (call->is_entry()) {
     kept = call.release();
   } else if (!call->has_succeeded()) {
-    if (call->claim && call->result() == CUDA_ERROR_OUT_OF_MEMORY) call->claim->record_shortage();
+    const std::optional<Claim>& claim = call->claim;
+    if (claim && call->result() == CUDA_ERROR_OUT_OF_MEMORY) claim->record_shortage();
     objects().put_back(std::move(call->taken));
   }
 }

@@ -8,8 +8,9 @@ namespace {
 template <class Value, class Ask, class Object>
 Value ask(Ask function, Object object, cl_uint question) {
   Value value{};
+  void* answer = static_cast<void*>(&value);
   // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles.
-  return function(object, question, sizeof(Value), &value, nullptr) == CL_SUCCESS ? value : Value{};
+  return function(object, question, sizeof(Value), answer, nullptr) == CL_SUCCESS ? value : Value{};
 }
 
 // Devices of one model differ only by their place in the platform's list.
@@ -39,7 +40,7 @@ client::DeviceIndex device_of(cl_device_id device) {
 
 client::DeviceIndex device_of(cl_context context) {
   std::array<cl_device_id, 256> devices{};
-  below.clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof(devices), devices.data(), nullptr);
+  below.clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof(devices), static_cast<void*>(devices.data()), nullptr);
   return devices[0] != nullptr ? device_of(devices[0]) : std::nullopt;
 }
 
