@@ -73,6 +73,7 @@ Run run_once(CommandRunner& runner, const Options& options, std::optional<std::u
                                                {"GPUASSAY_WATCH_TESTS", test_records.address()},
                                                {"GPUASSAY_WATCH_COLLECT", options.no_collect ? "0" : "1"},
                                                {"OPENCL_LAYERS", with_layer(hooks.opencl)}};
+  variables["GPUASSAY_WATCH_LAYERS"] = variables["OPENCL_LAYERS"];
   if (fs::exists(hooks.cuda)) variables["CUDA_INJECTION64_PATH"] = hooks.cuda;
 
   Survey survey(hooks);

@@ -124,6 +124,11 @@ std::vector<std::string> Survey::explain_absence() const {
   if (opencl_loaders_.empty() && !loaders.empty() && lacks_layers(loaders[0])) {
     reasons.push_back("if it uses OpenCL: " + explain_loader(loaders[0]));
   }
+  for (const std::string& loader : opencl_loaders_) {
+    reasons.push_back(fmt::format(
+        "the OpenCL loader {} was loaded, but did not start the layer; if it is ocl-icd, OCL_ICD_DEBUG=7 shows why",
+        loader));
+  }
   for (const fs::path& hook : {hooks_.opencl, hooks_.cuda}) {
     if (!fs::exists(hook)) reasons.push_back(fmt::format("the hook {} is missing", hook.string()));
   }

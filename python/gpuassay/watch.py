@@ -83,6 +83,7 @@ class Ledger:
         layer = _library(folder, "opencl")
         others = [path for path in os.environ.get("OPENCL_LAYERS", "").split(":") if Path(path).name != layer.name]
         os.environ["OPENCL_LAYERS"] = ":".join([*filter(None, others), str(layer)])
+        os.environ["GPUASSAY_WATCH_LAYERS"] = os.environ["OPENCL_LAYERS"]
         if _library(folder, "cuda").exists():
             os.environ["CUDA_INJECTION64_PATH"] = str(_library(folder, "cuda"))
 

@@ -3,7 +3,10 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
+#include <mutex>
+#include <string>
 #include <tuple>
 
 #include "watch/hooks/opencl_driver.hpp"
@@ -17,6 +20,7 @@ using client::Claim;
 constexpr cl_int out_of_memory = CL_MEM_OBJECT_ALLOCATION_FAILURE;
 
 bool lazy = false;
+std::atomic_flag has_loader;
 
 // Never destroyed: programs release memory while they exit.
 OpenClObjects& objects() {
@@ -302,9 +306,20 @@ void install(cl_icd_dispatch& table) {
   watch_svm(table);
   watch_commands(table);
   if (lazy) watch_kernel_arguments(table);
-  const auto unlock = [] { objects().mutex().unlock(); };
-  pthread_atfork([] { objects().mutex().lock(); }, unlock, unlock);
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const auto unlock = [] { objects().mutex().unlock(); };
+    pthread_atfork([] { objects().mutex().lock(); }, unlock, unlock);
+  });
   client::announce(Api::opencl);
+}
+
+// ocl-icd splits the list in the environment itself, so child processes would get only its first layer.
+void mend_list_of_layers() {
+  const char* listed = std::getenv("OPENCL_LAYERS");
+  const char* whole = std::getenv("GPUASSAY_WATCH_LAYERS");
+  if (listed == nullptr || whole == nullptr) return;
+  if (std::string_view(whole).starts_with(std::string(listed) + ":")) setenv("OPENCL_LAYERS", whole, 1);
 }
 
 }  // namespace
@@ -328,9 +343,9 @@ extern "C" cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl
                               const cl_icd_dispatch** own) {
   using namespace gpuassay::watch;
   static cl_icd_dispatch table;
-  static std::atomic_flag started;
   if (!client::connect()) return CL_INVALID_OPERATION;
-  if (started.test_and_set()) {
+  mend_list_of_layers();
+  if (has_loader.test_and_set()) {
     // The layer has one table of what is below it, and that leads into the first loader.
     client::announce(Api::opencl, "the program has two OpenCL loaders, and only the first to start is watched");
     return CL_INVALID_OPERATION;
@@ -341,6 +356,18 @@ extern "C" cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl
   table = below;
   install(table);
   *own = &table;
+  return CL_SUCCESS;
+}
+
+// The entry points of version 1.0.1 of the layer API. ocl-icd 2.3.5 rejects a layer that lacks them.
+
+extern "C" cl_int clInitLayerWithProperties(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries,
+                                            const cl_icd_dispatch** own, const cl_properties* /*properties*/) {
+  return clInitLayer(entries, target, own_entries, own);
+}
+
+extern "C" cl_int clDeinitLayer() {
+  gpuassay::watch::has_loader.clear();
   return CL_SUCCESS;
 }
 #pragma GCC visibility pop

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -147,6 +148,30 @@ def test_other_layers_stay_and_a_nested_watch_takes_over(watch):
     report = watch([watch.program, "watch", "--", *script], status=1)
     assert re.fullmatch(r"/another/layer.so:[^:]*opencl.so\n", report["out"])
     assert "peak 8 B" in report["err"]
+
+
+def test_children_keep_the_hook_beside_another_layer(watch):
+    watch.environment["OPENCL_LAYERS"] = "/another/layer.so"
+    assert watch.opencl(f"os.system('{watch.build}/tests/known-allocations')")["allocations"] == 5
+
+
+def test_a_loader_can_start_the_layer_again_but_not_two_at_once(watch):
+    text = """
+        import ctypes, os
+        layer = ctypes.CDLL(os.environ["OPENCL_LAYERS"])
+        below, count, own = map(ctypes.create_string_buffer, (2048, 4, 8))
+        start = lambda: layer.clInitLayerWithProperties(256, below, count, own, None)
+        print(start(), layer.clDeinitLayer(), start(), start(), flush=True)
+        os.fork() or os._exit(0)
+    """
+    report = watch([sys.executable, "-Sc", textwrap.dedent(text)], status=1)
+    assert report["out"] == "0 0 0 -59\n"
+    assert "two OpenCL loaders" in report["err"]
+
+
+def test_a_loader_that_never_starts_the_layer_is_named(watch):
+    report = watch(["env", "LD_PRELOAD=libOpenCL.so.1", "sleep", "0.7"], status=1)
+    assert re.search("libOpenCL.* was loaded, but did not start the layer", report["err"])
 
 
 def test_a_process_that_outlives_the_command_is_reported(watch):
