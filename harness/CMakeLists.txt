@@ -20,6 +20,7 @@ add_library(
   references/sampler.cpp
   references/view.cpp
   timing/benchmark.cpp
+  timing/host_load.cpp
   timing/monitor.cpp
   timing/sampling.cpp
   timing/stopwatch.cpp

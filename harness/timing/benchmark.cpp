@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "timing/host_load.hpp"
 #include "timing/monitor.hpp"
 #include "timing/sampling.hpp"
 #include "timing/stopwatch.hpp"
@@ -35,10 +36,12 @@ void take_samples(worker::Station& station, const Work& work, bool hot, protocol
     const double seconds = stopwatch.take();
     return monitor.is_throttled() ? std::nullopt : std::optional(seconds);
   };
+  const timing::HostLoad load;
   timing::Samples samples = timing::sample(rule_for(station), take, timing::now);
   measured.samples = std::move(samples.kept);
   measured.throttled_samples = samples.dropped;
   measured.conditions = monitor.conditions();
+  if (const std::optional<double> share = load.share_of_others()) measured.conditions["other_load"] = *share;
   measured.clock = stopwatch.clock();
   measured.mode = stopwatch.mode();
 }
