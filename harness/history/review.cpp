@@ -83,10 +83,12 @@ Review::Review(const Archive& archive, std::set<std::int64_t> fresh, double thre
     }
     if (observe) observe(timeline, fits);
   }
-  std::stable_sort(changes.begin(), changes.end(), [](const Change& left, const Change& right) {
-    return std::tie(left.first_bad->run->started, left.first_bad->id, left.last_good->id) >
-           std::tie(right.first_bad->run->started, right.first_bad->id, right.last_good->id);
-  });
+  const auto rank = [](const Change& change) {
+    return std::tuple(std::string_view(change.first_bad->run->started), change.first_bad->id, change.last_good->id,
+                      change.after / change.before);
+  };
+  std::stable_sort(changes.begin(), changes.end(),
+                   [&](const Change& left, const Change& right) { return rank(left) > rank(right); });
   find_absences(archive);
 }
 

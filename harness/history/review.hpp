@@ -81,7 +81,7 @@ class Review {
   bool is_fresh(const Visit& visit) const { return fresh_.contains(visit.run->id); }
   bool has_news() const;
 
-  std::vector<Change> changes;  ///< The latest first.
+  std::vector<Change> changes;  ///< The latest first, and of those the worst.
   std::vector<Failure> failures;
   std::vector<Failure> recoveries;  ///< Cases that ceased to fail.
   std::vector<Flaky> flaky;

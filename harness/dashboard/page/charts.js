@@ -64,7 +64,8 @@ function sparkline(values) {
   const shown = values.length > 1 ? values : [1, 1];
   const middle = (Math.min(...shown) + Math.max(...shown)) / 2;
   const reach = Math.max(Math.max(...shown) - middle, 0.1 * middle);
-  const points = shown.map((value, place) => `${(100 * place) / (shown.length - 1)},${10 - (9 * (value - middle)) / reach}`);
+  const points = shown.map((value, place) =>
+    `${(100 * place) / (shown.length - 1)},${10 - (9 * (value - middle)) / reach}`);
   const image = shape("svg", { class: "sparkline", viewBox: "0 0 100 20", "aria-hidden": "true" });
   image.append(shape("polyline", { points: points.join(" ") }));
   return image;

@@ -12,7 +12,8 @@ function el(tag, properties, ...children) {
 
 const span = (className, ...children) => el("span", { className }, children);
 const note = (...children) => el("p", { className: "muted" }, children);
-const code = (text) => span("name", text);
+/** A name, which breaks after a slash if it must. */
+const code = (text) => span("name", text.split(/(?<=\/)/).map((part) => [part, el("wbr")]));
 
 function address(view, parameters = {}) {
   const given = Object.entries(parameters).filter(([, value]) => value != null && value !== "");
@@ -50,7 +51,8 @@ function menu(name, choices, chosen, destination) {
 /** A search box, and the part of the page that `render(matches)` fills for it. The address keeps what is typed. */
 function filtered(view, parameters, render) {
   const results = el("div", { className: "results" });
-  const input = el("input", { type: "search", name: "filter", value: parameters.q ?? "", placeholder: "part of a name" });
+  const input = el("input", { type: "search", name: "filter", placeholder: "part of a name" });
+  input.value = parameters.q ?? "";
   const show = () => {
     const words = input.value.toLowerCase().split(/\s+/);
     const matches = (...texts) => words.every((word) => texts.some((text) => text.toLowerCase().includes(word)));
@@ -118,7 +120,8 @@ const titleOf = (device) => `${device.host} ${device.label}`;
 /** The device that an address names, or else the first that has measurements. */
 function chosenDevice(parameters) {
   if (parameters.device != null && !deviceOf(parameters.device)) throw new Error("The history has no such device.");
-  return deviceOf(parameters.device) ?? devices().find((device) => site.summary.measured[device.id] > 0) ?? devices()[0];
+  const isMeasured = (device) => site.summary.measured[device.id] > 0;
+  return deviceOf(parameters.device) ?? devices().find(isMeasured) ?? devices()[0];
 }
 
 function deviceMenu(view, parameters, device) {

@@ -23,7 +23,8 @@ function gridRow(row, first, nights) {
     return el("td", {}, state === "." ? el("span", properties) : el("a", { ...properties, href }, CELLS[state][1]));
   };
   const heading = row.id == null ? title : link("trends", { device: row.id }, title);
-  return el("tr", {}, el("th", { scope: "row" }, heading, el("small", { title: row.name ?? "" }, row.name)), nights.map(cell));
+  const model = el("small", { title: row.name ?? "" }, row.name);
+  return el("tr", {}, el("th", { scope: "row" }, heading, model), nights.map(cell));
 }
 
 /** As many nights as fit, up to `parameters.until`. */

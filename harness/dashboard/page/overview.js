@@ -4,22 +4,22 @@
 const STALE_HOURS = 48;
 
 function answer({ newFailures, newChanges, oldFailures, oldChanges, suspects, absences, rows }) {
-  const parts = (...pairs) => pairs.filter(([count]) => count > 0).map(([count, noun]) => counted(count, noun)).join(", ");
+  const parts = (...pairs) =>
+    pairs.filter(([count]) => count > 0).map(([count, noun]) => counted(count, noun)).join(", ");
   const states = rows.map((row) => row.cells.at(-1));
   const ran = states.filter((state) => "psf".includes(state)).length;
   const broke = parts([newFailures.count, "new failure"], [newChanges.count, "new regression"]);
   const absent = parts([absences.length, "missing result"]);
   const before = parts([oldFailures.count, "failure"], [oldChanges.count, "regression"]);
-  const details = [
-    `${counted(ran, "device")} checked`,
-    before && `${before} known from before`,
-    suspects.count > 0 && `${counted(suspects.count, "rise")} not yet confirmed`,
-  ].filter(Boolean).join(" · ");
-  if (broke) return ["bad", `Last night broke something: ${[broke, absent].filter(Boolean).join(", ")}`, details];
-  if (absent) return ["notable", `Last night is incomplete: ${absent}`, details];
-  if (ran === 0) return ["notable", "Nothing was checked last night", details];
-  if (suspects.count > 0) return ["notable", `No new failure last night, but ${counted(suspects.count, "rise")} to watch`, details];
-  return before ? ["notable", "Nothing new broke last night", details] : ["good", "Nothing broke last night", details];
+  const details = `${counted(ran, "device")} checked${before && ` · ${before} known from before`}`;
+  const rises = parts([suspects.count, "unconfirmed rise"]);
+  const news = [broke, absent, rises].filter(Boolean).join(", ");
+  const verdict = (tone, headline) => ({ tone, headline, news, details });
+  if (broke) return verdict("bad", "Last night broke something");
+  if (absent) return verdict("notable", "Last night is incomplete");
+  if (ran === 0) return verdict("notable", "Nothing was checked last night");
+  if (rises) return verdict("notable", "Last night may have broken something");
+  return before ? verdict("notable", "Nothing new broke last night") : verdict("good", "Nothing broke last night");
 }
 
 function groupsSection(title, { count, groups }, tone, more) {
@@ -41,7 +41,7 @@ function absencesSection(absences, night) {
 function overview() {
   const summary = site.summary;
   const night = summary.nights.at(-1);
-  const [tone, headline, details] = answer(summary);
+  const { tone, headline, news, details } = answer(summary);
   const hours = (Date.now() - Date.parse(summary.lastStarted)) / 3600e3;
   const inRuns = (group) => address("runs", { night, host: group && deviceOf(group.device).host });
   const inChanges = (state) => (group) =>
@@ -49,9 +49,11 @@ function overview() {
   return [
     el("section", { className: `verdict edge-${tone}` },
       el("h1", { className: tone }, headline),
+      news && el("p", { className: "news" }, news),
       el("p", {}, link("runs", { night }, `Night of ${night}`), ` · ${details}`,
         summary.flakyCount > 0 && [" · ", link("flaky", {}, counted(summary.flakyCount, "flaky case"))]),
-      hours > STALE_HOURS && el("p", { className: "notable" }, `No run has come in for ${Math.floor(hours / 24)} days.`)),
+      hours > STALE_HOURS &&
+        el("p", { className: "notable" }, `No run has come in for ${Math.floor(hours / 24)} days.`)),
     groupsSection("Began to fail", summary.newFailures, "bad", inRuns),
     groupsSection("New regressions", summary.newChanges, "bad", inChanges("open")),
     absencesSection(summary.absences, night),

@@ -15,22 +15,27 @@ function findingCard(finding) {
 }
 
 function runSection(run, night) {
-  const counts = (visit) => Object.entries(visit.counts).map(([status, count]) => span(`tally ${toneOf(status)}`, `${count} ${status}`));
-  const visit = (one) => [[link("trends", { device: one.device }, one.label), el("small", {}, one.name)], one.driver, counts(one)];
+  const counts = (visit) =>
+    Object.entries(visit.counts).map(([status, count]) => span(`tally ${toneOf(status)}`, `${count} ${status}`));
+  const visit = (one) =>
+    [[link("trends", { device: one.device }, one.label), el("small", {}, one.name)], one.driver, counts(one)];
   const failure = (one) => [[code(one.name), el("div", { className: "muted message" }, one.message)],
     [one.label, el("small", {}, one.binding)], span("bad", one.status)];
-  const failed = run.visits.flatMap((one) => FAILURES.map((status) => one.counts[status] ?? 0)).reduce((a, b) => a + b, 0);
+  const failed = run.visits.flatMap((one) => FAILURES.map((status) => one.counts[status] ?? 0))
+    .reduce((sum, count) => sum + count, 0);
   const facts = Object.entries({ ...run.facts, seed: run.seed, shard: run.shard === "1/1" ? "" : run.shard });
   return el("section", { className: "run" },
     el("h2", {}, runLink(run.id, night, run.host), " ", span("muted", formatTime(run.started))),
     run.missing && el("p", { className: "card edge-notable" }, el("b", {}, "Missing: "), run.missing),
     !run.missing && !run.complete && el("p", { className: "card edge-notable" }, "This run ended early."),
     el("ul", { className: "changed" },
-      facts.filter(([, value]) => value).map(([name, value]) => el("li", {}, el("b", {}, name), ` ${formatFact(value)}`))),
+      facts.filter(([, value]) => value)
+        .map(([name, value]) => el("li", {}, el("b", {}, name), ` ${formatFact(value)}`))),
     run.visits.length > 0 && table(["Device", "~Driver", "Results"], run.visits.map(visit)),
     run.findings.map(findingCard),
     run.failures.length > 0 && el("details", { open: run.findings.length === 0 },
-      el("summary", {}, counted(failed, "failure"), failed > run.failures.length && ` (the first ${run.failures.length})`),
+      el("summary", {}, counted(failed, "failure"),
+        failed > run.failures.length && ` (the first ${run.failures.length})`),
       table(["Case", "Device", "Status"], run.failures.map(failure))));
 }
 
@@ -48,18 +53,21 @@ async function runsView(parameters) {
   return [
     el("h1", {}, `Runs of ${night}`),
     el("div", { className: "controls" },
-      menu("Night", [...nights].reverse().map((date) => [date, date]), night, (date) => address("runs", { night: date, host })),
+      menu("Night", [...nights].reverse().map((date) => [date, date]), night,
+        (date) => address("runs", { night: date, host })),
       menu("Host", hosts, host ?? "", (name) => address("runs", { night, host: name })),
       parameters.run && link("runs", { night, host }, "All of this host's runs")),
     rows.filter(isLost).map((row) =>
-      el("p", { className: "card edge-notable" }, el("b", {}, "Missing: "), `${titleOf(row)} (${row.name}) was not found.`)),
+      el("p", { className: "card edge-notable" }, el("b", {}, "Missing: "),
+        `${titleOf(row)} (${row.name}) was not found.`)),
     runs.length > 0 ? runs.map((run) => runSection(run, night)) : note("There is no such run on that night."),
   ];
 }
 
 async function flakyView(parameters) {
   const failuresOf = (flaky) => flaky.recent.filter((status) => FAILURES.includes(status)).length;
-  const cases = [...(await load("flaky"))].sort((left, right) => byName(right.night, left.night) || failuresOf(right) - failuresOf(left));
+  const cases = [...(await load("flaky"))]
+    .sort((left, right) => byName(right.night, left.night) || failuresOf(right) - failuresOf(left));
   const row = (flaky) => () => [
     [code(flaky.name), el("small", {}, `${titleOf(deviceOf(flaky.device))} · ${flaky.binding}`)],
     span("strip", flaky.recent.map((status) => el("i", { className: toneOf(status), title: status }))),

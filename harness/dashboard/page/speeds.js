@@ -12,30 +12,41 @@ function groupBy(list, keyOf) {
 
 async function latestMeasurements() {
   const latest = await load("latest");
-  return devices().flatMap((device) => latest[device.id].map((measurement) => ({ ...measurement, device })));
+  const all = devices().flatMap((device) => latest[device.id].map((measurement) => ({ ...measurement, device })));
+  // A binding has one colour in every view, and the commonest has the first.
+  const bindings = [...groupBy(all, ({ binding }) => binding).values()]
+    .sort((left, right) => right.length - left.length);
+  bindings.forEach((own, place) => {
+    const colour = seriesColour(place);
+    for (const measurement of own) measurement.colour = colour;
+  });
+  return all;
 }
 
 const formatOfCopy = (measurement) => (measurement.ofCopy > 0 ? measurement.ofCopy.toFixed(2) : "");
-const trendLink = ({ device, name, binding }, ...children) => link("trends", { device: device.id, name, binding }, children);
+const trendLink = ({ device, name, binding }, ...children) =>
+  link("trends", { device: device.id, name, binding }, children);
 
 function barsOf(measurements) {
   const hasRates = measurements.every((measurement) => measurement.rate > 0);
   const valueOf = (measurement) => (hasRates ? measurement.rate : measurement.seconds);
   const largest = Math.max(...measurements.map(valueOf));
-  const bindings = [...groupBy(measurements, (measurement) => measurement.binding).keys()];
   const row = (measurement) => () => {
     const bar = span("bar");
     bar.style.width = `${(100 * valueOf(measurement)) / largest}%`;
-    bar.style.background = seriesColour(bindings.indexOf(measurement.binding));
+    bar.style.background = measurement.colour;
     const isOld = measurement.night !== site.summary.nights.at(-1);
     return [
-      [trendLink(measurement, titleOf(measurement.device)), isOld && el("small", {}, `as of ${measurement.night}`)],
+      [trendLink(measurement, titleOf(measurement.device)),
+        el("small", { className: "wide-only" }, measurement.device.name),
+        isOld && el("small", {}, `as of ${measurement.night}`)],
       measurement.binding, span("track", bar), formatSeconds(measurement.seconds),
       measurement.rate > 0 && formatRate(measurement.rate), formatOfCopy(measurement),
     ];
   };
   const fastestFirst = [...measurements].sort((left, right) => left.seconds - right.seconds);
-  return table(["Device", "Binding", hasRates ? "Speed" : "Time taken", ">Time", "~>Throughput", "~>Of copy"], fastestFirst.map(row));
+  return table(["Device", "Binding", hasRates ? "Speed" : "Time taken", ">Time", "~>Throughput", "~>Of copy"],
+    fastestFirst.map(row));
 }
 
 async function sideBySideView(parameters) {
@@ -65,18 +76,22 @@ function withSize(measurement) {
   return [{ ...measurement, size: Number(parts[2]), family: `${parts[1]}*${rest}` }];
 }
 
-const formatSize = (size) => (size % 1024 === 0 ? scaled(size, 1024, ["", "Ki", "Mi", "Gi", "Ti"]) : size.toLocaleString("en"));
+const formatSize = (size) =>
+  (size % 1024 === 0 ? scaled(size, 1024, ["", "Ki", "Mi", "Gi", "Ti"]) : size.toLocaleString("en"));
 
 function throughputChart(family, measurements) {
-  const datasets = [...groupBy(measurements, (measurement) => measurement.binding)].map(([label, own], index) => ({
+  const datasets = [...groupBy(measurements, (measurement) => measurement.binding)].map(([label, own]) => ({
     label, data: own.map(({ size, rate }) => ({ x: size, y: rate })),
-    borderColor: seriesColour(index), backgroundColor: seriesColour(index), borderWidth: 2, pointRadius: 3.5,
+    borderColor: own[0].colour, backgroundColor: own[0].colour, borderWidth: 2, pointRadius: 3.5,
   }));
   const bySize = groupBy(measurements.filter((measurement) => measurement.ofCopy > 0), ({ size }) => `${size}`);
   const limit = [...bySize.values()].map((own) =>
     ({ x: own[0].size, y: Math.max(...own.map(({ rate, ofCopy }) => rate / ofCopy)) }));
   if (limit.length > 0) {
-    datasets.push({ label: "copy limit", data: limit, borderColor: colour("muted"), borderDash: [6, 4], borderWidth: 1.5, pointRadius: 2 });
+    datasets.push({
+      label: "copy limit", data: limit,
+      borderColor: colour("muted"), borderDash: [6, 4], borderWidth: 1.5, pointRadius: 2,
+    });
   }
   const sizes = [...new Set(measurements.map(({ size }) => size))];
   const afterBuildTicks = (axis) => (axis.ticks = sizes.map((value) => ({ value })));
@@ -90,10 +105,13 @@ function throughputChart(family, measurements) {
     options: {
       interaction: { mode: "nearest", axis: "x", intersect: false },
       scales: {
-        x: { type: "logarithmic", min: sizes[0] / 1.3, max: sizes.at(-1) * 1.3, afterBuildTicks, title: { display: true, text: "size" }, ticks: { callback: formatSize } },
+        x: {
+          type: "logarithmic", min: sizes[0] / 1.3, max: sizes.at(-1) * 1.3, afterBuildTicks,
+          title: { display: true, text: "size" }, ticks: { callback: formatSize },
+        },
         y: { beginAtZero: true, ticks: { maxTicksLimit: 7, callback: formatRate } },
       },
-      plugins: { legend: { labels: { boxHeight: 1 } }, tooltip: { callbacks } },
+      plugins: { legend: { labels: { usePointStyle: true, pointStyle: "line" } }, tooltip: { callbacks } },
     },
   });
 }
@@ -105,7 +123,7 @@ async function throughputView(parameters) {
   const own = (await latestMeasurements()).filter((measurement) => measurement.device === device).flatMap(withSize);
   const families = groupBy(own.sort((left, right) => left.size - right.size), ({ family }) => family);
   const controls = el("div", { className: "controls" }, deviceMenu("throughput", parameters, device));
-  if (families.size === 0) return [title, controls, note("This device has no measurement with a size and a throughput.")];
+  if (families.size === 0) return [title, controls, note("No measurement here has a size and a throughput.")];
   const widest = [...families].reduce((best, next) => (next[1].length > best[1].length ? next : best))[0];
   const chosen = families.has(parameters.family) ? parameters.family : widest;
   const choices = [...families.keys()].map((family) => [family, family]);
@@ -114,6 +132,7 @@ async function throughputView(parameters) {
     formatSeconds(measurement.seconds), formatRate(measurement.rate), formatOfCopy(measurement), measurement.night];
   return [title, controls,
     el("figure", {}, await throughputChart(chosen, families.get(chosen)),
-      el("figcaption", { className: "muted" }, "The copy limit is the speed of a plain copy of that size, in the same run.")),
+      el("figcaption", { className: "muted" },
+        "The copy limit is the speed of a plain copy of that size, in the same run.")),
     table(["Size", "Binding", "~>Time", ">Throughput", ">Of copy", "~>Night"], families.get(chosen).map(row))];
 }

@@ -20,6 +20,17 @@ function trendMarks(trend, visits) {
   return marks;
 }
 
+/** Memory is shown from zero, in powers of two. Time is shown over at least a tenth, so that noise looks small. */
+function valueAxis(trend, format) {
+  const ticks = { maxTicksLimit: 9, callback: (y) => (y < 0 ? "" : format(y)) };
+  if (format === formatSeconds) {
+    return { grace: "20%", suggestedMin: 0.95 * trend.level, suggestedMax: 1.05 * trend.level, ticks };
+  }
+  const highest = trend.values.reduce((left, right) => Math.max(left, right));
+  const stepSize = 2 ** Math.floor(Math.log2(Math.max(1, highest / 3)));
+  return { min: 0, max: stepSize * Math.floor(1.1 * highest / stepSize + 1), ticks: { ...ticks, stepSize } };
+}
+
 function trendOptions(trend, visits, first, format) {
   const visitOf = (item) => visits[item.raw.x];
   const label = ({ raw, dataIndex }) => {
@@ -47,8 +58,11 @@ function trendOptions(trend, visits, first, format) {
     onClick,
     interaction: { mode: "nearest", intersect: false },
     scales: {
-      x: { type: "linear", min, max, afterBuildTicks, grid: { display: false }, ticks: { maxRotation: 0, callback: (x) => visits[x]?.night } },
-      y: { grace: "25%", ticks: { maxTicksLimit: 7, callback: (y) => (y < 0 ? "" : format(y)) } },
+      x: {
+        type: "linear", min, max, afterBuildTicks, grid: { display: false },
+        ticks: { maxRotation: 0, callback: (x) => visits[x]?.night },
+      },
+      y: valueAxis(trend, format),
     },
     plugins: {
       legend: { display: false },
@@ -89,8 +103,9 @@ async function trendFigure(metric, device, { visits, entry }, parameters) {
       plugins: [marksPlugin(trendMarks(trend, visits))],
     }),
     el("figcaption", { className: "muted" },
-      `Now ${format(trend.level)}, with noise of ${(100 * trend.noise).toFixed(1)}% from run to run. `,
-      "The band is twice the noise. Dashed lines are steps, and dotted ones changes of driver."),
+      `Now ${format(trend.level)}. `,
+      trend.noise > 0 && `The band is twice the noise, which is ${(100 * trend.noise).toFixed(1)}% from run to run. `,
+      "Dashed lines are steps, and dotted ones changes of driver."),
     el("ul", { className: "steps" }, trend.steps.slice(-10).map(step)));
 }
 

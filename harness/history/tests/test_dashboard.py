@@ -80,7 +80,8 @@ def test_the_grid(site):
 
 def test_the_first_screen_answers(page):
     page.show()
-    assert page.texts("h1") == ["Last night broke something: 1 new failure, 1 new regression, 1 missing result"]
+    assert page.texts("h1") == ["Last night broke something"]
+    assert page.texts(".news") == ["1 new failure, 1 new regression, 1 missing result"]
     failure, regression, missing = page.texts(".card")[:3]
     assert "texture/breaks" in failure
     assert "comes_and_goes" not in failure
@@ -94,7 +95,7 @@ def test_the_first_screen_answers(page):
         (["pass", "pass"], "Nothing broke last night"),
         (["fail", "fail"], "Nothing new broke last night"),
         (["pass", "unsupported"], "Nothing was checked last night"),
-        (["pass", "not-run"], "Last night is incomplete: 1 missing result"),
+        (["pass", "not-run"], "Last night is incomplete"),
     ],
 )
 def test_other_answers(page, history, results, answer):
@@ -111,6 +112,12 @@ def test_other_answers(page, history, results, answer):
         page.execute_script("location.hash = arguments[0]", f"#/{view}")
         page.settle()
         assert page.texts("[role=alert]") == []
+
+
+def test_one_slow_night_is_no_all_clear(page, history):
+    history.add(*[report(night, [measurement(1e-3 if night < 10 else 2e-3)]) for night in range(11)])
+    page.visit(history.publish().as_uri() + "/index.html")
+    assert page.texts("h1, .news") == ["Last night may have broken something", "1 unconfirmed rise"]
 
 
 def test_from_a_regression_to_its_trend_and_its_run(page):
@@ -156,17 +163,16 @@ def test_from_the_grid_to_the_findings(page):
 def test_the_other_views(page):
     page.show()
     page.follow("Side by side")
-    assert [row.split()[:3] for row in page.texts("figure tbody tr")] == [
-        ["alpha", "cuda:0", "cpp"],
-        ["alpha", "cuda:0", "cub"],
-        ["beta", "cuda:0", "as"],
-    ]
+    assert page.texts("figure td a") == ["alpha cuda:0", "alpha cuda:0", "beta cuda:0"]
+    assert page.texts("figure td:nth-child(2)") == ["cpp", "cub", "cpp"]
+    assert page.texts("figure small:not(.wide-only)") == [f"as of {date(LAST - 1)}"]
     page.follow("Throughput")
     lines = page.chart("Object.fromEntries(chart.data.datasets.map((set) => [set.label, set.data]))")
     assert [point["x"] for point in lines["cub"]] == [1 << 16, 1 << 20, 1 << 24]
     assert lines["cpp"][-1]["y"] / lines["copy limit"][-1]["y"] == pytest.approx(0.9, 0.03)
     page.follow("Memory")
     assert "8 MiB → 12 MiB" in page.texts(".steps")[0]
+    assert page.chart("chart.scales.y.ticks.map((tick) => tick.label)") == ["0 B", "4 MiB", "8 MiB", "12 MiB", "16 MiB"]
     page.follow("Flaky")
     assert [row.split()[0] for row in page.texts("tbody tr")] == ["kernel/comes_and_goes"]
     page.follow("Changes")
