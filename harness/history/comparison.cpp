@@ -12,6 +12,8 @@ namespace {
 
 using protocol::Status;
 
+constexpr double notable_load = 0.1;
+
 /// A run's contents, keyed so that what is the same in both runs has the same key.
 class Index {
  public:
@@ -117,7 +119,10 @@ void compare_times(const Index& before, const Index& after, const ComparisonSett
       continue;
     }
     const double noise = settings.noise.value_or(usual_noise(after.device(measurement->subject)));
-    comparison.times.push_back({label, judge(*old->second, *measurement, settings.threshold, noise)});
+    const Judgement judgement = judge(*old->second, *measurement, settings.threshold, noise);
+    comparison.times.push_back({label, judgement});
+    const bool was_busy = std::max(old->second->other_load, measurement->other_load) > notable_load;
+    if (was_busy && judgement.verdict == Verdict::undecided) ++comparison.disturbed;
   }
   for (const auto& [key, measurement] : before.measurements) {
     if (!after.measurements.contains(key)) comparison.only_old.push_back(before.label(measurement->subject));

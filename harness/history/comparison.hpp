@@ -52,6 +52,7 @@ struct Comparison {
   std::vector<Label> only_old = {};  ///< Measurements that the other run lacks.
   std::vector<Label> only_new = {};
   std::size_t still_failing = 0;
+  std::size_t disturbed = 0;   ///< How many undecided times were taken while other work loaded the machine.
   bool is_incomplete = false;  ///< The new run ended early.
 
   std::size_t count(Verdict verdict) const;

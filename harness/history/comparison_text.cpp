@@ -126,6 +126,12 @@ std::string tally(const Comparison& comparison) {
   return fmt::format("{} (threshold {:g}%)", fmt::join(parts, ", "), 100 * comparison.threshold);
 }
 
+std::string caveat(const Comparison& comparison) {
+  if (comparison.disturbed == 0) return "";
+  return fmt::format("Other work loaded the machine during {}; measure again when it is idle.\n\n",
+                     counted(comparison.disturbed, "undecided measurement"));
+}
+
 // Inside a code span nothing is markup, a link or a mention. Only a table's bar still needs its backslash.
 std::string as_code(const std::string& text) {
   if (text.empty()) return "";
@@ -179,12 +185,14 @@ std::string format_text(const Comparison& comparison, bool colour) {
     section.rows.insert(section.rows.begin(), headings);
     text += paint(section.title, Tone::heading, colour) + "\n" + format_table(section.rows, colour) + "\n";
   }
+  text += caveat(comparison);
   const bool is_well = !comparison.has_regression() && !comparison.is_incomplete;
   return text + paint(headline(comparison), is_well ? Tone::good : Tone::bad, colour) + ": " + tally(comparison) + "\n";
 }
 
 std::string format_markdown(const Comparison& comparison) {
-  std::string text = fmt::format("### gpuassay: {}\n\n{}\n", headline(comparison), tally(comparison));
+  std::string text =
+      fmt::format("### gpuassay: {}\n\n{}{}\n", headline(comparison), caveat(comparison), tally(comparison));
   for (const Section& section : sections_of(comparison)) {
     text += section.is_folded ? fmt::format("\n<details><summary>{} ({})</summary>\n\n{}\n</details>\n", section.title,
                                             section.rows.size(), markdown_table(section))

@@ -90,7 +90,7 @@ protocol::Status read_status(const JsonValue& value) {
   value.refuse("a status such as \"pass\"");
 }
 
-Measurement read_measurement(const JsonValue& entry, Subject subject) {
+Measurement read_measurement(const JsonValue& entry, Subject subject, const Device& device) {
   Measurement measurement{.subject = std::move(subject),
                           .seconds = entry["seconds"].amount(),
                           .seconds_low = entry["seconds_low"].amount(),
@@ -99,6 +99,9 @@ Measurement read_measurement(const JsonValue& entry, Subject subject) {
                           .bytes_per_second = entry["bytes_per_second"].amount(),
                           .fraction_of_copy = entry["fraction_of_copy"].amount(),
                           .peak_bytes = entry["peak_bytes"].bytes()};
+  if (!device.is_gpu() || entry["clock"].text() == "host") {
+    measurement.other_load = entry["conditions"]["other_load"].amount();
+  }
   if (measurement.samples.empty() && entry["throttled_samples"].amount() > 0) measurement.seconds = 0;
   if (measurement.seconds == 0 && !measurement.samples.empty()) measurement.seconds = median(measurement.samples);
   return measurement;
@@ -133,7 +136,8 @@ Run read_report(const JsonValue& document) {
                            entry["peak_bytes"].bytes()});
   }
   for (const JsonValue& entry : document["measurements"].items()) {
-    run.measurements.push_back(read_measurement(entry, subjects.read(entry, "name")));
+    const Subject subject = subjects.read(entry, "name");
+    run.measurements.push_back(read_measurement(entry, subject, run.devices[subject.device]));
   }
   for (const JsonValue& entry : document["findings"].items()) {
     run.findings.push_back(read_finding(entry));

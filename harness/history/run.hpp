@@ -23,6 +23,8 @@ struct Device {
   std::string driver = {};  ///< With its version.
   std::string hardware = {};
   std::string kind = {};
+
+  bool is_gpu() const { return kind == "gpu" || api == "cuda"; }
 };
 
 /// What a result or a measurement is of.
@@ -50,6 +52,7 @@ struct Measurement {
   double bytes_per_second = 0;
   double fraction_of_copy = 0;
   std::uint64_t peak_bytes = 0;
+  double other_load = 0;      ///< The share of the cores that other work had meanwhile, where that bears on the time.
   std::size_t processes = 1;  ///< Of how many runs this is the fastest.
 };
 

@@ -16,6 +16,8 @@ constexpr double processor_noise = 0.18;
 // The copy that is timed beside each measurement shows how fast the whole machine was. It widens the usual noise
 // by at most this share, since a driver can slow everything down.
 constexpr double most_excused_by_copy = 0.4;
+// However busy the machine was, it excuses no more than a factor of 20.
+constexpr double highest_load = 0.95;
 // What a lone time is taken to be off by, since nothing shows its scatter.
 constexpr double lone_sample_margin = 0.08;
 // Other work only ever adds time, so the fast samples say most about the program.
@@ -65,7 +67,7 @@ std::string_view to_string(Verdict verdict) {
 }
 
 double usual_noise(const Device& device) {
-  return device.kind == "gpu" || device.api == "cuda" ? gpu_noise : processor_noise;
+  return device.is_gpu() ? gpu_noise : processor_noise;
 }
 
 double fast_seconds(const Measurement& measurement) {
@@ -81,7 +83,10 @@ Judgement judge(const Measurement& before, const Measurement& after, double thre
   const auto processes = static_cast<double>(std::min(before.processes, after.processes));
   const double usual = std::log1p(noise) / std::sqrt(processes);
   const double direction = std::copysign(1, fast.size);
-  const double between = usual + std::clamp(direction * copy_shift(before, after), 0.0, most_excused_by_copy * usual);
+  // A run that had only a part of the cores may have taken longer in proportion.
+  const double load = std::min((fast.size > 0 ? after : before).other_load, highest_load);
+  const double between =
+      usual - std::log1p(-load) + std::clamp(direction * copy_shift(before, after), 0.0, most_excused_by_copy * usual);
   const double margin = std::hypot(between, fast.scatter);
   const double smallest = std::log1p(threshold);
   Judgement judgement{Verdict::undecided, before.seconds, after.seconds, std::expm1(margin)};

@@ -9,6 +9,9 @@ target_link_libraries(scripted-suite PRIVATE gpuassay::case_main)
 add_executable(google-benchmarks google_benchmarks.cpp)
 target_link_libraries(google-benchmarks PRIVATE benchmark::benchmark)
 
+add_executable(delayed-google-benchmarks delayed_google_benchmarks.cpp)
+target_link_libraries(delayed-google-benchmarks PRIVATE benchmark::benchmark)
+
 add_executable(history-tests steps_test.cpp)
 target_link_libraries(history-tests PRIVATE gpuassay_compare GTest::gtest_main)
 gpuassay_add_test(history/unit COMMAND history-tests)

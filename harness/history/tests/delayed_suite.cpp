@@ -1,27 +1,17 @@
-// Real work on a device, which GPUASSAY_TEST_DELAY lengthens by a share of its own time, such as 0.3.
-
-#include <chrono>
-#include <cstdlib>
+// Real work on a device, with a planted delay.
 
 #include "gpuassay/benchmark.hpp"
 #include "gpuassay/references.hpp"
+#include "planted_delay.hpp"
 
 namespace gpuassay {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 std::function<void()> delayed(const Queue& queue, const std::function<void()>& work) {
-  const char* setting = std::getenv("GPUASSAY_TEST_DELAY");
-  const double share = setting != nullptr ? std::strtod(setting, nullptr) : 0;
-  return [=] {
-    const auto start = Clock::now();
+  return with_planted_delay([=] {
     work();
     queue.finish();
-    const auto end = start + (Clock::now() - start) * (1 + share);
-    while (Clock::now() < end) {
-    }
-  };
+  });
 }
 
 Grid grid() {

@@ -31,7 +31,9 @@ def run_of(night, host, samples):
         for index in range(MEASUREMENTS):
             name = f"scan/work_{index // 10}/int32/{1024 << index % 10}"
             level = 1.2e-3 if index % 20 == 0 and night > 50 + index else 1e-3
-            measurements.append(measurement(level * noise.gauss(1, 0.03), name, card["id"], count=samples, peak_bytes=8 << 20))
+            measurements.append(
+                measurement(level * noise.gauss(1, 0.03), name, card["id"], count=samples, peak_bytes=8 << 20)
+            )
             results.append(result(name, "fail" if noise.random() < 1e-4 else "pass", card["id"]))
     return report(night, measurements, results, cards, host=f"host{host}", commit=f"{night:040x}")
 
@@ -87,7 +89,9 @@ def main(folder):
     year = folder / "year.db"
     for first in range(0, NIGHTS, 20):
         nights = range(first, min(first + 20, NIGHTS))
-        cost("history", "add", "--db", year, *[save(folder / f"{n % 20}.json", run_of(n, 0, samples=2)) for n in nights])
+        cost(
+            "history", "add", "--db", year, *[save(folder / f"{n % 20}.json", run_of(n, 0, samples=2)) for n in nights]
+        )
     misses = []
     base = None
     for hosts, years in [(1, 1), (10, 1), (1, 10)]:

@@ -56,6 +56,17 @@ def test_a_busy_machine_is_not_a_slower_program(compare):
     assert verdict(compare(timed(1e-3), disturbed)) == "undecided"
 
 
+def test_other_work_excuses_as_much_as_it_took(compare):
+    busy = {"conditions": {"other_load": 0.5}}
+    run = compare(timed(1, CPU), timed(2, CPU, **busy))
+    assert verdict(run) == "undecided"
+    assert "Other work loaded the machine during 1 undecided measurement" in run.out
+    assert verdict(compare(timed(1, CPU), timed(3, CPU, **busy))) == "slower"
+    assert verdict(compare(timed(1, CPU, **busy), timed(2, CPU))) == "slower"
+    assert verdict(compare(timed(1), timed(2, clock="host", **busy))) == "undecided"
+    assert verdict(compare(timed(1), timed(2, clock="device", **busy))) == "slower"
+
+
 def test_a_slower_copy_excuses_only_a_little(compare):
     assert verdict(compare(timed(1, CPU), timed(1.22, CPU, fraction_of_copy=0.8))) == "undecided"
     assert verdict(compare(timed(1, CPU), timed(1.3, CPU, fraction_of_copy=0.8))) == "slower"
