@@ -61,6 +61,30 @@ GPUASSAY_CASE_WITH(RawCase, driver, copy,
   expect_contents(target, overwritten(before, number("to"), source.bytes().subspan(number("from"), size())));
 }
 
+// A length that is cut to 32 bits leaves the end untouched, so only that is compared.
+GPUASSAY_CASE_WITH(RawCase, driver, huge_transfer,
+                   Grid()
+                       .full({{"call", {"fill", "copy"}}, sizes({std::int64_t{4294969345}})})
+                       .needs(arrays(2))
+                       .explains({"scan/huge/*"})) {
+  require(static_cast<std::size_t>(size()) <= info().max_allocation_bytes, "allocations of over 4 GiB");
+  HostArray end = inputs().bytes(std::min<std::int64_t>(size(), 4096));
+  const std::size_t start = size() - end.size();
+  const Object target = driver().allocate(size());
+  driver().write(target, start, inputs().bytes(end.size()).bytes());
+  if (text("call") == "fill") {
+    std::fill(end.bytes().begin(), end.bytes().end(), std::byte{0x3C});
+    driver().fill(target, 0, size(), std::byte{0x3C});
+  } else {
+    const Object source = driver().allocate(size());
+    driver().write(source, start, end.bytes());
+    driver().copy(target, 0, source, 0, size());
+  }
+  HostArray got(uint8, end.shape());
+  driver().read(target, start, got.bytes());
+  expect_equal(got, end);
+}
+
 GPUASSAY_CASE_WITH(RawCase, driver, events_order_queues,
                    Grid().explains({"*queue*", "memory/many_threads", "*/timed_*"})) {
   const HostArray host = inputs().bytes(4096);

@@ -61,6 +61,7 @@ Quirks apply_quirks(DeviceInfo& device) {
       .prints_warning_counts = has(pocl || device.driver_name == "nvidia", "prints the count of a build's warnings"),
       .unpadded_structs = has(rusticl, "wants a struct argument without its last padding"),
       .finish_skips_flushed = has(rusticl, "clFinish does not wait for flushed work"),
+      .truncates_fills = has(device.driver_name == "nvidia", "a fill of over 4 GiB stops early"),
   };
 }
 
