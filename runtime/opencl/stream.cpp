@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "gpuassay/byte_size.hpp"
 #include "gpuassay/error.hpp"
 #include "session.hpp"
 
