@@ -62,9 +62,13 @@ std::string size_threshold(const Outcomes& failed, const Outcomes& passed) {
 std::string driver_status(const Outcome& outcome) {
   if (outcome.result.symptom != Symptom::error) return "";
   const std::string line = outcome.result.message.substr(0, outcome.result.message.find('\n'));
-  const std::size_t start = std::min({line.find("CL_"), line.find("CUDA_ERROR_"), line.find("NVRTC_ERROR_")});
-  if (start == std::string::npos) return "";
-  return line.substr(start, line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", start) - start);
+  // Only a whole word is a status: PoCL's version has POCL_DEBUG in it.
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+    end = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", start);
+    std::string word = line.substr(start, end - start);
+    if (word.starts_with("CL_") || word.starts_with("CUDA_ERROR_") || word.starts_with("NVRTC_ERROR_")) return word;
+  }
+  return "";
 }
 
 std::string signature(const Outcome& outcome) {

@@ -31,6 +31,11 @@ def test_refused_images_are_one_finding(gpuassay):
     assert {name.split("/")[0] for name in finding["cases"]} == {"array", "texture"}
 
 
+def test_a_word_in_the_drivers_version_is_not_taken_for_its_status(gpuassay):
+    [finding] = gpuassay.check("--filter", "*/binary_round_trip", **planted(gpuassay, "binaries_are_refused")).findings
+    assert (finding["blame"], len(finding["cases"])) == ("driver", 2)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("defect", DEFECTS)
 def test_the_quick_tier_catches_it_and_blames_the_driver(gpuassay, defect):

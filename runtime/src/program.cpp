@@ -29,16 +29,16 @@ std::string encode_program(const ContextState& context, const ProgramState& prog
 
 std::shared_ptr<ProgramState> load(ContextState& context, ProgramBinary binary, backend::Source source) {
   const BuildTarget target = target_of(context);
-  const auto refusal = [&](std::string_view reason) {
-    return BuildError(fmt::format("a binary for {} cannot be loaded on {}: {}; build it again from source",
-                                  binary.target.describe(), target.describe(), reason));
-  };
-  if (binary.target != target) throw refusal("it is for another device or driver");
+  if (binary.target != target) {
+    throw BuildError(fmt::format("a binary for {} cannot be loaded on {}; build it again from source",
+                                 binary.target.describe(), target.describe()));
+  }
   auto program = std::make_shared<ProgramState>();
   try {
     program->module = context.session->load(binary.image, source);
   } catch (const BuildError& error) {
-    throw refusal(error.what());
+    throw BuildError(fmt::format("a binary was refused: {}; build it again from source. Both it and the device are {}",
+                                 error.what(), target.describe()));
   }
   program->source = std::move(source);
   program->signatures = std::move(binary.signatures);
