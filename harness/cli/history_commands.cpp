@@ -159,7 +159,7 @@ void add_nightly(CLI::App& app, Action& action) {
              history::parse_date);
   add_parsed(command, "--time-limit", "TIME", "Time for one machine's work (6h)", options.limit_seconds,
              parse_duration);
-  command.add_flag("!--no-bench", options.runs_benchmarks, "Run check alone");
+  command.add_flag("--no-bench", options.skips_bench, "Run check alone");
   command.add_flag("--require-device", options.require_device, "Exit with 1 rather than 77 if nothing was checked");
   add_repeatable(command, "--device", "TEXT", "Part of a device's id or name", options.devices);
   add_repeatable(command, "--filter", "GLOB", "Cases and benchmarks whose whole name matches", options.filters);

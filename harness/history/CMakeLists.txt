@@ -23,7 +23,9 @@ gpuassay_optional_part(HISTORY SQLite3_FOUND "SQLite 3.24 or later")
 if(GPUASSAY_WITH_HISTORY)
   add_library(gpuassay_history STATIC archive.cpp history_command.cpp review.cpp review_text.cpp schema.cpp sqlite.cpp
                                       store.cpp)
-  target_link_libraries(gpuassay_history PUBLIC gpuassay_compare PRIVATE SQLite::SQLite3 nlohmann_json::nlohmann_json)
+  # Newer releases of CMake have renamed the target.
+  set(sqlite $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>)
+  target_link_libraries(gpuassay_history PUBLIC gpuassay_compare PRIVATE ${sqlite} nlohmann_json::nlohmann_json)
   gpuassay_embed(gpuassay_history history/sqlite.hpp gpuassay::history sql/migration_1.sql sql/queries.sql)
   add_subdirectory(../dashboard ../dashboard)
   add_subdirectory(../nightly ../nightly)

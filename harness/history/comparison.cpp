@@ -12,8 +12,6 @@ namespace {
 
 using protocol::Status;
 
-constexpr double notable_load = 0.1;
-
 /// A run's contents, keyed so that what is the same in both runs has the same key.
 class Index {
  public:

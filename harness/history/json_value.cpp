@@ -1,7 +1,6 @@
 #include "history/json_value.hpp"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <cctype>
@@ -25,9 +24,8 @@ std::size_t non_finite_length(std::string_view text) {
   if (text.empty() || (std::isalpha(static_cast<unsigned char>(text[0])) == 0 && !text.starts_with("1.#"))) return 0;
   for (const std::string_view word :
        {"nan(ind)", "nan(snan)", "nan", "infinity", "inf", "1.#inf", "1.#ind", "1.#qnan"}) {
-    if (text.size() >= word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0) {
-      return sign + word.size();
-    }
+    const auto is_letter = [](char lower, unsigned char any) { return lower == std::tolower(any); };
+    if (std::ranges::equal(word, text.substr(0, word.size()), is_letter)) return sign + word.size();
   }
   return 0;
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "gpuassay/byte_size.hpp"
 #include "history/calendar.hpp"
 #include "history/json_value.hpp"
@@ -139,6 +141,9 @@ Run read_report(const JsonValue& document) {
     const Subject subject = subjects.read(entry, "name");
     run.measurements.push_back(read_measurement(entry, subject, run.devices[subject.device]));
   }
+  const auto is_disturbed = [](const Measurement& measurement) { return measurement.other_load > notable_load; };
+  const std::size_t disturbed = std::count_if(run.measurements.begin(), run.measurements.end(), is_disturbed);
+  if (2 * disturbed > run.measurements.size()) run.facts["other work"] = "during most timings";
   for (const JsonValue& entry : document["findings"].items()) {
     run.findings.push_back(read_finding(entry));
   }

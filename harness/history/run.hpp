@@ -56,6 +56,9 @@ struct Measurement {
   std::size_t processes = 1;  ///< Of how many runs this is the fastest.
 };
 
+/// From this share of `other_load` on, it is worth a word.
+inline constexpr double notable_load = 0.1;
+
 struct Finding {
   std::string cause = {};
   std::string blame = {};

@@ -64,7 +64,7 @@ std::vector<Stage> plan_stages(const NightlyOptions& options) {
   Stage check{"check", start_of("check")};
   Stage bench{"bench", start_of("bench")};
   bool check_has_work = options.filters.empty();
-  bool bench_has_work = options.filters.empty() && options.runs_benchmarks;
+  bool bench_has_work = options.filters.empty() && !options.skips_bench;
   if (const auto refusal = check_has_work ? refusal_of(check.command) : std::nullopt) {
     throw supervisor::UsageError(*refusal);
   }
@@ -72,7 +72,7 @@ std::vector<Stage> plan_stages(const NightlyOptions& options) {
   for (const std::string& filter : options.filters) {
     const Command argument{"--filter", filter};
     const std::optional<std::string> refusal = refusal_of(joined(start_of("check"), argument));
-    const bool suits_bench = options.runs_benchmarks && !refusal_of(joined(start_of("bench"), argument));
+    const bool suits_bench = !options.skips_bench && !refusal_of(joined(start_of("bench"), argument));
     if (refusal && !suits_bench) throw supervisor::UsageError(*refusal);
     if (!refusal) check.command = joined(check.command, argument);
     if (suits_bench) bench.command = joined(bench.command, argument);

@@ -28,7 +28,7 @@ struct NightlyOptions {
   std::vector<std::string> passed_on = {};  ///< Arguments for both check and bench.
   std::vector<std::string> devices = {};
   std::vector<std::string> filters = {};
-  bool runs_benchmarks = true;
+  bool skips_bench = false;
   bool require_device = false;
   double limit_seconds = 6 * 3600;
   SlurmOptions slurm = {};

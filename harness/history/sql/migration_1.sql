@@ -1,7 +1,7 @@
 -- Runs and what they found. A released migration never changes: a later one amends it.
 
 CREATE TABLE runs (
-  id INTEGER PRIMARY KEY,
+  id INTEGER PRIMARY KEY AUTOINCREMENT, -- Never used again, since links to the dashboard hold it.
   digest TEXT NOT NULL UNIQUE,
   host TEXT NOT NULL,
   started TEXT NOT NULL, -- In UTC: 2026-03-01T02:00:00Z.

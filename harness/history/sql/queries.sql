@@ -6,7 +6,7 @@ FROM pragma_application_id, pragma_user_version;
 
 -- name: add_run
 INSERT INTO runs (digest, host, started, night, seed, shard, complete, missing, file)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (digest) DO NOTHING;
+SELECT ?1, ?, ?, ?, ?, ?, ?, ?, ? WHERE NOT EXISTS (SELECT * FROM runs WHERE digest = ?1);
 
 -- name: add_fact
 INSERT INTO facts VALUES (?, ?, ?);

@@ -78,7 +78,7 @@ CREATE TABLE results (
   PRIMARY KEY (visit, item)
 ) WITHOUT ROWID;
 CREATE TABLE runs (
-  id INTEGER PRIMARY KEY,
+  id INTEGER PRIMARY KEY AUTOINCREMENT, -- Never used again, since links to the dashboard hold it.
   digest TEXT NOT NULL UNIQUE,
   host TEXT NOT NULL,
   started TEXT NOT NULL, -- In UTC: 2026-03-01T02:00:00Z.
@@ -117,4 +117,6 @@ INSERT INTO "visits" VALUES(8,8,1,'cuda:0','Card A','cuda 12.0');
 CREATE INDEX runs_by_night ON runs (night);
 CREATE INDEX visits_by_device ON visits (device);
 CREATE INDEX findings_by_run ON findings (run);
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('runs',8);
 COMMIT;

@@ -1,4 +1,6 @@
+import os
 import re
+import subprocess
 
 import pytest
 from made_up import SCAN, device, measurement, report, result, save
@@ -65,6 +67,26 @@ def test_other_work_excuses_as_much_as_it_took(compare):
     assert verdict(compare(timed(1, CPU, **busy), timed(2, CPU))) == "slower"
     assert verdict(compare(timed(1), timed(2, clock="host", **busy))) == "undecided"
     assert verdict(compare(timed(1), timed(2, clock="device", **busy))) == "slower"
+
+
+def test_a_real_run_records_other_work(gpuassay):
+    core = min(os.sched_getaffinity(0))
+    pin = ["taskset", "--cpu-list", str(core)]
+    command = [
+        *pin,
+        gpuassay.program,
+        "bench",
+        "--suite",
+        gpuassay.build / "tests/delayed-suite",
+        "--out",
+        gpuassay.out,
+    ]
+    with subprocess.Popen([*pin, "sh", "-c", "while :; do :; done"]) as other:
+        try:
+            subprocess.run([*command, "--filter", "*_sum/*/1048576"], env=gpuassay.environment, check=True)
+        finally:
+            other.kill()
+    assert gpuassay.read_report()["measurements"][0]["conditions"]["other_load"] > 0.1
 
 
 def test_a_slower_copy_excuses_only_a_little(compare):

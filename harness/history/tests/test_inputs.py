@@ -40,6 +40,14 @@ def test_real_google_benchmark(history, gpuassay, sample):
     assert f"1 case failed in both runs, {5 if can_skip else 6} same" in run.out
 
 
+def test_both_files_of_a_real_run(history, gpuassay):
+    suite = ["--suite", gpuassay.build / "tests/delayed-suite", "--filter", "*_copy/*/262144"]
+    report = gpuassay.check(*suite).report
+    history.add(report, (gpuassay.out / "benchmarks.json").read_bytes())
+    seconds = report["measurements"][0]["seconds"]
+    assert history.query("SELECT seconds FROM measurements") == [(pytest.approx(seconds),)] * 2
+
+
 def test_units_may_differ_between_files(gpuassay, tmp_path):
     for name, time, unit in [("old", 1500, "us"), ("same", 1.5, "ms"), ("slow", 0.002, "s")]:
         save(tmp_path / name, google({"name": "a", "real_time": time, "time_unit": unit}, executable=f"./{name}"))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -71,6 +72,27 @@ def test_shards_on_named_nodes(history, work):
         ("node2", CASES[3]),
     ]
     assert cells(history) == {"node1": "p", "node2": "f"}
+
+
+def test_shards_on_unlike_nodes_are_pointed_out(history, gpuassay, work):
+    gpuassay.use("pocl", "oclgrind")
+    # Both nodes are this machine, so the job of one is given fewer drivers.
+    sbatch = gpuassay.folder / "sbatch"
+    sbatch.write_text(
+        '#!/bin/sh\ncase "$*" in *=node2*) export OCL_ICD_VENDORS="${OCL_ICD_VENDORS}pocl.icd" ;; esac\n'
+        f'exec {shutil.which("sbatch")} "$@"\n'
+    )
+    sbatch.chmod(0o755)
+    run = history.nightly(*work, "--shards", "2", "--nodes", "2", PATH=f"{gpuassay.folder}:{os.environ['PATH']}")
+    assert "The shards ran on unlike nodes" in run.out
+
+
+def test_more_shards_than_benchmarks(history, gpuassay, work):
+    bench = ["--suite", gpuassay.build / "tests/delayed-suite", "--filter", "scripted/*", "--filter", "*_copy/*/262144"]
+    run = history.nightly(*work[:-1], *bench, "--shards", "2")
+    assert run.status == 0, run.out
+    assert "unlike" not in run.out
+    assert len({case for _, case in cases_by_host(history)}) == 5
 
 
 def test_shards_placed_by_slurm_in_a_partition(history, work):

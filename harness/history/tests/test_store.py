@@ -180,6 +180,21 @@ def test_steps_name_the_first_bad_run_whatever_the_order_of_adding(history):
     assert "2 open regressions, 0 suspected" in run.out
 
 
+def test_a_step_names_other_work_that_began_there(history):
+    busy = measurement(2e-3, clock="host", conditions={"other_load": 0.6})
+    history.add(*[timed(night) if night < 10 else report(night, [busy]) for night in range(14)])
+    assert "other work: none -> during most timings" in history("steps").out
+
+
+def test_a_run_can_be_deleted(history):
+    history.add(timed(0), timed(1))
+    with closing(sqlite3.connect(history.file)) as connection:
+        connection.executescript("PRAGMA foreign_keys = ON; DELETE FROM runs WHERE id = 2")
+    assert history.count("measurements") == 1
+    history.add(timed(1))
+    assert history.query("SELECT id FROM runs ORDER BY id") == [(1,), (3,)]
+
+
 def test_a_rise_is_suspected_then_open_then_recovered(history):
     history.add(*[timed(night) for night in range(10)])
     for night, state in enumerate(["suspected", "suspected", "open", "open", "open", "open"], 10):
