@@ -166,8 +166,26 @@ object refuse_comparison(const object& /*self*/, const object& other) {
   throw ArgumentError("device arrays have no comparison operators; compare what get() gives, or use elementwise");
 }
 
+// Python calls this for `left + right` and the like. Going through the methods costs more.
 template <Arithmetic operation>
-void declare_arithmetic(Class<Array>& array, const std::string& method, const char* function) {
+PyObject* number_slot(PyObject* first, PyObject* second) {
+  try {
+    const object left(bp::borrowed(first));
+    const object right(bp::borrowed(second));
+    const Array* const a = find<Array>(left);
+    const Array* const b = find<Array>(right);
+    const object result = a != nullptr && b != nullptr ? make([&] { return calculate(operation, *a, *b); })
+                                                       : apply_operator(operation, left, right, object());
+    return bp::incref(result.ptr());
+  } catch (...) {
+    bp::handle_exception();
+    return nullptr;
+  }
+}
+
+template <Arithmetic operation>
+void declare_arithmetic(Class<Array>& array, const std::string& method, const char* function,
+                        binaryfunc PyNumberMethods::*slot) {
   using Self = const object&;
   array.def(("__" + method + "__").c_str(),
             +[](Self self, Self other) { return apply_operator(operation, self, other, object()); });
@@ -175,6 +193,7 @@ void declare_arithmetic(Class<Array>& array, const std::string& method, const ch
             +[](Self self, Self other) { return apply_operator(operation, other, self, object()); });
   array.def(("__i" + method + "__").c_str(),
             +[](Self self, Self other) { return apply_operator(operation, self, other, self); });
+  reinterpret_cast<PyTypeObject*>(array.ptr())->tp_as_number->*slot = number_slot<operation>;
   bp::def(
       function, +[](Self left, Self right, Self out) { return apply(operation, left, right, out); },
       (arg("a"), arg("b"), arg("out") = object()),
@@ -232,10 +251,10 @@ void declare_protocols(Class<Array>& array) {
       .def("__dlpack_device__", dlpack_device);
   // NumPy's scalars and arrays then leave `number * array` to the array.
   array.setattr("__array_ufunc__", none);
-  declare_arithmetic<Arithmetic::add>(array, "add", "add");
-  declare_arithmetic<Arithmetic::subtract>(array, "sub", "subtract");
-  declare_arithmetic<Arithmetic::multiply>(array, "mul", "multiply");
-  declare_arithmetic<Arithmetic::divide>(array, "truediv", "divide");
+  declare_arithmetic<Arithmetic::add>(array, "add", "add", &PyNumberMethods::nb_add);
+  declare_arithmetic<Arithmetic::subtract>(array, "sub", "subtract", &PyNumberMethods::nb_subtract);
+  declare_arithmetic<Arithmetic::multiply>(array, "mul", "multiply", &PyNumberMethods::nb_multiply);
+  declare_arithmetic<Arithmetic::divide>(array, "truediv", "divide", &PyNumberMethods::nb_true_divide);
 }
 
 }  // namespace

@@ -15,10 +15,31 @@ namespace gpuassay::python {
 
 using bp::arg;
 
-/// A value whose last owner lets other threads run while it waits for the device.
+/// A value whose end lets other threads run while it waits for the device.
+template <class T>
+class Owner {
+ public:
+  explicit Owner(T&& value) : value_(std::move(value)) {}
+  Owner(const Owner&) = delete;
+  Owner& operator=(const Owner&) = delete;
+  ~Owner() {
+    drop([](void* erased) { std::destroy_at(static_cast<T*>(erased)); }, &value_);
+  }
+
+  T& value() { return value_; }
+
+ private:
+  // In a union, nothing but `drop` destroys it.
+  union {
+    T value_;
+  };
+};
+
 template <class T>
 std::shared_ptr<T> share(T value) {
-  return {new T(std::move(value)), drop<T>};
+  auto owner = std::make_shared<Owner<T>>(std::move(value));
+  T* const inside = &owner->value();
+  return {std::move(owner), inside};
 }
 
 template <class T>

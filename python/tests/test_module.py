@@ -3,6 +3,7 @@
 import array
 import ctypes
 import gc
+import operator
 import pickle
 
 import numpy as np
@@ -117,6 +118,18 @@ def test_arrays_behave_as_sequences_and_numbers(context):
     ):
         with pytest.raises(ga.ArgumentError):
             mistake()
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "float32"])
+def test_operators_on_alike_arrays_are_numpys_wherever_they_lie(context, dtype):
+    """Two whole arrays of one type take a shorter way than other operands."""
+    host = np.arange(1, 1201).astype(dtype)
+    items = context.array(host)
+    for left, right in ((np.s_[:1003], np.s_[16:1019]), (np.s_[:9], np.s_[1:10]), (np.s_[:9], np.s_[:18:2]), (0, 16)):
+        assert_array_equal((items[left] + items[right]).get(), np.asarray(host[left] + host[right]), strict=True)
+    if dtype == "int64":
+        for operation in (operator.sub, operator.mul, operator.truediv):
+            assert_array_equal(operation(items[:9], items[16:25]).get(), operation(host[:9], host[16:25]), strict=True)
 
 
 def test_arrays_are_not_compared_by_identity_in_silence(context):

@@ -25,6 +25,14 @@ std::string working_cast(const Dtype& dtype) {
   return dtype.size() == 8 ? "(ulong)" : "(uint)";
 }
 
+char symbol_of(Arithmetic operation) {
+  return "+-*/"[static_cast<int>(operation)];
+}
+
+std::string expression_of(char symbol, const Dtype& dtype) {
+  return fmt::format("{0}a {1} {0}b", working_cast(dtype), symbol);
+}
+
 // Gives `expression` the value that it has once stored as `dtype`.
 std::string narrowed(const std::string& expression, const Dtype& dtype) {
   if (dtype.kind() == Kind::boolean) return "(" + expression + ") != 0";
@@ -82,10 +90,16 @@ Array calculate(Arithmetic operation, const Operand& left, const Operand& right,
   };
   const std::array<detail::OperandView, 2> operands{
       {{"a", typed(left, converted[0])}, {"b", typed(right, converted[1])}}};
-  const std::string cast = working_cast(dtype);
-  std::string expression = cast + "a " + "+-*/"[static_cast<int>(operation)] + " " + cast + "b";
+  std::string expression = expression_of(symbol_of(operation), dtype);
   if (out && out->dtype() != dtype) expression = narrowed(expression, dtype);
   return detail::evaluate(expression, operands, out, dtype);
+}
+
+Array calculate(Arithmetic operation, const Array& left, const Array& right) {
+  const Dtype& dtype = left.dtype();
+  const bool keeps_type = dtype.kind() == Kind::floating || (dtype.is_integer() && operation != Arithmetic::divide);
+  if (!keeps_type || !detail::are_alike_and_dense(left, right)) return calculate(operation, left, right, std::nullopt);
+  return detail::evaluate_dense(symbol_of(operation), expression_of, left, right);
 }
 
 Array operator-(const Array& array) {

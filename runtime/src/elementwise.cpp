@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <forward_list>
+#include <functional>
 
 #include "array_access.hpp"
 #include "context_state.hpp"
@@ -146,6 +147,15 @@ std::vector<std::int64_t> describe_axes(Evaluation& evaluation) {
   return table;
 }
 
+// Runs a work-item for each `width` elements, in at most `most_groups` groups.
+void run(detail::BuiltinLaunch& arguments, backend::Kernel& kernel, const Array& out, std::size_t width,
+         std::size_t most_groups = SIZE_MAX) {
+  const std::size_t group_size = std::min(preferred_group_size, kernel.limits().max_group_size);
+  const std::size_t per_group = group_size * width;
+  const std::size_t groups = (static_cast<std::size_t>(out.size()) + per_group - 1) / per_group;
+  arguments.run(kernel, std::min(groups, most_groups), group_size);
+}
+
 void launch(Evaluation& evaluation) {
   const DeviceInfo& device = evaluation.out.queue().device_info();
   const std::size_t width = pack_width(evaluation);
@@ -169,11 +179,11 @@ void launch(Evaluation& evaluation) {
   for (const auto& scalar : evaluation.scalars) {
     arguments.bytes(scalar.value.bytes());
   }
-  if (!dense) arguments.bytes(std::as_bytes(std::span(axes)));
-  const std::size_t group_size = std::min(preferred_group_size, kernel.limits().max_group_size);
-  const std::size_t per_group = group_size * (dense ? width : 1);
-  const std::size_t groups = (static_cast<std::size_t>(evaluation.out.size()) + per_group - 1) / per_group;
-  arguments.run(kernel, dense ? groups : std::min(groups, max_strided_groups), group_size);
+  if (dense) {
+    run(arguments, kernel, evaluation.out, width);
+  } else {
+    run(arguments.bytes(std::as_bytes(std::span(axes))), kernel, evaluation.out, 1, max_strided_groups);
+  }
 }
 
 void require_distinct_names(const std::vector<NamedOperand>& operands) {
@@ -261,6 +271,30 @@ Array detail::evaluate(std::string_view expression, Operands operands, const std
     evaluation.arrays.push_back({name, *spread});
   }
   launch(evaluation);
+  return result;
+}
+
+bool detail::are_alike_and_dense(const Array& left, const Array& right) {
+  return left.dtype() == right.dtype() && left.shape() == right.shape() && left.size() > 0 &&
+         &left.queue().state() == &right.queue().state() && (start_of(left) | start_of(right)) % vector_bytes == 0 &&
+         left.layout().is_contiguous() && right.layout().is_contiguous();
+}
+
+Array detail::evaluate_dense(char symbol, std::string (*expression)(char, const Dtype&), const Array& left,
+                             const Array& right) {
+  const Dtype& dtype = left.dtype();
+  require_dtype_support(left.queue().device_info(), dtype);
+  Array result = allocate_array(left.queue(), Layout(dtype, left.shape()));
+  const auto source = [&] {
+    return write_source({expression(symbol, dtype), "", result, {{"a", left}, {"b", right}}});
+  };
+  ContextState& context = left.queue().state();
+  // Short enough to need no memory of its own, and unlike any key of find_kernel's, which ends in a bar.
+  const std::string key = dtype.name() + symbol;
+  backend::Kernel& kernel = context.builtins.get(context, key, "ga_dense", std::cref(source));
+  BuiltinLaunch arguments(left.queue());
+  run(arguments.array(result).value(result.size()).array(left).array(right), kernel, result,
+      vector_bytes / dtype.size());
   return result;
 }
 

@@ -36,8 +36,24 @@ enum class Arithmetic : std::uint8_t { add, subtract, multiply, divide };
 GPUASSAY_API Array calculate(Arithmetic operation, const Operand& left, const Operand& right,
                              const std::optional<Array>& out = {});
 
+/// The same for two arrays and a new result. It copies neither, which is much of what a small operation costs.
+GPUASSAY_API Array calculate(Arithmetic operation, const Array& left, const Array& right);
+
 /// Negates. Unsigned integers wrap, and bools are refused.
 GPUASSAY_API Array operator-(const Array& array);
+
+inline Array operator+(const Array& left, const Array& right) {
+  return calculate(Arithmetic::add, left, right);
+}
+inline Array operator-(const Array& left, const Array& right) {
+  return calculate(Arithmetic::subtract, left, right);
+}
+inline Array operator*(const Array& left, const Array& right) {
+  return calculate(Arithmetic::multiply, left, right);
+}
+inline Array operator/(const Array& left, const Array& right) {
+  return calculate(Arithmetic::divide, left, right);
+}
 
 inline Array operator+(const Operand& left, const Operand& right) {
   return calculate(Arithmetic::add, left, right);
