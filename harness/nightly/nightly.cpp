@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "history/calendar.hpp"
+#include "history/figures.hpp"
 #include "history/review.hpp"
 #include "history/schema.hpp"
 #include "history/store.hpp"
@@ -48,6 +49,17 @@ bool checked_anything(const Run& run) {
   return std::any_of(run.results.begin(), run.results.end(), [](const history::Result& result) {
     return result.status != protocol::Status::unsupported && result.status != protocol::Status::no_room;
   });
+}
+
+// A job's own output stays in its folder.
+void print_receipt(const Job& job, const std::vector<Run>& runs) {
+  std::size_t results = 0;
+  for (const Run& run : runs) {
+    results += run.results.size();
+  }
+  if (results == 0) return;
+  cli::print(protocol::clean_text(
+      fmt::format("{} sent {}, in {}\n", job.host, history::counted(results, "result"), job.folder.string())));
 }
 
 // A device that --device leaves out is not missing.
@@ -113,6 +125,7 @@ int nightly(NightlyOptions options) {
   std::vector<Run> runs;
   for (const Job& job : jobs) {
     const std::vector<Run> more = collect(stages, job, options.night.value_or(history::date_of(started)));
+    if (options.slurm.is_wanted) print_receipt(job, more);
     runs.insert(runs.end(), more.begin(), more.end());
   }
   if (options.slurm.shards) warn_of_unlike_nodes(runs);

@@ -72,6 +72,7 @@ def test_shards_on_named_nodes(history, work):
         ("node2", CASES[3]),
     ]
     assert cells(history) == {"node1": "p", "node2": "f"}
+    assert "node1 sent 2 results" in run.out
 
 
 def test_shards_on_unlike_nodes_are_pointed_out(history, gpuassay, work):
