@@ -221,13 +221,12 @@ Array scan(const Array& input, const Operator& op, const ScanOptions& options, i
   require_types(queue.device_info(), types);
   Scanner scanner(queue, types, op, detail::plan_scan(queue.device_info(), types, options.path, input.size()));
 
-  const bool direct = options.out && as_line(*options.out);
-  Array result = direct ? *options.out : detail::allocate_array(queue, Layout(types.value, input.shape()));
-  const Array out = as_line(result).value();
+  const std::optional<Array> direct = options.out ? as_line(*options.out) : std::nullopt;
+  const Array out = direct ? *direct : detail::allocate_array(queue, Layout(types.value, {input.size()}));
   const Array in = readable_line(input, out, true);
   scanner.scan({in, options.heads ? readable_line(*options.heads, out, false) : in, out, mode});
-  if (direct || !options.out) return result;
-  options.out->assign(result);
+  if (!options.out) return input.layout().rank() == 1 ? out : out.reshape(input.shape());
+  if (!direct) options.out->assign(out.reshape(input.shape()));
   return *options.out;
 }
 
