@@ -64,7 +64,7 @@ GPUASSAY_CASE_WITH(RawCase, driver, copy,
 // A length that is cut to 32 bits leaves the end untouched, so only that is compared.
 GPUASSAY_CASE_WITH(RawCase, driver, huge_transfer,
                    Grid()
-                       .full({{"call", {"fill", "copy"}}, sizes({std::int64_t{4294969345}})})
+                       .full({{"call", {"fill", "fill_end", "copy"}}, sizes({std::int64_t{4294969345}})})
                        .needs(arrays(2))
                        .explains({"scan/huge/*"})) {
   require(static_cast<std::size_t>(size()) <= info().max_allocation_bytes, "allocations of over 4 GiB");
@@ -72,9 +72,10 @@ GPUASSAY_CASE_WITH(RawCase, driver, huge_transfer,
   const std::size_t start = size() - end.size();
   const Object target = driver().allocate(size());
   driver().write(target, start, inputs().bytes(end.size()).bytes());
-  if (text("call") == "fill") {
+  if (text("call") != "copy") {
+    const std::size_t from = text("call") == "fill" ? 0 : start;
     std::fill(end.bytes().begin(), end.bytes().end(), std::byte{0x3C});
-    driver().fill(target, 0, size(), std::byte{0x3C});
+    driver().fill(target, from, size() - from, std::byte{0x3C});
   } else {
     const Object source = driver().allocate(size());
     driver().write(source, start, end.bytes());

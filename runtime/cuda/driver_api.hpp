@@ -8,18 +8,18 @@
 #include "shared_library.hpp"
 
 // Every entry point that the backend and the raw driver cases use.
-#define GPUASSAY_CUDA_CALLS(X)                                                                                        \
-  X(cuInit)                                                                                                           \
-  X(cuDriverGetVersion) X(cuGetErrorName) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName)                       \
-      X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease)            \
-          X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc)         \
-              X(cuMemFreeHost) X(cuMemHostGetDevicePointer) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)                 \
-                  X(cuMemcpyDtoDAsync) X(cuMemcpy3DAsync) X(cuMemsetD8Async) X(cuArray3DCreate) X(cuArrayDestroy)     \
-                      X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuStreamCreate) X(cuStreamDestroy)                 \
-                          X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuLaunchHostFunc) X(cuEventCreate)            \
-                              X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)                \
-                                  X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
-                                      X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuLaunchKernel)
+// clang-format off
+#define GPUASSAY_CUDA_CALLS(X) \
+  X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) \
+  X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
+  X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) \
+  X(cuMemFreeHost) X(cuMemHostGetDevicePointer) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) \
+  X(cuMemcpy3DAsync) X(cuMemsetD8Async) X(cuArray3DCreate) X(cuArrayDestroy) X(cuTexObjectCreate) \
+  X(cuTexObjectDestroy) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
+  X(cuLaunchHostFunc) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) \
+  X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuFuncGetAttribute) \
+  X(cuFuncSetAttribute) X(cuLaunchKernel)
+// clang-format on
 
 namespace gpuassay::cuda {
 

@@ -9,12 +9,13 @@
 
 #include "shared_library.hpp"
 
-#define GPUASSAY_NVRTC_CALLS(X)                                                                                  \
-  X(nvrtcVersion)                                                                                                \
-  X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram)            \
-      X(nvrtcDestroyProgram) X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) X(nvrtcCompileProgram)             \
-          X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetCUBINSize) \
-              X(nvrtcGetCUBIN)
+// clang-format off
+#define GPUASSAY_NVRTC_CALLS(X) \
+  X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
+  X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) \
+  X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) \
+  X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+// clang-format on
 
 namespace gpuassay::cuda {
 namespace {

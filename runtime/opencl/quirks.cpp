@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "cache_folder.hpp"
+#include "gpuassay/byte_size.hpp"
 
 namespace gpuassay::opencl {
 namespace {
@@ -56,12 +57,12 @@ Quirks apply_quirks(DeviceInfo& device) {
   if (has(llvmpipe, "loops stop after 65535 iterations")) device.long_loops = false;
   if (has(rusticl, "event times are constant")) device.device_timer = false;
   if (has(rusticl || pocl, "cannot read a sub-buffer as a linear texture")) device.linear_texture_alignment = 0;
+  if (has(device.driver_name == "nvidia", "fills that reach past 4 GiB go wrong")) device.fill_reach = 2 * GiB;
   return {
       .aborts_without_memory = has(oclgrind || (pocl && device.kind == DeviceKind::cpu), "aborts when memory is out"),
       .prints_warning_counts = has(pocl || device.driver_name == "nvidia", "prints the count of a build's warnings"),
       .unpadded_structs = has(rusticl, "wants a struct argument without its last padding"),
       .finish_skips_flushed = has(rusticl, "clFinish does not wait for flushed work"),
-      .truncates_fills = has(device.driver_name == "nvidia", "a fill of over 4 GiB stops early"),
   };
 }
 

@@ -14,7 +14,6 @@ struct Quirks {
   bool prints_warning_counts = false;  ///< So warnings are turned off until the log is asked for.
   bool unpadded_structs = false;       ///< So a refused struct is offered again, a byte shorter each time.
   bool finish_skips_flushed = false;   ///< So a marker is enqueued for it to wait for.
-  bool truncates_fills = false;        ///< So a long fill goes in pieces.
 };
 
 /// Withdraws what this driver gets wrong, and names each quirk in `device.quirks`.

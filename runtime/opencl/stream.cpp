@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "gpuassay/byte_size.hpp"
 #include "gpuassay/error.hpp"
 #include "session.hpp"
 
@@ -148,12 +147,9 @@ class Stream final : public backend::Stream {
     std::array<std::byte, 16> pattern{};
     pattern.fill(value);
     const std::size_t width = std::gcd(std::gcd(to.offset, to.size), pattern.size());
-    const std::size_t piece = session_->quirks().truncates_fills ? GiB : to.size;
-    for (std::size_t done = 0; done < to.size; done += piece) {
-      check_work(clEnqueueFillBuffer(queue(), object_of(*to.memory), pattern.data(), width, to.offset + done,
-                                     std::min(piece, to.size - done), 0, nullptr, nullptr),
-                 "clEnqueueFillBuffer");
-    }
+    check_work(clEnqueueFillBuffer(queue(), object_of(*to.memory), pattern.data(), width, to.offset, to.size, 0,
+                                   nullptr, nullptr),
+               "clEnqueueFillBuffer");
   }
 
   void write_image(backend::Memory& image, const backend::ImageDescription& description, const void* from) override {

@@ -107,6 +107,10 @@ void Buffer::read_async(const PinnedMemory& to) const {
 }
 
 void Buffer::fill(std::byte value) const {
+  if (offset_ + size_ > queue_.device_info().fill_reach) {
+    Array(*this, Layout(uint8, {static_cast<std::int64_t>(size_)})).fill(std::to_integer<std::uint8_t>(value));
+    return;
+  }
   const backend::Region region = detail::region_on(queue_, *this);
   if (region.size > 0) queue_.stream()->fill(region, value);
 }

@@ -35,7 +35,8 @@ struct DeviceInfo {
   std::size_t local_memory_bytes = 0;
   std::size_t constant_memory_bytes = 0;
   std::size_t max_argument_bytes = 0;
-  std::size_t slice_alignment = 1;  ///< Slices that start elsewhere reach a kernel through a copy.
+  std::size_t slice_alignment = 1;    ///< Slices that start elsewhere reach a kernel through a copy.
+  std::size_t fill_reach = SIZE_MAX;  ///< A fill that ends further into its allocation is done by a kernel.
   bool shares_host_memory = false;
 
   std::size_t compute_units = 1;
