@@ -76,6 +76,7 @@ add_library(
   supervisor/installation.cpp
   supervisor/interruption.cpp
   supervisor/plan.cpp
+  supervisor/rounds.cpp
   supervisor/runner.cpp
   supervisor/scheduler.cpp)
 target_link_libraries(gpuassay_supervisor PUBLIC gpuassay_protocol PRIVATE Threads::Threads nlohmann_json::nlohmann_json

@@ -22,6 +22,7 @@
 #include "reports/report_folder.hpp"
 #include "supervisor/installation.hpp"
 #include "supervisor/interruption.hpp"
+#include "supervisor/rounds.hpp"
 
 namespace gpuassay::cli {
 namespace {
@@ -35,6 +36,8 @@ constexpr double full_timeout_seconds = 600;
 // A --timeout that is meant for cases must not make a slow driver look hung while it is listed.
 constexpr double shortest_listing_seconds = 10;
 constexpr std::size_t most_default_jobs = 8;
+// A processor's speed drifts from one second and one process to the next, by far more than one run's samples show.
+constexpr std::size_t rounds_on_processor = 4;
 
 std::size_t default_jobs() {
   cpu_set_t cores;
@@ -117,6 +120,7 @@ class Run {
       progress.show(fmt::format("[{}/{}, {} failed] {} {}", ++done, tasks_.size(), failed,
                                 outcome.task.target->device.id, outcome.result.name));
     });
+    time_again(pass, progress);
     progress.show("looking into the failures");
     // Findings point into the outcomes, so those must not move again.
     pass.outcomes.reserve(pass.outcomes.size() + inventory_.searches.size() + bindings.size());
@@ -152,6 +156,16 @@ class Run {
   }
 
  private:
+  void time_again(supervisor::FirstPass& pass, const Progress& progress) {
+    const auto rounds_on = [&](const protocol::DeviceRecord& device) {
+      return options_.rounds.value_or(options_.benchmarks_only && device.kind == "cpu" ? rounds_on_processor : 1);
+    };
+    run_further_rounds(pass, report_.settings, jobs_, rounds_on, [&](Outcome& outcome) {
+      if (folder_ && is_failure(outcome.result.status)) folder_->add(outcome);
+      progress.show(fmt::format("[timing again] {} {}", outcome.task.target->device.id, outcome.result.name));
+    });
+  }
+
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const CheckOptions& options_;
   reports::Report report_;

@@ -13,6 +13,7 @@ namespace gpuassay::cli {
 namespace {
 
 constexpr std::uint64_t most_jobs = 256;
+constexpr std::uint64_t most_rounds = 100;
 constexpr std::uint64_t largest_size = std::uint64_t{1} << 40;
 
 protocol::Tier parse_tier(const std::string& text) {
@@ -43,6 +44,8 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
              count_from(1, largest_size));
   add_parsed(command, "--jobs", "N", "Workers at once (one for each core, up to 8)", options.jobs,
              count_from(1, most_jobs));
+  add_parsed(command, "--rounds", "N", "Processes that time each benchmark (bench on a CPU: 4; otherwise 1)",
+             options.rounds, count_from(1, most_rounds));
   add_timeout(command, "Time for one case (quick: 60; full: 600)", options);
   add_repeatable(command, "--expect", "FILE", "More known defects, as TOML", options.expect);
   command.add_flag_callback(

@@ -35,6 +35,7 @@ struct CheckOptions {
   std::optional<std::uint64_t> seed = {};
   std::optional<std::int64_t> size = {};
   std::optional<std::size_t> jobs = {};
+  std::optional<std::size_t> rounds = {};
   std::optional<double> timeout_seconds = {};
   std::vector<std::string> expect = {};
   bool default_expect = true;

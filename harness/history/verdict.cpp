@@ -52,6 +52,12 @@ Shift shift_of(const Measurement& before, const Measurement& after, double share
   return {size, size > 0 ? std::hypot(old.above, now.below) : std::hypot(old.below, now.above)};
 }
 
+// Whether the one's slow samples are faster than the other's fast ones. Otherwise one run has shown both speeds.
+bool lies_below(const Measurement& faster, const Measurement& slower) {
+  if (faster.samples.size() < 2 || slower.samples.size() < 2) return true;
+  return quantile(sorted(faster.samples), 1 - fast_share) < quantile(sorted(slower.samples), fast_share);
+}
+
 // The logarithm of the ratio of the copy's times.
 double copy_shift(const Measurement& before, const Measurement& after) {
   const double ratio =
@@ -91,7 +97,8 @@ Judgement judge(const Measurement& before, const Measurement& after, double thre
   const double smallest = std::log1p(threshold);
   Judgement judgement{Verdict::undecided, before.seconds, after.seconds, std::expm1(margin)};
   // The median must agree, or the figures that the user sees would belie the verdict.
-  if (std::abs(fast.size) > std::max(smallest, margin) && direction * middle.size > std::max(smallest, between)) {
+  if (std::abs(fast.size) > std::max(smallest, margin) && direction * middle.size > std::max(smallest, between) &&
+      (fast.size > 0 ? lies_below(before, after) : lies_below(after, before))) {
     judgement.verdict = fast.size > 0 ? Verdict::slower : Verdict::faster;
   } else if (std::abs(fast.size) <= smallest &&
              std::max(std::abs(middle.size), fast.scatter) <= std::max(smallest, usual)) {

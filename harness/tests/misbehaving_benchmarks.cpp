@@ -1,5 +1,7 @@
-// A user's benchmark whose timed runs do nothing.
+// A user's benchmarks whose timed runs do nothing.
 
+#include <cstdlib>
+#include <filesystem>
 #include <utility>
 
 #include "gpuassay/benchmark.hpp"
@@ -12,6 +14,16 @@ GPUASSAY_BENCHMARK(lazy, first_run_only, Grid().quick({types({"int32"}), sizes({
   bool done = false;
   measure(work_into(out, host, host.bytes().size(), [&] {
     if (!std::exchange(done, true)) out.set(host);
+  }));
+}
+
+GPUASSAY_BENCHMARK(lazy, first_process_only, Grid().quick({types({"int32"}), sizes({1000})})) {
+  const char* mark = std::getenv("GPUASSAY_TEST_MARK");
+  const bool is_first = mark != nullptr && std::filesystem::create_directory(mark);
+  const HostArray host = inputs().values(dtype(), {size()});
+  const Output out = output(dtype(), {size()});
+  measure(work_into(out, host, host.bytes().size(), [&] {
+    if (is_first) out.set(host);
   }));
 }
 

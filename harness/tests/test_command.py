@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import statistics
 import subprocess
 
 import pytest
@@ -106,7 +107,7 @@ def test_bench_times_every_kind_of_work(gpuassay):
         "program/build/cached",
     ]
     filters = [word for kind in kinds for word in ("--filter", kind)]
-    run = gpuassay("bench", "--size", 8200, "--out", gpuassay.out, *filters)
+    run = gpuassay("bench", "--rounds", 1, "--size", 8200, "--out", gpuassay.out, *filters)
     report = gpuassay.read_report()
     assert run.status == 0
     assert {result["status"] for result in report["results"]} == {"pass"}
@@ -119,6 +120,18 @@ def test_bench_times_every_kind_of_work(gpuassay):
     assert [row["real_time"] for row in rows] == pytest.approx([one["seconds"] * 1e6 for one in report["measurements"]])
 
 
+@pytest.mark.parametrize(
+    ("words", "rounds"), [(["bench"], 4), (["bench", "--rounds", 2], 2), (["bench", "--rounds", 1], 1), (["check"], 1)]
+)
+def test_bench_pools_rounds_on_a_processor(gpuassay, words, rounds):
+    run = gpuassay(*words, "--tier=quick", "--filter=memory/copy/*", "--size=8200", "--out", gpuassay.out)
+    (measured,) = gpuassay.read_report()["measurements"]
+    assert run.status == 0
+    assert measured["conditions"].get("rounds", 1) == rounds
+    assert len(measured["samples"]) % rounds == 0
+    assert measured["seconds"] == pytest.approx(statistics.median(measured["samples"]))
+
+
 def test_a_fake_timer_is_replaced_by_the_hosts_clock(gpuassay):
     gpuassay.use("rusticl")
     run = gpuassay.check("--filter", "memory/copy/*", "--size", 65536)
@@ -126,8 +139,16 @@ def test_a_fake_timer_is_replaced_by_the_hosts_clock(gpuassay):
 
 
 def test_work_that_only_warms_up_gets_no_time(gpuassay):
-    run = gpuassay.check("--suite", gpuassay.build / "tests/misbehaving-benchmarks")
+    run = gpuassay.check("--suite", gpuassay.build / "tests/misbehaving-benchmarks", "--filter", "*_run_only/*")
     assert "never written" in run.results["lazy/timed_first_run_only/int32/1000"]["message"]
+    assert run.report["measurements"] == []
+
+
+def test_a_wrong_result_in_a_later_round_voids_the_time(gpuassay, tmp_path):
+    gpuassay.environment["GPUASSAY_TEST_MARK"] = str(tmp_path / "mark")
+    suite = gpuassay.build / "tests/misbehaving-benchmarks"
+    run = gpuassay.check("--suite", suite, "--filter", "*_process_only/*", "--rounds", 2)
+    assert (run.status, [result["status"] for result in run.report["results"]]) == (1, ["fail"])
     assert run.report["measurements"] == []
 
 

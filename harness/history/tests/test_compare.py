@@ -58,6 +58,13 @@ def test_a_busy_machine_is_not_a_slower_program(compare):
     assert verdict(compare(timed(1e-3), disturbed)) == "undecided"
 
 
+def test_a_speed_that_one_run_showed_too_is_no_change(compare):
+    both = timed(1e-3, CPU, samples=[1e-3] * 16 + [1.8e-3] * 5)
+    assert verdict(compare(both, timed(1.7e-3, CPU))) == "undecided"
+    assert verdict(compare(timed(1.7e-3, CPU), both)) == "undecided"
+    assert verdict(compare(both, timed(1.9e-3, CPU))) == "slower"
+
+
 def test_other_work_excuses_as_much_as_it_took(compare):
     busy = {"conditions": {"other_load": 0.5}}
     run = compare(timed(1, CPU), timed(2, CPU, **busy))
