@@ -96,7 +96,7 @@ GPUASSAY_CASE_WITH(RawCase, driver, use_after_fork, misuse()) {
     return 0;
   };
   const std::optional<int> status = run_forked(in_child, 3);
-  ASSERT_TRUE(status) << "a transfer in a forked child neither ended nor failed within 3 s";
+  if (!status) FAIL() << "a transfer in a forked child neither ended nor failed within 3 s";
   EXPECT_LE(*status, 1) << "the forked child was killed by signal " << *status - 128;
 }
 

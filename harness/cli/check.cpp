@@ -146,10 +146,8 @@ class Run {
     if (inventory_.targets.empty() && verdict != reports::Verdict::incomplete) {
       print("\nThere is no device. What may hide one:\n" + format_problems(inventory_));
     }
-    if (folder_) {
-      folder_->write(report_);
-      print("Reports are in " + protocol::clean_text(*options_.out) + "\n");
-    }
+    if (folder_) folder_->write(report_);
+    if (options_.out) print("Reports are in " + protocol::clean_text(*options_.out) + "\n");
     if (options_.write_expect) reports::write_file(*options_.write_expect, expectations_for(report_));
     if (verdict == reports::Verdict::nothing_checked && !options_.require_device) return nothing_checked;
     return verdict == reports::Verdict::passed ? all_is_well : something_failed;

@@ -151,7 +151,8 @@ std::string OpenCl::save(const Object& program) {
         "clGetProgramInfo");
   std::string binary(size, '\0');
   char* place = binary.data();
-  check(clGetProgramInfo(program_of(program), CL_PROGRAM_BINARIES, sizeof(place), &place, nullptr), "clGetProgramInfo");
+  check(clGetProgramInfo(program_of(program), CL_PROGRAM_BINARIES, sizeof(place), static_cast<void*>(&place), nullptr),
+        "clGetProgramInfo");
   return binary;
 }
 

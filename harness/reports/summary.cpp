@@ -84,6 +84,7 @@ std::string place_of(const Outcome& outcome) {
 std::string format_heading(const Report& report, bool colour) {
   const supervisor::Settings& settings = report.settings;
   std::vector<Row> devices;
+  devices.reserve(report.devices.size());
   for (const protocol::DeviceRecord& device : report.devices) {
     devices.push_back({{device.id, Tone::heading}, {device.name}, {device.driver}});
   }

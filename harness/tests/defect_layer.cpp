@@ -84,7 +84,9 @@ void far_sub_buffer_wraps(Table& table) {
 void barrier_ignores_events(Table& table) {
   table.clEnqueueBarrierWithWaitList = [](auto queue, auto count, auto events, auto event) {
     cl_command_queue owner = nullptr;
-    if (count > 0) below.clGetEventInfo(events[0], CL_EVENT_COMMAND_QUEUE, sizeof(void*), &owner, nullptr);
+    if (count > 0) {
+      below.clGetEventInfo(events[0], CL_EVENT_COMMAND_QUEUE, sizeof(void*), static_cast<void*>(&owner), nullptr);
+    }
     const bool ignored = owner != nullptr && owner != queue;
     return below.clEnqueueBarrierWithWaitList(queue, ignored ? 0 : count, ignored ? nullptr : events, event);
   };

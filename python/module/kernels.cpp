@@ -210,6 +210,7 @@ object evaluate(const object& expression, const object& operands, const object& 
   if (!PyDict_Check(operands.ptr())) refuse(operands, "operands", "a dict of names and values");
   std::vector<NamedOperand> named;
   const bp::list entries = bp::dict(operands).items();
+  named.reserve(bp::len(entries));
   for (Py_ssize_t index = 0; index < bp::len(entries); ++index) {
     named.push_back({to_text(entries[index][0], "an operand's name"), to_operand(entries[index][1])});
   }

@@ -46,7 +46,8 @@ class Module final : public backend::Module {
         query_value<std::size_t>("clGetProgramInfo", clGetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES);
     std::string image(size, '\0');
     char* place = image.data();
-    check(clGetProgramInfo(program_.get(), CL_PROGRAM_BINARIES, sizeof(place), &place, nullptr), "clGetProgramInfo");
+    check(clGetProgramInfo(program_.get(), CL_PROGRAM_BINARIES, sizeof(place), static_cast<void*>(&place), nullptr),
+          "clGetProgramInfo");
     return image;
   }
 

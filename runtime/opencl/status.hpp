@@ -32,7 +32,8 @@ std::string query_text(std::string_view call, Query query, Arguments... argument
 template <class Value, class Query, class... Arguments>
 Value query_value(std::string_view call, Query query, Arguments... arguments) {
   Value value{};
-  check(query(arguments..., sizeof(Value), &value, nullptr), call);
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): some values are handles.
+  check(query(arguments..., sizeof(Value), static_cast<void*>(&value), nullptr), call);
   return value;
 }
 

@@ -102,7 +102,7 @@ class ArgumentSetter {
     set(size, value.data());
   }
 
-  void set_object(const void* object) { set(sizeof(object), &object); }
+  void set_object(const void* object) { set(sizeof(object), static_cast<const void*>(&object)); }
 
   const Kernel& kernel_;
   cl_uint next_ = 0;

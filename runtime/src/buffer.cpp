@@ -108,7 +108,8 @@ void Buffer::read_async(const PinnedMemory& to) const {
 
 void Buffer::fill(std::byte value) const {
   if (offset_ + size_ > queue_.device_info().fill_reach) {
-    Array(*this, Layout(uint8, {static_cast<std::int64_t>(size_)})).fill(std::to_integer<std::uint8_t>(value));
+    Array(*this, Layout(Dtype::of<std::uint8_t>(), {static_cast<std::int64_t>(size_)}))
+        .fill(std::to_integer<std::uint8_t>(value));
     return;
   }
   const backend::Region region = detail::region_on(queue_, *this);

@@ -27,11 +27,10 @@ class Staging {
   Staging(const Queue& queue, const Signature& signature, const BoundArguments& arguments)
       : queue_(queue), signature_(signature), arguments_(arguments) {}
 
-  backend::Region region_for(std::size_t position) {
-    const Array& array = arguments_[position]->memory.value();
+  backend::Region region_for(std::size_t position, const Array& array) {
     if (array.size() == 0) return {};
-    if (is_direct(position)) return detail::region_on(queue_, detail::bytes_of(array));
-    require_no_aliases(position);
+    if (is_direct(position, array)) return detail::region_on(queue_, detail::bytes_of(array));
+    require_no_aliases(position, array);
     auto copy = std::find_if(copies_.begin(), copies_.end(),
                              [&](const Copy& other) { return detail::coincide(other.original, array); });
     if (copy == copies_.end()) {
@@ -55,8 +54,7 @@ class Staging {
     bool written;
   };
 
-  bool is_direct(std::size_t position) const {
-    const Array& array = arguments_[position]->memory.value();
+  bool is_direct(std::size_t position, const Array& array) const {
     const Parameter& parameter = signature_.parameters[position];
     // A type's alignment divides its size, and is at most a vector's.
     const std::size_t size = parameter.size == 0 ? array.dtype().size() : parameter.size;
@@ -66,13 +64,13 @@ class Staging {
   }
 
   // Copying back would undo what the kernel wrote through another argument.
-  void require_no_aliases(std::size_t position) const {
-    const Array& array = arguments_[position]->memory.value();
+  void require_no_aliases(std::size_t position, const Array& array) const {
     if (signature_.parameters[position].read_only) return;
     for (std::size_t other = 0; other < arguments_.size(); ++other) {
       const auto& memory = arguments_[other]->memory;
       if (!memory || signature_.parameters[other].read_only) continue;
-      if (!detail::may_overlap(*memory, array) || (detail::coincide(*memory, array) && !is_direct(other))) continue;
+      if (!detail::may_overlap(*memory, array) || (detail::coincide(*memory, array) && !is_direct(other, *memory)))
+        continue;
       throw ArgumentError(fmt::format(
           "kernel \"{}\": arguments {} and {} overlap and are both writable, so they must be contiguous and start at "
           "a multiple of {} bytes; make one const, or pass the whole array with an offset",
@@ -125,7 +123,7 @@ void PreparedLaunch::operator()() const {
   for (std::size_t position = 0; position < arguments_.size(); ++position) {
     const detail::BoundArgument& argument = *arguments_[position];
     backend::Region region{.size = argument.local_bytes};
-    if (argument.memory) region = staging.region_for(position);
+    if (argument.memory) region = staging.region_for(position, *argument.memory);
     if (argument.texture) region = argument.texture->state().use_on(queue_);
     passed.push_back({kernel_->signature.parameters[position].passing, argument.value, region});
   }

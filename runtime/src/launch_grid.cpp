@@ -54,7 +54,9 @@ void require_fit(const DeviceInfo& device, const KernelState& kernel, const back
       refuse(kernel, fmt::format("the local size {} does not divide the global size {}, which is never rounded up",
                                  local, global));
     }
-    if (grid.local[axis] > device.max_group_extent[axis] || (group_size *= grid.local[axis]) > largest) {
+    // The product can wrap only where the extent is refused too.
+    group_size *= grid.local[axis];
+    if (grid.local[axis] > device.max_group_extent[axis] || group_size > largest) {
       refuse(kernel, fmt::format("the local size {} is too large; {} allows {} work-items, within {}", local, device.id,
                                  largest, describe(device.max_group_extent, 3)));
     }

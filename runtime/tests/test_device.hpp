@@ -33,6 +33,7 @@ class OnDevice : public testing::Test {
 
   void TearDown() override { std::filesystem::remove_all(folder); }
 
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): without a device, SetUp ends the test.
   const Device& device() const { return device_.value(); }
   Context cached_context(std::size_t max_bytes = 256 * MiB) const {
     return Context(device(), {.cache = {.directory = folder, .max_bytes = max_bytes}});
