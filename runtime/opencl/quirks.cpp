@@ -57,7 +57,8 @@ Quirks apply_quirks(DeviceInfo& device) {
   if (has(llvmpipe, "loops stop after 65535 iterations")) device.long_loops = false;
   if (has(rusticl, "event times are constant")) device.device_timer = false;
   if (has(rusticl || pocl, "cannot read a sub-buffer as a linear texture")) device.linear_texture_alignment = 0;
-  if (has(device.driver_name == "nvidia", "fills that reach past 4 GiB go wrong")) device.fill_reach = 2 * GiB;
+  // With a margin, since a 32-bit index that steps past the end overflows sooner.
+  if (has(device.driver_name == "nvidia", "fills that reach past 2 GiB go wrong")) device.fill_reach = 3 * GiB / 2;
   return {
       .aborts_without_memory = has(oclgrind || (pocl && device.kind == DeviceKind::cpu), "aborts when memory is out"),
       .prints_warning_counts = has(pocl || device.driver_name == "nvidia", "prints the count of a build's warnings"),

@@ -1,5 +1,6 @@
 """The adapter for PyOpenCL."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -187,7 +188,9 @@ class PyOpenCL(NumPyLike):
         self._copy(host, buffer, offset, "src_offset")
 
     def fill_bytes(self, buffer: Any, start: int, stop: int, byte: int) -> None:
-        cl.enqueue_fill_buffer(self.queue, buffer, np.uint8(byte), start, stop - start)
+        # Drivers store a pattern at a time, so the widest that fits is much the fastest.
+        pattern = np.full(math.gcd(start, stop, 16), byte, np.uint8)
+        cl.enqueue_fill_buffer(self.queue, buffer, pattern, start, stop - start)
 
     def copy_bytes(self, to: Any, to_start: int, source: Any, start: int, nbytes: int, queue: Any = None) -> None:
         to_offset = "dst_offset" if cl.VERSION >= (2022, 3) else "dest_offset"
