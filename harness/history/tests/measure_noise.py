@@ -1,6 +1,6 @@
 """Counts compare's false alarms in pairs of real runs, and how often it finds a planted delay of 30%.
 
-The outcome depends on the machine, so no CI runs this. The first argument, if any, is a folder that keeps the runs.
+The outcome depends on the machine, so no CI runs this. The arguments, if any, are names from WORK.
 """
 
 import os
@@ -13,18 +13,20 @@ BUILD = Path(os.environ.get("GPUASSAY_BUILD", Path(__file__).parents[3] / "build
 PROGRAM = BUILD / "bin/gpuassay"
 PAIRS = 10
 BENCH = [PROGRAM, "bench", "--tier", "quick", "--device", "pocl"]
-# Each command ends with the flag for its output. gpuassay's own benchmarks have no place for a delay.
+GOOGLE = [BUILD / "tests/delayed-google-benchmarks", "--benchmark_out"]
+# A command that ends with the flag for its output, whether it has a place for a delay, and the runs of each side.
 WORK = {
-    "built-in": ([*BENCH, "--out"], False),
-    "suite": ([*BENCH, "--suite", BUILD / "tests/delayed-suite", "--out"], True),
-    "google": ([BUILD / "tests/delayed-google-benchmarks", "--benchmark_out"], True),
+    "built-in": ([*BENCH, "--out"], False, 1),
+    "suite": ([*BENCH, "--suite", BUILD / "tests/delayed-suite", "--out"], True, 1),
+    "google": (GOOGLE, True, 1),
+    "google-repeats": (GOOGLE, True, 4),
 }
 
 
-def run(command, out, delay=0):
+def run(command, out, delay):
+    out.parent.mkdir(exist_ok=True)
     environment = os.environ | {"GPUASSAY_TEST_DELAY": str(delay)}
     subprocess.run([*command[:-1], f"{command[-1]}={out}"], env=environment, check=True, capture_output=True)
-    return out
 
 
 def slower(old, new):
@@ -35,23 +37,23 @@ def slower(old, new):
     return [row[-1] == "slower" for row in rows if row and row[-1] in ("slower", "faster", "same", "undecided")]
 
 
-def main(folder):
-    is_met = True
-    for name, (command, can_be_delayed) in WORK.items():
-        alarms, found = [], []
-        for pair in range(PAIRS):
-            old = run(command, folder / f"{name}-{pair}-old")
-            alarms.append(slower(old, run(command, folder / f"{name}-{pair}-new")))
-            if can_be_delayed:
-                found.append(slower(old, run(command, folder / f"{name}-{pair}-delayed", 0.3)))
-        for what, verdicts in {"unchanged": alarms, "delayed": found}.items():
-            if verdicts:
-                pairs, each = sum(map(any, verdicts)), f"{sum(map(sum, verdicts))} of {sum(map(len, verdicts))}"
-                print(f"{name}, {what}: slower in {pairs} of {PAIRS} pairs, {each} measurements", flush=True)
-        is_met &= not any(map(any, alarms)) and (not found or sum(map(any, found)) >= PAIRS - 1)
-    return 0 if is_met else 1
+def count(folder, name):
+    command, can_be_delayed, repeats = WORK[name]
+    delays = {"old": 0, "unchanged": 0} | ({"delayed": 0.3} if can_be_delayed else {})
+    verdicts = {side: [] for side in delays if side != "old"}
+    for pair in range(PAIRS):
+        places = {side: folder / f"{name}-{pair}-{side}" for side in delays}
+        for repeat in range(repeats):
+            for side, delay in delays.items():
+                run(command, places[side] / f"{repeat}.json", delay)
+        for side, said in verdicts.items():
+            said.append(slower(places["old"], places[side]))
+    for side, said in verdicts.items():
+        pairs, each = sum(map(any, said)), f"{sum(map(sum, said))} of {sum(map(len, said))}"
+        print(f"{name}, {side}: slower in {pairs} of {PAIRS} pairs, {each} measurements", flush=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(main(Path(sys.argv[1] if len(sys.argv) > 1 else scratch)))
+        for chosen in sys.argv[1:] or WORK:
+            count(Path(scratch), chosen)
