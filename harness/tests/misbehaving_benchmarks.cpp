@@ -1,4 +1,4 @@
-// A user's benchmarks whose timed runs do nothing.
+// A user's benchmarks with mistakes: timed runs that do nothing, and one that waits without saying so.
 
 #include <cstdlib>
 #include <filesystem>

@@ -144,6 +144,12 @@ def test_work_that_only_warms_up_gets_no_time(gpuassay):
     assert run.report["measurements"] == []
 
 
+def test_work_that_waits_without_saying_so_is_timed_on_the_host(gpuassay, tmp_path):
+    gpuassay.environment["GPUASSAY_TEST_MARK"] = str(tmp_path / "mark")
+    run = gpuassay.check("--suite", gpuassay.build / "tests/misbehaving-benchmarks", "--filter", "*_process_only/*")
+    assert (run.status, [measured["clock"] for measured in run.report["measurements"]]) == (0, ["host"])
+
+
 def test_a_wrong_result_in_a_later_round_voids_the_time(gpuassay, tmp_path):
     gpuassay.environment["GPUASSAY_TEST_MARK"] = str(tmp_path / "mark")
     suite = gpuassay.build / "tests/misbehaving-benchmarks"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
 
 namespace gpuassay::timing {
 namespace {
@@ -14,6 +15,27 @@ constexpr double batch_seconds = 1e-3;
 // A driver blocks the host once its queue is full, and a held queue would then never be released.
 constexpr double longest_held_batch = 64;
 constexpr double longest_batch = 1000;
+constexpr std::chrono::seconds longest_enqueueing{2};
+
+// Work that waits without saying so would never end behind a held queue.
+bool waits_for_device(const Queue& queue, const Work& work) {
+  Hold hold = queue.hold();
+  std::promise<void> enqueueing;
+  auto watchdog = std::async(std::launch::async, [&hold, ended = enqueueing.get_future()] {
+    const bool is_late = ended.wait_for(longest_enqueueing) == std::future_status::timeout;
+    if (is_late) hold.reset();
+    return is_late;
+  });
+  {
+    // Its end wakes the watchdog, even if the work throws.
+    const std::promise<void> running = std::move(enqueueing);
+    work.run();
+  }
+  const bool waited = watchdog.get();
+  hold.reset();
+  queue.finish();
+  return waited;
+}
 
 }  // namespace
 
@@ -22,8 +44,9 @@ double now() {
 }
 
 Stopwatch::Stopwatch(const Context& context, const Work& work, bool hot, std::optional<std::size_t> user_budget)
-    : queue_(context.queue()), work_(work), hot_(hot) {
+    : queue_(context.queue()), work_(work), hot_(hot), synchronises_(work.synchronises) {
   const DeviceInfo& device = queue_.device_info();
+  if (uses_device_clock()) synchronises_ = waits_for_device(queue_, work);
   if (hot) {
     const double longest = uses_device_clock() ? longest_held_batch : longest_batch;
     batch_ = static_cast<int>(std::clamp(batch_seconds / std::max(take(), 1e-9), 2.0, longest));

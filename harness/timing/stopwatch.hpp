@@ -22,12 +22,13 @@ class Stopwatch {
   std::string_view mode() const;
 
  private:
-  bool uses_device_clock() const { return queue_.device_info().device_timer && !work_.synchronises; }
+  bool uses_device_clock() const { return queue_.device_info().device_timer && !synchronises_; }
   void run_batch() const;
 
   Queue queue_;
   const Work& work_;
   bool hot_;
+  bool synchronises_;
   int batch_ = 1;
   std::optional<Buffer> flush_;
 };

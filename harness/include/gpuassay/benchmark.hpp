@@ -12,7 +12,7 @@ struct Work {
   std::function<void()> run;         ///< Enqueues the work on the context's default queue.
   std::function<void()> verify;      ///< Checks the last run's result. Only then does the time count.
   std::function<void()> spoil = {};  ///< Poisons the warm-up's result, so that `verify` sees a timed run's.
-  bool synchronises = false;         ///< The work waits for the device, so it is timed on the host.
+  bool synchronises = false;         ///< It waits, so it is timed on the host. Unsaid, that takes 2 s to find out.
 };
 
 /// Work that must leave `expected` in `out`. Both must outlive it.
