@@ -20,13 +20,18 @@ gpuassay_embed(gpuassay_watcher watch/report.hpp gpuassay::watch ../reports/repo
 target_sources(gpuassay PRIVATE ../cli/watch_command.cpp)
 target_link_libraries(gpuassay PRIVATE gpuassay_watcher)
 
+# The hooks must find the ledger beside them even where a packager turns CMake's RPATHs off. The flag is in a file
+# because CMake's versions and generators escape a dollar differently.
+file(CONFIGURE OUTPUT origin.rsp CONTENT "-Wl,-rpath,$ORIGIN\n" @ONLY)
+
 # The libraries that are loaded into other programs. They link no loader or driver, and are never unloaded.
 function(gpuassay_add_hook name type)
   add_library(gpuassay_watch_${name} ${type} ${ARGN})
-  set_target_properties(gpuassay_watch_${name} PROPERTIES OUTPUT_NAME gpuassay-watch-${name} INSTALL_RPATH "$ORIGIN"
+  set_target_properties(gpuassay_watch_${name} PROPERTIES OUTPUT_NAME gpuassay-watch-${name} SKIP_BUILD_RPATH ON
+                                                          INSTALL_RPATH ""
                                                           LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
   target_include_directories(gpuassay_watch_${name} PUBLIC ..)
-  target_link_options(gpuassay_watch_${name} PRIVATE LINKER:-z,nodelete)
+  target_link_options(gpuassay_watch_${name} PRIVATE LINKER:-z,nodelete "@${CMAKE_CURRENT_BINARY_DIR}/origin.rsp")
   add_dependencies(gpuassay gpuassay_watch_${name})
   install(TARGETS gpuassay_watch_${name} LIBRARY DESTINATION "${GPUASSAY_WORKER_PATH}" COMPONENT runtime)
 endfunction()
