@@ -11,6 +11,18 @@
 namespace gpuassay {
 namespace detail {
 
+namespace {
+
+// A driver keeps device memory for queued work, but takes page-locked memory for any other of the host's.
+void keep_for_ever(std::unique_ptr<backend::Memory> memory) {
+  static std::mutex mutex;
+  static auto* const kept = new std::vector<std::unique_ptr<backend::Memory>>;
+  const std::scoped_lock lock(mutex);
+  kept->push_back(std::move(memory));
+}
+
+}  // namespace
+
 /// Page-locked memory, with the streams that may be copying to or from it.
 class PinnedBlock {
  public:
@@ -20,7 +32,9 @@ class PinnedBlock {
   }
   PinnedBlock(const PinnedBlock&) = delete;
   PinnedBlock& operator=(const PinnedBlock&) = delete;
-  ~PinnedBlock() { users_.finish(); }
+  ~PinnedBlock() {
+    if (!users_.finish()) keep_for_ever(std::move(memory_));
+  }
 
   std::byte* data() const noexcept { return memory_ ? std::bit_cast<std::byte*>(memory_->handle()) : nullptr; }
 

@@ -61,12 +61,14 @@ void StreamSet::order_before(backend::Stream& stream) const {
   }
 }
 
-void StreamSet::finish() const noexcept {
-  if (!may_call_driver()) return;
+bool StreamSet::finish() const noexcept {
+  if (!may_call_driver()) return true;
+  bool ended = true;
   for (const auto& stream : streams_) {
     // The memory is about to go, so a failed wait gets a second chance. The session has recorded the loss.
-    if (!try_finish(*stream)) try_finish(*stream);
+    if (!try_finish(*stream)) ended &= try_finish(*stream);
   }
+  return ended;
 }
 
 Block::~Block() {

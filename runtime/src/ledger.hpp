@@ -21,8 +21,8 @@ class StreamSet {
   void clear() noexcept { streams_.clear(); }
   /// Makes `stream` wait for the work that the others have now.
   void order_before(backend::Stream& stream) const;
-  /// Waits for all their work, unless the driver is beyond use.
-  void finish() const noexcept;
+  /// Waits for all their work, unless the driver is beyond use. False if a wait failed, so that work may go on.
+  bool finish() const noexcept;
   bool empty() const noexcept { return streams_.empty(); }
 
  private:

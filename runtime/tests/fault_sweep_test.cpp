@@ -49,6 +49,7 @@ class FaultSweep : public OnDevice {
     Hold hold = context.device_info().asynchronous ? other.hold() : nullptr;
     copy.fill(std::byte{7});
     copy.slice(0, 8).copy_from(array.buffer().slice(4, 12));
+    in_flight_from = control->calls + 1;
     copy.read_async(pinned);
     const Event end = other.record();
     hold.reset();
@@ -85,6 +86,7 @@ class FaultSweep : public OnDevice {
       const Array array = context.array(host);
       EXPECT_EQ(array.get<int>(), host);
       use_memory(context, array);
+      in_flight_until = control->calls;
       use_kernels(context, array);
     }
     // This one is compiled each time, where the others come from the cache.
@@ -100,12 +102,17 @@ class FaultSweep : public OnDevice {
     fail(0, 0, false);
     run_workload();
     const long calls = control->calls;
+    const std::pair in_flight(in_flight_from, in_flight_until);
     long raised = 0;
     for (long call = 1; call <= calls && !HasFailure(); ++call) {
       SCOPED_TRACE("call " + std::to_string(call));
       fail(call, status, persists);
       raised += message_of<Error>([&] { run_workload(); }).empty() ? 0 : 1;
-      EXPECT_EQ(control->live_objects, 0);
+      // If no wait ever works again, page-locked memory that a copy may be writing must stay, with its context.
+      const bool must_keep = persists && call >= in_flight.first && call <= in_flight.second;
+      const long kept = control->live_objects.exchange(0);
+      EXPECT_LE(kept, must_keep ? 3 : 0);
+      EXPECT_GE(kept, 0);
     }
     // The rest are waits during teardown, and failures that a second try gets past.
     EXPECT_GT(raised, calls * 3 / 4);
@@ -116,6 +123,8 @@ class FaultSweep : public OnDevice {
   bool runs_kernels = true;
   int out_of_memory = 0;
   int other_failure = 0;
+  mutable long in_flight_from = 0;  ///< The calls between an asynchronous copy and the end of its memory.
+  mutable long in_flight_until = 0;
 };
 
 TEST_F(FaultSweep, EachCallFailsOnce) {
