@@ -15,6 +15,10 @@ template <auto entry, class Result, class... Parameters>
 Result may_fail(Parameters... arguments) {
   const auto last = std::get<sizeof...(Parameters) - 1>(std::tuple(arguments...));
   if (control.fails_now()) {
+    // With no wait left, textures are released under queued kernels. OpenCL allows that, but PoCL 3.1 crashes.
+    if constexpr (std::is_same_v<std::tuple<Parameters...>, std::tuple<cl_command_queue>>) {
+      if (control.persists) (layer::below.*entry)(arguments...);
+    }
     if constexpr (std::is_pointer_v<Result>) {
       *last = control.status;
       return nullptr;

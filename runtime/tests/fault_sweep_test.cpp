@@ -150,6 +150,17 @@ TEST_F(FaultSweep, EveryCallFailsClearlyOnceTheDeviceIsLost) {
   EXPECT_EQ(control->live_objects, 0);
 }
 
+TEST_F(FaultSweep, PageLockedMemoryOutlivesACopyThatCannotBeWaitedFor) {
+  {
+    const Context context = cached_context();
+    const PinnedMemory pinned = context.pinned(256);
+    const Buffer buffer = context.buffer(256);
+    buffer.write_async(pinned);
+    fail(1, out_of_memory, true);
+  }
+  EXPECT_GT(control->live_objects.exchange(0), 0);
+}
+
 TEST_F(FaultSweep, DriverOutOfMemoryEmptiesThePoolBeforeItIsReported) {
   const Context context = cached_context();
   context.buffer(100);
