@@ -3,26 +3,24 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include <iterator>
-
 namespace gpuassay::history {
 
 std::string digest_of(const Run& run) {
   const auto commit = run.facts.find("commit");
   std::string text = fmt::format("{}\n{}\n{:.12e}\n{}\n{}\n{}\n{}\n{}\n", run.host, run.started, run.seconds, run.seed,
                                  run.shard, run.complete, run.missing, commit == run.facts.end() ? "" : commit->second);
-  const auto end = std::back_inserter(text);
+  // Clang 19 cannot link format_to against an fmt 9 that GCC built.
   for (const Device& device : run.devices) {
-    fmt::format_to(end, "{}\t{}\t{}\t{}\n", device.id, device.name, device.driver, device.hardware);
+    text += fmt::format("{}\t{}\t{}\t{}\n", device.id, device.name, device.driver, device.hardware);
   }
   for (const Result& result : run.results) {
     const auto& [device, binding, name] = result.subject;
-    fmt::format_to(end, "{}\t{}\t{}\t{}\t{}\n", device, binding, name, to_string(result.status), result.peak_bytes);
+    text += fmt::format("{}\t{}\t{}\t{}\t{}\n", device, binding, name, to_string(result.status), result.peak_bytes);
   }
   for (const Measurement& measurement : run.measurements) {
     const auto& [device, binding, name] = measurement.subject;
-    fmt::format_to(end, "{}\t{}\t{}\t{:.12e}\t{}\n", device, binding, name, measurement.seconds,
-                   measurement.peak_bytes);
+    text +=
+        fmt::format("{}\t{}\t{}\t{:.12e}\t{}\n", device, binding, name, measurement.seconds, measurement.peak_bytes);
   }
   const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
