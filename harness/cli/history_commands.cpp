@@ -33,20 +33,6 @@ double parse_threshold(const std::string& text) {
   return share;
 }
 
-// "90m" or "6h". Slurm reads a bare number as minutes and --timeout as seconds, so the unit is required.
-double parse_duration(const std::string& text) {
-  double count = 0;
-  const std::string unit = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
-  const double seconds = count * (unit == "s" ? 1 : unit == "m" || unit == "min" ? 60 : unit == "h" ? 3600 : 0);
-  if (seconds > 0 && seconds <= 1e7) return seconds;
-  throw UsageError("\"" + text + "\" is not a time with its unit, such as 45s, 90m or 6h");
-}
-
-std::string parse_name(const std::string& text) {
-  if (text.empty()) throw UsageError("it is empty");
-  return text;
-}
-
 /// Declares a command, and gives it with the options that its work will get.
 template <class Options, class Work>
 std::pair<CLI::App&, Options&> add_command(CLI::App& parent, const char* name, const char* help, Action& action,
@@ -77,6 +63,20 @@ void add_compare(CLI::App& app, Action& action) {
 }
 
 #if GPUASSAY_WITH_HISTORY
+
+// "90m" or "6h". Slurm reads a bare number as minutes and --timeout as seconds, so the unit is required.
+double parse_duration(const std::string& text) {
+  double count = 0;
+  const std::string unit = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
+  const double seconds = count * (unit == "s" ? 1 : unit == "m" || unit == "min" ? 60 : unit == "h" ? 3600 : 0);
+  if (seconds > 0 && seconds <= 1e7) return seconds;
+  throw UsageError("\"" + text + "\" is not a time with its unit, such as 45s, 90m or 6h");
+}
+
+std::string parse_name(const std::string& text) {
+  if (text.empty()) throw UsageError("it is empty");
+  return text;
+}
 
 void add_database(CLI::App& command, std::string& file) {
   add_parsed(command, "--db", "FILE", "The history", file, parse_path);
