@@ -70,19 +70,28 @@ def first_page_seconds(site):
     return seconds
 
 
-def measure(folder, history):
-    added, built, shown = [], [], []
-    for attempt in range(3):
-        latest = save(folder / "latest.json", run_of(NIGHTS + attempt, 0, samples=100))
-        added.append(cost("history", "add", "--db", history, latest))
-        built.append(cost("dashboard", "--db", history, "--out", folder / "site"))
-        shown.append(first_page_seconds(folder / "site"))
-    shutil.rmtree(folder / "site")
+def attempt(folder, history, number, repeats=1):
+    latest = save(folder / "latest.json", run_of(NIGHTS + number, 0, samples=100))
+    site = history.with_suffix(".site")
+    added = cost("history", "add", "--db", history, latest)
+    built = [cost("dashboard", "--db", history, "--out", site) for _ in range(repeats)]
+    shown = first_page_seconds(site)
+    return {"add": added, "site": [statistics.mean(column) for column in zip(*built, strict=True)], "page": [shown]}
+
+
+def medians(attempts):
     return {
-        "add": [statistics.median(column) for column in zip(*added, strict=True)],
-        "site": [statistics.median(column) for column in zip(*built, strict=True)],
-        "page": [statistics.median(shown)],
+        name: [statistics.median(column) for column in zip(*(one[name] for one in attempts), strict=True)]
+        for name in TARGET_SECONDS
     }
+
+
+def measure(folder, small, large):
+    """In turns, and the small one several times over, because the machine's speed drifts."""
+    pairs = [(attempt(folder, small, number, repeats=3), attempt(folder, large, number)) for number in range(3)]
+    for history in (small, large):
+        shutil.rmtree(history.with_suffix(".site"))
+    return [medians(attempts) for attempts in zip(*pairs, strict=True)]
 
 
 def main(folder):
@@ -93,19 +102,18 @@ def main(folder):
             "history", "add", "--db", year, *[save(folder / f"{n % 20}.json", run_of(n, 0, samples=2)) for n in nights]
         )
     misses = []
-    base = None
-    for hosts, years in [(1, 1), (10, 1), (1, 10)]:
-        history = folder / "history.db"
-        copy_year(history, year, hosts, years)
-        figures = measure(folder, history)
-        base = base or figures
-        print(f"{NIGHTS * years} nights x {DEVICES * hosts} devices ({history.stat().st_size >> 20} MiB):")
+    small, large = folder / "small.db", folder / "large.db"
+    for hosts, years in [(10, 1), (1, 10)]:
+        copy_year(small, year, 1, 1)
+        copy_year(large, year, hosts, years)
+        base, figures = measure(folder, small, large)
+        print(f"{NIGHTS} nights x {DEVICES} devices, then {NIGHTS * years} x {DEVICES * hosts}:")
         for name, values in figures.items():
-            units = ["s", "s of processor", "MiB"]
             growths = [value / first for value, first in zip(values, base[name], strict=True)]
-            cells = [f"{v:.2f} {unit} ({g:.1f}x)" for v, unit, g in zip(values, units, growths, strict=False)]
+            columns = zip(base[name], values, ["s", "s of processor", "MiB"], growths, strict=False)
+            cells = [f"{first:.2f} to {value:.2f} {unit} ({growth:.1f}x)" for first, value, unit, growth in columns]
             print(f"  {name:5}", ", ".join(cells), flush=True)
-            if figures is base and values[0] >= TARGET_SECONDS[name]:
+            if base[name][0] >= TARGET_SECONDS[name]:
                 misses.append(f"{name} took {TARGET_SECONDS[name]} s or more")
             if max(growths[1:] or growths) > SLACK * hosts * years:
                 misses.append(f"{name} grew faster than the data")
