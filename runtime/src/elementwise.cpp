@@ -63,7 +63,8 @@ std::string list_operands(const std::vector<Named<Value>>& operands, detail::Sou
   std::string list;
   for (std::size_t position = 0; position < operands.size(); ++position) {
     const Dtype& dtype = operands[position].value.dtype();
-    const std::string stored = fmt::format("GaStored_{}", operands[position].name);
+    // Without the suffix, the type of an operand "keyWords" would clash with the Words union of "key".
+    const std::string stored = fmt::format("GaStored_{}_t", operands[position].name);
     source.define_type(stored, dtype);
     doubles |= dtype.holds_float64();
     list += fmt::format(" X({}, {}, {}, {}, {})", operands[position].name, stored, is_half(dtype) ? "float" : stored,

@@ -63,6 +63,11 @@ TEST_F(Views, AWeakNumberFollowsTheOperandsAndNotTheResult) {
   EXPECT_EQ(elementwise("sizeof(s)", {{"a", floats}, {"s", 0.1}}, {.dtype = Dtype::of<int>()}).item<int>(), 4);
 }
 
+TEST_F(Views, OperandNamesDoNotClashWithGeneratedOnes) {
+  const Array items = counting(cached_context(), {3});
+  EXPECT_THAT(elementwise("key + keyWords", {{"key", items}, {"keyWords", items}}).get<int>(), ElementsAre(0, 2, 4));
+}
+
 TEST_F(Views, MemoryCanBeDroppedBehindAHold) {
   const Context context = cached_context();
   const Array texels = counting(context, {2, 2});
