@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "array_access.hpp"
 #include "context_state.hpp"
 #include "evaluate.hpp"
 #include "gpuassay/error.hpp"
@@ -36,7 +37,7 @@ std::string expression_of(char symbol, const Dtype& dtype) {
 // Gives `expression` the value that it has once stored as `dtype`.
 std::string narrowed(const std::string& expression, const Dtype& dtype) {
   if (dtype.kind() == Kind::boolean) return "(" + expression + ") != 0";
-  if (dtype.kind() == Kind::floating && dtype.size() == 2) return "ga_from_half(ga_to_half(" + expression + "))";
+  if (detail::is_float16(dtype)) return "ga_from_half(ga_to_half(" + expression + "))";
   return "(" + dtype.device_name() + ")(" + expression + ")";
 }
 

@@ -53,6 +53,11 @@ void require_writable(const Array& array, std::string_view what) {
                                   to_string(array.layout().strides())));
 }
 
+void require_one_result_type(const std::optional<Array>& out, const std::optional<Dtype>& dtype) {
+  if (!out || !dtype || out->dtype() == *dtype) return;
+  throw ArgumentError(fmt::format("`out` is a {}, but `dtype` is {}", out->describe(), dtype->name()));
+}
+
 Array temporary_copy(const Queue& queue, const Array& array, Order order) {
   Array copy = allocate_array(queue, Layout(array.dtype(), array.shape(), order), "temporary copy");
   copy.assign(array);

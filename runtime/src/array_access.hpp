@@ -13,6 +13,10 @@ inline Dtype word_of(const Dtype& dtype) {
   return Dtype::number(Dtype::Kind::unsigned_integer, dtype.alignment());
 }
 
+inline bool is_float16(const Dtype& dtype) {
+  return dtype.kind() == Dtype::Kind::floating && dtype.size() == 2;
+}
+
 /// Where the first element is in the whole allocation.
 inline std::size_t start_of(const Array& array) {
   return array.buffer().offset() + array.offset();
@@ -34,6 +38,9 @@ bool coincide(const Array& left, const Array& right);
 
 /// An ArgumentError about `what`, unless every position of the array has memory of its own.
 void require_writable(const Array& array, std::string_view what);
+
+/// An ArgumentError if a call names both an output and a result type, and they disagree.
+void require_one_result_type(const std::optional<Array>& out, const std::optional<Dtype>& dtype);
 
 /// A contiguous copy that is made on `queue`, and bound to it.
 Array temporary_copy(const Queue& queue, const Array& array, Order order = Order::c);

@@ -29,10 +29,6 @@ bool are_packed_alike(const Layout& left, const Layout& right) {
          (left.is_contiguous(Order::fortran) && right.is_contiguous(Order::fortran));
 }
 
-bool is_packed(const Layout& layout) {
-  return are_packed_alike(layout, layout);
-}
-
 }  // namespace
 
 Array Array::copy(Order order) const {
@@ -43,7 +39,7 @@ Array Array::copy(Order order) const {
 
 Array Array::astype(const Dtype& new_dtype) const {
   if (new_dtype != dtype()) return elementwise("a", {{"a", *this}}, {.dtype = new_dtype});
-  return copy(layout_.is_contiguous() || !is_packed(layout_) ? Order::c : Order::fortran);
+  return copy(detail::order_to_keep(layout_));
 }
 
 void Array::assign(const Array& source) const {
@@ -69,7 +65,7 @@ void Array::set(const HostView& host) const {
     throw ArgumentError(fmt::format("cannot set a {} from host data of {} with shape {}; convert it first", describe(),
                                     host.layout.dtype().name(), detail::to_string(host.layout.shape())));
   }
-  if (!is_packed(layout_)) {
+  if (!detail::is_packed(layout_)) {
     detail::require_writable(*this, "the array");
     const Array packed = detail::allocate_array(queue(), Layout(dtype(), shape()), "temporary copy");
     packed.set(host);
@@ -89,7 +85,7 @@ void Array::read(std::span<std::byte> host) const {
   }
   if (layout_.is_contiguous()) {
     detail::bytes_of(*this).read(host);
-  } else if (is_packed(layout_)) {
+  } else if (detail::is_packed(layout_)) {
     std::vector<std::byte> packed(host.size());
     detail::bytes_of(*this).read(packed);
     detail::copy_on_host(host.data(), Layout(dtype(), shape()), {packed.data(), layout_});

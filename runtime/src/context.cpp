@@ -5,6 +5,7 @@
 #include "context_state.hpp"
 #include "gpuassay/error.hpp"
 #include "process_state.hpp"
+#include "strides.hpp"
 
 namespace gpuassay {
 namespace detail {
@@ -89,8 +90,7 @@ Array Context::empty(const Dtype& dtype, const Shape& shape, Order order) const 
 }
 
 Array Context::array(const HostView& host) const {
-  const bool fortran = !host.layout.is_contiguous() && host.layout.is_contiguous(Order::fortran);
-  Array made = empty(host.layout.dtype(), host.layout.shape(), fortran ? Order::fortran : Order::c);
+  Array made = empty(host.layout.dtype(), host.layout.shape(), detail::order_to_keep(host.layout));
   made.set(host);
   return made;
 }

@@ -41,10 +41,6 @@ struct Evaluation {
   std::size_t rank = usual_rank;
 };
 
-bool is_half(const Dtype& dtype) {
-  return dtype.kind() == Kind::floating && dtype.size() == 2;
-}
-
 // The elements that a work-item takes at once: as many of the widest type as fill a vector. Structs are not packed.
 std::size_t pack_width(const Evaluation& evaluation) {
   std::size_t width = vector_bytes;
@@ -67,8 +63,9 @@ std::string list_operands(const std::vector<Named<Value>>& operands, detail::Sou
     const std::string stored = fmt::format("GaStored_{}_t", operands[position].name);
     source.define_type(stored, dtype);
     doubles |= dtype.holds_float64();
-    list += fmt::format(" X({}, {}, {}, {}, {})", operands[position].name, stored, is_half(dtype) ? "float" : stored,
-                        is_half(dtype) ? "ga_from_half" : "GA_AS_IS", position);
+    list += fmt::format(" X({}, {}, {}, {}, {})", operands[position].name, stored,
+                        detail::is_float16(dtype) ? "float" : stored,
+                        detail::is_float16(dtype) ? "ga_from_half" : "GA_AS_IS", position);
   }
   return list;
 }
@@ -83,7 +80,7 @@ std::string write_source(const Evaluation& evaluation) {
   source.define("GA_ARRAY_COUNT", evaluation.arrays.size());
   source.define("GA_WIDTH", pack_width(evaluation));
   source.define("GA_RANK", evaluation.rank);
-  if (is_half(result)) {
+  if (detail::is_float16(result)) {
     source.define("GA_ROUNDS_DOUBLE_TO_HALF", doubles ? 1 : 0);
     source.define("GA_STORE", doubles ? "ga_double_to_half" : "ga_to_half");
   } else {
@@ -302,10 +299,7 @@ Array detail::evaluate_dense(char symbol, std::string (*expression)(char, const 
 Array elementwise(const std::string& expression, const std::vector<NamedOperand>& operands,
                   const ElementwiseOptions& options) {
   require_distinct_names(operands);
-  if (options.out && options.dtype && options.out->dtype() != *options.dtype) {
-    throw ArgumentError(
-        fmt::format("`out` is a {}, but `dtype` is {}", options.out->describe(), options.dtype->name()));
-  }
+  detail::require_one_result_type(options.out, options.dtype);
   std::vector<detail::OperandView> views;
   views.reserve(operands.size());
   for (const auto& [name, value] : operands) {

@@ -10,6 +10,7 @@
 #include "context_state.hpp"
 #include "gpuassay/error.hpp"
 #include "launch_grid.hpp"
+#include "strides.hpp"
 #include "texture_state.hpp"
 
 namespace gpuassay {
@@ -34,7 +35,7 @@ class Staging {
     auto copy = std::find_if(copies_.begin(), copies_.end(),
                              [&](const Copy& other) { return detail::coincide(other.original, array); });
     if (copy == copies_.end()) {
-      const Order order = array.layout().is_contiguous(Order::fortran) ? Order::fortran : Order::c;
+      const Order order = detail::order_to_keep(array.layout());
       copy = copies_.insert(copy, {array, detail::temporary_copy(queue_, array, order), false});
     }
     copy->written |= !signature_.parameters[position].read_only;
@@ -59,8 +60,7 @@ class Staging {
     // A type's alignment divides its size, and is at most a vector's.
     const std::size_t size = parameter.size == 0 ? array.dtype().size() : parameter.size;
     const std::size_t alignment = std::max(queue_.device_info().slice_alignment, std::gcd(size, std::size_t{16}));
-    const bool packed = array.layout().is_contiguous() || array.layout().is_contiguous(Order::fortran);
-    return packed && detail::start_of(array) % alignment == 0;
+    return detail::is_packed(array.layout()) && detail::start_of(array) % alignment == 0;
   }
 
   // Copying back would undo what the kernel wrote through another argument.

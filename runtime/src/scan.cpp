@@ -177,7 +177,7 @@ Array readable_line(const Array& array, const Array& out, bool may_coincide) {
 void require_types(const DeviceInfo& device, const detail::ScanTypes& types) {
   for (const Dtype* dtype : {&types.input, &types.value}) {
     detail::require_dtype_support(device, *dtype);
-    if (dtype->kind() == Kind::floating && dtype->size() == 2) {
+    if (detail::is_float16(*dtype)) {
       throw Unsupported("scans do not take float16; convert it first with astype");
     }
   }
@@ -199,10 +199,7 @@ void require_options(const Array& input, const ScanOptions& options) {
   if (options.out) {
     require_companion(input, *options.out, "`out`");
     detail::require_writable(*options.out, "`out`");
-    if (options.dtype && *options.dtype != options.out->dtype()) {
-      throw ArgumentError(
-          fmt::format("`out` is a {}, but `dtype` is {}", options.out->describe(), options.dtype->name()));
-    }
+    detail::require_one_result_type(options.out, options.dtype);
   }
   if (options.heads) {
     require_companion(input, *options.heads, "`heads`");

@@ -21,6 +21,16 @@ struct Reach {
 /// With a `period`, axes whose strides are multiples of it are left out.
 Reach reach(const Layout& layout, std::int64_t period = 0);
 
+/// Whether the elements lie without gaps, in either order.
+inline bool is_packed(const Layout& layout) {
+  return layout.is_contiguous() || layout.is_contiguous(Order::fortran);
+}
+
+/// The order for a copy: Fortran's if that is the only one in which the layout is contiguous, and else C's.
+inline Order order_to_keep(const Layout& layout) {
+  return !layout.is_contiguous() && layout.is_contiguous(Order::fortran) ? Order::fortran : Order::c;
+}
+
 /// False if two positions might share memory, as in a broadcast view.
 bool has_distinct_elements(const Layout& layout);
 
