@@ -10,6 +10,7 @@
 #include "declarations.hpp"
 #include "gpuassay/byte_size.hpp"
 #include "identifier.hpp"
+#include "rounding.hpp"
 
 namespace gpuassay {
 
@@ -26,10 +27,6 @@ struct Dtype::Description {
 namespace {
 
 constexpr std::size_t max_struct_bytes = 64 * KiB;
-
-std::size_t round_up(std::size_t value, std::size_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
 
 }  // namespace
 
@@ -83,7 +80,7 @@ Dtype Dtype::structure(const std::string& name, const std::vector<Field>& fields
     if (!names.insert(field.name).second) {
       throw ArgumentError(fmt::format("struct {} has two fields named {}", name, field.name));
     }
-    made.size = round_up(made.size, field.dtype.alignment());
+    made.size = detail::round_up(made.size, field.dtype.alignment());
     if (field.count == 0 || field.count > (max_struct_bytes - made.size) / field.dtype.size()) {
       throw ArgumentError(fmt::format("struct {}, field {}: the count must be at least 1, and a struct at most {}",
                                       name, field.name, format_bytes(max_struct_bytes)));
@@ -95,7 +92,7 @@ Dtype Dtype::structure(const std::string& name, const std::vector<Field>& fields
     const std::string extent = field.count > 1 ? fmt::format("[{}]", field.count) : "";
     members += fmt::format(" {} {}{};", field.dtype.device_name(), field.name, extent);
   }
-  made.size = round_up(made.size, made.alignment);
+  made.size = detail::round_up(made.size, made.alignment);
   detail::append_declarations(
       made.declaration, fmt::format("{2}{0}\n#define GA_DECLARED_{0}\ntypedef struct {{{1} }} {0};\n{3}", name, members,
                                     detail::declaration_start, detail::declaration_end));

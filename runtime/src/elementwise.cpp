@@ -11,6 +11,7 @@
 #include "evaluate.hpp"
 #include "identifier.hpp"
 #include "promotion.hpp"
+#include "rounding.hpp"
 #include "strides.hpp"
 
 namespace gpuassay {
@@ -149,8 +150,7 @@ std::vector<std::int64_t> describe_axes(Evaluation& evaluation) {
 void run(detail::BuiltinLaunch& arguments, backend::Kernel& kernel, const Array& out, std::size_t width,
          std::size_t most_groups = SIZE_MAX) {
   const std::size_t group_size = std::min(preferred_group_size, kernel.limits().max_group_size);
-  const std::size_t per_group = group_size * width;
-  const std::size_t groups = (static_cast<std::size_t>(out.size()) + per_group - 1) / per_group;
+  const std::size_t groups = detail::divide_up(out.size(), group_size * width);
   arguments.run(kernel, std::min(groups, most_groups), group_size);
 }
 

@@ -10,6 +10,7 @@
 #include "context_state.hpp"
 #include "gpuassay/error.hpp"
 #include "launch_grid.hpp"
+#include "rounding.hpp"
 #include "strides.hpp"
 #include "texture_state.hpp"
 
@@ -88,7 +89,7 @@ void require_local_memory(const DeviceInfo& device, const detail::KernelState& k
                           const BoundArguments& arguments) {
   std::size_t total = kernel.kernel->limits().static_local_bytes + std::min(shared_bytes, device.memory_bytes);
   for (const auto& argument : arguments) {
-    total += (argument->local_bytes + local_memory_alignment - 1) / local_memory_alignment * local_memory_alignment;
+    total += detail::round_up(argument->local_bytes, local_memory_alignment);
   }
   if (total <= device.local_memory_bytes) return;
   throw ArgumentError(fmt::format("kernel \"{}\" needs {} bytes of local memory, and {} has {}", kernel.signature.name,

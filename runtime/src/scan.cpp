@@ -7,6 +7,7 @@
 #include "array_access.hpp"
 #include "context_state.hpp"
 #include "gpuassay/error.hpp"
+#include "rounding.hpp"
 #include "scan_plan.hpp"
 #include "strides.hpp"
 
@@ -75,9 +76,7 @@ class Scanner {
  private:
   std::int64_t span() const { return static_cast<std::int64_t>(plan_.span); }
 
-  std::size_t groups_for(const Level& level) const {
-    return static_cast<std::size_t>((level.in.size() + span() - 1) / span());
-  }
+  std::size_t groups_for(const Level& level) const { return detail::divide_up(level.in.size(), plan_.span); }
 
   backend::Kernel& kernel(const std::string& name) const {
     return queue_.state().builtins.get(queue_.state(), key_, name, [&] {

@@ -9,6 +9,7 @@
 #include "builtin_kernel.hpp"
 #include "gpuassay/byte_size.hpp"
 #include "gpuassay/error.hpp"
+#include "rounding.hpp"
 
 namespace gpuassay {
 namespace {
@@ -43,10 +44,6 @@ constexpr std::size_t chunks_per_core = 4;
 constexpr std::size_t smallest_chunk = 4096;
 constexpr std::size_t fewest_bytes_for_chunks = MiB;
 
-std::size_t divide_up(std::size_t value, std::size_t divisor) {
-  return (value + divisor - 1) / divisor;
-}
-
 ScanPath choose_path(const DeviceInfo& device, ScanPath wanted, std::size_t bytes) {
   const std::vector<ScanPath> paths = scan_paths(device);
   if (wanted == ScanPath::automatic) {
@@ -72,7 +69,7 @@ void shape_tile(detail::ScanPlan& plan, const DeviceInfo& device, const detail::
     throw Unsupported(fmt::format("{} has too small a work-group for a scan of {}-byte items", device.id, item_bytes));
   }
   plan.span = plan.threads * plan.row_packs * plan.pack_items;
-  plan.descriptor_cells = divide_up(divide_up(item_bytes, 4), sector_cells) * sector_cells;
+  plan.descriptor_cells = detail::round_up(detail::divide_up(item_bytes, 4), sector_cells);
 }
 
 bool has_vector_type(const Dtype& dtype) {
