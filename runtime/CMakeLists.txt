@@ -13,6 +13,7 @@ add_library(
   src/device.cpp
   src/dtype.cpp
   src/elementwise.cpp
+  src/elementwise_kernel.cpp
   src/includes.cpp
   src/kernel.cpp
   src/launch_grid.cpp

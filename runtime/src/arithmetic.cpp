@@ -6,6 +6,7 @@
 
 #include "array_access.hpp"
 #include "context_state.hpp"
+#include "elementwise_kernel.hpp"
 #include "evaluate.hpp"
 #include "gpuassay/error.hpp"
 #include "promotion.hpp"

@@ -19,11 +19,4 @@ struct OperandView {
 Array evaluate(std::string_view expression, std::span<const OperandView> operands, const std::optional<Array>& out,
                const std::optional<Dtype>& dtype, std::string_view preamble = {});
 
-/// Whether two arrays have one number type and shape, are in one context, and lie as a whole new array would.
-bool are_alike_and_dense(const Array& left, const Array& right);
-
-/// For such arrays, a new one of their type with `expression()` of each `a` and `b`. `symbol` stands for that
-/// expression, which is asked for only once for each type.
-Array evaluate_dense(char symbol, std::string (*expression)(char, const Dtype&), const Array& left, const Array& right);
-
 }  // namespace gpuassay::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+// The kernels of elementwise expressions: their source, and their launch on operands that have been checked.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpuassay/array.hpp"
+
+namespace gpuassay::detail {
+
+/// Most layouts merge to this many axes or fewer, and so share one program.
+inline constexpr std::size_t usual_rank = 4;
+
+template <class Value>
+struct Named {
+  std::string_view name;
+  const Value& value;
+};
+
+/// One evaluation, with its arrays broadcast to the output's shape.
+struct Evaluation {
+  std::string_view expression;
+  std::string_view preamble;
+  const Array& out;
+  std::vector<Named<Array>> arrays = {};
+  std::vector<Named<Scalar>> scalars = {};
+  std::size_t rank = usual_rank;
+};
+
+/// Enqueues the evaluation on its output's queue. An empty one is only built.
+void launch(Evaluation& evaluation);
+
+/// Whether two arrays have one number type and shape, are in one context, and lie as a whole new array would.
+bool are_alike_and_dense(const Array& left, const Array& right);
+
+/// For such arrays, a new one of their type with `expression()` of each `a` and `b`. `symbol` stands for that
+/// expression, which is asked for only once for each type.
+Array evaluate_dense(char symbol, std::string (*expression)(char, const Dtype&), const Array& left, const Array& right);
+
+}  // namespace gpuassay::detail
