@@ -3,19 +3,9 @@
 #include <limits>
 #include <thread>
 
-#include "vocabulary.hpp"
+#include "launches.hpp"
 
 namespace gpuassay::cases {
-namespace {
-
-HostArray inverted(HostArray whole, std::size_t start, std::size_t stop) {
-  for (std::byte& byte : whole.bytes().subspan(start, stop - start)) {
-    byte = ~byte;
-  }
-  return whole;
-}
-
-}  // namespace
 
 GPUASSAY_CASE(buffer, slice, Grid().quick({{"placement", {"device", "host"}}, {"start", {0, 1, 4, 1024}}})) {
   const auto start = static_cast<std::size_t>(number("start"));
@@ -35,7 +25,7 @@ GPUASSAY_CASE(buffer, slice_in_kernel, Grid().quick({{"placement", {"device", "h
   const Buffer whole = context().buffer(4000, text("placement") == "host" ? Placement::host : Placement::device);
   whole.write(host.bytes());
   kernel(embedded("basic.cl"), "invert")(1024, whole.slice(start, start + 1024));
-  expect_equal(whole, inverted(host, start, start + 1024).bytes());
+  expect_equal(whole, inverted(host, start).bytes());
 }
 
 GPUASSAY_CASE(buffer, far_slice, Grid().quick({sizes({36864000})}).needs(arrays(2))) {
@@ -45,7 +35,7 @@ GPUASSAY_CASE(buffer, far_slice, Grid().quick({sizes({36864000})}).needs(arrays(
   const Buffer tail = whole.slice(start);
   EXPECT_EQ(tail.nbytes(), host.bytes().size() - start);
   kernel(embedded("basic.cl"), "invert")(1024, tail);
-  expect_equal(whole, inverted(host, start, start + 1024).bytes());
+  expect_equal(whole, inverted(host, start).bytes());
 }
 
 GPUASSAY_CASE(buffer, slice_of_slice, Grid().quick({{"start", {3, 1024}}})) {
@@ -54,7 +44,7 @@ GPUASSAY_CASE(buffer, slice_of_slice, Grid().quick({{"start", {3, 1024}}})) {
   const Buffer whole = context().buffer(host.bytes());
   const Buffer inner = whole.slice(2048, 6144).slice(start, start + 1024);
   kernel(embedded("basic.cl"), "invert")(1024, inner);
-  expect_equal(whole, inverted(host, 2048 + start, 3072 + start).bytes());
+  expect_equal(whole, inverted(host, 2048 + start).bytes());
 }
 
 GPUASSAY_CASE(buffer, slice_outlives_parent, Grid()) {

@@ -35,6 +35,14 @@ struct Located {
   }
 };
 
+/// What `invert` makes of `whole` with 1024 work-items, given the bytes from `start`.
+inline HostArray inverted(HostArray whole, std::size_t start) {
+  for (std::byte& byte : whole.bytes().subspan(start, 1024)) {
+    byte = ~byte;
+  }
+  return whole;
+}
+
 /// What `look_up` gives for 1024 work-items.
 inline HostArray looked_up(const HostArray& table, const std::array<int, 4>& primes = {2, 3, 5, 7}) {
   return tabulate(int32, 1024, [&](std::int64_t index) {

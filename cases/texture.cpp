@@ -30,23 +30,11 @@ class TextureCase : public Fixture {
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(TextureCase, texture, format,
-                   Grid()
-                       .quick({{"kind", {"2d"}}, every_format, {"channels", {1, 4}}})
-                       .quick({{"kind", {"linear", "2d", "3d"}}, {"format", {"float32"}}, {"channels", {1, 2, 4}}})
-                       .full({{"kind", {"linear", "2d", "3d"}}, every_format, {"channels", {1, 2, 4}}})) {
+GPUASSAY_CASE_WITH(TextureCase, texture, format, formats_grid()) {
   check_uploaded();
 }
 
-GPUASSAY_CASE_WITH(
-    TextureCase, texture, sampler,
-    Grid()
-        .quick({{"kind", {"2d", "3d"}}, every_filter, every_address, {"format", {"float32"}}, {"channels", {4}}})
-        .full({{"kind", {"2d", "3d"}},
-               every_filter,
-               every_address,
-               {"format", {"float32", "unorm8", "snorm16"}},
-               {"channels", {1, 4}}})) {
+GPUASSAY_CASE_WITH(TextureCase, texture, sampler, samplers_grid()) {
   check_uploaded();
 }
 

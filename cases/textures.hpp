@@ -15,6 +15,23 @@ inline const Axis every_filter{"filter", {"nearest", "linear"}};
 inline const Axis every_address{
     "address", {"clamp", "border", "clamp_normalized", "border_normalized", "wrap_normalized", "mirror_normalized"}};
 
+inline Grid formats_grid() {
+  return Grid()
+      .quick({{"kind", {"2d"}}, every_format, {"channels", {1, 4}}})
+      .quick({{"kind", {"linear", "2d", "3d"}}, {"format", {"float32"}}, {"channels", {1, 2, 4}}})
+      .full({{"kind", {"linear", "2d", "3d"}}, every_format, {"channels", {1, 2, 4}}});
+}
+
+inline Grid samplers_grid() {
+  return Grid()
+      .quick({{"kind", {"2d", "3d"}}, every_filter, every_address, {"format", {"float32"}}, {"channels", {4}}})
+      .full({{"kind", {"2d", "3d"}},
+             every_filter,
+             every_address,
+             {"format", {"float32", "unorm8", "snorm16"}},
+             {"channels", {1, 4}}});
+}
+
 /// Random texels of odd extents, and reads of them to compare. Axes that a grid lacks mean a 2D float32 texture
 /// of one channel, with the nearest filter and clamping.
 struct TextureProbe {

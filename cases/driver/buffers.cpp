@@ -4,8 +4,8 @@
 #include <map>
 #include <thread>
 
+#include "launches.hpp"
 #include "raw/opencl.hpp"
-#include "vocabulary.hpp"
 
 namespace gpuassay::cases {
 namespace {
@@ -37,12 +37,9 @@ class BufferCase : public raw::OpenClCase {
   }
 
   /// Inverts 1024 bytes through a kernel, and gives what `host` then becomes.
-  HostArray invert(const Object& part, HostArray host, std::size_t origin) const {
+  HostArray invert(const Object& part, const HostArray& host, std::size_t origin) const {
     driver().launch(driver().build(embedded("basic.cl")), "invert", {1024}, {256}, {Argument::handle(part)});
-    for (std::byte& byte : host.bytes().subspan(origin, 1024)) {
-      byte = ~byte;
-    }
-    return host;
+    return inverted(host, origin);
   }
 
  private:

@@ -11,26 +11,12 @@ const std::vector<std::string> texture_users{"texture/*", "driver/texture*", "dr
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(TextureCase, driver, texture_format,
-                   Grid()
-                       .quick({{"kind", {"2d"}}, every_format, {"channels", {1, 4}}})
-                       .quick({{"kind", {"linear", "2d", "3d"}}, {"format", {"float32"}}, {"channels", {1, 2, 4}}})
-                       .full({{"kind", {"linear", "2d", "3d"}}, every_format, {"channels", {1, 2, 4}}})
-                       .explains(texture_users)) {
+GPUASSAY_CASE_WITH(TextureCase, driver, texture_format, formats_grid().explains(texture_users)) {
   const TextureProbe probe(parameters(), inputs());
   probe.expect_reads(read_uploaded(probe), info());
 }
 
-GPUASSAY_CASE_WITH(
-    TextureCase, driver, texture_sampler,
-    Grid()
-        .quick({{"kind", {"2d", "3d"}}, every_filter, every_address, {"format", {"float32"}}, {"channels", {4}}})
-        .full({{"kind", {"2d", "3d"}},
-               every_filter,
-               every_address,
-               {"format", {"float32", "unorm8", "snorm16"}},
-               {"channels", {1, 4}}})
-        .explains(texture_users)) {
+GPUASSAY_CASE_WITH(TextureCase, driver, texture_sampler, samplers_grid().explains(texture_users)) {
   const TextureProbe probe(parameters(), inputs());
   probe.expect_reads(read_uploaded(probe), info());
 }
