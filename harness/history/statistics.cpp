@@ -26,14 +26,6 @@ double quantile(std::span<const double> sorted_values, double share) {
   return std::lerp(sorted_values[below], sorted_values[above], rank - static_cast<double>(below));
 }
 
-double median(std::span<const double> values) {
-  if (values.empty()) return 0;
-  std::vector<double> copy(values.begin(), values.end());
-  const auto middle = copy.begin() + static_cast<std::ptrdiff_t>(copy.size() / 2);
-  std::nth_element(copy.begin(), middle, copy.end());
-  return copy.size() % 2 == 1 ? *middle : (*middle + *std::max_element(copy.begin(), middle)) / 2;
-}
-
 Interval quantile_interval(std::span<const double> sorted_values, double share) {
   if (sorted_values.empty()) return {};
   // How many samples lie below the true quantile is binomial.

@@ -3,6 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "protocol/median.hpp"
+
 namespace gpuassay::history {
 
 /// An estimate with its 95% interval.
@@ -17,7 +19,7 @@ std::vector<double> sorted(std::span<const double> values);
 /// The value that a share of the sorted values lie below, between the two nearest. 0 if there are none.
 double quantile(std::span<const double> sorted_values, double share);
 
-double median(std::span<const double> values);
+using protocol::median;
 
 /// A quantile with an interval from the ranks alone, which holds for any distribution.
 Interval quantile_interval(std::span<const double> sorted_values, double share);

@@ -3,17 +3,14 @@
 #include <algorithm>
 #include <map>
 
+#include "protocol/median.hpp"
 #include "supervisor/interruption.hpp"
 
 namespace gpuassay::supervisor {
 namespace {
 
 using protocol::Measurement;
-
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
+using protocol::median;
 
 // A worker need not send its samples.
 std::vector<double> samples_of(const Measurement& measured) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "protocol/median.hpp"
+
 namespace gpuassay::timing {
 
 Estimate estimate(std::vector<double> samples) {
@@ -12,7 +14,7 @@ Estimate estimate(std::vector<double> samples) {
   // How many samples lie below the true median is binomial, with a deviation of half the root of the count.
   const double reach = 1.96 * std::sqrt(static_cast<double>(count)) / 2;
   const auto outside = static_cast<std::size_t>(std::max(0.0, (static_cast<double>(count) - 1) / 2 - reach));
-  return {(samples[(count - 1) / 2] + samples[count / 2]) / 2, samples[outside], samples[count - 1 - outside]};
+  return {protocol::median(samples), samples[outside], samples[count - 1 - outside]};
 }
 
 Samples sample(const StoppingRule& rule, const std::function<std::optional<double>()>& take,
