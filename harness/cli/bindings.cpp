@@ -122,7 +122,7 @@ void Bindings::add_python_suite(const std::string& binding, const std::string& t
   }
 
   // This request greets first and imports afterwards, which tells a bad interpreter from a bad binding.
-  Conversation worker(suite.command, suite.environment, {.command = "import"}, listing_seconds);
+  Conversation worker(suite.command, {}, {.command = "import"}, listing_seconds);
   std::optional<protocol::Problem> problem;
   while (const auto record = worker.next()) {
     if (const auto* said = std::get_if<protocol::Problem>(&*record)) problem = *said;

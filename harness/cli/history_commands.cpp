@@ -182,7 +182,7 @@ void add_nightly(CLI::App& app, Action& action) {
 
 }  // namespace
 
-void add_history_commands(CLI::App& app, const std::string& /*program*/, Action& action) {
+void add_history_commands(CLI::App& app, Action& action) {
   add_compare(app, action);
 #if GPUASSAY_WITH_HISTORY
   add_history(app, action);

@@ -20,8 +20,8 @@ int run(int argument_count, char** arguments) {
 
   Action action;
   add_check_commands(app, arguments[0], action);
-  add_watch_command(app, arguments[0], action);
-  add_history_commands(app, arguments[0], action);
+  add_watch_command(app, action);
+  add_history_commands(app, action);
   try {
     app.parse(argument_count, arguments);
   } catch (const CLI::ParseError& error) {

@@ -45,8 +45,8 @@ inline std::string parse_path(const std::string& text) {
 /// Declares check, bench, devices and doctor. `program` is how this command was called.
 void add_check_commands(CLI::App& app, const std::string& program, Action& action);
 /// Declares compare, history, dashboard and nightly.
-void add_history_commands(CLI::App& app, const std::string& program, Action& action);
+void add_history_commands(CLI::App& app, Action& action);
 /// Declares watch.
-void add_watch_command(CLI::App& app, const std::string& program, Action& action);
+void add_watch_command(CLI::App& app, Action& action);
 
 }  // namespace gpuassay::cli

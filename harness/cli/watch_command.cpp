@@ -52,7 +52,7 @@ void add_options(CLI::App& command, watch::Options& options) {
 
 }  // namespace
 
-void add_watch_command(CLI::App& app, const std::string& /*program*/, Action& action) {
+void add_watch_command(CLI::App& app, Action& action) {
   const auto options = std::make_shared<watch::Options>();
   CLI::App* command = app.add_subcommand("watch", "Run any OpenCL or CUDA program under the memory ledger");
   command->positionals_at_end()->footer(

@@ -151,9 +151,8 @@ class Follower {
 
 Attempt attempt(const Batch& batch, const Settings& settings, const OutcomeListener& listener) {
   const Task& first = batch.front();
-  Environment environment = first.target->environment;
-  environment.insert(first.suite->environment.begin(), first.suite->environment.end());
-  Conversation worker(first.suite->command, environment, make_plan(batch, settings), settings.timeout_seconds);
+  Conversation worker(first.suite->command, first.target->environment, make_plan(batch, settings),
+                      settings.timeout_seconds);
   Follower follower(batch, listener);
   bool on_plan = true;
   while (on_plan) {

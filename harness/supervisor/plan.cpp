@@ -63,7 +63,7 @@ bool matches_any(const std::vector<std::string>& patterns, const std::string& na
 }
 
 void list_cases(Suite& suite, double timeout_seconds) {
-  Conversation worker(suite.command, suite.environment, {.command = "list"}, timeout_seconds);
+  Conversation worker(suite.command, {}, {.command = "list"}, timeout_seconds);
   std::set<std::string> names;
   while (auto record = worker.next()) {
     if (const auto* hello = std::get_if<protocol::Hello>(&*record)) {

@@ -14,7 +14,6 @@ namespace gpuassay::supervisor {
 struct Suite {
   std::vector<std::string> command;
   std::string binding = "cpp";
-  Environment environment = {};
   std::string version = {};  ///< The binding's, as its worker says.
   std::vector<protocol::CaseInfo> cases = {};
 };
