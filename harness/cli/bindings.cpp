@@ -137,9 +137,7 @@ void Bindings::add_python_suite(const std::string& binding, const std::string& t
 
   protocol::Result result{.name = start_.name, .status = Status::fail, .symptom = protocol::Symptom::error};
   if (!problem) {
-    const bool hung = worker.ending() == Conversation::Ending::timed_out;
-    result.status = hung ? Status::timeout : Status::crash;
-    result.symptom = hung ? protocol::Symptom::hang : protocol::Symptom::crash;
+    result = worker.breakdown(start_.name, "");
     problem = {fmt::format("{} does not import: the interpreter {}", suite.binding, ending), "rebuild or reinstall it"};
   }
   result.message = problem->cause;

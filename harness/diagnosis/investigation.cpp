@@ -72,8 +72,8 @@ std::vector<Outcome> call_witnesses(const Investigation& investigation, const st
   for (const Task& task : assign_targets(investigation.own_cases, {troubled.begin(), troubled.end()})) {
     const Place place{task.target, task.info->name};
     if (planned.contains(place)) continue;
-    if (task.info->name.starts_with("driver/") && task.info->tier == protocol::Tier::quick) raw.push_back(task);
-    if (!task.info->name.starts_with("driver/") && leads.contains(place)) twins.push_back(task);
+    if (protocol::is_raw_case(task.info->name) && task.info->tier == protocol::Tier::quick) raw.push_back(task);
+    if (!protocol::is_raw_case(task.info->name) && leads.contains(place)) twins.push_back(task);
   }
   supervisor::Settings own_sizes = investigation.settings;
   own_sizes.size.reset();

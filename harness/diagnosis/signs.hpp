@@ -13,7 +13,7 @@ namespace gpuassay::diagnosis {
 using Outcomes = std::vector<const supervisor::Outcome*>;
 
 inline bool is_raw(const supervisor::Outcome& outcome) {
-  return outcome.result.name.starts_with("driver/");
+  return protocol::is_raw_case(outcome.result.name);
 }
 
 inline bool has_passed(const supervisor::Outcome& outcome) {

@@ -153,7 +153,7 @@ void trace_bad_exits(supervisor::FirstPass& pass, const Settings& settings) {
   // Raw driver cases first, since they settle the blame; then the quickest to trace.
   std::stable_sort(pass.bad_exits.begin(), pass.bad_exits.end(), [](const auto& left, const auto& right) {
     const auto rank = [](const Batch& batch) {
-      return std::pair(!batch[0].info->name.starts_with("driver/"), batch.size());
+      return std::pair(!protocol::is_raw_case(batch[0].info->name), batch.size());
     };
     return rank(left.batch) < rank(right.batch);
   });

@@ -44,6 +44,11 @@ inline std::string topic_of(const std::string& name) {
   return name.substr(0, name.find('/', name.find('/') + 1));
 }
 
+/// Whether the case calls the driver directly, with no binding between.
+inline bool is_raw_case(const std::string& name) {
+  return name.starts_with("driver/");
+}
+
 struct Request {
   int protocol = version;
   std::string command = {};  ///< "devices", "list" or "run".

@@ -71,12 +71,8 @@ void accept_result(Outcome& outcome, protocol::Result result) {
 }
 
 protocol::Result describe_fault(const Conversation& worker, const std::string& log) {
-  const bool hung = worker.ending() == Ending::timed_out;
-  protocol::Result result{.status = hung ? Status::timeout : Status::crash,
-                          .symptom = hung ? Symptom::hang : Symptom::crash};
-  if (worker.has_finished()) result.symptom = Symptom::crash_at_exit;
-  result.message = "the worker " + worker.fault() + (worker.has_finished() ? " as it exited" : "") + quote_log(log);
-  return result;
+  const std::string when = worker.has_finished() ? " as it exited" : "";
+  return worker.breakdown("", "the worker " + worker.fault() + when + quote_log(log));
 }
 
 /// Follows one worker through its batch.

@@ -62,6 +62,14 @@ void Conversation::reply(bool go_on) {
   restart_clock();
 }
 
+protocol::Result Conversation::breakdown(std::string name, std::string message) const {
+  const bool hung = ending_ == Ending::timed_out;
+  return {.name = std::move(name),
+          .status = hung ? protocol::Status::timeout : protocol::Status::crash,
+          .symptom = hung ? protocol::Symptom::hang : protocol::Symptom::crash,
+          .message = std::move(message)};
+}
+
 std::string Conversation::take_log() {
   return protocol::clean_text(child_.take_log());
 }

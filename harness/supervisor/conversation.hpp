@@ -29,6 +29,8 @@ class Conversation {
   Ending ending() const { return ending_; }
   /// What the worker did wrong, such as "was killed by SIGSEGV".
   const std::string& fault() const { return fault_; }
+  /// After a fault, the result of what it was doing: a timeout if it was stopped, and otherwise a crash.
+  protocol::Result breakdown(std::string name, std::string message) const;
   /// Whether it started as a worker should.
   bool has_greeted() const { return greeted_; }
   /// Whether it had sent its last record, so that a fault was in its exit.

@@ -101,13 +101,9 @@ void run_probe(Probe& probe, double timeout_seconds) {
     throw std::runtime_error(
         fmt::format("gpuassay's own worker {} {}{}", cases_worker(), worker.fault(), quote_log(worker.take_log())));
   }
-  const bool hung = worker.ending() == Conversation::Ending::timed_out;
   const std::string cause = "the worker that listed its devices " + worker.fault() + quote_log(worker.take_log());
   probe.search.problems.push_back({cause, "reinstall, update or unregister that driver"});
-  probe.search.breakdown = {.name = "driver/list_devices",
-                            .status = hung ? protocol::Status::timeout : protocol::Status::crash,
-                            .symptom = hung ? protocol::Symptom::hang : protocol::Symptom::crash,
-                            .message = cause};
+  probe.search.breakdown = worker.breakdown("driver/list_devices", cause);
 }
 
 // A driver may be registered twice, and some loaders add their own folder to the one they are given. Such a

@@ -140,7 +140,7 @@ std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vect
     }
   }
   std::stable_partition(tasks.begin(), tasks.end(),
-                        [](const Task& task) { return task.info->name.starts_with("driver/"); });
+                        [](const Task& task) { return protocol::is_raw_case(task.info->name); });
   return tasks;
 }
 
