@@ -62,6 +62,7 @@ add_library(
   diagnosis/triage.cpp
   diagnosis/version_range.cpp
   reports/benchmark_report.cpp
+  reports/expectations_report.cpp
   reports/html_report.cpp
   reports/json_report.cpp
   reports/junit_report.cpp

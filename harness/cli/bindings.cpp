@@ -181,15 +181,4 @@ void Bindings::add_to(reports::Report& report, const std::vector<supervisor::Tas
   }
 }
 
-std::vector<std::pair<std::string, std::string>> flags_for(const CheckOptions& options, const Suite& suite) {
-  const std::vector<std::string>& command = suite.command;
-  if (command.size() == 1 && !options.suites.empty()) return {{"--suite", command[0]}};
-  if (command.size() == 1) return {{"--binding", suite.binding}};
-  std::vector<std::pair<std::string, std::string>> flags{{"--binding", suite.binding}};
-  if (options.python || std::getenv("GPUASSAY_PYTHON") != nullptr) flags.emplace_back("--python", command[0]);
-  if (command.back().starts_with("--twins="))
-    flags.emplace_back("--suite", fs::absolute(command.back().substr(command.back().find('=') + 1)));
-  return flags;
-}
-
 }  // namespace gpuassay::cli

@@ -4,7 +4,6 @@
 
 #include <deque>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "cli/commands.hpp"
@@ -49,8 +48,5 @@ class Bindings {
   supervisor::Target host_{{.id = "host"}, "", {}};
   protocol::CaseInfo start_{.name = "binding/start"};
 };
-
-/// The flags and values that choose a suite again, with paths as they were given.
-std::vector<std::pair<std::string, std::string>> flags_for(const CheckOptions& options, const supervisor::Suite& suite);
 
 }  // namespace gpuassay::cli

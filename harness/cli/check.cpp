@@ -148,7 +148,7 @@ class Run {
     }
     if (folder_) folder_->write(report_);
     if (options_.out) print("Reports are in " + protocol::clean_text(*options_.out) + "\n");
-    if (options_.write_expect) reports::write_file(*options_.write_expect, expectations_for(report_));
+    if (options_.write_expect) reports::write_file(*options_.write_expect, format_expectations(report_));
     if (verdict == reports::Verdict::nothing_checked && !options_.require_device) return nothing_checked;
     return verdict == reports::Verdict::passed ? all_is_well : something_failed;
   }

@@ -5,43 +5,22 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
-#include <map>
 
 #include "cli/arguments.hpp"
-#include "cli/bindings.hpp"
-#include "diagnosis/defects.hpp"
 #include "protocol/text.hpp"
 
 namespace gpuassay::cli {
 namespace {
 
+using supervisor::literal_pattern;
+
 constexpr std::array driver_variables{"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",    "OPENCL_LAYERS", "RUSTICL_ENABLE",
                                       "POCL_DEVICES",    "CUDA_VISIBLE_DEVICES", "GPUASSAY_NVRTC"};
-constexpr std::size_t reason_bytes = 200;
-
-// A pattern that matches just this name.
-std::string literal_pattern(const std::string& name) {
-  std::string pattern;
-  for (const char character : name) {
-    if (std::string_view("*?[\\").find(character) != std::string_view::npos) pattern += '\\';
-    pattern += character;
-  }
-  return pattern;
-}
 
 // So that the command works from any folder.
 std::string located(const std::string& program) {
   return program.find('/') == std::string::npos ? program
                                                 : std::filesystem::absolute(program).lexically_normal().string();
-}
-
-diagnosis::Defect defect_for(const supervisor::Task& task, const std::string& reason) {
-  const protocol::DeviceRecord& device = task.target->device;
-  return {.driver = literal_pattern(device.driver_name),
-          .binding = literal_pattern(task.suite->binding),
-          .architecture = literal_pattern(device.architecture),
-          .versions = diagnosis::VersionRange::exactly(device.driver_version),
-          .reason = protocol::first_line(reason, reason_bytes)};
 }
 
 // gpuassay itself, after the variables that choose its drivers and Python's packages.
@@ -55,10 +34,17 @@ std::string invocation(const CheckOptions& options, const supervisor::Suite& sui
   return command + shell_quoted(located(options.program));
 }
 
+// The flags that choose a suite again.
 std::string choice_of(const CheckOptions& options, const supervisor::Suite& suite) {
-  std::string text;
-  for (const auto& [flag, value] : flags_for(options, suite)) {
-    text += fmt::format(" {} {}", flag, shell_quoted(flag == "--binding" ? value : located(value)));
+  const std::vector<std::string>& command = suite.command;
+  if (command.size() == 1 && !options.suites.empty()) return " --suite " + shell_quoted(located(command[0]));
+  std::string text = " --binding " + shell_quoted(suite.binding);
+  if (command.size() == 1) return text;
+  if (options.python || std::getenv("GPUASSAY_PYTHON") != nullptr)
+    text += " --python " + shell_quoted(located(command[0]));
+  if (command.back().starts_with("--twins=")) {
+    const std::string twins = command.back().substr(command.back().find('=') + 1);
+    text += " --suite " + shell_quoted(located(std::filesystem::absolute(twins)));
   }
   return text;
 }
@@ -94,28 +80,6 @@ std::string rerun_command(const CheckOptions& options, const supervisor::Setting
   if (options.timeout_seconds) add("--timeout", fmt::format("{}", *options.timeout_seconds));
   if (!options.default_expect) command += " --no-default-expect";
   return protocol::clean_text(command);
-}
-
-std::string expectations_for(const reports::Report& report) {
-  std::vector<diagnosis::Defect> defects;
-  std::map<std::tuple<const supervisor::Target*, std::string, std::string>, std::size_t> places;
-  const auto add = [&](const supervisor::Outcome& outcome, const std::string& reason) {
-    const auto [place, is_new] =
-        places.emplace(std::tuple(outcome.task.target, outcome.task.suite->binding, reason), defects.size());
-    if (is_new) defects.push_back(defect_for(outcome.task, reason));
-    defects[place->second].cases.push_back(literal_pattern(outcome.result.name));
-  };
-  for (const diagnosis::Finding& finding : report.findings) {
-    for (const supervisor::Outcome* failure : finding.failures) {
-      add(*failure, finding.cause);
-    }
-  }
-  // What was known already stays, so the new file can take the place of the old.
-  for (const supervisor::Outcome& outcome : report.outcomes) {
-    const std::string& message = outcome.result.message;
-    if (outcome.result.status == protocol::Status::known) add(outcome, message.substr(0, message.find('\n')));
-  }
-  return diagnosis::format_defects(defects);
 }
 
 }  // namespace gpuassay::cli

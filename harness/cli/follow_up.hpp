@@ -1,11 +1,10 @@
 #pragma once
 
-// What a user can do with a finding.
+// The commands that show a finding again.
 
 #include <string>
 
 #include "cli/commands.hpp"
-#include "reports/report.hpp"
 
 namespace gpuassay::cli {
 
@@ -16,8 +15,5 @@ std::string rerun_command(const CheckOptions& options, const supervisor::Setting
 
 /// A shell command that only asks a suite for its cases.
 std::string listing_command(const CheckOptions& options, const supervisor::Suite& suite);
-
-/// The text of a known-defects file under which the report's failures would be `known`.
-std::string expectations_for(const reports::Report& report);
 
 }  // namespace gpuassay::cli

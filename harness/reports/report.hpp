@@ -45,6 +45,8 @@ std::string format_benchmark_json(const Report& report);
 std::string format_junit(const Report& report);
 /// The text of report.html, which needs no other file.
 std::string format_html(const Report& report);
+/// The text of a known-defects file under which the report's failures would be `known`.
+std::string format_expectations(const Report& report);
 /// The summary for a terminal or a pipe.
 std::string format_summary(const Report& report, bool colour);
 

@@ -62,6 +62,15 @@ bool matches_any(const std::vector<std::string>& patterns, const std::string& na
   return std::any_of(patterns.begin(), patterns.end(), [&](const auto& pattern) { return matches(pattern, name); });
 }
 
+std::string literal_pattern(const std::string& name) {
+  std::string pattern;
+  for (const char character : name) {
+    if (std::string_view("*?[\\").find(character) != std::string_view::npos) pattern += '\\';
+    pattern += character;
+  }
+  return pattern;
+}
+
 void list_cases(Suite& suite, double timeout_seconds) {
   Conversation worker(suite.command, {}, {.command = "list"}, timeout_seconds);
   std::set<std::string> names;

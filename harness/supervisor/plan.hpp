@@ -32,6 +32,8 @@ struct Selection {
 /// Whether a shell pattern matches a whole name. `*` matches slashes too.
 bool matches(const std::string& pattern, const std::string& name);
 bool matches_any(const std::vector<std::string>& patterns, const std::string& name);
+/// A pattern that matches just this name.
+std::string literal_pattern(const std::string& name);
 
 /// Asks the suite's worker for its cases. Throws std::runtime_error if it cannot say.
 void list_cases(Suite& suite, double timeout_seconds);
