@@ -32,6 +32,8 @@ Verdict verdict_of(const Report& report) {
   };
   if (!report.findings.empty() || any(protocol::is_failure)) return Verdict::failed;
   if (!report.complete) return Verdict::incomplete;
+  // A driver that broke while it was listed has a result, which may be `known`, though it gave no device.
+  if (report.devices.empty()) return Verdict::nothing_checked;
   const bool exercised = any([](protocol::Status status) {
     return status != protocol::Status::unsupported && status != protocol::Status::no_room;
   });

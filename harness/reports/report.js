@@ -40,7 +40,7 @@ function headRow(titles) {
 
 function drawHeader() {
   const failed = report.results.filter((result) => FAILURES.includes(result.status)).length;
-  const exercised = report.results.some((result) => ["pass", "known", "fixed"].includes(result.status));
+  const exercised = report.devices.length > 0 && report.results.some((result) => ["pass", "known", "fixed"].includes(result.status));
   let [verdict, tone] = exercised ? ["All is well", "good"] : ["No device was exercised", "notable"];
   if (!report.run.complete) [verdict, tone] = ["The run is incomplete", "bad"];
   if (report.findings.length > 0) {

@@ -83,3 +83,13 @@ def test_a_driver_that_breaks_while_listed_hides_no_other(gpuassay):
     known = gpuassay.folder / "known.toml"
     gpuassay.check("--filter", "memory/round_trip/1000", "--write-expect", known, **layer)
     assert gpuassay.check("--filter", "memory/round_trip/1000", "--expect", known, **layer).status == 0
+
+
+def test_a_listed_breakdown_of_the_only_driver_is_no_success(gpuassay):
+    gpuassay.use("oclgrind")
+    layer = {"OPENCL_LAYERS": gpuassay.build / "tests/libdefect_layer.so", "GPUASSAY_DEFECT": "listing_crashes"}
+    known = gpuassay.folder / "known.toml"
+    assert gpuassay.check("--write-expect", known, **layer).status == 1
+    run = gpuassay.check("--expect", known, **layer)
+    assert (run.status, run.statuses) == (77, {"driver/list_devices": "known"})
+    assert gpuassay.check("--expect", known, "--require-device", **layer).status == 1
