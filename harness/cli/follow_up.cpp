@@ -14,8 +14,8 @@ namespace {
 
 using supervisor::literal_pattern;
 
-constexpr std::array driver_variables{"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",    "OPENCL_LAYERS", "RUSTICL_ENABLE",
-                                      "POCL_DEVICES",    "CUDA_VISIBLE_DEVICES", "GPUASSAY_NVRTC"};
+constexpr std::array driver_variables{"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH",   "OPENCL_LAYERS",
+                                      "RUSTICL_ENABLE",  "POCL_DEVICES",      "CUDA_VISIBLE_DEVICES", "GPUASSAY_NVRTC"};
 
 // So that the command works from any folder.
 std::string located(const std::string& program) {

@@ -47,6 +47,11 @@ def test_a_fault_costs_one_case(gpuassay, group, status, said):
         assert said in rerun(gpuassay, finding).stdout
 
 
+def test_a_rerun_names_the_folder_of_drivers(gpuassay):
+    [finding] = gpuassay.misbehave("crash/third/3", OCL_ICD_VENDORS=None, OPENCL_VENDOR_PATH=gpuassay.vendors).findings
+    assert f"OPENCL_VENDOR_PATH={gpuassay.vendors} " in finding["rerun"]
+
+
 def test_noise_goes_to_each_cases_log(gpuassay):
     run = gpuassay.misbehave("crash/*")
     assert (gpuassay.out / run.results["crash/third/2"]["log"]).read_text() == "noise from 2\n"
