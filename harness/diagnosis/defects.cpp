@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "gpuassay/byte_size.hpp"
+#include "protocol/text.hpp"
 #include "supervisor/plan.hpp"
 
 namespace gpuassay::diagnosis {
@@ -116,6 +117,7 @@ class Reader {
       refuse(entry.source(), "this defect needs a driver or a binding");
     if (defect.cases.empty()) refuse(entry.source(), "this defect needs its cases");
     if (defect.reason.empty()) refuse(entry.source(), "this defect needs a reason");
+    defect.reason = protocol::clean_text(defect.reason);
     return defect;
   }
 

@@ -117,7 +117,7 @@ auto read_line(std::string_view line, Read read) {
     return read(parse(line));
   } catch (const std::exception& error) {
     throw std::runtime_error("malformed line \"" + clean_text(line.substr(0, 80)) +
-                             "\": " + clean_text(error.what()).substr(0, 200));
+                             "\": " + first_line(clean_text(error.what()), 200));
   }
 }
 

@@ -20,6 +20,11 @@ def test_a_listed_case_runs_and_is_known_or_fixed(gpuassay, content):
     assert run.results["crash/third/3"]["message"].startswith("café\n")
 
 
+def test_a_reason_stays_text(gpuassay):
+    run = gpuassay.misbehave("crash/third/4", *expect(gpuassay, LISTED.replace("café", r"see C:\bugs")))
+    assert r"see C:\x08ugs" in run.out
+
+
 @pytest.mark.parametrize("line", ['versions = "<1"', 'architecture = "sm_*"', 'binding = "cupy"', 'device = "Voodoo*"'])
 def test_a_defect_covers_only_what_it_names(gpuassay, line):
     assert gpuassay.misbehave("crash/third/3", *expect(gpuassay, LISTED + line)).status == 1

@@ -55,6 +55,15 @@ TEST(Protocol, PassesOverUnknownRecordsAndRefusesMalformedOnes) {
   EXPECT_THROW(protocol::decode_record(std::string(100000, '[')), std::runtime_error);
 }
 
+TEST(Protocol, QuotesAMalformedLineInWholeCharacters) {
+  std::string line = R"({"record": "result", "status": ")";
+  for (int count = 0; count < 200; ++count) {
+    line += "é";
+  }
+  const std::string said = expect_error<std::runtime_error>([&] { protocol::decode_record(line + "\"}"); }).what();
+  EXPECT_EQ(said, protocol::valid_utf8(said));
+}
+
 TEST(Inputs, AreTheSpecifiedWords) {
   // Worked out in Python from docs/formats.md.
   Inputs inputs(7, "scan/sum");
