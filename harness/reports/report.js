@@ -1,7 +1,9 @@
 "use strict";
 // Draws the report from its embedded JSON. Text only ever enters the page as text nodes.
 
-const report = JSON.parse(document.getElementById("data").textContent);
+// A seed has 64 bits, and a number here would round it.
+const keepSeed = (key, value, context) => (key === "seed" && context?.source) || value;
+const report = JSON.parse(document.getElementById("data").textContent, keepSeed);
 const FAILURES = ["fail", "crash", "timeout", "flaky"];
 const STATUSES = [...FAILURES, "not-run", "fixed", "known", "no-room", "unsupported", "pass"];
 const NOT_PASSED = "all but pass";
