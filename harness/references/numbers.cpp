@@ -30,7 +30,8 @@ HostArray sums(HostArray items, Scan kind, std::span<const std::uint8_t> heads) 
 }
 
 long double summation_bound(const Dtype& dtype, std::int64_t count) {
-  const long double errors = std::ldexp(static_cast<long double>(count), dtype.size() == 4 ? -24 : -53);
+  const int digits = dtype.size() == 2 ? 11 : dtype.size() == 4 ? 24 : 53;
+  const long double errors = std::ldexp(static_cast<long double>(count), -digits);
   if (errors >= 1) throw std::logic_error("a sum of so many terms has no bound");
   return errors / (1 - errors);
 }

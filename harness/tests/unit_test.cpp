@@ -83,6 +83,11 @@ TEST(Comparison, CountsAndPlacesDifferences) {
                          {"1 of 12"});
 }
 
+TEST(SummationBound, FollowsTheTypesPrecision) {
+  EXPECT_EQ(reference::summation_bound(Dtype::named("float16"), 1 << 10), 1);
+  EXPECT_EQ(reference::summation_bound(Dtype::named("float32"), 1 << 23), 1);
+}
+
 TEST(HostSampler, FollowsTheSpecificationsFormulas) {
   HostArray texels(Dtype::of<float>(), {1, 2});
   texels.set(0, 10);
