@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <cstdlib>
 #include <iostream>
 #include <map>
@@ -45,11 +46,20 @@ std::optional<protocol::Problem> find_load_problem(const std::string& library) {
                            "correct or remove the .icd file"};
 }
 
+std::uint64_t chosen_seed() {
+  const char* variable = std::getenv("GPUASSAY_SEED");
+  const std::string_view text = variable != nullptr ? variable : "";
+  std::uint64_t seed = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
+  if (text.empty() || (error == std::errc() && *end == '\0')) return seed;
+  throw std::runtime_error(fmt::format("GPUASSAY_SEED: \"{}\" is not a whole number from 0 to 2^64 - 1", text));
+}
+
 std::vector<Assignment> assign_everything() {
-  const char* seed = std::getenv("GPUASSAY_SEED");
+  const std::uint64_t seed = chosen_seed();
   std::vector<Assignment> assignments;
   for (const Device& device : devices()) {
-    const protocol::Request plan{.device = device.info().id, .seed = seed != nullptr ? std::stoull(seed) : 0};
+    const protocol::Request plan{.device = device.info().id, .seed = seed};
     assignments.push_back({std::make_shared<Station>(plan), {}});
     for (const Instance& instance : catalogue()) {
       const bool applies = instance.info.api.empty() || instance.info.api == device.info().api;
