@@ -102,7 +102,7 @@ json describe_flaky(const Review& review) {
 json describe_absences(const Archive& archive, const Review& review, const std::vector<std::string>& nights) {
   json list = json::array();
   for (const history::Absence& absence : review.absences) {
-    list.push_back({{"host", absence.host}, {"reason", absence.reason}, {"isNew", absence.is_new}});
+    list.push_back({{"host", absence.host}, {"reason", absence.reason}});
   }
   std::map<std::string, const StoredRun*> last_runs;
   for (const StoredRun& run : archive.runs()) {
@@ -115,7 +115,7 @@ json describe_absences(const Archive& archive, const Review& review, const std::
     // A shard is due from whichever node is free.
     const bool is_due = run->shard.empty() || run->shard == "1/1";
     if (!is_due || nights_gone == 0 || nights_gone > history::nights_until_retired) continue;
-    list.push_back({{"host", host}, {"reason", "it sent no run; its last is of " + run->night}, {"isNew", false}});
+    list.push_back({{"host", host}, {"reason", "it sent no run; its last is of " + run->night}});
   }
   return list;
 }
@@ -200,7 +200,7 @@ json describe_summary(const Archive& archive, const Review& review, const Grid& 
     rows.push_back({{"host", host}, {"cells", cells}});
     if (device == nullptr) continue;
     const Visit& latest = device->latest();
-    rows.back().update({{"id", device->id}, {"label", latest.label}, {"name", latest.name}, {"driver", latest.driver}});
+    rows.back().update({{"id", device->id}, {"label", latest.label}, {"name", latest.name}});
   }
   const auto failures = [&](bool is_new) {
     return describe_groups(archive, review.failures, first_page, [=](const Failure& failure) {

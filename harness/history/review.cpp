@@ -192,11 +192,11 @@ void Review::find_absences(const Archive& archive) {
     fresh_hosts.insert(run.host);
     if (run.missing.empty()) continue;
     lost_hosts.insert(run.host);
-    absences.push_back({.host = run.host, .run = &run, .reason = run.missing});
+    absences.push_back({.host = run.host, .reason = run.missing});
   }
   for (const StoredRun& run : archive.runs()) {
     if (run.complete || !fresh_.contains(run.id) || lost_hosts.contains(run.host)) continue;
-    absences.push_back({.host = run.host, .run = &run, .reason = "the run ended early"});
+    absences.push_back({.host = run.host, .reason = "the run ended early"});
   }
   for (const StoredDevice& device : archive.devices()) {
     const auto is_under_review = [&](const Visit& visit) { return is_fresh(visit); };

@@ -59,7 +59,6 @@ struct Flaky {
 struct Absence {
   std::string host = {};
   const StoredDevice* device = nullptr;  ///< If it is one device of the host.
-  const StoredRun* run = nullptr;        ///< If a run records it.
   std::string reason = {};
   bool is_new = true;
 };

@@ -3,7 +3,6 @@
 // Whether one measurement differs from another by more than noise.
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "history/run.hpp"
