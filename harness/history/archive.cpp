@@ -12,13 +12,6 @@ namespace {
 
 using protocol::Status;
 
-Status status_named(std::string_view word) {
-  for (int number = 0; number < protocol::status_count; ++number) {
-    if (to_string(static_cast<Status>(number)) == word) return static_cast<Status>(number);
-  }
-  return Status::not_run;
-}
-
 // A benchmark's result and its measurement may have one name, and then the first peak stands.
 void add_peak(Series& series, std::uint32_t visit, std::int64_t bytes) {
   Points& peaks = series.peaks;
@@ -94,7 +87,7 @@ Timeline Archive::timeline(const StoredDevice& device) const {
     }
     for (Rows row = database_.query("results_of_visit", device.visits[visit].id); row.next();) {
       Series& series = series_of(row.integer(0));
-      const Status status = status_named(row.view(1));
+      const Status status = status_named(row.view(1)).value_or(Status::not_run);
       series.status_visits.push_back(visit);
       series.statuses.push_back(status);
       ++timeline.tallies[visit][static_cast<std::size_t>(status)];

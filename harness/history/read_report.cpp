@@ -84,11 +84,7 @@ class Subjects {
 };
 
 protocol::Status read_status(const JsonValue& value) {
-  const std::string word = value.required().text();
-  for (int number = 0; number < protocol::status_count; ++number) {
-    const auto status = static_cast<protocol::Status>(number);
-    if (to_string(status) == word) return status;
-  }
+  if (const std::optional<protocol::Status> status = status_named(value.required().text())) return *status;
   value.refuse("a status such as \"pass\"");
 }
 

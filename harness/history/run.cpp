@@ -41,4 +41,12 @@ std::vector<Difference> differences(const Facts& before, const Facts& after) {
   return found;
 }
 
+std::optional<protocol::Status> status_named(std::string_view word) {
+  for (int number = 0; number < protocol::status_count; ++number) {
+    const auto status = static_cast<protocol::Status>(number);
+    if (to_string(status) == word) return status;
+  }
+  return std::nullopt;
+}
+
 }  // namespace gpuassay::history

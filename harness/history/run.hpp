@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "protocol/records.hpp"
@@ -101,6 +103,9 @@ struct Difference {
 };
 
 std::vector<Difference> differences(const Facts& before, const Facts& after);
+
+/// The status that `to_string` spells so, if there is one.
+std::optional<protocol::Status> status_named(std::string_view word);
 
 /// Whether the case ran and was right.
 inline bool is_success(protocol::Status status) {

@@ -91,10 +91,9 @@ Command Job::command(const Stage& stage) const {
 }
 
 Job run_here(const std::vector<Stage>& stages, Job job, double limit_seconds) {
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = Clock::now();
   for (const Stage& stage : stages) {
-    const double spent = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    const Ending ending = run_in_view(job.command(stage), limit_seconds - spent);
+    const Ending ending = run_in_view(job.command(stage), limit_seconds - seconds_since(start));
     job.was_refused = ending.status == cli::bad_usage;
     if (supervisor::is_interrupted()) {
       job.trouble = "the run was cancelled";

@@ -18,7 +18,6 @@ namespace gpuassay::nightly {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 using supervisor::Descriptor;
 
 // A check that is asked to end still stops its workers and writes its report.
@@ -63,7 +62,7 @@ Ending wait_for(pid_t pid, double seconds, bool heeds_interruption) {
   int status = 0;
   for (auto pause = 1ms; waitpid(pid, &status, WNOHANG) == 0; pause = std::min(2 * pause, 100ms)) {
     std::this_thread::sleep_for(pause);
-    const bool is_late = std::chrono::duration<double>(Clock::now() - start).count() > seconds;
+    const bool is_late = seconds_since(start) > seconds;
     if (!asked && (is_late || (heeds_interruption && supervisor::is_interrupted()))) {
       ending.timed_out = is_late;
       asked = Clock::now();

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,11 @@
 namespace gpuassay::nightly {
 
 using Command = std::vector<std::string>;
+using Clock = std::chrono::steady_clock;
+
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 /// The status of a program that could not be started, as shells give it.
 inline constexpr int not_found = 127;

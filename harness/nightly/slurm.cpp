@@ -19,17 +19,12 @@ namespace gpuassay::nightly {
 namespace {
 
 namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
 
 // Beyond KillWait, a job that has been cancelled is on a node that does not answer.
 constexpr double ending_seconds = 45;
 // How long a shared file system may take to show what a node wrote.
 constexpr double visibility_seconds = 65;
 constexpr double longest_pause_seconds = 15;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 bool has_ended(const std::string& state) {
   static const std::set<std::string> endings{"BOOT_FAIL", "CANCELLED", "COMPLETED",     "DEADLINE", "FAILED",
