@@ -8,7 +8,6 @@
 #include "cli/terminal.hpp"
 #include "history/commands.hpp"
 #include "history/figures.hpp"
-#include "history/json_value.hpp"
 #include "history/read_run.hpp"
 #include "history/review.hpp"
 #include "history/schema.hpp"

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "history/run.hpp"
 #include "protocol/text.hpp"
 
 namespace gpuassay::history {
@@ -82,13 +83,6 @@ void require_json_start(std::string_view text) {
 }
 
 }  // namespace
-
-std::string printable_name(const std::string& text) {
-  std::string name = protocol::clean_text(text);
-  std::replace(name.begin(), name.end(), '\n', ' ');
-  std::replace(name.begin(), name.end(), '\t', ' ');
-  return name;
-}
 
 JsonValue::JsonValue(std::shared_ptr<const json> document, const json* value, std::string path)
     : document_(std::move(document)),

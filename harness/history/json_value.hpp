@@ -17,9 +17,6 @@ class BadInput : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Any text, such as a key, as one line that is safe to print.
-std::string printable_name(const std::string& text);
-
 /// A place in a document, which may hold nothing. Null counts as nothing. Asking for the wrong type is BadInput.
 class JsonValue {
  public:

@@ -3,7 +3,18 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include <algorithm>
+
+#include "protocol/text.hpp"
+
 namespace gpuassay::history {
+
+std::string printable_name(const std::string& text) {
+  std::string name = protocol::clean_text(text);
+  std::replace(name.begin(), name.end(), '\n', ' ');
+  std::replace(name.begin(), name.end(), '\t', ' ');
+  return name;
+}
 
 std::string digest_of(const Run& run) {
   const auto commit = run.facts.find("commit");

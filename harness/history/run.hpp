@@ -92,6 +92,9 @@ struct Run {
   std::vector<Finding> findings = {};
 };
 
+/// Any text, such as a key, as one line that is safe to print.
+std::string printable_name(const std::string& text);
+
 /// The digest of a run's contents. Histories store it, so what goes into it must never change.
 std::string digest_of(const Run& run);
 

@@ -1,7 +1,6 @@
 #include "history/store.hpp"
 
 #include "history/device_identity.hpp"
-#include "history/json_value.hpp"
 #include "history/schema.hpp"
 
 namespace gpuassay::history {

@@ -7,7 +7,6 @@
 
 #include "cli/commands.hpp"
 #include "history/calendar.hpp"
-#include "history/json_value.hpp"
 #include "history/read_run.hpp"
 #include "supervisor/interruption.hpp"
 
