@@ -48,7 +48,8 @@ void add_row(const JsonValue& row, Rows& rows) {
     rows.message = row["error_message"].text();
     return;
   }
-  if (row["skipped"].flag(false)) {
+  // A counter may be called "skipped" too.
+  if (row["skipped"].spelled() == "true") {
     if (rows.status == Status::fail) return;
     rows.status = Status::unsupported;
     rows.message = row["skip_message"].text();

@@ -70,6 +70,11 @@ def test_dates(history, date):
     assert history.query("SELECT started FROM runs") == [("2026-03-01T02:00:00Z",)]
 
 
+def test_a_counter_called_skipped_is_no_skip(history):
+    history.add(google({"name": "a", "real_time": 5, "skipped": 3.0}))
+    assert stored(history, "measurements", "seconds") == {"a": pytest.approx(5e-9)}
+
+
 def test_equal_names_stay_apart(history):
     rows = [{"name": "a", "family_index": index, "real_time": 10**index} for index in (0, 1)]
     history.add(google(*rows, executable="C:\\one.exe"), google(rows[0], executable="bin/two"))
