@@ -55,7 +55,8 @@ void Grid::add(const history::Timeline& timeline) {
   for (std::size_t night = 0; night < nights_.size() && !device.is_stand_in; ++night) {
     if (host[night] == '.') continue;
     const bool is_gone = cells[night] == '.' && night > first_seen;
-    nights_gone = is_gone ? nights_gone + 1 : 0;
+    if (!is_gone) nights_gone = 0;
+    if (is_gone && host[night] != 'm') ++nights_gone;
     const bool is_due = nights_gone <= history::nights_until_retired;
     if (is_due && (is_gone || host[night] == 'm')) mark(cells, nights_[night], 'm');
   }

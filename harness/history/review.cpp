@@ -186,7 +186,12 @@ void Review::find_absences(const Archive& archive) {
   std::map<std::string, std::set<std::string>> earlier_nights;
   for (const StoredRun& run : archive.runs()) {
     if (!fresh_.contains(run.id)) {
-      earlier_nights[run.host].insert(run.night);
+      // A night whose work was lost did not say which devices had gone, so that is still news afterwards.
+      if (run.missing.empty()) {
+        earlier_nights[run.host].insert(run.night);
+      } else {
+        earlier_nights[run.host].erase(run.night);
+      }
       continue;
     }
     fresh_hosts.insert(run.host);

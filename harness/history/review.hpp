@@ -12,7 +12,7 @@
 
 namespace gpuassay::history {
 
-/// For how many of its host's nights a device that has gone stays listed.
+/// For how many of its host's nights a device that has gone stays listed. Nights whose work was lost do not count.
 inline constexpr std::size_t nights_until_retired = 7;
 
 enum class Metric : std::uint8_t { time, memory };

@@ -73,6 +73,17 @@ def test_a_device_that_vanishes_is_news_once(history, gpuassay, suite):
     assert grid(history.site) == {"lab opencl:pocl:0": "ppp", "lab opencl:oclgrind:0": "pmm"}
 
 
+def test_a_device_that_vanishes_while_its_host_is_lost_is_news(history, gpuassay, suite):
+    gpuassay.use("pocl", "oclgrind")
+    assert history.nightly(*suite, "--night", date(0), "--host", "lab").status == 0
+    gpuassay.use()
+    for night in range(1, 9):
+        assert history.nightly(*suite, "--night", date(night), "--host", "lab").status == 1
+    gpuassay.use("pocl")
+    assert [history.nightly(*suite, "--night", date(night), "--host", "lab").status for night in (9, 10)] == [1, 0]
+    assert grid(history.site) == {"lab opencl:pocl:0": "pmmmmmmmmpp", "lab opencl:oclgrind:0": "pmmmmmmmmmm"}
+
+
 def test_a_device_that_is_left_out_is_not_missing(history, gpuassay, suite):
     gpuassay.use("pocl", "oclgrind")
     assert [history.nightly(*suite, "--device", device).status for device in ("pocl", "oclgrind")] == [0, 0]
