@@ -54,7 +54,11 @@ void drop_measured_again(Run& earlier, const Run& later) {
 
 std::vector<Stage> plan_stages(const NightlyOptions& options) {
   Command program{std::filesystem::read_symlink("/proc/self/exe").string()};
-  if (options.commit) program = joined({"env", "GPUASSAY_COMMIT=" + *options.commit}, program);
+  if (options.commit) {
+    // env would take a program whose path has an "=" for one more variable.
+    program =
+        joined({"/bin/sh", "-c", R"(export GPUASSAY_COMMIT="$1"; shift; exec "$@")", "sh", *options.commit}, program);
+  }
   Command arguments = options.passed_on;
   for (const std::string& device : options.devices) {
     arguments = joined(arguments, {"--device", device});

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import time
 
@@ -24,6 +25,16 @@ def test_only_something_new_fails_a_night(history, suite):
     assert list(grid(history.site).values()) == ["pffp"]
     reports = sorted(history.file.parent.glob("reports/*/check/report.json"))
     assert sorted(json.loads(file.read_text())["run"]["commit"] for file in reports) == ["c0", "c1", "c2", "c3"]
+
+
+def test_a_commit_reaches_a_command_whose_path_has_an_equals_sign(history, gpuassay, suite):
+    prefix = gpuassay.folder / "label=gpu"
+    (prefix / "bin").mkdir(parents=True)
+    for name in ("libexec", "share"):
+        (prefix / name).symlink_to(gpuassay.build / name)
+    gpuassay.program = shutil.copy(gpuassay.program, prefix / "bin")
+    assert history.nightly(*suite, "--commit", "it's $HOME").status == 0
+    assert history.query("SELECT value FROM facts WHERE name = 'commit'") == [("it's $HOME",)]
 
 
 def test_check_and_bench_give_a_series_one_point(history, gpuassay):
