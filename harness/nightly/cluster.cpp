@@ -44,6 +44,26 @@ bool takes_jobs(const std::string& state) {
          std::none_of(unusable.begin(), unusable.end(), [&](const char* word) { return state.starts_with(word); });
 }
 
+// "gpu:a100" for "gpu:a100:2". A type may start with a digit, as "2080ti" does.
+std::string without_count(const std::string& request) {
+  const std::size_t colon = request.rfind(':');
+  if (colon == std::string::npos) return request;
+  const std::string last = request.substr(colon + 1);
+  const std::size_t digits = std::min(last.find_first_not_of("0123456789"), last.size());
+  return digits > 0 && last.size() - digits <= 1 ? request.substr(0, colon) : request;
+}
+
+// Whether a node's list, such as "gpu:a100:4(S:0-1),nvme:1", has each name and type that --gres asks for.
+bool has_resources(const std::string& offered, const std::string& wanted) {
+  std::istringstream requests(wanted == "none" ? "" : wanted);
+  for (std::string request; std::getline(requests, request, ',');) {
+    const std::string entry = "," + without_count(request);
+    const auto ends_in = [&](char end) { return ("," + offered + ",").find(entry + end) != std::string::npos; };
+    if (!ends_in(':') && !ends_in('(') && !ends_in(',')) return false;
+  }
+  return true;
+}
+
 /// A line of sinfo's: one node in one partition.
 struct Listing {
   Node node;
@@ -52,7 +72,6 @@ struct Listing {
 };
 
 std::vector<Listing> list_nodes(const SlurmOptions& options) {
-  const std::string resource = options.gres.value_or("").substr(0, options.gres.value_or("").find_first_of(":,"));
   std::vector<Listing> listings;
   for (auto [name, partition, state, resources] :
        split_lines(answer_to({"sinfo", "--all", "--noheader", "--Node", "--format=%N|%P|%T|%G"}))) {
@@ -62,7 +81,7 @@ std::vector<Listing> list_nodes(const SlurmOptions& options) {
     listings.push_back(
         {{name, takes_jobs(state) ? "" : state},
          options.partition ? wanted.find(fmt::format(",{},", partition)) != std::string::npos : is_default,
-         resource.empty() || resource == "none" || ("," + resources).find("," + resource) != std::string::npos});
+         has_resources(resources, options.gres.value_or(""))});
   }
   if (std::none_of(listings.begin(), listings.end(), [](const Listing& one) { return one.is_in_partition; })) {
     throw UsageError(options.partition ? "--partition: the cluster has no nodes in \"" + *options.partition + "\""

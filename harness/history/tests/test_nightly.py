@@ -119,6 +119,21 @@ def test_cancelling_is_recorded(history, gpuassay, suite):
 
 
 @pytest.mark.parametrize(
+    ("gres", "hosts"),
+    [("gpu", "abc"), ("gpu:2", "abc"), ("gpu:a100:1", "a"), ("gpu:2080ti", "b"), ("gpu:1,nvme:10G", "b")],
+)
+def test_only_nodes_with_the_resource_are_due(history, gpuassay, suite, gres, hosts):
+    nodes = {"a": "gpu:a100:4(S:0-1)", "b": "nvme:100G,gpu:2080ti:2", "c": "gpu:2", "d": "gpumem:8G", "e": "(null)"}
+    # All are down, so each node that is due shows as missing without a job.
+    listing = "".join(f"echo '{name}|main*|down|{resources}'\n" for name, resources in nodes.items())
+    for name, script in {"sinfo": listing, "scancel": ""}.items():
+        (gpuassay.folder / name).write_text("#!/bin/sh\n" + script)
+        (gpuassay.folder / name).chmod(0o755)
+    assert history.nightly(*suite, "--slurm", "--gres", gres, PATH=gpuassay.folder).status == 1
+    assert history.query("SELECT host FROM runs ORDER BY host") == [(host,) for host in hosts]
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--filter", "nothing/*"], "matches no case"),
