@@ -80,10 +80,12 @@ if(GPUASSAY_WITH_PYTHON)
     module/arrays.cpp
     module/buffers.cpp
     module/contexts.cpp
+    module/devices.cpp
     module/interchange.cpp
     module/interpreter.cpp
     module/kernels.cpp
     module/module.cpp
+    module/operations.cpp
     module/values.cpp)
   set_target_properties(python-module PROPERTIES OUTPUT_NAME _runtime LIBRARY_OUTPUT_DIRECTORY "${package}")
   target_include_directories(python-module SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")

@@ -85,9 +85,11 @@ inline const Queue& to_queue(const object& value) {
   return require<Queue>(value, "queue", "a gpuassay.Queue");
 }
 
+void declare_devices();
 void declare_contexts();
 void declare_buffers();
 void declare_arrays();
 void declare_kernels();
+void declare_operations();
 
 }  // namespace gpuassay::python

@@ -66,8 +66,10 @@ BOOST_PYTHON_MODULE(_runtime) {
   error_classes = PyDict_Copy(PyModule_GetDict(bp::import("gpuassay.errors").ptr()));
   bp::register_exception_translator<gpuassay::Error>(translate);
   watch_exit();
+  declare_devices();
   declare_contexts();
   declare_buffers();
   declare_arrays();
   declare_kernels();
+  declare_operations();
 }
