@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cstdio>
+#include <cstdlib>
 #include <fstream>
-#include <memory>
 #include <sstream>
 
 #include "watch/ledger/ledger.hpp"

@@ -50,7 +50,7 @@ def _folders() -> Iterator[Path]:
         yield Path(named)
         return
     package = Path(__file__).absolute().parent
-    prefixes = [package, *sorted(package.glob("*/")), *package.parents]
+    prefixes = [package, *package.parents]
     if command := shutil.which("gpuassay"):
         prefixes.append(Path(command).resolve().parent.parent)
     for prefix in prefixes:
