@@ -20,7 +20,9 @@ struct Report {
   int status() const { return broken_limits.empty() && run.problems.empty() ? run.ending.status : 1; }
 };
 
+/// A sentence for each limit of the options that the run broke.
 std::vector<std::string> find_broken_limits(const Options& options, const Run& run);
+/// What the leftovers and the refusals say about the program.
 std::vector<std::string> diagnose(const Run& run);
 
 /// The largest allocations, in order.
@@ -33,7 +35,9 @@ std::string counted(std::uint64_t count, std::string_view noun);
 /// What was asked, what was live and allowed, and what came of it.
 std::string describe(const Failure& failure);
 
+/// The report for a terminal.
 std::string format_summary(const Report& report);
+/// The file that --report names.
 std::string format_json(const Report& report);
 /// The page for the text that `format_json` gave.
 std::string format_html(const std::string& json);

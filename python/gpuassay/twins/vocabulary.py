@@ -43,7 +43,10 @@ def changed(whole: Host, key: Any, part: Any) -> Host:
 def expect_refusal(case: Case, mistake: str, action: Callable[[], object], *parts: str) -> None:
     """Every binding must raise some error. gpuassay's own must raise an ArgumentError that says each of `parts`."""
     try:
-        expect_error(ArgumentError, action, *parts) if case.is_own else expect_error(Exception, action)
+        if case.is_own:
+            expect_error(ArgumentError, action, *parts)
+        else:
+            expect_error(Exception, action)
     except NothingRaised:
         raise NothingRaised(f"{mistake} was accepted") from None
 
