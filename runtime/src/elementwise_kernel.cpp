@@ -51,7 +51,8 @@ std::string list_operands(const std::vector<Named<Value>>& operands, SourceBuild
 std::string write_source(const Evaluation& evaluation) {
   const Dtype& result = evaluation.out.dtype();
   SourceBuilder source;
-  bool doubles = false;
+  // Integers that are divided become doubles only by a cast.
+  bool doubles = evaluation.expression.find("(double)") != std::string_view::npos;
   source.define_type("GaResult", result);
   source.define("GA_ARRAYS(X)", list_operands(evaluation.arrays, source, doubles));
   source.define("GA_SCALARS(X)", list_operands(evaluation.scalars, source, doubles));

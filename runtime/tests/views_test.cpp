@@ -63,6 +63,15 @@ TEST_F(Views, AWeakNumberFollowsTheOperandsAndNotTheResult) {
   EXPECT_EQ(elementwise("sizeof(s)", {{"a", floats}, {"s", 0.1}}, {.dtype = Dtype::of<int>()}).item<int>(), 4);
 }
 
+TEST_F(Views, AQuotientOfIntegersIsRoundedToFloat16Once) {
+  const Context context = cached_context();
+  // Just above the tie between 1 and the next float16, by less than a float can hold.
+  const Array above_tie = context.array(std::vector{(1 << 30) + (1 << 19) + 1});
+  const Array out = above_tie.astype(Dtype::named("float16"));
+  calculate(Arithmetic::divide, above_tie, context.array(std::vector{1 << 30}), out);
+  EXPECT_THAT(out.astype(Dtype::of<float>()).get<float>(), ElementsAre(1 + 0x1p-10F));
+}
+
 TEST_F(Views, OperandNamesDoNotClashWithGeneratedOnes) {
   const Array items = counting(cached_context(), {3});
   EXPECT_THAT(elementwise("key + keyWords", {{"key", items}, {"keyWords", items}}).get<int>(), ElementsAre(0, 2, 4));
