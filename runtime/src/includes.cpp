@@ -17,6 +17,11 @@ std::string_view skip_blanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
 }
 
+bool is_unpredictable(std::string_view text) {
+  return std::any_of(unpredictable_words.begin(), unpredictable_words.end(),
+                     [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
+}
+
 // Takes in every file that a name could mean, whatever the compiler's search order and the conditions around it.
 class Collector {
  public:
@@ -24,8 +29,7 @@ class Collector {
 
   /// False if the text is unpredictable.
   bool scan(std::string_view text, const fs::path& own_folder) {
-    const auto mentioned = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
-    if (std::any_of(unpredictable_words.begin(), unpredictable_words.end(), mentioned)) return false;
+    if (is_unpredictable(text)) return false;
     constexpr std::string_view directive = "include";
     for (std::size_t at = text.find('#'); at != std::string_view::npos; at = text.find('#', at + 1)) {
       std::string_view rest = skip_blanks(text.substr(at + 1));
@@ -67,6 +71,7 @@ std::optional<std::string> collect_includes(const backend::Source& source) {
   folders.emplace_back(".");
   for (const std::string& flag : source.options.flags) {
     if (flag.find("-I") != std::string::npos || flag.find("include") != std::string::npos) return std::nullopt;
+    if (is_unpredictable(flag)) return std::nullopt;
   }
   Collector collector(std::move(folders));
   if (!collector.scan(source.text, ".")) return std::nullopt;

@@ -74,5 +74,11 @@ TEST_F(Building, IncludeNamedByAMacroIsNeverCached) {
   EXPECT_FALSE(context.program(source, {.include_dirs = {folder}}).from_cache());
 }
 
+TEST_F(Building, AFlagThatNamesTheTimeIsNeverCached) {
+  const Context context = cached_context();
+  context.program(numbered_source(0), {.flags = {"-DSTAMP=__TIME__"}});
+  EXPECT_FALSE(context.program(numbered_source(0), {.flags = {"-DSTAMP=__TIME__"}}).from_cache());
+}
+
 }  // namespace
 }  // namespace gpuassay
