@@ -12,16 +12,6 @@
 namespace gpuassay::cuda {
 namespace {
 
-/// A variable of a module, which owns its memory.
-class Symbol final : public backend::Memory {
- public:
-  explicit Symbol(CUdeviceptr address) : address_(address) {}
-  std::uintptr_t handle() const noexcept override { return address_; }
-
- private:
-  CUdeviceptr address_;
-};
-
 class Module final : public backend::Module {
  public:
   Module(const std::shared_ptr<Session>& session, std::string image)
@@ -66,7 +56,7 @@ class Module final : public backend::Module {
         module_->session().run(api().cuModuleGetGlobal, &address, &size, module_->get(), name.c_str());
     if (status == CUDA_ERROR_NOT_FOUND) return nullptr;
     module_->session().check(status, "cuModuleGetGlobal");
-    return std::make_unique<Symbol>(address);
+    return std::make_unique<backend::BorrowedMemory>(address);
   }
 
  private:

@@ -35,6 +35,16 @@ class Memory : public Resource {
   virtual std::uintptr_t handle() const noexcept = 0;
 };
 
+/// Device memory that something else frees: another library's, or a module's variable.
+class BorrowedMemory final : public Memory {
+ public:
+  explicit BorrowedMemory(std::uintptr_t address) : address_(address) {}
+  std::uintptr_t handle() const noexcept override { return address_; }
+
+ private:
+  std::uintptr_t address_;
+};
+
 /// A range of a buffer, or a whole image.
 struct Region {
   Memory* memory = nullptr;

@@ -9,15 +9,6 @@ namespace {
 // Kernels take an allocation's start to be aligned for any vector, and textures need more still.
 constexpr std::size_t allocation_alignment = 512;
 
-class BorrowedMemory final : public backend::Memory {
- public:
-  explicit BorrowedMemory(std::uintptr_t address) : address_(address) {}
-  std::uintptr_t handle() const noexcept override { return address_; }
-
- private:
-  std::uintptr_t address_;
-};
-
 void require_sharing(const Queue& queue) {
   queue.state().session->require_usable();
   if (queue.device_info().shares_addresses) return;
@@ -32,7 +23,7 @@ Buffer Context::borrow(std::uintptr_t address, std::size_t bytes, std::shared_pt
   const std::size_t lead = address % allocation_alignment;
   if (address == 0 || address + bytes < address) throw ArgumentError("that is not the address of any device memory");
   auto block = state_->ledger->take_unpooled(0, "borrowed memory",
-                                             [&] { return std::make_unique<BorrowedMemory>(address - lead); });
+                                             [&] { return std::make_unique<backend::BorrowedMemory>(address - lead); });
   block->borrow(lead + bytes, std::move(owner));
   return Buffer(queue(), std::move(block)).slice(lead);
 }
