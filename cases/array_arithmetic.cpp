@@ -15,7 +15,7 @@ const std::map<std::string, Arithmetic> operations{
 const Axis every_operation{"operation", {"add", "subtract", "multiply"}};
 
 // a - 3 * b + (-a), rounded after each step.
-HostArray founding_expression(const HostArray& a, const HostArray& b) {
+HostArray chained_reference(const HostArray& a, const HostArray& b) {
   const HostArray tripled = reference::calculate(Arithmetic::multiply, HostArray::of(a.dtype(), {3}), b, a.dtype());
   return reference::calculate(Arithmetic::subtract, reference::calculate(Arithmetic::subtract, a, tripled, a.dtype()),
                               a, a.dtype());
@@ -59,7 +59,7 @@ GPUASSAY_CASE(array, operators, Grid().quick({types({"float32"}), sizes({200000}
   const HostArray host_b = inputs().values(dtype(), {size()});
   const Array a = upload(host_a);
   const Array difference = a - 3 * upload(host_b);
-  expect_equal(difference + (-a), founding_expression(host_a, host_b));
+  expect_equal(difference + (-a), chained_reference(host_a, host_b));
 }
 
 GPUASSAY_CASE(array, expression, Grid().quick({types({"float32"}), sizes({1, 200001})}).needs(arrays(3))) {
@@ -67,7 +67,7 @@ GPUASSAY_CASE(array, expression, Grid().quick({types({"float32"}), sizes({1, 200
   const HostArray b = inputs().values(dtype(), {size()});
   const Output out = output(dtype(), {size()});
   elementwise("a - k * b + (-a)", {{"a", upload(a)}, {"b", upload(b)}, {"k", 3}}, {.out = out});
-  expect_equal(out, founding_expression(a, b));
+  expect_equal(out, chained_reference(a, b));
 }
 
 GPUASSAY_CASE(array, expression_of_structs, Grid()) {

@@ -140,7 +140,7 @@ def test_arrays_are_not_compared_by_identity_in_silence(context):
     assert items not in [None, "text"]
 
 
-def test_the_founding_sweep_fits_256_mib_without_the_collector(device):
+def test_the_scan_sweep_fits_256_mib_without_the_collector(device):
     context = ga.Context(device, memory_budget=256 << 20)
     gc.disable()
     try:

@@ -29,7 +29,7 @@ MORE_PROMOTIONS = [
 ]
 
 
-def founding_expression(a: Host, b: Host) -> Host:
+def chained_reference(a: Host, b: Host) -> Host:
     """a - 3 * b + (-a) in float32, rounded after each step."""
     return np.subtract(a - np.float32(3) * b, a, dtype=np.float32)
 
@@ -72,7 +72,7 @@ def operators(case: Case) -> None:
     host_b = case.inputs.values(case.dtype, case.size)
     a = case.upload(host_a)
     difference = calculate("sub", a, calculate("mul", 3, case.upload(host_b)))
-    case.expect_equal(calculate("add", difference, calculate("neg", a)), founding_expression(host_a, host_b))
+    case.expect_equal(calculate("add", difference, calculate("neg", a)), chained_reference(host_a, host_b))
 
 
 @twin("array", Grid().quick(type=["float32"], n=[1, 200001]).needs(arrays(3)))
@@ -83,7 +83,7 @@ def expression(case: Case) -> None:
     operands = {"a": case.upload(a), "b": case.upload(b), "k": np.float32(3)}
     case.binding.elementwise("a - k * b + (-a)", operands, out.array)
     if case.is_own:
-        case.expect_equal(out, founding_expression(a, b))
+        case.expect_equal(out, chained_reference(a, b))
     else:
         # A compiler may fuse steps. Each of the three rounds by at most half an ulp of the terms' magnitudes.
         exact = -3 * b.astype(np.longdouble)
