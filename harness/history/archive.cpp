@@ -61,7 +61,8 @@ Archive::Archive(Database& database, Transaction::Access access) : database_(dat
     items_[row.integer(0)] = {row.integer(0), row.text(1), row.text(2)};
   }
   for (Rows listed = database.query("devices"); listed.next();) {
-    StoredDevice device{listed.integer(0), listed.text(1), listed.view(2).empty()};
+    const std::string_view api = listed.view(2);
+    StoredDevice device{listed.integer(0), listed.text(1), api.empty(), api == google_benchmark_api};
     for (Rows row = database.query("visits_of_device", device.id); row.next();) {
       device.visits.push_back({row.integer(0), runs_by_id.at(row.integer(1)), row.text(2), row.text(3), row.text(4)});
     }

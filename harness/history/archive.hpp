@@ -50,8 +50,9 @@ struct Acknowledgement {
 struct StoredDevice {
   std::int64_t id = 0;
   std::string host = {};
-  bool is_stand_in = false;        ///< For the devices of a driver that could not be listed.
-  std::vector<Visit> visits = {};  ///< The oldest first. There is at least one.
+  bool is_stand_in = false;          ///< For the devices of a driver that could not be listed.
+  bool is_google_benchmark = false;  ///< Its runs come only from `history add`.
+  std::vector<Visit> visits = {};    ///< The oldest first. There is at least one.
   std::vector<Acknowledgement> acknowledgements = {};
 
   const Visit& latest() const { return visits.back(); }

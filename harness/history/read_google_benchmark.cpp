@@ -133,10 +133,12 @@ Facts facts_of(const JsonValue& context) {
 
 Run read_google_benchmark(const JsonValue& document) {
   const JsonValue context = document["context"];
-  Run run{.format = Run::Format::google_benchmark,
-          .host = context["host_name"].spelled(),
-          .facts = facts_of(context),
-          .devices = {{.id = "cpu", .name = "Google Benchmark", .api = "host", .hardware = "host", .kind = "cpu"}}};
+  Run run{
+      .format = Run::Format::google_benchmark,
+      .host = context["host_name"].spelled(),
+      .facts = facts_of(context),
+      .devices = {
+          {.id = "cpu", .name = "Google Benchmark", .api = google_benchmark_api, .hardware = "host", .kind = "cpu"}}};
   if (const std::optional<std::time_t> started = parse_time(context["date"].spelled())) {
     run.started = format_time(*started);
   }

@@ -17,6 +17,9 @@ namespace gpuassay::history {
 /// What a run was made with, by name: "commit", "gpuassay", "NVRTC", and so on.
 using Facts = std::map<std::string, std::string>;
 
+/// The API of the device under which Google Benchmark's output is kept. Histories store it, so it must never change.
+inline constexpr const char* google_benchmark_api = "host";
+
 struct Device {
   std::string id = {};
   std::string name = {};

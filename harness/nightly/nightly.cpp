@@ -62,11 +62,13 @@ void print_receipt(const Job& job, const std::vector<Run>& runs) {
       fmt::format("{} sent {}, in {}\n", job.host, history::counted(results, "result"), job.folder.string())));
 }
 
-// A device that --device leaves out is not missing.
+// A device that --device leaves out is not missing, nor is a Google Benchmark program, which nightly never runs.
 void excuse_unwanted(history::Review& review, const std::vector<std::string>& wanted) {
   std::erase_if(review.absences, [&](const history::Absence& absence) {
+    if (absence.device == nullptr) return false;
+    if (absence.device->is_google_benchmark) return true;
     const auto names_it = [&](const std::string& part) { return absence.device->is_called(part); };
-    return absence.device != nullptr && !wanted.empty() && std::none_of(wanted.begin(), wanted.end(), names_it);
+    return !wanted.empty() && std::none_of(wanted.begin(), wanted.end(), names_it);
   });
 }
 

@@ -100,6 +100,14 @@ def test_a_device_that_is_left_out_is_not_missing(history, gpuassay, suite):
     assert [history.nightly(*suite, "--device", device).status for device in ("pocl", "oclgrind")] == [0, 0]
 
 
+def test_google_benchmark_on_the_same_host_is_not_missing(history, suite):
+    context = {"date": f"{date(0)}T03:00:00Z", "host_name": "lab"}
+    history.add({"context": context, "benchmarks": [{"name": "a", "real_time": 5}]})
+    run = history.nightly(*suite, "--night", date(1), "--host", "lab")
+    assert run.status == 0, run.out
+    assert "was not found" not in run.out
+
+
 def test_the_time_limit(history, suite):
     run = history.nightly(*suite, "--time-limit", "1s", GPUASSAY_TEST_HANG="all")
     assert run.status == 1
