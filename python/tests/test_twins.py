@@ -4,14 +4,19 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from gpuassay.harness import Inputs, Mismatch
+from gpuassay.bindings import Binding, DeviceInfo
+from gpuassay.harness import Grid, Inputs, Mismatch, twin
 from gpuassay.harness.expect import compare_exactly, compare_within
+from gpuassay.harness.station import Plan, Station
 from gpuassay.harness.timing import StoppingRule, estimate, sample
+from gpuassay.harness.trial import run_trial
 from gpuassay.sizes import parse_size
+from gpuassay.watch import Figures
 
 TWINS = """
 import numpy as np
@@ -53,6 +58,20 @@ def passes_afterwards(case):
 """
 
 
+class OnTheHost(Binding):
+    @classmethod
+    def devices(cls):
+        return [DeviceInfo("host:0", "host", 1 << 30, 1 << 30)]
+
+    def finish(self, queue=None):
+        pass
+
+
+def result_of(station, body, grid=None):
+    (instance,) = twin("own", grid)(body).instances()
+    return run_trial(station, instance).result
+
+
 def listing(*worker):
     """A worker's cases by name, as the protocol gives them."""
     script = 'exec "$@" --gpuassay-worker 3>&1'
@@ -70,7 +89,7 @@ def test_each_case_has_a_twin_and_each_twin_a_case(command):
     cases = listing(command.build / "libexec/gpuassay/gpuassay-cases")
     cases = {name: case for name, case in cases.items() if not name.startswith("driver/")}
     assert len(cases) > 1000
-    assert sorted({name for name, twin in twins.items() if not twin["measures"]} ^ cases.keys()) == []
+    assert sorted({name for name, one in twins.items() if not one["measures"]} ^ cases.keys()) == []
     for name, case in cases.items():
         for field in ("parameters", "tier", "needs_bytes", "exclusive"):
             assert twins[name][field] == case[field], (name, field)
@@ -134,6 +153,13 @@ def test_a_bad_file_of_twins_is_bad_usage(command, text, said):
     run = command("check", "--suite", "twins.py")
     assert run.status == 2
     assert said in run.err
+
+
+def test_a_twin_without_room_has_no_peak_of_the_one_before():
+    ledger = Mock(figures=lambda: Figures(0, 5000, 0, 1, 0))
+    station = Station(OnTheHost, Plan("host:0"), ledger)
+    results = [result_of(station, lambda case: None, Grid().needs(need)) for need in (5000, 1 << 50)]
+    assert [(result.status, result.peak_bytes) for result in results] == [("pass", 5000), ("no-room", 0)]
 
 
 def test_threads_draw_what_one_would():

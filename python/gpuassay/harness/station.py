@@ -37,6 +37,7 @@ class Station:
         self._ledger = ledger
         self.open_binding: Binding | None = None
         self._programs: dict[str, Any] = {}
+        self._has_account = False
 
     @property
     def is_own(self) -> bool:
@@ -104,6 +105,7 @@ class Station:
             binding.trim()
             self._ledger.set_budget(self.plan.memory_budget)
             self._ledger.mark()
+        self._has_account = True
 
     def usage(self) -> tuple[int, int]:
         """The case's peak, and what it has left alive so far. Both are 0 if they are not counted."""
@@ -114,9 +116,11 @@ class Station:
         return (figures.peak_bytes, figures.leftover_bytes) if figures is not None else (0, 0)
 
     def settle(self) -> tuple[int, int]:
-        """The usage once the binding's work has ended, and its pools and Python's cycles have been emptied."""
-        if self.open_binding is None:
+        """Ends the account: the usage once the binding's work has ended, and pools and cycles have been emptied."""
+        # Until a case has started, the figures are still those of the one before.
+        if self.open_binding is None or not self._has_account:
             return 0, 0
+        self._has_account = False
         self.open_binding.finish()
         self.open_binding.trim()
         if self.usage()[1] > 0:
