@@ -66,6 +66,9 @@ class OnTheHost(Binding):
     def finish(self, queue=None):
         pass
 
+    def read(self, buffer, host, offset=0):
+        host[:] = memoryview(buffer)[offset : offset + host.size]
+
 
 def result_of(station, body, grid=None):
     (instance,) = twin("own", grid)(body).instances()
@@ -160,6 +163,18 @@ def test_a_twin_without_room_has_no_peak_of_the_one_before():
     station = Station(OnTheHost, Plan("host:0"), ledger)
     results = [result_of(station, lambda case: None, Grid().needs(need)) for need in (5000, 1 << 50)]
     assert [(result.status, result.peak_bytes) for result in results] == [("pass", 5000), ("no-room", 0)]
+
+
+def test_expected_bytes_may_have_any_shape_and_strides():
+    grid = np.arange(12, dtype=np.int32).reshape(3, 4)
+
+    def body(case):
+        for expected in (grid, grid.T, grid[0, ::2]):
+            case.expect_bytes(expected.tobytes(), expected)
+
+    station = Station(OnTheHost, Plan("host:0"))
+    assert result_of(station, body).status == "pass"
+    assert result_of(station, lambda case: case.expect_bytes(grid.tobytes(), grid.T)).symptom == "wrong-data"
 
 
 def test_threads_draw_what_one_would():

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpuassay.bindings.protocol import Dtype, Host, Order, Shape
 from gpuassay.errors import Unsupported
 from gpuassay.harness.catalogue import Instance
-from gpuassay.harness.digest import Digest
+from gpuassay.harness.digest import Digest, bytes_of
 from gpuassay.harness.expect import POISON, Output, compare_exactly, compare_within
 from gpuassay.harness.grid import GiB, MiB, Parameters
 from gpuassay.harness.host_memory import available_host_bytes
@@ -110,10 +110,10 @@ class Case:
             self.digest.add(np.asarray(expected))
 
     def expect_bytes(self, buffer: Any, expected: Host, offset: int = 0) -> None:
-        """A buffer must hold these bytes from `offset` on."""
+        """A buffer must hold the bytes of `expected`, in C order, from `offset` on."""
         actual = np.full(expected.nbytes, POISON, np.uint8)
         self.binding.read(buffer, actual, offset)
-        self.expect_equal(actual, expected.view(np.uint8))
+        self.expect_equal(actual, bytes_of(expected))
 
     def expect_near(self, actual: Any, dtype: DTypeLike, exact: Host, bound: ArrayLike) -> None:
         """The result must be of `dtype`, with every element within its bound of the exact value."""
