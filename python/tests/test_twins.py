@@ -177,6 +177,12 @@ def test_expected_bytes_may_have_any_shape_and_strides():
     assert result_of(station, lambda case: case.expect_bytes(grid.tobytes(), grid.T)).symptom == "wrong-data"
 
 
+def test_a_mistyped_api_is_refused():
+    assert Grid().only_on("cuda").api == "cuda"
+    with pytest.raises(ValueError, match="not 'CUDA'"):
+        Grid().only_on("CUDA")
+
+
 def test_threads_draw_what_one_would():
     count = (1 << 25) + 3
     inputs, replay = Inputs(1, "name"), Inputs(1, "name")

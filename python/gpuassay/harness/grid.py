@@ -86,6 +86,8 @@ class Grid:
 
     def only_on(self, api: str) -> "Grid":
         """Applies only to devices of "opencl" or "cuda"."""
+        if api not in ("opencl", "cuda"):
+            raise ValueError(f'only_on takes "opencl" or "cuda", not {api!r}')
         return replace(self, api=api)
 
     def bytes_for(self, parameters: Parameters) -> int:
