@@ -95,6 +95,13 @@ def test_choosing_devices(suite, command, monkeypatch):
     suite(text, "--gpuassay-require-device").assert_outcomes(errors=1)
 
 
+@pytest.mark.parametrize(("budget", "said"), [("0", "less than a byte"), ("lots", "not a size")])
+def test_a_bad_budget_is_no_success(suite, budget, said):
+    result = suite("def test_one(device): pass", f"--gpuassay-memory-budget={budget}")
+    assert result.ret != 0
+    result.stdout.fnmatch_lines([f"*--gpuassay-memory-budget: *{said}*"])
+
+
 def test_a_users_twins_are_tests(suite):
     text = """
         from gpuassay.harness import Grid, twin

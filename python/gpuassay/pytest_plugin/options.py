@@ -39,8 +39,12 @@ def end_without_device(config: pytest.Config) -> NoReturn:
 def memory_budget(config: pytest.Config) -> int | None:
     """The bytes of --gpuassay-memory-budget."""
     text = config.getoption("gpuassay_memory_budget")
+    if text is None:
+        return None
     try:
-        return None if text is None else parse_size(text)
+        if budget := parse_size(text):
+            return budget
+        problem = f"{text!r} is less than a byte; for no budget, leave the option out"
     except ValueError as error:
-        problem = f"--gpuassay-memory-budget: {error}"
-    pytest.fail(problem, pytrace=False)
+        problem = str(error)
+    pytest.fail(f"--gpuassay-memory-budget: {problem}", pytrace=False)
