@@ -6,6 +6,7 @@ target_link_libraries(gpuassay_watch_books PUBLIC Threads::Threads)
 add_library(
   gpuassay_watcher STATIC
   command.cpp
+  html.cpp
   json.cpp
   minimum.cpp
   run.cpp
