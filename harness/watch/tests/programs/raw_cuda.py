@@ -90,7 +90,3 @@ def virtual(size):
 
 def free(address):
     call("cuMemFree_v2", address)
-
-
-def free_ordered(address):
-    call("cuMemFreeAsync", address, None)
