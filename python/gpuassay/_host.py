@@ -69,6 +69,8 @@ def convert(host: Any, dtype: Any) -> NDArray[Any]:
 def spread(host: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Host data converted and broadcast, as an assignment in NumPy does."""
     array = convert(host, dtype)
+    while array.ndim > len(shape) and array.shape[0] == 1:
+        array = array[0, ...]
     try:
         return np.broadcast_to(array, shape)
     except ValueError:

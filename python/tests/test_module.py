@@ -132,6 +132,17 @@ def test_operators_on_alike_arrays_are_numpys_wherever_they_lie(context, dtype):
             assert_array_equal(operation(items[:9], items[16:25]).get(), operation(host[:9], host[16:25]), strict=True)
 
 
+def test_assignment_drops_leading_axes_of_length_one(context):
+    host = np.arange(6, dtype=np.int32).reshape(3, 2)
+    items = context.array(host)
+    items[0] = items[2:].reshape((1, 1, 2))
+    items[1] = host[:1]
+    assert items.get().tolist() == [[4, 5], [0, 1], [4, 5]]
+    for source in (items[:2], host[:2]):
+        with pytest.raises(ga.ArgumentError, match="broadcast"):
+            items[0] = source
+
+
 def test_arrays_are_not_compared_by_identity_in_silence(context):
     items = context.array(GRID)
     for mistake in (lambda: items == 1, lambda: items != items, lambda: 1 in items):

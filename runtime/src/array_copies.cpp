@@ -44,6 +44,7 @@ Array Array::astype(const Dtype& new_dtype) const {
 
 void Array::assign(const Array& source) const {
   detail::require_same_context(queue(), source.queue(), "the source array");
+  if (source.shape().size() > shape().size() && source.shape()[0] == 1) return assign(source.index(0));
   const Array from = source.broadcast_to(shape());
   if (from.dtype() != dtype()) {
     elementwise("a", {{"a", source}}, {.out = *this});

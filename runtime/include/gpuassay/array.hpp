@@ -52,7 +52,7 @@ class GPUASSAY_API Array {
   Array copy(Order order = Order::c) const;
   /// A contiguous copy, converted as C converts. Floats outside an integer type's range are unspecified.
   Array astype(const Dtype& dtype) const;
-  /// Copies `source`, broadcast and converted. The two may overlap.
+  /// Copies `source`, broadcast and converted, less any leading axes of length 1. The two may overlap.
   void assign(const Array& source) const;
   /// Sets every element.
   void fill(const Scalar& value) const;
