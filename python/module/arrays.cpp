@@ -141,6 +141,12 @@ std::int64_t length(const Array& array) {
   return array.shape()[0];
 }
 
+// Left to __getitem__, a loop over an array without axes would end at once, as if it were empty.
+object iterate(const object& self) {
+  length(require<Array>(self, "self", "an array"));
+  return object(bp::handle<>(PySeqIter_New(self.ptr())));
+}
+
 object apply(Arithmetic operation, const object& left, const object& right, const object& out) {
   const Operand first = to_operand(left);
   const Operand second = to_operand(right);
@@ -230,6 +236,7 @@ void declare_protocols(Class<Array>& array) {
   using Self = const Array&;
   const object none;
   array.def("__len__", length)
+      .def("__iter__", iterate)
       .def(
           "__getitem__", +[](Self self, const object& key) { return wrap(subscript(self, key)); })
       .def(

@@ -143,6 +143,13 @@ def test_assignment_drops_leading_axes_of_length_one(context):
             items[0] = source
 
 
+def test_a_loop_goes_along_the_first_axis_and_needs_one(context):
+    items = context.array(GRID)
+    assert [row.get().tolist() for row in items] == GRID.tolist()
+    with pytest.raises(TypeError, match="no length"):
+        iter(context.array(np.float32(1)))
+
+
 def test_arrays_are_not_compared_by_identity_in_silence(context):
     items = context.array(GRID)
     for mistake in (lambda: items == 1, lambda: items != items, lambda: 1 in items):
