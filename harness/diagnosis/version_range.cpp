@@ -9,6 +9,11 @@
 namespace gpuassay::diagnosis {
 namespace {
 
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
 // Reads numbers with dots between them, and leaves the rest in `text`.
 std::vector<unsigned long> take_numbers(std::string_view& text) {
   std::vector<unsigned long> numbers;
@@ -29,9 +34,9 @@ VersionRange::VersionRange(const std::string& text) : text_(text) {
   constexpr std::array relations{"", "=", "==", "!=", "<", "<=", ">", ">="};
   std::istringstream clauses(text);
   for (std::string clause; std::getline(clauses, clause, ',');) {
-    std::erase(clause, ' ');
-    const std::string relation = clause.substr(0, clause.find_first_not_of("<>=!"));
-    std::string_view rest = std::string_view(clause).substr(relation.size());
+    std::string_view rest = trimmed(clause);
+    const std::string relation(rest.substr(0, rest.find_first_not_of("<>=!")));
+    rest = trimmed(rest.substr(relation.size()));
     conditions_.push_back({relation, take_numbers(rest)});
     const bool known = std::find(relations.begin(), relations.end(), relation) != relations.end();
     if (!known || conditions_.back().numbers.empty() || !(rest.empty() || rest == ".*")) {

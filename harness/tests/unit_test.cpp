@@ -41,6 +41,7 @@ TEST(VersionRange, ComparesAsManyNumbersAsAConditionHas) {
   EXPECT_FALSE(VersionRange("<4").contains("unknown"));
   EXPECT_THROW(VersionRange("=>3"), std::invalid_argument);
   EXPECT_THROW(VersionRange("3 to 4"), std::invalid_argument);
+  EXPECT_THROW(VersionRange("3.1 3.2"), std::invalid_argument);
 }
 
 TEST(Text, IsCleanedWithoutLosingGoodCharacters) {
