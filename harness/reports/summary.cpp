@@ -147,6 +147,7 @@ std::string format_throughput(const Report& report, bool colour) {
           cell += fmt::format(", {:.2f}x {}", measured.seconds / own, measured.peer);
           continue;
         }
+        if (!cell.empty()) cell += "; ";
         cell += format_figure(measured) + (peers ? " by " + measured.peer : "");
       }
     }

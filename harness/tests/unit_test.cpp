@@ -12,6 +12,7 @@
 #include "gpuassay/expect.hpp"
 #include "gpuassay/references.hpp"
 #include "protocol/text.hpp"
+#include "reports/report.hpp"
 #include "supervisor/scheduler.hpp"
 #include "timing/sampling.hpp"
 
@@ -63,6 +64,18 @@ TEST(Protocol, QuotesAMalformedLineInWholeCharacters) {
   }
   const std::string said = expect_error<std::runtime_error>([&] { protocol::decode_record(line + "\"}"); }).what();
   EXPECT_EQ(said, protocol::valid_utf8(said));
+}
+
+TEST(Summary, KeepsApartTwoPeersWithNoTimeOfOursBesideThem) {
+  const supervisor::Suite suite{};
+  const supervisor::Target target{};
+  const protocol::CaseInfo info{};
+  reports::Report report{};
+  for (const char* peer : {"first", "second"}) {
+    const protocol::Measurement measured{.name = "scan/sum", .peer = peer, .seconds = 0.125};
+    report.outcomes.push_back({{&suite, &target, &info}, {.status = protocol::Status::pass}, {measured}});
+  }
+  EXPECT_THAT(reports::format_summary(report, false), HasSubstr("125.00 ms by first; 125.00 ms by second"));
 }
 
 TEST(Inputs, AreTheSpecifiedWords) {
