@@ -76,6 +76,7 @@ add_library(
   supervisor/discovery.cpp
   supervisor/installation.cpp
   supervisor/interruption.cpp
+  supervisor/patterns.cpp
   supervisor/plan.cpp
   supervisor/rounds.cpp
   supervisor/runner.cpp

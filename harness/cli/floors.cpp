@@ -8,6 +8,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/follow_up.hpp"
+#include "supervisor/patterns.hpp"
 
 namespace gpuassay::cli {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "cli/arguments.hpp"
 #include "protocol/text.hpp"
+#include "supervisor/patterns.hpp"
 
 namespace gpuassay::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "diagnosis/signs.hpp"
-#include "supervisor/plan.hpp"
+#include "supervisor/patterns.hpp"
 
 namespace gpuassay::diagnosis {
 namespace {

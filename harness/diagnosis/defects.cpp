@@ -11,7 +11,8 @@
 
 #include "gpuassay/byte_size.hpp"
 #include "protocol/text.hpp"
-#include "supervisor/plan.hpp"
+#include "supervisor/patterns.hpp"
+#include "supervisor/usage_error.hpp"
 
 namespace gpuassay::diagnosis {
 namespace {

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "supervisor/plan.hpp"
+#include "supervisor/patterns.hpp"
 
 namespace gpuassay::history {
 namespace {

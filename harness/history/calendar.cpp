@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include "supervisor/plan.hpp"
+#include "supervisor/usage_error.hpp"
 
 namespace gpuassay::history {
 namespace {

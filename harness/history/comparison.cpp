@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "history/device_identity.hpp"
-#include "supervisor/plan.hpp"
+#include "supervisor/usage_error.hpp"
 
 namespace gpuassay::history {
 namespace {

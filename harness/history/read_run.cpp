@@ -13,7 +13,7 @@
 #include "history/calendar.hpp"
 #include "history/json_value.hpp"
 #include "supervisor/child.hpp"
-#include "supervisor/plan.hpp"
+#include "supervisor/usage_error.hpp"
 
 namespace gpuassay::history {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "history/read_run.hpp"
 #include "history/verdict.hpp"
-#include "supervisor/plan.hpp"
+#include "supervisor/usage_error.hpp"
 
 namespace gpuassay::history {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "supervisor/plan.hpp"
+#include "supervisor/usage_error.hpp"
 
 namespace gpuassay::history {
 namespace {

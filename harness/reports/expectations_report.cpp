@@ -4,7 +4,7 @@
 #include "diagnosis/defects.hpp"
 #include "protocol/text.hpp"
 #include "reports/report.hpp"
-#include "supervisor/plan.hpp"
+#include "supervisor/patterns.hpp"
 
 namespace gpuassay::reports {
 namespace {

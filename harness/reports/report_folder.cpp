@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "supervisor/plan.hpp"
+#include "supervisor/usage_error.hpp"
 
 namespace gpuassay::reports {
 

@@ -1,7 +1,6 @@
 #include "supervisor/plan.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <cctype>
@@ -11,6 +10,7 @@
 
 #include "gpuassay/byte_size.hpp"
 #include "supervisor/conversation.hpp"
+#include "supervisor/patterns.hpp"
 
 namespace gpuassay::supervisor {
 namespace {
@@ -53,23 +53,6 @@ void require_match(const std::vector<Task>& all, const std::string& filter, prot
 }
 
 }  // namespace
-
-bool matches(const std::string& pattern, const std::string& name) {
-  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-}
-
-bool matches_any(const std::vector<std::string>& patterns, const std::string& name) {
-  return std::any_of(patterns.begin(), patterns.end(), [&](const auto& pattern) { return matches(pattern, name); });
-}
-
-std::string literal_pattern(const std::string& name) {
-  std::string pattern;
-  for (const char character : name) {
-    if (std::string_view("*?[\\").find(character) != std::string_view::npos) pattern += '\\';
-    pattern += character;
-  }
-  return pattern;
-}
 
 void list_cases(Suite& suite, double timeout_seconds) {
   Conversation worker(suite.command, {}, {.command = "list"}, timeout_seconds);

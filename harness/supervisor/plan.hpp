@@ -2,19 +2,13 @@
 
 // Choosing what to run.
 
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "supervisor/task.hpp"
+#include "supervisor/usage_error.hpp"
 
 namespace gpuassay::supervisor {
-
-/// The command was used wrongly, or its input cannot be read. The exit status is 2.
-class UsageError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 /// Part `index` of `count`, counted from 1.
 struct Shard {
@@ -28,12 +22,6 @@ struct Selection {
   protocol::Tier tier = protocol::Tier::quick;
   Shard shard = {};
 };
-
-/// Whether a shell pattern matches a whole name. `*` matches slashes too.
-bool matches(const std::string& pattern, const std::string& name);
-bool matches_any(const std::vector<std::string>& patterns, const std::string& name);
-/// A pattern that matches just this name.
-std::string literal_pattern(const std::string& name);
 
 /// Asks the suite's worker for its cases. Throws std::runtime_error if it cannot say.
 void list_cases(Suite& suite, double timeout_seconds);

@@ -12,7 +12,7 @@
 
 #include "history/archive.hpp"
 #include "history/store.hpp"
-#include "supervisor/plan.hpp"
+#include "supervisor/usage_error.hpp"
 
 namespace gpuassay::history {
 namespace {
