@@ -131,7 +131,7 @@ class Run {
                                                  }};
     report_.findings = investigation.conduct(pass);
     report_.outcomes = std::move(pass.outcomes);
-    apply_floors(options_, report_);
+    apply_floors(options_, defects_, report_);
     bindings.add_to(report_, cases, defects_);
     breakdowns_.add_to(report_, inventory_, options_, defects_);
     const auto was_not_run = [](const Outcome& outcome) { return outcome.result.status == Status::not_run; };

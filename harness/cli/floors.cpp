@@ -14,7 +14,7 @@ namespace gpuassay::cli {
 namespace {
 
 bool fail_if_under(const Floor& floor, supervisor::Outcome& outcome) {
-  if (outcome.result.status != protocol::Status::pass || outcome.task.target->device.kind == "simulator") return false;
+  if (!is_success(outcome.result.status) || outcome.task.target->device.kind == "simulator") return false;
   if (!supervisor::matches(floor.pattern, outcome.task.info->measures)) return false;
   for (const protocol::Measurement& measured : outcome.measurements) {
     if (!measured.peer.empty() || measured.bytes == 0 || measured.fraction_of_copy >= floor.fraction_of_copy) continue;
@@ -51,11 +51,13 @@ void require_measured(const std::vector<Floor>& floors, const std::vector<superv
   }
 }
 
-void apply_floors(const CheckOptions& options, reports::Report& report) {
+void apply_floors(const CheckOptions& options, const std::vector<diagnosis::Defect>& defects, reports::Report& report) {
   for (const Floor& floor : options.floors) {
     diagnosis::Finding finding{.cause = "", .advice = "run it again with nothing else on the device or the host"};
     for (supervisor::Outcome& outcome : report.outcomes) {
-      if (fail_if_under(floor, outcome)) finding.failures.push_back(&outcome);
+      if (!fail_if_under(floor, outcome)) continue;
+      apply_defects(defects, outcome);
+      if (is_failure(outcome.result.status)) finding.failures.push_back(&outcome);
     }
     if (finding.failures.empty()) continue;
     const supervisor::Outcome& first = *finding.failures.front();

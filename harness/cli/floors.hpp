@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "reports/report.hpp"
+#include "diagnosis/defects.hpp"
 
 namespace gpuassay::cli {
 
@@ -14,6 +15,6 @@ Floor parse_floor(const std::string& text);
 void require_measured(const std::vector<Floor>& floors, const std::vector<supervisor::Task>& cases);
 
 /// Fails each benchmark that is under a floor, with one finding for each floor. Peers and simulators are exempt.
-void apply_floors(const CheckOptions& options, reports::Report& report);
+void apply_floors(const CheckOptions& options, const std::vector<diagnosis::Defect>& defects, reports::Report& report);
 
 }  // namespace gpuassay::cli

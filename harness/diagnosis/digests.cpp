@@ -10,7 +10,7 @@ void compare_digests(std::vector<supervisor::Outcome>& outcomes) {
   std::map<std::pair<const supervisor::Target*, std::string>, const supervisor::Outcome*> firsts;
   for (supervisor::Outcome& outcome : outcomes) {
     protocol::Result& result = outcome.result;
-    if (result.status != protocol::Status::pass || result.digest.empty()) continue;
+    if (!is_success(result.status) || result.digest.empty()) continue;
     const supervisor::Outcome& first = *firsts.try_emplace({outcome.task.target, result.name}, &outcome).first->second;
     if (first.task.suite->binding == outcome.task.suite->binding || first.result.digest == result.digest) continue;
     result.status = protocol::Status::fail;

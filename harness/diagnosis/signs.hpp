@@ -17,7 +17,7 @@ inline bool is_raw(const supervisor::Outcome& outcome) {
 }
 
 inline bool has_passed(const supervisor::Outcome& outcome) {
-  return outcome.result.status == protocol::Status::pass || outcome.result.status == protocol::Status::fixed;
+  return is_success(outcome.result.status);
 }
 
 /// Whether its worker was killed from outside, which no driver or binding does to itself.

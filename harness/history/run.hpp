@@ -113,11 +113,6 @@ std::vector<Difference> differences(const Facts& before, const Facts& after);
 /// The status that `to_string` spells so, if there is one.
 std::optional<protocol::Status> status_named(std::string_view word);
 
-/// Whether the case ran and was right.
-inline bool is_success(protocol::Status status) {
-  return status == protocol::Status::pass || status == protocol::Status::fixed;
-}
-
 /// Whether a case's peak says something about the code. Headroom cases take whatever memory is free.
 inline bool has_steady_peak(const std::string& name) {
   return !name.starts_with("headroom/");

@@ -29,6 +29,11 @@ std::string_view to_string(Status status);
 std::string_view to_string(Symptom symptom);
 std::string_view to_string(Tier tier);
 
+/// Whether the case ran and was right.
+inline bool is_success(Status status) {
+  return status == Status::pass || status == Status::fixed;
+}
+
 /// Whether the status makes a run fail.
 inline bool is_failure(Status status) {
   return status == Status::fail || status == Status::crash || status == Status::timeout || status == Status::flaky;

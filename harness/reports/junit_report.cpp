@@ -26,7 +26,7 @@ std::string escaped(std::string_view text) {
 std::string_view element_for(Status status) {
   if (status == Status::fail || status == Status::flaky) return "failure";
   if (status == Status::crash || status == Status::timeout || status == Status::not_run) return "error";
-  return status == Status::pass || status == Status::fixed ? "" : "skipped";
+  return is_success(status) ? "" : "skipped";
 }
 
 struct TestSuite {

@@ -78,7 +78,7 @@ void run_further_rounds(FirstPass& pass, const Settings& settings, std::size_t j
     std::vector<Outcome*> timed;
     std::vector<Task> tasks;
     for (Outcome& outcome : pass.outcomes) {
-      const bool has_time = outcome.result.status == protocol::Status::pass && !outcome.measurements.empty();
+      const bool has_time = is_success(outcome.result.status) && !outcome.measurements.empty();
       if (!has_time || round >= rounds_on(outcome.task.target->device)) continue;
       timed.push_back(&outcome);
       tasks.push_back(outcome.task);
@@ -88,7 +88,7 @@ void run_further_rounds(FirstPass& pass, const Settings& settings, std::size_t j
     if (pass.bad_exits.empty()) pass.bad_exits = again.bad_exits;
     for (std::size_t place = 0; place < timed.size(); ++place) {
       const Outcome& outcome = again.outcomes[place];
-      if (is_failure(outcome.result.status)) *timed[place] = outcome;
+      if (is_failure(outcome.result.status) || outcome.result.status == protocol::Status::known) *timed[place] = outcome;
       std::vector<Measurement>& more = later[timed[place]];
       more.insert(more.end(), outcome.measurements.begin(), outcome.measurements.end());
     }

@@ -67,6 +67,16 @@ def test_a_written_file_accepts_the_same_failures(gpuassay):
     ]
 
 
+def test_a_listed_benchmark_is_fixed_only_above_its_floor(gpuassay):
+    listed = expect(gpuassay, LISTED.replace("crash/third/[34]", "memory/*"))
+    for floor, status in ((0.000001, "fixed"), (1000000, "known")):
+        run = gpuassay.check(
+            *listed, "--filter=memory/copy/*", "--size=8200", "--rounds=2", f"--floor=memory/*={floor:f}"
+        )
+        assert (run.status, list(run.statuses.values())) == (0, [status])
+        assert run.report["measurements"][0]["conditions"]["rounds"] == 2
+
+
 def test_a_listed_crash_at_exit_hides_no_other(gpuassay):
     run = gpuassay.misbehave("at_exits/*", *expect(gpuassay, LISTED.replace("crash/third/[34]", "at_exits/*/2")))
     assert list(run.statuses.values()) == ["pass", "known", "pass", "crash", "pass"]
