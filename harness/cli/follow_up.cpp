@@ -78,6 +78,7 @@ std::string rerun_command(const CheckOptions& options, const supervisor::Setting
   if (settings.tier != protocol::Tier::quick) add("--tier", std::string(to_string(settings.tier)));
   if (settings.size) add("--size", std::to_string(*settings.size));
   if (settings.memory_budget) add("--memory-budget", std::to_string(*settings.memory_budget));
+  if (options.rounds) add("--rounds", std::to_string(*options.rounds));
   if (options.timeout_seconds) add("--timeout", fmt::format("{}", *options.timeout_seconds));
   if (!options.default_expect) command += " --no-default-expect";
   return protocol::clean_text(command);

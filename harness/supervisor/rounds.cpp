@@ -85,7 +85,10 @@ void run_further_rounds(FirstPass& pass, const Settings& settings, std::size_t j
     }
     if (tasks.empty()) break;
     const FirstPass again = run_tasks(tasks, settings, jobs, listener);
-    if (pass.bad_exits.empty()) pass.bad_exits = again.bad_exits;
+    for (const BadExit& exit : again.bad_exits) {
+      const auto is_same = [&](const BadExit& earlier) { return earlier.batch == exit.batch; };
+      if (std::none_of(pass.bad_exits.begin(), pass.bad_exits.end(), is_same)) pass.bad_exits.push_back(exit);
+    }
     for (std::size_t place = 0; place < timed.size(); ++place) {
       const Outcome& outcome = again.outcomes[place];
       if (is_failure(outcome.result.status) || outcome.result.status == protocol::Status::known) *timed[place] = outcome;

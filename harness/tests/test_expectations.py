@@ -82,6 +82,14 @@ def test_a_listed_crash_at_exit_hides_no_other(gpuassay):
     assert list(run.statuses.values()) == ["pass", "known", "pass", "crash", "pass"]
 
 
+def test_a_listed_crash_at_exit_hides_none_of_a_later_round(gpuassay):
+    gpuassay.environment["GPUASSAY_TEST_MARK"] = str(gpuassay.folder / "mark")
+    more = ["--suite", gpuassay.build / "tests/misbehaving-benchmarks", "--filter", "exits/*", "--rounds", 2]
+    run = gpuassay.misbehave("at_exit/third/3", *more, *expect(gpuassay, LISTED.replace("crash/", "at_exit/")))
+    assert (run.status, sorted(run.statuses.values())) == (1, ["crash", "known"])
+    assert "--rounds 2" in run.findings[0]["rerun"]
+
+
 def test_the_shipped_defects_can_be_ignored(gpuassay):
     arguments = ["--tier", "full", "--filter", "driver/number_for_buffer"]
     assert gpuassay.check(*arguments).statuses == {"driver/number_for_buffer": "known"}
