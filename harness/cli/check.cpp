@@ -148,12 +148,18 @@ class Run {
     }
     if (folder_) folder_->write(report_);
     if (options_.out) print("Reports are in " + protocol::clean_text(*options_.out) + "\n");
-    if (options_.write_expect) reports::write_file(*options_.write_expect, format_expectations(report_));
+    if (options_.write_expect) write_expectations(*options_.write_expect);
     if (verdict == reports::Verdict::nothing_checked && !options_.require_device) return nothing_checked;
     return verdict == reports::Verdict::passed ? all_is_well : something_failed;
   }
 
  private:
+  // The file may be the one that --expect read, whose entries for the cases that did not run would be lost.
+  void write_expectations(const std::string& file) const {
+    if (!supervisor::is_interrupted()) return reports::write_file(file, format_expectations(report_));
+    print("The run was interrupted, so " + protocol::clean_text(file) + " was not written\n");
+  }
+
   void time_again(supervisor::FirstPass& pass, const Progress& progress) {
     const auto rounds_on = [&](const protocol::DeviceRecord& device) {
       return options_.rounds.value_or(options_.benchmarks_only && device.kind == "cpu" ? rounds_on_processor : 1);

@@ -111,7 +111,9 @@ def test_a_simulators_report_fails_its_case(gpuassay):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_a_report_and_no_process(gpuassay, number):
     suite = gpuassay.build / "tests/misbehaving-suite"
-    process = gpuassay.start("check", "--suite", suite, "--filter", "hang/*", "--out", gpuassay.out)
+    known = gpuassay.folder / "known.toml"
+    known.write_text("# ours")
+    process = gpuassay.start("check", "--suite", suite, "--filter=hang/*", "--out", gpuassay.out, "--write-expect", known)
     note = gpuassay.folder / "pids"
     wait_for(lambda: note.exists() and note.read_text().endswith("\n"))
     so_far = [json.loads(line)["status"] for line in (gpuassay.out / "results.jsonl").read_text().splitlines()]
@@ -121,4 +123,5 @@ def test_an_interrupted_run_leaves_a_report_and_no_process(gpuassay, number):
     assert so_far == ["pass", "pass"]
     assert (process.returncode, report["run"]["complete"]) == (1, False)
     assert [result["status"] for result in report["results"]] == ["pass"] * 2 + ["not-run"] * 3
+    assert known.read_text() == "# ours"
     wait_for(lambda: all(map(is_gone, note.read_text().split())))
