@@ -116,6 +116,10 @@ GPUASSAY_CASE(skipped, unsupported, Grid()) {
   require(false, "a warp drive");
 }
 
+GPUASSAY_CASE(thrown, number, Grid()) {
+  throw 7;
+}
+
 GPUASSAY_CASE(text, hostile, Grid()) {
   const std::string text =
       "</script><img src=x onerror=alert(1)>]]>&\"' \xFF\xC0\x80 \x1b[31m\x01 \xEF\xBF\xBF caf\xC3\xA9";

@@ -47,6 +47,11 @@ def test_a_fault_costs_one_case(gpuassay, group, status, said):
         assert said in rerun(gpuassay, finding).stdout
 
 
+def test_anything_thrown_fails_its_case(gpuassay):
+    result = gpuassay.misbehave("thrown/*").results["thrown/number"]
+    assert (result["status"], "not a std::exception" in result["message"]) == ("fail", True)
+
+
 def test_a_rerun_names_the_folder_of_drivers(gpuassay):
     [finding] = gpuassay.misbehave("crash/third/3", OCL_ICD_VENDORS=None, OPENCL_VENDOR_PATH=gpuassay.vendors).findings
     assert f"OPENCL_VENDOR_PATH={gpuassay.vendors} " in finding["rerun"]

@@ -91,6 +91,8 @@ void guarded(protocol::Result& result, Step step) {
     fail(result, Symptom::leak, error.what());
   } catch (const std::exception& error) {
     fail(result, Symptom::error, error.what());
+  } catch (...) {
+    fail(result, Symptom::error, "the case threw something that is not a std::exception");
   }
 }
 
