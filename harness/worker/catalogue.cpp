@@ -60,6 +60,9 @@ std::vector<Instance> build_catalogue() {
   };
   for (const Definition& definition : definitions()) {
     const Grid& grid = definition.grid;
+    if (!grid.api.empty() && grid.api != "opencl" && grid.api != "cuda") {
+      throw std::logic_error("only_on takes \"opencl\" or \"cuda\", not \"" + grid.api + "\"");
+    }
     if (grid.quick_products.empty() && grid.full_products.empty()) add(definition, {}, protocol::Tier::quick);
     for (const auto& axes : grid.quick_products) {
       add(definition, axes, protocol::Tier::quick);

@@ -38,6 +38,8 @@ def _open_stations(config: pytest.Config) -> list[tuple[str, Station | None]]:
     chosen = {device.id for device in choose(config, [device for found in offered.values() for device in found])}
     seed = config.getoption("gpuassay_seed")
     seed = random.SystemRandom().getrandbits(32) if seed is None else seed
+    if not 0 <= seed < 1 << 64:
+        pytest.fail(f"--gpuassay-seed: {seed} is not from 0 to 2^64 - 1", pytrace=False)
     stations: list[tuple[str, Station | None]] = []
     for name, adapter in adapters.items():
         ids = [device.id for device in offered[name] if device.id in chosen]
