@@ -23,7 +23,6 @@ using supervisor::Suite;
 using supervisor::UsageError;
 
 constexpr std::string_view own_binding = "cpp";
-constexpr std::size_t cause_bytes = 300;
 
 bool is_file(const fs::path& path) {
   std::error_code error;
@@ -142,7 +141,7 @@ void Bindings::add_python_suite(const std::string& binding, const std::string& t
   }
   result.message = problem->cause;
   const bool is_absent = problem->cause.find(" is not installed") != std::string::npos;
-  diagnosis::Finding finding{.cause = protocol::first_line(problem->cause, cause_bytes),
+  diagnosis::Finding finding{.cause = protocol::first_line(problem->cause, diagnosis::cause_bytes),
                              .blame = is_absent ? diagnosis::Blame::environment : diagnosis::Blame::binding,
                              .evidence = {protocol::clean_text(suite.command[0]) + " was only asked to import it"},
                              .advice = problem->advice};

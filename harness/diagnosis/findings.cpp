@@ -17,7 +17,6 @@ using protocol::Status;
 using protocol::Symptom;
 using supervisor::Outcome;
 
-constexpr std::size_t cause_bytes = 300;
 
 // Moves the outcomes that `belongs` picks into a group of their own.
 template <class Belongs>

@@ -12,6 +12,9 @@ enum class Blame : std::uint8_t { driver, binding, environment, unknown };
 
 std::string_view to_string(Blame blame);
 
+/// How much of a message a finding's cause quotes.
+inline constexpr std::size_t cause_bytes = 300;
+
 /// One cause, and the failures that it accounts for.
 struct Finding {
   std::string cause;

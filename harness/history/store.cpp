@@ -2,6 +2,7 @@
 
 #include "history/device_identity.hpp"
 #include "history/schema.hpp"
+#include "protocol/text.hpp"
 
 namespace gpuassay::history {
 namespace {
@@ -14,15 +15,6 @@ std::string as_lines(const std::vector<std::string>& entries) {
     lines += (lines.empty() ? "" : "\n") + printable_name(entry);
   }
   return lines;
-}
-
-std::string shortened(const std::string& message) {
-  if (message.size() <= longest_message) return message;
-  std::size_t end = longest_message;
-  while ((static_cast<unsigned char>(message[end]) & 0xC0) == 0x80) {
-    --end;
-  }
-  return message.substr(0, end) + "...";
 }
 
 std::vector<std::int64_t> add_visits(Database& database, const Run& run, std::int64_t run_id) {
@@ -65,7 +57,7 @@ std::optional<std::int64_t> add_run(Database& database, const Run& run) {
   const std::vector<std::int64_t> visits = add_visits(database, run, id);
   for (const auto& [subject, status, message, peak_bytes] : run.results) {
     database.change("add_result", visits[subject.device], item_id(database, subject), to_string(status), peak_bytes,
-                    is_failure(status) ? shortened(message) : "");
+                    is_failure(status) ? protocol::shortened(message, longest_message) : "");
   }
   for (const Measurement& measured : run.measurements) {
     // What has no time to trust must never become a baseline.

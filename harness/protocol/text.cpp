@@ -57,13 +57,16 @@ std::string clean_text(std::string_view text) {
   return clean;
 }
 
-std::string first_line(std::string_view text, std::size_t most) {
-  text = text.substr(0, text.find('\n'));
+std::string shortened(std::string_view text, std::size_t most) {
   if (text.size() <= most) return std::string(text);
   while (most > 0 && is_continuation(text[most])) {
     --most;
   }
   return std::string(text.substr(0, most)) + "...";
+}
+
+std::string first_line(std::string_view text, std::size_t most) {
+  return shortened(text.substr(0, text.find('\n')), most);
 }
 
 }  // namespace gpuassay::protocol

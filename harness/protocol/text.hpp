@@ -13,7 +13,10 @@ std::string valid_utf8(std::string_view text);
 /// Valid UTF-8 in which control characters other than tab and line feed are spelled out, as in `\x1b`.
 std::string clean_text(std::string_view text);
 
-/// The first line, cut to about `most` bytes with "..." if it is longer.
+/// The text, cut between characters to about `most` bytes with "..." if it is longer.
+std::string shortened(std::string_view text, std::size_t most);
+
+/// The first line, shortened.
 std::string first_line(std::string_view text, std::size_t most);
 
 }  // namespace gpuassay::protocol
