@@ -1,7 +1,8 @@
 #pragma once
 
 // Driver calls with nothing between: no validation, pooling or workaround. The driver/* cases use these, so that
-// their failures can only be the driver's. They share no code with the runtime's backends on purpose.
+// their failures can only be the driver's. Of the runtime's backends they share only the loading of CUDA and NVRTC,
+// the names of statuses and the kernel preludes.
 
 #include <memory>
 #include <optional>

@@ -49,7 +49,7 @@ using Bound = std::function<long double(std::int64_t index)>;
 /// Downloads an array.
 HostArray download(const Array& array);
 
-/// The dtype, the shape and every bit must be equal. Any NaN equals any other.
+/// The dtype, the shape and every bit must be equal, a struct's padding too. Any NaN equals any other.
 void expect_equal(const HostArray& actual, const HostArray& expected);
 void expect_equal(const Array& actual, const HostArray& expected);
 void expect_equal(const Output& actual, const HostArray& expected);

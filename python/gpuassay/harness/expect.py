@@ -94,7 +94,7 @@ def _require_form(actual: Host, dtype: Dtype, shape: Shape) -> None:
 
 
 def compare_exactly(actual: Host, expected: Host) -> None:
-    """The dtype, the shape and every bit must be equal. Any NaN equals any other."""
+    """The dtype, the shape and every bit must be equal, a struct's padding too. Any NaN equals any other."""
     _require_form(actual, expected.dtype, expected.shape)
     same_bytes = bytes_of(actual) == bytes_of(expected)
     if same_bytes.all():
