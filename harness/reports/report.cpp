@@ -10,13 +10,14 @@ namespace {
 
 constexpr std::size_t longest_file_name = 160;
 
-// A name as one part of a path. Distinct names stay distinct, and none can leave its folder.
-std::string file_name(const std::string& name) {
+// A name as one part of a path, with dots for its separators. Distinct names stay distinct, and none can leave its
+// folder.
+std::string file_name(const std::string& name, char separator = '/') {
   std::string safe;
   for (const unsigned char byte : name) {
     const bool plain = std::isalnum(byte) != 0 || byte == '_' || byte == '-';
     safe += plain                        ? std::string(1, static_cast<char>(byte))
-            : byte == '/' || byte == ':' ? "."
+            : byte == separator ? "."
                                          : fmt::format("%{:02x}", byte);
   }
   if (safe.size() <= longest_file_name && !safe.starts_with('.') && !safe.empty()) return safe;
@@ -41,7 +42,7 @@ Verdict verdict_of(const Report& report) {
 }
 
 std::string log_path(const supervisor::Outcome& outcome) {
-  return fmt::format("logs/{}.{}/{}.log", file_name(outcome.task.target->device.id),
+  return fmt::format("logs/{}.{}/{}.log", file_name(outcome.task.target->device.id, ':'),
                      file_name(outcome.task.suite->binding), file_name(outcome.result.name));
 }
 
