@@ -17,12 +17,13 @@ void Breakdowns::add_to(reports::Report& report, const supervisor::Inventory& in
     outcome = {{&suite_, &targets_.back(), &info_}, *search.breakdown};
     apply_defects(defects, outcome);
     if (!is_failure(outcome.result.status)) continue;
-    report.findings.push_back({.cause = search.place + ": " + protocol::first_line(search.breakdown->message, diagnosis::cause_bytes),
-                               .blame = diagnosis::Blame::driver,
-                               .evidence = {"no other driver was loaded, and it was only asked for its devices"},
-                               .advice = search.problems.back().advice,
-                               .rerun = rerun_command(options, report.settings, outcome),
-                               .failures = {&outcome}});
+    report.findings.push_back(
+        {.cause = search.place + ": " + protocol::first_line(search.breakdown->message, diagnosis::cause_bytes),
+         .blame = diagnosis::Blame::driver,
+         .evidence = {"no other driver was loaded, and it was only asked for its devices"},
+         .advice = search.problems.back().advice,
+         .rerun = rerun_command(options, report.settings, outcome),
+         .failures = {&outcome}});
   }
 }
 

@@ -3,8 +3,8 @@
 // The only way in which throughput decides an exit status.
 
 #include "cli/commands.hpp"
-#include "reports/report.hpp"
 #include "diagnosis/defects.hpp"
+#include "reports/report.hpp"
 
 namespace gpuassay::cli {
 

@@ -17,7 +17,6 @@ using protocol::Status;
 using protocol::Symptom;
 using supervisor::Outcome;
 
-
 // Moves the outcomes that `belongs` picks into a group of their own.
 template <class Belongs>
 Outcomes take(Outcomes& from, Belongs belongs) {

@@ -16,9 +16,7 @@ std::string file_name(const std::string& name, char separator = '/') {
   std::string safe;
   for (const unsigned char byte : name) {
     const bool plain = std::isalnum(byte) != 0 || byte == '_' || byte == '-';
-    safe += plain                        ? std::string(1, static_cast<char>(byte))
-            : byte == separator ? "."
-                                         : fmt::format("%{:02x}", byte);
+    safe += plain ? std::string(1, static_cast<char>(byte)) : byte == separator ? "." : fmt::format("%{:02x}", byte);
   }
   if (safe.size() <= longest_file_name && !safe.starts_with('.') && !safe.empty()) return safe;
   return fmt::format("{:016x}{}", std::hash<std::string>()(name), safe.substr(0, longest_file_name));

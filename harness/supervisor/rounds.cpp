@@ -91,7 +91,8 @@ void run_further_rounds(FirstPass& pass, const Settings& settings, std::size_t j
     }
     for (std::size_t place = 0; place < timed.size(); ++place) {
       const Outcome& outcome = again.outcomes[place];
-      if (is_failure(outcome.result.status) || outcome.result.status == protocol::Status::known) *timed[place] = outcome;
+      if (is_failure(outcome.result.status) || outcome.result.status == protocol::Status::known)
+        *timed[place] = outcome;
       std::vector<Measurement>& more = later[timed[place]];
       more.insert(more.end(), outcome.measurements.begin(), outcome.measurements.end());
     }

@@ -9,8 +9,8 @@
 
 #include "protocol/text.hpp"
 #include "reports/report_folder.hpp"
-#include "watch/report.hpp"
 #include "supervisor/usage_error.hpp"
+#include "watch/report.hpp"
 
 namespace gpuassay::watch {
 namespace {
