@@ -67,6 +67,7 @@ class Current {
   }
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
   ~Current() {
     CUcontext context = nullptr;
     api().cuCtxPopCurrent(&context);

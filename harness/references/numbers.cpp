@@ -22,7 +22,7 @@ std::uint64_t as_bits(long double integer) {
 HostArray sums(HostArray items, Scan kind, std::span<const std::uint8_t> heads) {
   with_type(items.dtype(), [&]<class T>(T) {
     // Unsigned integers have the same bits, and wrap.
-    using Word = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+    using Word = std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
     scan(
         items.as<Word>(), kind, Word{}, [](Word a, Word b) { return static_cast<Word>(a + b); }, heads);
   });

@@ -12,7 +12,7 @@ constexpr std::size_t longest_file_name = 160;
 
 // A name as one part of a path, with dots for its separators. Distinct names stay distinct, and none can leave its
 // folder.
-std::string file_name(const std::string& name, char separator = '/') {
+std::string file_name(const std::string& name, unsigned char separator = '/') {
   std::string safe;
   for (const unsigned char byte : name) {
     const bool plain = std::isalnum(byte) != 0 || byte == '_' || byte == '-';

@@ -7,6 +7,7 @@
 
 #include "supervisor/attempt.hpp"
 #include "supervisor/interruption.hpp"
+#include "supervisor/plan.hpp"
 #include "supervisor/scheduler.hpp"
 
 namespace gpuassay::supervisor {

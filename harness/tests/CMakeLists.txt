@@ -15,4 +15,5 @@ if(GPUASSAY_WITH_OPENCL)
   target_link_libraries(defect_layer PRIVATE gpuassay_layer_entry)
 endif()
 
-gpuassay_add_pytest(harness command defects discovery expectations installed reports supervision)
+# The longest goes first, so that it does not run alone at the end.
+gpuassay_add_pytest(harness supervision command defects discovery expectations installed reports)

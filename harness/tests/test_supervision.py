@@ -118,7 +118,9 @@ def test_an_interrupted_run_leaves_a_report_and_no_process(gpuassay, number):
     suite = gpuassay.build / "tests/misbehaving-suite"
     known = gpuassay.folder / "known.toml"
     known.write_text("# ours")
-    process = gpuassay.start("check", "--suite", suite, "--filter=hang/*", "--out", gpuassay.out, "--write-expect", known)
+    process = gpuassay.start(
+        "check", "--suite", suite, "--filter=hang/*", "--out", gpuassay.out, "--write-expect", known
+    )
     note = gpuassay.folder / "pids"
     wait_for(lambda: note.exists() and note.read_text().endswith("\n"))
     so_far = [json.loads(line)["status"] for line in (gpuassay.out / "results.jsonl").read_text().splitlines()]

@@ -123,6 +123,7 @@ Session::Session(CUdevice device, DeviceInfo info, const Nvrtc& nvrtc)
   check(api().cuDevicePrimaryCtxRetain(&context_, device), "cuDevicePrimaryCtxRetain");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
 Session::~Session() {
   if (detail::may_call_driver()) api().cuDevicePrimaryCtxRelease(device_);
 }

@@ -32,6 +32,7 @@ class Session final : public backend::Session {
 
   /// Makes one call with this context current, and leaves the thread's own context as it was.
   template <class Function, class... Arguments>
+  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
   CUresult run(Function function, Arguments... arguments) const noexcept {
     if (const CUresult status = api().cuCtxPushCurrent(context_); status != CUDA_SUCCESS) return status;
     const CUresult status = function(arguments...);
@@ -61,6 +62,7 @@ class Handle {
   explicit Handle(std::shared_ptr<Session> session) : session_(std::move(session)) {}
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
   ~Handle() {
     if (value_ != Value{} && detail::may_call_driver()) session_->run(api().*release, value_);
   }

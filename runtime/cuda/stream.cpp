@@ -60,6 +60,7 @@ class Stream final : public backend::Stream {
     GPUASSAY_CUDA_CALL(*session_, cuStreamCreate, stream_.place(), CU_STREAM_NON_BLOCKING);
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
   ~Stream() override {
     if (detail::may_call_driver()) session_->run(api().cuStreamSynchronize, stream());
   }

@@ -119,13 +119,14 @@ bool Ledger::join() {
   } catch (const std::system_error&) {
     return false;
   }
+  const int presence = presence_->descriptor();
   retire_ended();
   auto& processes = pages_->books.processes;
   const std::size_t index =
       std::find_if(processes.begin(), processes.end(), [](const Books::Process& other) { return !other.running; }) -
       processes.begin();
   flock range = byte_of(index);
-  if (index == processes.items.size() || fcntl(presence_->descriptor(), F_OFD_SETLK, &range) != 0) return false;
+  if (index == processes.items.size() || fcntl(presence, F_OFD_SETLK, &range) != 0) return false;
   processes.items[index] = {true, getpid(), Text<16>::from(program_invocation_short_name), 0, 0};
   processes.count = std::max(processes.count, index + 1);
   process_ = index;
