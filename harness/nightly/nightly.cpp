@@ -42,7 +42,7 @@ std::string this_host() {
 }
 
 bool has_devices_of(history::Database& database, const std::string& host) {
-  return database.query("devices_of_host", host).next();
+  return database.query("devices_of_other_apis", host, history::google_benchmark_api).next();
 }
 
 bool checked_anything(const Run& run) {

@@ -15,6 +15,9 @@ INSERT INTO facts VALUES (?, ?, ?);
 SELECT id, model, address, (SELECT label FROM visits WHERE device = devices.id ORDER BY id DESC LIMIT 1)
 FROM devices WHERE host = ? ORDER BY id;
 
+-- name: devices_of_other_apis
+SELECT id FROM devices WHERE host = ? AND api != ?;
+
 -- name: add_device
 INSERT INTO devices (host, model, address, api) VALUES (?, ?, ?, ?);
 

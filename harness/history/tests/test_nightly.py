@@ -108,6 +108,13 @@ def test_google_benchmark_on_the_same_host_is_not_missing(history, suite):
     assert "was not found" not in run.out
 
 
+def test_google_benchmark_is_no_device_that_a_host_once_had(history, gpuassay, suite):
+    context = {"date": f"{date(0)}T03:00:00Z", "host_name": "lab"}
+    history.add({"context": context, "benchmarks": [{"name": "a", "real_time": 5}]})
+    gpuassay.use()
+    assert history.nightly(*suite, "--night", date(1), "--host", "lab").status == 77
+
+
 def test_the_time_limit(history, suite):
     run = history.nightly(*suite, "--time-limit", "1s", GPUASSAY_TEST_HANG="all")
     assert run.status == 1
