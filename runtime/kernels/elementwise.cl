@@ -11,16 +11,17 @@
 GA_TEXT_PREAMBLE
 
 #if GA_ROUNDS_DOUBLE_TO_HALF
-// Rounding to an odd float first keeps the second rounding from going the wrong way at a tie.
+// Rounding to an odd float first keeps the second rounding from going the wrong way at a tie. For a value that
+// is a float, both comparisons are false when compiled, and no double is left in the kernel.
 GA_FUNCTION ushort ga_double_to_half(double value) {
   union {
     float number;
     uint bits;
   } near;
   near.number = (float)value;
-  const double error = fabs(value) - fabs((double)near.number);
-  if (error < 0) near.bits = (near.bits - 1) | 1;
-  if (error > 0) near.bits |= 1;
+  const double rounded = near.number;
+  if (fabs(rounded) > fabs(value)) near.bits = (near.bits - 1) | 1;
+  if (fabs(rounded) < fabs(value)) near.bits |= 1;
   return ga_to_half(near.number);
 }
 #endif

@@ -34,14 +34,13 @@ std::size_t pack_width(const Evaluation& evaluation) {
 }
 
 template <class Value>
-std::string list_operands(const std::vector<Named<Value>>& operands, SourceBuilder& source, bool& doubles) {
+std::string list_operands(const std::vector<Named<Value>>& operands, SourceBuilder& source) {
   std::string list;
   for (std::size_t position = 0; position < operands.size(); ++position) {
     const Dtype& dtype = operands[position].value.dtype();
     // Without the suffix, the type of an operand "keyWords" would clash with the Words union of "key".
     const std::string stored = fmt::format("GaStored_{}_t", operands[position].name);
     source.define_type(stored, dtype);
-    doubles |= dtype.holds_float64();
     list += fmt::format(" X({}, {}, {}, {}, {})", operands[position].name, stored, is_float16(dtype) ? "float" : stored,
                         is_float16(dtype) ? "ga_from_half" : "GA_AS_IS", position);
   }
@@ -51,17 +50,16 @@ std::string list_operands(const std::vector<Named<Value>>& operands, SourceBuild
 std::string write_source(const Evaluation& evaluation) {
   const Dtype& result = evaluation.out.dtype();
   SourceBuilder source;
-  // Integers that are divided become doubles only by a cast.
-  bool doubles = evaluation.expression.find("(double)") != std::string_view::npos;
   source.define_type("GaResult", result);
-  source.define("GA_ARRAYS(X)", list_operands(evaluation.arrays, source, doubles));
-  source.define("GA_SCALARS(X)", list_operands(evaluation.scalars, source, doubles));
+  source.define("GA_ARRAYS(X)", list_operands(evaluation.arrays, source));
+  source.define("GA_SCALARS(X)", list_operands(evaluation.scalars, source));
   source.define("GA_ARRAY_COUNT", evaluation.arrays.size());
   source.define("GA_WIDTH", pack_width(evaluation));
   source.define("GA_RANK", evaluation.rank);
   if (is_float16(result)) {
-    source.define("GA_ROUNDS_DOUBLE_TO_HALF", doubles ? 1 : 0);
-    source.define("GA_STORE", doubles ? "ga_double_to_half" : "ga_to_half");
+    const bool has_doubles = evaluation.out.queue().state().device.info().float64;
+    source.define("GA_ROUNDS_DOUBLE_TO_HALF", has_doubles ? 1 : 0);
+    source.define("GA_STORE", has_doubles ? "ga_double_to_half" : "ga_to_half");
   } else {
     source.define("GA_STORE", result.kind() == Kind::boolean ? "GA_IS_TRUE" : "GA_AS_IS");
   }

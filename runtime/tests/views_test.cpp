@@ -72,6 +72,16 @@ TEST_F(Views, AQuotientOfIntegersIsRoundedToFloat16Once) {
   EXPECT_THAT(out.astype(Dtype::of<float>()).get<float>(), ElementsAre(1 + 0x1p-10F));
 }
 
+TEST_F(Views, ADoubleFromALiteralIsRoundedToFloat16Once) {
+  const Array ones = cached_context().array(std::vector{1.0F, -1.0F});
+  const auto scaled = [&](const char* expression) {
+    return elementwise(expression, {{"a", ones}}, {.dtype = Dtype::named("float16")}).astype(Dtype::of<float>());
+  };
+  // Each is nearer to a tie than a float can tell, on the side where rounding to even goes the wrong way.
+  EXPECT_THAT(scaled("a * (1 + 0x1p-11 + 0x1p-30)").get<float>(), ElementsAre(1 + 0x1p-10F, -1 - 0x1p-10F));
+  EXPECT_THAT(scaled("a * (1 + 0x3p-11 - 0x1p-30)").get<float>(), ElementsAre(1 + 0x1p-10F, -1 - 0x1p-10F));
+}
+
 TEST_F(Views, OperandNamesDoNotClashWithGeneratedOnes) {
   const Array items = counting(cached_context(), {3});
   EXPECT_THAT(elementwise("key + keyWords", {{"key", items}, {"keyWords", items}}).get<int>(), ElementsAre(0, 2, 4));
