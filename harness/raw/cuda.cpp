@@ -67,14 +67,14 @@ class Current {
   }
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;
-  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
   ~Current() {
     CUcontext context = nullptr;
-    api().cuCtxPopCurrent(&context);
-    api().cuDevicePrimaryCtxRelease(device_);
+    driver_.cuCtxPopCurrent(&context);
+    driver_.cuDevicePrimaryCtxRelease(device_);
   }
 
  private:
+  const cuda::DriverApi& driver_ = api();
   CUdevice device_;
 };
 

@@ -123,9 +123,8 @@ Session::Session(CUdevice device, DeviceInfo info, const Nvrtc& nvrtc)
   check(api().cuDevicePrimaryCtxRetain(&context_, device), "cuDevicePrimaryCtxRetain");
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
 Session::~Session() {
-  if (detail::may_call_driver()) api().cuDevicePrimaryCtxRelease(device_);
+  if (detail::may_call_driver()) driver_.cuDevicePrimaryCtxRelease(device_);
 }
 
 void Session::fail(CUresult status, std::string_view call) {

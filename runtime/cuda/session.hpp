@@ -28,16 +28,17 @@ class Session final : public backend::Session {
   std::string build_inputs() const override;
 
   const DeviceInfo& info() const { return info_; }
+  /// The same as api(), for code that must not throw.
+  const DriverApi& driver() const noexcept { return driver_; }
   std::shared_ptr<Session> shared() { return std::static_pointer_cast<Session>(shared_from_this()); }
 
   /// Makes one call with this context current, and leaves the thread's own context as it was.
   template <class Function, class... Arguments>
-  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
   CUresult run(Function function, Arguments... arguments) const noexcept {
-    if (const CUresult status = api().cuCtxPushCurrent(context_); status != CUDA_SUCCESS) return status;
+    if (const CUresult status = driver_.cuCtxPushCurrent(context_); status != CUDA_SUCCESS) return status;
     const CUresult status = function(arguments...);
     CUcontext popped = nullptr;
-    api().cuCtxPopCurrent(&popped);
+    driver_.cuCtxPopCurrent(&popped);
     return status;
   }
 
@@ -49,6 +50,7 @@ class Session final : public backend::Session {
  private:
   [[noreturn]] void fail(CUresult status, std::string_view call);
 
+  const DriverApi& driver_ = api();
   CUdevice device_;
   DeviceInfo info_;
   const Nvrtc& nvrtc_;
@@ -62,9 +64,8 @@ class Handle {
   explicit Handle(std::shared_ptr<Session> session) : session_(std::move(session)) {}
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
-  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
   ~Handle() {
-    if (value_ != Value{} && detail::may_call_driver()) session_->run(api().*release, value_);
+    if (value_ != Value{} && detail::may_call_driver()) session_->run(session_->driver().*release, value_);
   }
 
   Value get() const noexcept { return value_; }

@@ -60,9 +60,8 @@ class Stream final : public backend::Stream {
     GPUASSAY_CUDA_CALL(*session_, cuStreamCreate, stream_.place(), CU_STREAM_NON_BLOCKING);
   }
 
-  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of api() can throw.
   ~Stream() override {
-    if (detail::may_call_driver()) session_->run(api().cuStreamSynchronize, stream());
+    if (detail::may_call_driver()) session_->run(session_->driver().cuStreamSynchronize, stream());
   }
 
   std::uintptr_t handle() const noexcept override { return reinterpret_cast<std::uintptr_t>(stream()); }
