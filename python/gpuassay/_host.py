@@ -38,8 +38,11 @@ def describe(value: Any) -> Description:
 
 
 def remember(declaration: str, value: Any) -> None:
-    """Notes the dtype that a struct came from."""
-    _structs_by_declaration[declaration] = with_c_layout(_as_dtype(value))
+    """Notes the dtype that a struct came from. Kernels see fields as flat, so one declaration has one set of shapes."""
+    dtype = with_c_layout(_as_dtype(value))
+    known = _structs_by_declaration.setdefault(declaration, dtype)
+    if known != dtype:
+        raise ArgumentError(f"the struct {name_of(dtype)} is in use as {known}; give {dtype} another name")
 
 
 def recall(name_or_declaration: str) -> np.dtype[Any]:

@@ -51,6 +51,14 @@ def test_packed_and_swapped_structs_get_the_layout_of_c(context):
     assert (back.dtype.itemsize, back.tolist()) == (8, [(1, 2), (3, 4)])
 
 
+def test_a_struct_keeps_the_shapes_of_its_fields(context):
+    row = context.array(np.zeros(1, ga.struct("Cells", [("cells", "int32", (4,))])))
+    with pytest.raises(ga.ArgumentError, match="Cells is in use .* another name"):
+        context.array(np.zeros(1, ga.struct("Cells", [("cells", "int32", (2, 2))])))
+    square = context.array(np.zeros(1, ga.struct("Square", [("cells", "int32", (2, 2))])))
+    assert (row.get()["cells"].shape, square.get()["cells"].shape) == ((1, 4), (1, 2, 2))
+
+
 @pytest.mark.parametrize(
     "host",
     [None, "text", {}, [[1], [1, 2]], np.array([object()]), np.zeros(2, complex), np.zeros(2, "M8[s]"), [2**70]],
