@@ -86,7 +86,8 @@ Run run_once(CommandRunner& runner, const Options& options, std::optional<std::u
   read_test_records(test_records.address(), run);
   judge_coverage(survey, run);
   const auto is_pytest = [](const std::string& word) {
-    return fs::path(word).filename().string().starts_with("pytest");
+    const fs::path name = fs::path(word).filename();
+    return name == "pytest" || name == "pytest-3" || name == "py.test";
   };
   if (run.marks.empty() && std::any_of(options.command.begin(), options.command.end(), is_pytest)) {
     run.warnings.emplace_back(

@@ -64,6 +64,10 @@ def test_pytest_without_the_plugin_is_pointed_to_it(watch):
     assert len(watch([*suite(watch, "tidy"), "-p", "gpuassay-watch"])["tests"]) == 1
 
 
+def test_a_file_named_after_pytest_is_not_taken_for_it(watch):
+    assert watch([*watch.script("raw_opencl", "buffer(100)"), "pytest.log"])["warnings"] == []
+
+
 def test_a_process_watches_itself(watch):
     text = """
         ledger = watch.start()
