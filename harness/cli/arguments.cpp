@@ -7,6 +7,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "protocol/text.hpp"
+
 namespace gpuassay::cli {
 namespace {
 
@@ -53,9 +55,8 @@ supervisor::Shard parse_shard(const std::string& text) {
 }
 
 std::uint64_t parse_count(const std::string& text, std::uint64_t lowest, std::uint64_t highest) {
-  std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error == std::errc() && *end == '\0' && count >= lowest && count <= highest) return count;
+  const std::optional<std::uint64_t> count = protocol::whole_number(text);
+  if (count && *count >= lowest && *count <= highest) return *count;
   throw UsageError(fmt::format("\"{}\" is not a whole number from {} to {}", text, lowest, highest));
 }
 

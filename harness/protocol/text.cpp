@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <charconv>
 
 namespace gpuassay::protocol {
 namespace {
@@ -67,6 +68,13 @@ std::string shortened(std::string_view text, std::size_t most) {
 
 std::string first_line(std::string_view text, std::size_t most) {
   return shortened(text.substr(0, text.find('\n')), most);
+}
+
+std::optional<std::uint64_t> whole_number(std::string_view text) {
+  std::uint64_t number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace gpuassay::protocol

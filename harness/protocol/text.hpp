@@ -1,7 +1,9 @@
 #pragma once
 
-// Text from drivers and users, made safe for terminals, JSON and XML.
+// Text from drivers and users: read, and made safe for terminals, JSON and XML.
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,5 +20,8 @@ std::string shortened(std::string_view text, std::size_t most);
 
 /// The first line, shortened.
 std::string first_line(std::string_view text, std::size_t most);
+
+/// The number, if the text is one in decimal and nothing else.
+std::optional<std::uint64_t> whole_number(std::string_view text);
 
 }  // namespace gpuassay::protocol

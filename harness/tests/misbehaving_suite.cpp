@@ -18,6 +18,11 @@ Grid five() {
   return Grid().quick({{"index", {1, 2, 3, 4, 5}}});
 }
 
+Grid on_chosen_api() {
+  const char* api = std::getenv("GPUASSAY_TEST_API");
+  return Grid().only_on(api != nullptr ? api : "opencl");
+}
+
 // LLVM's handler, which drivers install, would swallow a signal that was only raised.
 void crash() {
   std::signal(SIGSEGV, SIG_DFL);
@@ -112,7 +117,7 @@ GPUASSAY_CASE(simulator, race, Grid()) {
   kernel("GA_KERNEL void f(GA_GLOBAL int* item) { *item = ga_global_id(0); }", "f")(4, context().empty(int32, {1}));
 }
 
-GPUASSAY_CASE(skipped, unsupported, Grid()) {
+GPUASSAY_CASE(skipped, unsupported, on_chosen_api()) {
   require(false, "a warp drive");
 }
 

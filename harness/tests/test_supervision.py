@@ -132,3 +132,18 @@ def test_an_interrupted_run_leaves_a_report_and_no_process(gpuassay, number):
     assert [result["status"] for result in report["results"]] == ["pass"] * 2 + ["not-run"] * 3
     assert known.read_text() == "# ours"
     wait_for(lambda: all(map(is_gone, note.read_text().split())))
+
+
+def test_a_mistyped_api_in_a_suite_is_named(gpuassay):
+    run = gpuassay("check", "--suite", gpuassay.build / "tests/misbehaving-suite", GPUASSAY_TEST_API="OpenCL")
+    assert run.status == 2
+    assert 'only_on takes "opencl" or "cuda", not "OpenCL"' in run.err
+
+
+@pytest.mark.parametrize("seed", ["-1", "7x", str(2**64)])
+def test_a_suite_run_alone_refuses_a_bad_seed(gpuassay, seed):
+    environment = gpuassay.environment | {"GPUASSAY_SEED": seed}
+    command = [gpuassay.build / "tests/misbehaving-suite", "--gtest_list_tests"]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert run.returncode != 0
+    assert f'GPUASSAY_SEED: "{seed}" is not a whole number' in run.stderr

@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <charconv>
 #include <cstdlib>
 #include <iostream>
 #include <map>
+
+#include "protocol/text.hpp"
 
 namespace gpuassay::worker {
 namespace {
@@ -47,11 +48,9 @@ std::optional<protocol::Problem> find_load_problem(const std::string& library) {
 }
 
 std::uint64_t chosen_seed() {
-  const char* variable = std::getenv("GPUASSAY_SEED");
-  const std::string_view text = variable != nullptr ? variable : "";
-  std::uint64_t seed = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
-  if (text.empty() || (error == std::errc() && *end == '\0')) return seed;
+  const char* text = std::getenv("GPUASSAY_SEED");
+  if (text == nullptr || *text == '\0') return 0;
+  if (const auto seed = protocol::whole_number(text)) return *seed;
   throw std::runtime_error(fmt::format("GPUASSAY_SEED: \"{}\" is not a whole number from 0 to 2^64 - 1", text));
 }
 

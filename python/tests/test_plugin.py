@@ -116,6 +116,13 @@ def test_a_users_twins_are_tests(suite):
     result.stdout.fnmatch_lines(["*own/one_item/2?python-opencl:pocl:0? FAILED*", "*Mismatch*", "*--gpuassay-seed 5"])
 
 
+@pytest.mark.parametrize("seed", [-1, 2**64])
+def test_a_seed_out_of_range_is_refused(suite, seed):
+    result = suite("from gpuassay.twins.memory import *", f"--gpuassay-seed={seed}")
+    assert result.ret != 0
+    result.stdout.fnmatch_lines([f"*--gpuassay-seed: {seed} is not from 0 to 2^64 - 1*"])
+
+
 def test_our_twins_are_tests_with_known_defects_and_isolation(suite, command):
     chosen = "typed_round_trip or exit_with_static or single_pass_basic/int32/70001 or format/2d/float16/1"
     result = suite("", "--pyargs", "gpuassay.twins", "-k", chosen)
