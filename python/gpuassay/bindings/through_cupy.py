@@ -60,7 +60,8 @@ class CuPy(NumPyLike):
     """CuPy's arrays, raw kernels and texture objects. A buffer is an array of bytes."""
 
     api = "cuda"
-    promises = frozenset({"nested slices", "overlap", "threads"})
+    # Not "overlap": a copy between contiguous arrays is one cudaMemcpy, which is undefined for ranges that overlap.
+    promises = frozenset({"nested slices", "threads"})
 
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
