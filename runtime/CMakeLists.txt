@@ -60,8 +60,9 @@ gpuassay_embed(
   opencl/prelude.cl)
 
 if(GPUASSAY_WITH_OPENCL)
-  target_sources(gpuassay_runtime PRIVATE opencl/devices.cpp opencl/memory.cpp opencl/program.cpp opencl/quirks.cpp
-                                          opencl/signatures.cpp opencl/status.cpp opencl/stream.cpp)
+  target_sources(
+    gpuassay_runtime PRIVATE opencl/devices.cpp opencl/line_numbers.cpp opencl/memory.cpp opencl/program.cpp
+                             opencl/quirks.cpp opencl/signatures.cpp opencl/status.cpp opencl/stream.cpp)
   target_link_libraries(gpuassay_runtime PRIVATE OpenCL::OpenCL)
 endif()
 

@@ -5,6 +5,7 @@
 
 #include "embedded.hpp"
 #include "gpuassay/error.hpp"
+#include "line_numbers.hpp"
 #include "session.hpp"
 #include "signatures.hpp"
 
@@ -107,14 +108,15 @@ class Options {
   std::vector<std::unique_ptr<DIR, CloseFolder>> open_folders_;
 };
 
-std::string log_of(const Session& session, cl_program program) {
+std::string log_of(const Session& session, cl_program program, std::string_view text) {
   std::string log =
       query_text("clGetProgramBuildInfo", clGetProgramBuildInfo, program, session.device(), CL_PROGRAM_BUILD_LOG);
   log.erase(log.find_last_not_of(" \n") + 1);
-  return log;
+  return session.quirks().ignores_line_marks ? with_named_lines(log, text) : log;
 }
 
-void build_or_throw(const Session& session, cl_program program, const std::string& options) {
+// `text` is the source, or empty for a binary.
+void build_or_throw(const Session& session, cl_program program, std::string_view text, const std::string& options) {
   cl_device_id device = session.device();
   const cl_int status = clBuildProgram(program, 1, &device, options.c_str(), nullptr, nullptr);
   if (status != CL_BUILD_PROGRAM_FAILURE && status != CL_INVALID_BUILD_OPTIONS && status != CL_INVALID_BINARY) {
@@ -123,7 +125,7 @@ void build_or_throw(const Session& session, cl_program program, const std::strin
   }
   std::string log;
   try {
-    log = log_of(session, program);
+    log = log_of(session, program, text);
   } catch (const DriverError&) {
     // A driver that refuses a program may refuse its log too, and the first refusal is the cause.
     log.clear();
@@ -142,7 +144,7 @@ ProgramHandle compile(const Session& session, const std::string& text, const std
   const char* characters = text.c_str();
   auto program = create<ProgramHandle>("clCreateProgramWithSource", clCreateProgramWithSource, session.context(), 1,
                                        &characters, nullptr);
-  build_or_throw(session, program.get(), options);
+  build_or_throw(session, program.get(), text, options);
   return program;
 }
 
@@ -158,7 +160,7 @@ backend::Build Session::build(const backend::Source& source) {
   ProgramHandle program = compile(*this, text, flags);
 
   backend::Build result;
-  if (!quiet) result.log = log_of(*this, program.get());
+  if (!quiet) result.log = log_of(*this, program.get(), text);
   if (!source.is_builtin) {
     result.signatures = read_signatures(*this, program.get(), [&](const std::string& probes) -> ProgramHandle {
       try {
@@ -181,7 +183,7 @@ std::unique_ptr<backend::Module> Session::load(const std::string& image, const b
     throw BuildError(describe_failure("clCreateProgramWithBinary", status));
   }
   check(status, "clCreateProgramWithBinary");
-  build_or_throw(*this, program.get(), Options(info_, source).text());
+  build_or_throw(*this, program.get(), "", Options(info_, source).text());
   return std::make_unique<Module>(shared(), std::move(program));
 }
 

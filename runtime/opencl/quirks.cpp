@@ -43,6 +43,7 @@ Quirks apply_quirks(DeviceInfo& device) {
     if (affected) device.quirks.emplace_back(quirk);
     return affected;
   };
+  const bool nvidia = device.driver_name == "nvidia";
   const bool pocl = device.driver_name == "pocl";
   const bool oclgrind = device.driver_name == "oclgrind";
   const bool rusticl = device.driver_name == "rusticl";
@@ -58,10 +59,11 @@ Quirks apply_quirks(DeviceInfo& device) {
   if (has(rusticl, "event times are constant")) device.device_timer = false;
   if (has(rusticl || pocl, "cannot read a sub-buffer as a linear texture")) device.linear_texture_alignment = 0;
   // With a margin, since a 32-bit index that steps past the end overflows sooner.
-  if (has(device.driver_name == "nvidia", "fills that reach past 2 GiB go wrong")) device.fill_reach = 3 * GiB / 2;
+  if (has(nvidia, "fills that reach past 2 GiB go wrong")) device.fill_reach = 3 * GiB / 2;
   return {
       .aborts_without_memory = has(oclgrind || (pocl && device.kind == DeviceKind::cpu), "aborts when memory is out"),
-      .prints_warning_counts = has(pocl || device.driver_name == "nvidia", "prints the count of a build's warnings"),
+      .prints_warning_counts = has(pocl || nvidia, "prints the count of a build's warnings"),
+      .ignores_line_marks = has(nvidia, "its build log ignores #line"),
       .unpadded_structs = has(rusticl, "wants a struct argument without its last padding"),
       .finish_skips_flushed = has(rusticl, "clFinish does not wait for flushed work"),
   };

@@ -37,7 +37,8 @@ TEST_F(Building, IsQuietAndKeepsItsLog) {
 }
 
 TEST_F(Building, CountsLinesFromTheUsersSource) {
-  EXPECT_THAT(message_of<BuildError>([&] { cached_context().program("\n\nnonsense"); }), HasSubstr(":3:"));
+  EXPECT_THAT(message_of<BuildError>([&] { cached_context().program("\n\nnonsense"); }),
+              HasSubstr(device().info().api == "cuda" ? "program(3)" : ":3:"));
 }
 
 TEST_F(Building, RefusesWhatIsNotSource) {
