@@ -16,6 +16,8 @@ namespace {
 constexpr std::array option_variables{"POCL_EXTRA_BUILD_FLAGS", "OCLGRIND_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS",
                                       "AMD_OCL_BUILD_OPTIONS_APPEND"};
 
+constexpr std::string_view no_warnings = "#pragma clang diagnostic ignored \"-Weverything\"\n";
+
 class Module final : public backend::Module {
  public:
   Module(std::shared_ptr<Session> session, ProgramHandle program)
@@ -154,9 +156,10 @@ backend::Build Session::build(const backend::Source& source) {
   const Options options(info_, source);
   const bool quiet =
       quirks_.prints_warning_counts && !source.wants_log && options.text().find("-Werror") == std::string::npos;
-  const std::string flags = options.text() + (quiet ? " -w" : "");
-  const std::string text =
-      fmt::format("{}{}#line 1 \"program\"\n{}\n", embedded("prelude.cl"), options.definitions(), source.text);
+  const bool by_pragma = quiet && quirks_.keeps_warning_flags;
+  const std::string flags = options.text() + (quiet && !by_pragma ? " -w" : "");
+  const std::string text = fmt::format("{}{}{}#line 1 \"program\"\n{}\n", by_pragma ? no_warnings : "",
+                                       embedded("prelude.cl"), options.definitions(), source.text);
   ProgramHandle program = compile(*this, text, flags);
 
   backend::Build result;

@@ -63,6 +63,7 @@ Quirks apply_quirks(DeviceInfo& device) {
   return {
       .aborts_without_memory = has(oclgrind || (pocl && device.kind == DeviceKind::cpu), "aborts when memory is out"),
       .prints_warning_counts = has(pocl || nvidia, "prints the count of a build's warnings"),
+      .keeps_warning_flags = has(nvidia, "keeps -w and -Werror for the rest of the process"),
       .ignores_line_marks = has(nvidia, "its build log ignores #line"),
       .unpadded_structs = has(rusticl, "wants a struct argument without its last padding"),
       .finish_skips_flushed = has(rusticl, "clFinish does not wait for flushed work"),

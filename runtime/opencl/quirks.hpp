@@ -12,6 +12,7 @@ namespace gpuassay::opencl {
 struct Quirks {
   bool aborts_without_memory = false;  ///< So the host is asked for the address space first.
   bool prints_warning_counts = false;  ///< So warnings are turned off until the log is asked for.
+  bool keeps_warning_flags = false;    ///< So that is done by a pragma, since `-w` would hold for later builds.
   bool ignores_line_marks = false;     ///< So the places in a build's log are worked out from `#line` here.
   bool unpadded_structs = false;       ///< So a refused struct is offered again, a byte shorter each time.
   bool finish_skips_flushed = false;   ///< So a marker is enqueued for it to wait for.

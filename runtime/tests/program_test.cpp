@@ -36,6 +36,14 @@ TEST_F(Building, IsQuietAndKeepsItsLog) {
   EXPECT_THAT(program.log(), HasSubstr("heed this"));
 }
 
+TEST_F(Building, AQuietBuildLeavesLaterOnesStrict) {
+  if (device().info().api != "opencl") GTEST_SKIP() << "-Werror is OpenCL's";
+  const Context context = cached_context();
+  const std::string source = "#warning heed this\n" + numbered_source(std::random_device()());
+  context.program(source);
+  EXPECT_THAT(message_of<BuildError>([&] { context.program(source, {.flags = {"-Werror"}}); }), HasSubstr("heed this"));
+}
+
 TEST_F(Building, CountsLinesFromTheUsersSource) {
   EXPECT_THAT(message_of<BuildError>([&] { cached_context().program("\n\nnonsense"); }),
               HasSubstr(device().info().api == "cuda" ? "program(3)" : ":3:"));
