@@ -53,6 +53,23 @@ struct Marked {
   }
 };
 
+/// Four bytes that start with a field of one, whose operator adds up the items since the last that restarts.
+struct Run {
+  std::uint8_t sum;
+  std::uint8_t restarts;
+  std::uint16_t items;
+
+  static Dtype dtype() {
+    return Dtype::structure("Run", {{"sum", uint8}, {"restarts", uint8}, {"items", Dtype::of<std::uint16_t>()}});
+  }
+  static Operator on_device() { return {"extend(a, b)", "{0}", std::string(embedded("operators.cl"))}; }
+
+  static Run extend(const Run& a, const Run& b) {
+    if (b.restarts != 0) return b;
+    return {static_cast<std::uint8_t>(a.sum + b.sum), a.restarts, static_cast<std::uint16_t>(a.items + b.items)};
+  }
+};
+
 /// For items that the grid's "type" cannot name.
 inline Need items_of(std::size_t bytes) {
   return [bytes](const Parameters& parameters) {

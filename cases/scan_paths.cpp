@@ -23,6 +23,13 @@ class PathCase : public Fixture {
 
 constexpr std::array both_kinds{Scan::inclusive, Scan::exclusive};
 
+Grid struct_grid(std::size_t item_bytes) {
+  return Grid()
+      .quick({{"path", {"automatic"}}, sizes({9001})})
+      .full({every_path, sizes({200003})})
+      .needs(items_of(2 * item_bytes));
+}
+
 }  // namespace
 
 GPUASSAY_CASE_WITH(PathCase, scan, tile_edges,
@@ -120,6 +127,35 @@ GPUASSAY_CASE_WITH(PathCase, scan, padding_stays_out, Grid().quick({every_path})
   expect_equal(scan(Scan::inclusive, upload(Marked::ones(count)), Marked::on_device(), {}), expected);
 }
 
+GPUASSAY_CASE_WITH(PathCase, scan, struct_led_by_byte, struct_grid(sizeof(Run))) {
+  HostArray host(Run::dtype(), {size()});
+  for (Run& run : host.as<Run>()) {
+    const auto sum = static_cast<std::uint8_t>(inputs().between(0, 255));
+    run = {sum, static_cast<std::uint8_t>(sum < 20), 1};
+  }
+  HostArray expected = host;
+  reference::scan(expected.as<Run>(), Scan::inclusive, Run{}, Run::extend);
+  expect_equal(scan(Scan::inclusive, upload(host), Run::on_device(), {}), expected);
+}
+
+// The place of the largest value so far. Only that field is compared, since padding may hold anything.
+GPUASSAY_CASE_WITH(PathCase, scan, padded_struct, struct_grid(16)) {
+  struct Entry {
+    std::int64_t place;
+    std::int32_t value;
+  };
+  HostArray host(Dtype::structure("Entry", {{"place", int64}, {"value", int32}}), {size()});
+  const std::span<Entry> entries = host.as<Entry>();
+  std::int64_t best = 0;
+  const HostArray expected = tabulate(int64, size(), [&](std::int64_t index) {
+    entries[index] = {index, static_cast<std::int32_t>(index + inputs().between(0, 99))};
+    if (entries[index].value > entries[best].value) best = index;
+    return best;
+  });
+  HostArray result = download(scan(Scan::inclusive, upload(host), {"b.value > a.value ? b : a", "{0}"}, {}));
+  expect_equal(tabulate(int64, size(), [&](auto index) { return result.as<Entry>()[index].place; }), expected);
+}
+
 GPUASSAY_CASE_WITH(PathCase, scan, wider_output, Grid().quick({every_path, sizes({200003})}).needs(items_of(1 + 8))) {
   const HostArray host = inputs().values(Dtype::named("int8"), {size()});
   for (const Scan kind : both_kinds) {
@@ -132,6 +168,7 @@ GPUASSAY_CASE_WITH(PathCase, scan, wider_output, Grid().quick({every_path, sizes
 GPUASSAY_CASE_WITH(PathCase, scan, segmented,
                    Grid()
                        .quick({every_path, types({"int32"}), sizes({200003})})
+                       .quick({{"path", {"portable"}}, types({"uint8"}), sizes({9001})})
                        .full({every_path, types({"uint8", "float32", "int64"}), sizes({4194307})})
                        .needs(arrays(3))) {
   const HostArray host = draw_summands(inputs(), dtype(), size());

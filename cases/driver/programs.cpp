@@ -41,6 +41,21 @@ GPUASSAY_CASE_WITH(OpenClCase, driver, vector_through_union,
   expect_contents(bytes, reference::sums(host));
 }
 
+GPUASSAY_CASE_WITH(OpenClCase, driver, struct_led_by_byte,
+                   Grid().only_on("opencl").explains({"scan/struct_led_by_byte/*", "scan/segmented/*/uint8/*"})) {
+  const Object runs = buffer(HostArray::of(uint8, {1, 0, 10, 1, 100, 0}));
+  driver().launch(driver().build(embedded("compiler_traps.cl")), "join_runs", {1}, {1}, {Argument::handle(runs)});
+  expect_contents(runs, HostArray::of(uint8, {110, 1, 10, 1, 100, 0}));
+}
+
+GPUASSAY_CASE_WITH(OpenClCase, driver, padded_struct, Grid().only_on("opencl").explains({"scan/padded_struct/*"})) {
+  const Object entries = buffer(HostArray::of(int32, {1, 0, 60, 0, 2, 0, 30, 0}));
+  const Object out = poisoned(8);
+  driver().launch(driver().build(embedded("compiler_traps.cl")), "keep_larger", {1}, {1},
+                  {Argument::handle(entries), Argument::handle(out)});
+  expect_contents(out, HostArray::of(int32, {1, 60}));
+}
+
 GPUASSAY_CASE_WITH(OpenClCase, driver, nested_array_by_value, Grid().only_on("opencl")) {
   const Object out = poisoned(4);
   driver().launch(driver().build(embedded("compiler_traps.cl")), "take_table", {1}, {1},

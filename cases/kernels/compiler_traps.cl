@@ -31,6 +31,53 @@ kernel void sum_bytes(global uint4* vector, int start) {
   *vector = pack.bits;
 }
 
+// A copy of this goes through a pointer to bytes, which an optimiser may take for a pointer to `sum` alone.
+typedef struct {
+  uchar sum;
+  uchar restarts;
+} Run;
+
+Run extend(Run a, Run b) {
+  if (b.restarts) return b;
+  a.sum += b.sum;
+  return a;
+}
+
+kernel void join_runs(global Run* runs) {
+  Run joined = runs[0];
+  for (int i = 1; i < 3; ++i) {
+    joined = extend(joined, runs[i]);
+  }
+  runs[0] = joined;
+}
+
+// This ends in padding. What is copied out of the union must not change when the union does.
+typedef struct {
+  long place;
+  int value;
+} Entry;
+
+typedef union {
+  uint4 bits;
+  Entry item[1];
+} EntryPack;
+
+Entry larger(Entry a, Entry b) {
+  const Entry result = b.value > a.value ? b : a;
+  return result;
+}
+
+kernel void keep_larger(global uint4* entries, global int* out) {
+  EntryPack pack;
+  pack.bits = entries[0];
+  Entry kept = pack.item[0];
+  pack.bits = entries[1];
+  kept = larger(kept, pack.item[0]);
+  pack.item[0] = kept;
+  out[0] = pack.bits.x;
+  out[1] = pack.bits.z;
+}
+
 typedef struct {
   int cell[2][3];
 } Table;

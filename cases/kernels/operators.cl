@@ -20,3 +20,12 @@ GA_FUNCTION Marked count_unmarked(Marked a, Marked b) {
   return result;
 }
 #endif
+
+#ifdef GA_DECLARED_Run
+GA_FUNCTION Run extend(Run a, Run b) {
+  if (b.restarts) return b;
+  a.sum += b.sum;
+  a.items += b.items;
+  return a;
+}
+#endif

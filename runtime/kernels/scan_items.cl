@@ -19,26 +19,27 @@ GA_FUNCTION GaValue ga_identity(void) {
 }
 
 #if GA_SEGMENTED
-// The flag is as wide as the value's alignment, so an item has no padding to be copied.
+// The flag is as wide as the value's alignment, so an item has no padding to be copied. The value is in an array
+// because a compiler may take a copy of a struct that starts with a lone byte for a copy of that byte.
 typedef struct {
-  GaValue value;
+  GaValue value[1];
   GaFlag head;
 } GaItem;
 GA_DEFINE_ACCESS(GaItem, GaFlag)
 
-#define ga_value(item) ((item).value)
+#define ga_value(item) ((item).value[0])
 #define ga_is_head(item) ((item).head)
 
 GA_FUNCTION GaItem ga_item(GaValue value, bool head) {
   GaItem item;
-  item.value = value;
+  ga_value(item) = value;
   item.head = head;
   return item;
 }
 
 GA_FUNCTION GaItem ga_combine(GaItem a, GaItem b) {
   if (b.head) return b;
-  return ga_item(ga_apply(a.value, b.value), a.head);
+  return ga_item(ga_apply(ga_value(a), ga_value(b)), a.head);
 }
 #else
 typedef GaValue GaItem;

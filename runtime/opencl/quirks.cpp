@@ -56,6 +56,10 @@ Quirks apply_quirks(DeviceInfo& device) {
   if (has(oclgrind, "cannot run the integers of odd widths that its optimiser makes")) device.vector_unions = false;
   if (has(oclgrind, "runs work only inside a flush")) device.asynchronous = false;
   if (has(llvmpipe, "loops stop after 65535 iterations")) device.long_loops = false;
+  // Only in the version where it was seen, since this one refuses work.
+  if (has(rusticl && device.driver_version.starts_with("22."), "miscopies structs with padding or a first byte")) {
+    device.irregular_structs = false;
+  }
   if (has(rusticl, "event times are constant")) device.device_timer = false;
   if (has(rusticl || pocl, "cannot read a sub-buffer as a linear texture")) device.linear_texture_alignment = 0;
   // With a margin, since a 32-bit index that steps past the end overflows sooner.

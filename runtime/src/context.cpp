@@ -43,6 +43,12 @@ void require_dtype_support(const DeviceInfo& device, const Dtype& dtype) {
   if (dtype.holds_float64() && !device.float64) {
     throw Unsupported(fmt::format("{} cannot compute in float64; use float32", device.id));
   }
+  if (dtype.is_irregular() && !device.irregular_structs) {
+    throw Unsupported(
+        fmt::format("{} cannot compute in {}: it miscopies structs that have padding or start with one byte; "
+                    "put a wider field first, and fill the gaps with fields",
+                    device.id, dtype.name()));
+  }
 }
 
 Array allocate_array(const Queue& queue, Layout layout, const char* purpose) {

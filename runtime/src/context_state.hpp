@@ -28,7 +28,7 @@ struct ContextState {
 /// An ArgumentError about `what`, unless both queues are of one context.
 void require_same_context(const Queue& expected, const Queue& given, std::string_view what);
 
-/// Unsupported, if the dtype needs float64 and the device has none.
+/// Unsupported, if the device cannot compute in the dtype.
 void require_dtype_support(const DeviceInfo& device, const Dtype& dtype);
 
 /// An uninitialised array, bound to `queue`. `purpose` names it in out-of-memory messages.

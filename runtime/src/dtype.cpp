@@ -22,6 +22,7 @@ struct Dtype::Description {
   std::string device_name;
   std::string declaration = {};
   bool holds_float64 = false;
+  bool is_irregular = false;
 };
 
 namespace {
@@ -75,6 +76,7 @@ Dtype Dtype::structure(const std::string& name, const std::vector<Field>& fields
   Description made{Kind::structure, 0, 1, name, name};
   std::set<std::string> names;
   std::string members;
+  std::size_t field_bytes = 0;
   for (const Field& field : fields) {
     detail::require_identifier(field.name, "a field");
     if (!names.insert(field.name).second) {
@@ -86,13 +88,16 @@ Dtype Dtype::structure(const std::string& name, const std::vector<Field>& fields
                                       name, field.name, format_bytes(max_struct_bytes)));
     }
     made.size += field.count * field.dtype.size();
+    field_bytes += field.count * field.dtype.size();
     made.alignment = std::max(made.alignment, field.dtype.alignment());
     made.holds_float64 |= field.dtype.holds_float64();
+    made.is_irregular |= field.dtype.is_irregular();
     detail::append_declarations(made.declaration, field.dtype.declaration());
     const std::string extent = field.count > 1 ? fmt::format("[{}]", field.count) : "";
     members += fmt::format(" {} {}{};", field.dtype.device_name(), field.name, extent);
   }
   made.size = detail::round_up(made.size, made.alignment);
+  made.is_irregular |= made.size > field_bytes || fields.front().dtype.size() == 1;
   detail::append_declarations(
       made.declaration, fmt::format("{2}{0}\n#define GA_DECLARED_{0}\ntypedef struct {{{1} }} {0};\n{3}", name, members,
                                     detail::declaration_start, detail::declaration_end));
@@ -125,6 +130,10 @@ const std::string& Dtype::declaration() const noexcept {
 
 bool Dtype::holds_float64() const noexcept {
   return description_->holds_float64;
+}
+
+bool Dtype::is_irregular() const noexcept {
+  return description_->is_irregular;
 }
 
 bool Dtype::operator==(const Dtype& other) const noexcept {

@@ -52,6 +52,19 @@ TEST(Dtype, StructsHaveTheLayoutOfC) {
   EXPECT_NE(Dtype::structure("S", {{"a", Dtype::of<int>()}}), Dtype::structure("S", {{"a", Dtype::of<float>()}}));
 }
 
+TEST(Dtype, PaddingOrAFirstByteMakesAStructIrregular) {
+  const Field byte{"byte", Dtype::of<char>()};
+  const Field bytes{"bytes", Dtype::of<char>(), 4};
+  const Field word{"word", Dtype::of<int>()};
+  const Dtype after = Dtype::structure("After", {word, byte});
+  EXPECT_TRUE(after.is_irregular());
+  EXPECT_TRUE(Dtype::structure("Between", {{"half", Dtype::of<short>()}, word}).is_irregular());
+  EXPECT_TRUE(Dtype::structure("Inside", {word, {"after", after}}).is_irregular());
+  EXPECT_TRUE(Dtype::structure("BytesFirst", {bytes, word}).is_irregular());
+  EXPECT_FALSE(Dtype::structure("BytesLast", {word, bytes}).is_irregular());
+  EXPECT_FALSE(byte.dtype.is_irregular());
+}
+
 TEST(Dtype, RefusesBadStructs) {
   const Dtype word = Dtype::of<int>();
   EXPECT_THROW(Dtype::structure("S", {}), ArgumentError);

@@ -8,10 +8,13 @@ from gpuassay.harness import Case, Grid, arrays, expect, twin
 from gpuassay.harness.inputs import scale
 from gpuassay.twins.vocabulary import (
     COUNT_UNMARKED,
+    ENTRY,
     EVERY_PATH,
+    EXTEND,
     MARKED,
     MATRIX,
     MATRIX_PRODUCT,
+    RUN,
     SCANNABLE_TYPES,
     SUM,
     changed,
@@ -31,6 +34,11 @@ LIKELY_TILES = (256, 768, 1024, 4096)
 def paths(quick_size: int, full_types: list[str], full_size: int, count: int) -> Grid:
     grid = Grid().quick(path=EVERY_PATH, type=["int32"], n=[quick_size])
     return grid.full(path=EVERY_PATH, type=full_types, n=[full_size]).needs(arrays(count))
+
+
+def struct_grid(item_bytes: int) -> Grid:
+    grid = Grid().quick(path=["automatic"], n=[9001])
+    return grid.full(path=EVERY_PATH, n=[200003]).needs(arrays(1, item_bytes=2 * item_bytes))
 
 
 @twin("scan", Grid().quick(path=EVERY_PATH, type=["int32"]).full(path=EVERY_PATH, type=SCANNABLE_TYPES))
@@ -129,6 +137,31 @@ def padding_stays_out(case: Case) -> None:
     case.expect_equal(case.binding.scan(case.upload(marked_ones(count)), COUNT_UNMARKED), expected)
 
 
+@twin("scan", struct_grid(RUN.itemsize))
+def struct_led_by_byte(case: Case) -> None:
+    choose_path(case)
+    host = np.ones(case.size, RUN)
+    host["sum"] = scale(case.inputs.words(case.size), 0, 255)
+    restarts = host["sum"] < 20
+    host["restarts"] = restarts
+    expected = changed(host, "restarts", np.maximum.accumulate(restarts))
+    for field in ("sum", "items"):
+        expected[field] = sums(host[field], False, restarts)
+    case.expect_equal(case.binding.scan(case.upload(host), EXTEND), expected)
+
+
+@twin("scan", struct_grid(ENTRY.itemsize))
+def padded_struct(case: Case) -> None:
+    """The place of the largest value so far. Only that field is compared, since padding may hold anything."""
+    choose_path(case)
+    host = np.zeros(case.size, ENTRY)
+    host["place"] = np.arange(case.size)
+    host["value"] = host["place"] + scale(case.inputs.words(case.size), 0, 99)
+    largest = np.maximum.accumulate(host["value"])
+    result = case.binding.scan(case.upload(host), Operator("b.value > a.value ? b : a", "{0}"))
+    case.expect_equal(case.download(result)["place"].copy(), np.searchsorted(largest, largest))
+
+
 @twin("scan", Grid().quick(path=EVERY_PATH, n=[200003]).needs(arrays(1, item_bytes=1 + 8)))
 def wider_output(case: Case) -> None:
     choose_path(case)
@@ -140,7 +173,10 @@ def wider_output(case: Case) -> None:
         case.expect_equal(out, sums(host.astype(np.int64), exclusive))
 
 
-@twin("scan", paths(200003, ["uint8", "float32", "int64"], 4194307, count=3))
+@twin(
+    "scan",
+    paths(200003, ["uint8", "float32", "int64"], 4194307, count=3).quick(path=["portable"], type=["uint8"], n=[9001]),
+)
 def segmented(case: Case) -> None:
     choose_path(case)
     host = draw_summands(case.inputs, case.dtype, case.size)

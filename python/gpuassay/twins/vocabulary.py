@@ -26,6 +26,11 @@ MATRIX_PRODUCT = Operator("product(a, b)", "{{1, 0, 0, 1}}", shipped("operators.
 # Its operator counts the items that it combines, and the operands that lack the mark, as the identity does.
 MARKED = struct("Marked", [("mark", np.uint32), ("items", np.uint32), ("unmarked", np.uint32)])
 COUNT_UNMARKED = Operator("count_unmarked(a, b)", "{0, 0, 0}", shipped("operators.cl"))
+# Its operator adds up the items since the last that restarts.
+RUN = struct("Run", [("sum", np.uint8), ("restarts", np.uint8), ("items", np.uint16)])
+EXTEND = Operator("extend(a, b)", "{0}", shipped("operators.cl"))
+# It ends in padding.
+ENTRY = struct("Entry", [("place", np.int64), ("value", np.int32)])
 
 
 def of(dtype: DTypeLike, *values: Any) -> Host:

@@ -59,6 +59,7 @@ struct DeviceInfo {
   bool asynchronous = true;       ///< Queued work runs while the host goes on, and so can be held back.
   bool long_loops = true;         ///< A work-item may loop any number of times.
   bool vector_unions = true;      ///< Kernels may read a 16-byte vector as other types, through a union.
+  bool irregular_structs = true;  ///< Scans and expressions may use the structs that Dtype calls irregular.
   bool shares_addresses = false;  ///< Other libraries in the process can use its memory by address.
 
   std::vector<std::string> quirks;  ///< The driver's defects that the runtime works around.

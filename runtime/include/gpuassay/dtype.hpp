@@ -46,6 +46,8 @@ class GPUASSAY_API Dtype {
   const std::string& declaration() const noexcept;
   /// Whether it is float64, or a struct with one inside.
   bool holds_float64() const noexcept;
+  /// Whether it is, or holds, a struct that has padding or starts with a one-byte number.
+  bool is_irregular() const noexcept;
   bool is_integer() const noexcept { return kind() == Kind::signed_integer || kind() == Kind::unsigned_integer; }
 
   bool operator==(const Dtype& other) const noexcept;
