@@ -1,4 +1,3 @@
-# Cases are listed in the order of these files, and diagnosis needs the most basic raw ones first.
 add_executable(
   gpuassay-cases
   driver/transfers.cpp

@@ -65,6 +65,14 @@ foreach(
 endforeach()
 add_custom_target(python-package ALL DEPENDS ${package_files})
 
+# The C++ timing loop. It links neither the runtime nor Python.
+add_library(python-timing MODULE ../harness/worker/timing/c_interface.cpp ../harness/worker/timing/host_load.cpp
+                                 ../harness/worker/timing/sampling.cpp)
+set_target_properties(python-timing PROPERTIES OUTPUT_NAME gpuassay-timing LIBRARY_OUTPUT_DIRECTORY "${package}")
+target_include_directories(python-timing PRIVATE $<TARGET_PROPERTY:gpuassay_timing,INCLUDE_DIRECTORIES>)
+install(TARGETS python-timing DESTINATION "${GPUASSAY_PYTHON_PATH}" COMPONENT runtime)
+add_dependencies(python-package python-timing watch-hooks)
+
 # pytest finds the plugin through the package's metadata, which a wheel brings by itself.
 if(NOT SKBUILD)
   set(metadata "${PROJECT_BINARY_DIR}/python/gpuassay-${PROJECT_VERSION}.dist-info")
@@ -91,6 +99,7 @@ if(GPUASSAY_WITH_PYTHON)
   target_include_directories(python-module SYSTEM PRIVATE "${DLPACK_INCLUDE_DIR}")
   target_compile_definitions(python-module PRIVATE BOOST_BIND_GLOBAL_PLACEHOLDERS BOOST_ALLOW_DEPRECATED_HEADERS)
   target_link_libraries(python-module PRIVATE gpuassay::runtime Boost::${boost_python})
+  add_dependencies(python-package python-module)
   gpuassay_install_program(python-module "${GPUASSAY_PYTHON_PATH}")
 endif()
 
@@ -100,9 +109,8 @@ set(built_for "")
 if(Python_FOUND AND NOT SKBUILD)
   set(built_for "${Python_EXECUTABLE}")
 endif()
-set_source_files_properties(
-  "${PROJECT_SOURCE_DIR}/harness/cli/bindings.cpp" TARGET_DIRECTORY gpuassay_supervisor
-  PROPERTIES COMPILE_DEFINITIONS "GPUASSAY_TO_PACKAGE=\"${to_package}\";GPUASSAY_BUILT_FOR_PYTHON=\"${built_for}\"")
+target_compile_definitions(gpuassay_support PRIVATE GPUASSAY_TO_PACKAGE="${to_package}")
+target_compile_definitions(gpuassay_check PRIVATE GPUASSAY_BUILT_FOR_PYTHON="${built_for}")
 
 if(BUILD_TESTING AND GPUASSAY_WITH_PYTHON)
   add_subdirectory(tests)

@@ -11,6 +11,7 @@ add_library(
   src/cache_folder.cpp
   src/context.cpp
   src/device.cpp
+  src/driver_call.cpp
   src/dtype.cpp
   src/elementwise.cpp
   src/elementwise_kernel.cpp

@@ -11,7 +11,7 @@ namespace {
 using cuda::api;
 
 void check(CUresult status) {
-  if (status != CUDA_SUCCESS) throw DriverError(api().describe_failure("a call for the transfer", status));
+  if (status != CUDA_SUCCESS) api().failed_call("a call for the transfer", status).raise<DriverError>();
 }
 
 /// Makes the device's primary context current, which is the one that the runtime uses.

@@ -12,9 +12,11 @@ using raw::memory;
 using raw::Object;
 using raw::OpenClCase;
 
-GPUASSAY_CASE_WITH(
-    OpenClCase, driver, bad_sub_buffer,
-    Grid().full({{"fault", {"past_end", "overflow", "copy_host_ptr"}}}).in_own_process().only_on("opencl")) {
+GPUASSAY_CASE_WITH(OpenClCase, driver, bad_sub_buffer,
+                   raw::grid(raw::bad_arguments)
+                       .full({{"fault", {"past_end", "overflow", "copy_host_ptr"}}})
+                       .in_own_process()
+                       .only_on("opencl")) {
   const Object whole = poisoned(8192);
   cl_buffer_region region{4096, 1024};
   if (text("fault") == "past_end") region.size = 8192;
@@ -25,7 +27,8 @@ GPUASSAY_CASE_WITH(
   expect_status(status, CL_INVALID_VALUE, "clCreateSubBuffer");
 }
 
-GPUASSAY_CASE_WITH(OpenClCase, driver, number_for_buffer, Grid().full({}).in_own_process().only_on("opencl")) {
+GPUASSAY_CASE_WITH(OpenClCase, driver, number_for_buffer,
+                   raw::grid(raw::bad_arguments).full({}).in_own_process().only_on("opencl")) {
   const Object kernel = opencl().kernel(driver().build(embedded("addition.cl")), "add");
   const std::int64_t number = 0x1000;
   cl_int status = clSetKernelArg(static_cast<cl_kernel>(kernel.get()), 0, sizeof(number), &number);

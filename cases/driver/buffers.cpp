@@ -49,7 +49,7 @@ class BufferCase : public raw::OpenClCase {
 }  // namespace
 
 GPUASSAY_CASE_WITH(BufferCase, driver, map,
-                   Grid()
+                   raw::grid(raw::buffers)
                        .quick({every_flag, {"offset", {0, 4099}}, sizes({1001, 1048577})})
                        .needs(arrays(1))
                        .only_on("opencl")
@@ -73,7 +73,7 @@ GPUASSAY_CASE_WITH(BufferCase, driver, map,
 
 // The sub-buffer starts at the last aligned place up to byte n.
 GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer,
-                   Grid()
+                   raw::grid(raw::buffers)
                        .quick({every_flag, sizes({1, 4096})})
                        .quick({{"flag", {"none"}}, sizes({36864000})})
                        .needs(arrays(1))
@@ -87,9 +87,12 @@ GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer,
   expect_contents(whole, invert(part, host, origin));
 }
 
-GPUASSAY_CASE_WITH(
-    BufferCase, driver, sub_buffer_release_order,
-    Grid().quick({{"first", {"parent", "child"}}}).only_on("opencl").in_own_process().explains(slice_users)) {
+GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer_release_order,
+                   raw::grid(raw::buffers)
+                       .quick({{"first", {"parent", "child"}}})
+                       .only_on("opencl")
+                       .in_own_process()
+                       .explains(slice_users)) {
   const HostArray host = inputs().bytes(8192);
   Object whole = buffer(host);
   Object part = opencl().sub_buffer(whole, 4096, 4096);
@@ -104,7 +107,7 @@ GPUASSAY_CASE_WITH(
 }
 
 // The specification has it refused, but a driver that gets it right does no harm.
-GPUASSAY_CASE_WITH(BufferCase, driver, misaligned_sub_buffer, Grid().only_on("opencl")) {
+GPUASSAY_CASE_WITH(BufferCase, driver, misaligned_sub_buffer, raw::grid(raw::buffers).only_on("opencl")) {
   const HostArray host = inputs().bytes(4096);
   const Object whole = buffer(host);
   Object part;
@@ -118,7 +121,7 @@ GPUASSAY_CASE_WITH(BufferCase, driver, misaligned_sub_buffer, Grid().only_on("op
 }
 
 GPUASSAY_CASE_WITH(BufferCase, driver, release_destroys_buffer,
-                   Grid().only_on("opencl").explains({"driver/memory_is_returned", "headroom/*"})) {
+                   raw::grid(raw::buffers).only_on("opencl").explains({"driver/memory_is_returned", "headroom/*"})) {
   // Static, since a driver may call back at any time.
   static std::atomic<bool> destroyed;
   destroyed = false;

@@ -11,7 +11,7 @@ using raw::Object;
 using ImageCase = ReadsTextures<raw::OpenClCase>;
 
 GPUASSAY_CASE_WITH(ImageCase, driver, image_missing_channels,
-                   Grid()
+                   raw::grid(raw::images)
                        .quick({{"format", {"float32", "int32"}}, {"address", {"clamp", "border"}}})
                        .only_on("opencl")
                        .explains({"texture/missing_channels/*"})) {
@@ -19,8 +19,9 @@ GPUASSAY_CASE_WITH(ImageCase, driver, image_missing_channels,
   probe.sampler.expect_reads(read_uploaded(probe), probe.coordinates, 4, 0);
 }
 
-GPUASSAY_CASE_WITH(ImageCase, driver, image_row_pitch,
-                   Grid().quick({{"format", {"uint8"}}, {"through", {"create", "write"}}}).only_on("opencl")) {
+GPUASSAY_CASE_WITH(
+    ImageCase, driver, image_row_pitch,
+    raw::grid(raw::images).quick({{"format", {"uint8"}}, {"through", {"create", "write"}}}).only_on("opencl")) {
   const TextureProbe probe(parameters(), inputs());
   HostArray padded = inputs().values(uint8, {7, 16});
   reference::View({7, 16}).slice({.stop = 11}, 1).write(padded, probe.texels);
@@ -41,15 +42,17 @@ GPUASSAY_CASE_WITH(ImageCase, driver, image_row_pitch,
   probe.expect_reads(read(probe, {Argument::handle(image), Argument::handle(sampler)}), info());
 }
 
-GPUASSAY_CASE_WITH(ImageCase, driver, image_on_sub_buffer,
-                   Grid().quick({{"kind", {"linear"}}}).only_on("opencl").explains({"texture/follows_its_array/*"})) {
+GPUASSAY_CASE_WITH(
+    ImageCase, driver, image_on_sub_buffer,
+    raw::grid(raw::images).quick({{"kind", {"linear"}}}).only_on("opencl").explains({"texture/follows_its_array/*"})) {
   const TextureProbe probe(parameters(), inputs());
   const Object whole = buffer(overwritten(HostArray(uint8, {8192}), 4096, probe.texels.bytes()));
   const Object part = opencl().sub_buffer(whole, 4096, probe.texels.bytes().size());
   probe.expect_reads(read(probe, {Argument::handle(opencl().image(probe.texels, probe.options, part))}), info());
 }
 
-GPUASSAY_CASE_WITH(ImageCase, driver, image_without_addressing, Grid().quick({every_filter}).only_on("opencl")) {
+GPUASSAY_CASE_WITH(ImageCase, driver, image_without_addressing,
+                   raw::grid(raw::images).quick({every_filter}).only_on("opencl")) {
   TextureProbe probe(parameters(), inputs());
   // Only reads that stay well inside are defined.
   for (float& coordinate : probe.coordinates.as<float>()) {

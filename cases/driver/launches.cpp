@@ -35,7 +35,7 @@ std::uint32_t iterated(std::uint32_t value, std::int64_t rounds) {
 }  // namespace
 
 GPUASSAY_CASE_WITH(LaunchCase, driver, launch,
-                   Grid()
+                   raw::grid(raw::launches)
                        .quick({{"groups", {1, 3, 257, 4099}}, {"group_size", {256}}})
                        .quick({{"groups", {1, 9}}, {"group_size", {1}}})
                        .needs(8 * MiB)
@@ -50,8 +50,9 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, launch,
                   tabulate(int32, host.size(), [&](auto index) { return host.get(index) + (index < count ? 7 : 0); }));
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, launch_dimensions,
-                   Grid().quick({{"dimensions", {1, 2, 3}}}).explains({"kernel/*", "texture/two_in_one_kernel"})) {
+GPUASSAY_CASE_WITH(
+    LaunchCase, driver, launch_dimensions,
+    raw::grid(raw::launches).quick({{"dimensions", {1, 2, 3}}}).explains({"kernel/*", "texture/two_in_one_kernel"})) {
   const Located located(number("dimensions"));
   const HostArray expected = located.expected();
   const Object out = poisoned(expected.bytes().size());
@@ -59,7 +60,7 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, launch_dimensions,
   expect_contents(out, expected);
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, numbers_by_value, Grid().explains(all_kernels)) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, numbers_by_value, raw::grid(raw::launches).explains(all_kernels)) {
   const Object out = poisoned(40);
   launch("take_numbers", {1}, {1},
          {Argument::handle(out), Argument::value(std::int8_t{-128}), Argument::value(std::uint16_t{65535}),
@@ -68,7 +69,8 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, numbers_by_value, Grid().explains(all_ker
 }
 
 // A float3 has 16 bytes in OpenCL and 12 in CUDA, which reads no more than that.
-GPUASSAY_CASE_WITH(LaunchCase, driver, vectors_by_value, Grid().explains({"kernel/vectors_by_value"})) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, vectors_by_value,
+                   raw::grid(raw::launches).explains({"kernel/vectors_by_value"})) {
   const Object out = poisoned(20);
   launch("take_vectors", {1}, {1},
          {Argument::handle(out), Argument::value(std::array{1.5F, -2.0F, 3.0F, 0.0F}),
@@ -77,29 +79,32 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, vectors_by_value, Grid().explains({"kerne
 }
 
 GPUASSAY_CASE_WITH(LaunchCase, driver, struct_by_value,
-                   Grid().explains({"kernel/struct_by_value", "array/*", "scan/views"})) {
+                   raw::grid(raw::launches).explains({"kernel/struct_by_value", "array/*", "scan/views"})) {
   const Object out = poisoned(24);
   driver().launch(driver().build(embedded("named_types.cl")), "take_record", {1}, {1},
                   {Argument::handle(out), Argument::value(Record{-0x123456789A, 77, 200})});
   expect_contents(out, HostArray::of(int64, {-0x123456789A, 77, 200}));
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, constant_memory, Grid().explains({"kernel/constant_memory*"})) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, constant_memory,
+                   raw::grid(raw::launches).explains({"kernel/constant_memory*"})) {
   const HostArray table = inputs().integers(int32, {300}, -1000, 1000);
   const Object out = poisoned(4096);
   launch("look_up", {1024}, {256}, {Argument::handle(out), Argument::handle(buffer(table)), Argument::value(300)});
   expect_contents(out, looked_up(table));
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, barrier, Grid().explains({"kernel/*shared_memory*", "scan/*", "reduce/*"})) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, barrier,
+                   raw::grid(raw::launches).explains({"kernel/*shared_memory*", "scan/*", "reduce/*"})) {
   const HostArray host = inputs().values(int32, {4096});
   const Object items = buffer(host);
   launch("fixed_reverse", {64}, {64}, {Argument::handle(items)});
   expect_contents(items, reversed_rows(host));
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, dynamic_local_memory,
-                   Grid().quick({{"bytes", {400, 12288}}}).explains({"kernel/dynamic_shared_memory/*"})) {
+GPUASSAY_CASE_WITH(
+    LaunchCase, driver, dynamic_local_memory,
+    raw::grid(raw::launches).quick({{"bytes", {400, 12288}}}).explains({"kernel/dynamic_shared_memory/*"})) {
   const auto count = static_cast<std::int32_t>(number("bytes") / 4);
   const HostArray host = inputs().values(int32, {2, 2 * std::int64_t{count}});
   const Object items = buffer(host);
@@ -108,28 +113,28 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, dynamic_local_memory,
   expect_contents(items, reversed_rows(host));
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, atomics, Grid().explains({"kernel/atomics"})) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, atomics, raw::grid(raw::launches).explains({"kernel/atomics"})) {
   const Object counts = buffer(HostArray(int32, {7}));
   launch("count_by_remainder", {1024}, {256}, {Argument::handle(counts)});
   expect_contents(counts, counts_by_remainder());
 }
 
 GPUASSAY_CASE_WITH(LaunchCase, driver, long_loop,
-                   Grid().quick({{"rounds", {60000, 200000}}}).explains({"scan/*", "reduce/*"})) {
+                   raw::grid(raw::launches).quick({{"rounds", {60000, 200000}}}).explains({"scan/*", "reduce/*"})) {
   const Object state = buffer(HostArray::of(uint32, {1}));
   launch("iterate", {1}, {1}, {Argument::handle(state), Argument::value(static_cast<std::int32_t>(number("rounds")))});
   expect_contents(state, HostArray::of(uint32, {static_cast<long double>(iterated(1, number("rounds")))}));
 }
 
 // No processor does 60,000 dependent multiplications in a microsecond, or takes longer than the host waited.
-GPUASSAY_CASE_WITH(LaunchCase, driver, event_times, Grid().explains({"*/timed_*"})) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, event_times, raw::grid(raw::launches).explains({"*/timed_*"})) {
   const auto start = std::chrono::steady_clock::now();
   const double seconds = launch("iterate", {1}, {1}, {Argument::handle(poisoned(4)), Argument::value(60000)});
   EXPECT_GT(seconds, 1e-6);
   EXPECT_LT(seconds, 2 * std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
-GPUASSAY_CASE_WITH(LaunchCase, driver, binary_round_trip, Grid().explains({"program/*"})) {
+GPUASSAY_CASE_WITH(LaunchCase, driver, binary_round_trip, raw::grid(raw::launches).explains({"program/*"})) {
   const Object item = buffer(HostArray::of(int32, {100}));
   const Object loaded = driver().load(driver().save(driver().build(embedded("addition.cl"))));
   driver().launch(loaded, "add", {1}, {1}, {Argument::handle(item)});

@@ -18,7 +18,7 @@ using raw::Object;
 using raw::RawCase;
 
 Grid misuse(std::vector<Axis> axes = {}) {
-  return Grid().full(std::move(axes)).in_own_process();
+  return raw::grid(raw::misuse).full(std::move(axes)).in_own_process();
 }
 
 std::string damaged(std::string binary, const std::string& damage) {

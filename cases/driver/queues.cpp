@@ -12,7 +12,7 @@ using raw::Object;
 using raw::OpenClCase;
 
 GPUASSAY_CASE_WITH(OpenClCase, driver, finish_after_flush,
-                   Grid().only_on("opencl").explains({"*queue*", "*/timed_*"})) {
+                   raw::grid(raw::queues).only_on("opencl").explains({"*queue*", "*/timed_*"})) {
   const Object gate_owner = raw::create("clCreateUserEvent", clReleaseEvent, clCreateUserEvent, opencl().context());
   auto* gate = static_cast<cl_event>(gate_owner.get());
   cl_event work = nullptr;
@@ -28,7 +28,8 @@ GPUASSAY_CASE_WITH(OpenClCase, driver, finish_after_flush,
 }
 
 // Each thread has a context of its own, so they share nothing but the driver.
-GPUASSAY_CASE_WITH(OpenClCase, driver, threads, Grid().only_on("opencl").explains({"memory/many_threads"})) {
+GPUASSAY_CASE_WITH(OpenClCase, driver, threads,
+                   raw::grid(raw::queues).only_on("opencl").explains({"memory/many_threads"})) {
   const auto count_up = [&] {
     raw::OpenCl own(device(), true);
     const Object program = own.build(embedded("addition.cl"));

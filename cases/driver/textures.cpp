@@ -22,14 +22,14 @@ GPUASSAY_CASE_WITH(TextureCase, driver, texture_sampler, samplers_grid().explain
 }
 
 GPUASSAY_CASE_WITH(TextureCase, driver, texture_from_buffer,
-                   Grid().quick({{"kind", {"2d", "3d"}}}).explains({"texture/from_device_array/*"})) {
+                   raw::grid(raw::textures).quick({{"kind", {"2d", "3d"}}}).explains({"texture/from_device_array/*"})) {
   const TextureProbe probe(parameters(), inputs());
   probe.expect_reads(read_uploaded(probe, true), info());
 }
 
 // The weights are sixteenths, which any filter holds exactly, so it should lose less than one step of the format.
 GPUASSAY_CASE_WITH(TextureCase, driver, texture_filter_precision,
-                   Grid().full({{"format", {"unorm8"}}, {"filter", {"linear"}}, {"channels", {4}}})) {
+                   raw::grid(raw::textures).full({{"format", {"unorm8"}}, {"filter", {"linear"}}, {"channels", {4}}})) {
   const TextureProbe probe(parameters(), inputs());
   probe.sampler.expect_reads(read_uploaded(probe), probe.coordinates, 4, 1.0L / 255);
 }

@@ -15,14 +15,16 @@ const Axis some_sizes = sizes({1, 1001, 4096, 1048577});
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(RawCase, driver, write_and_read,
-                   Grid().quick({odd_sizes}).quick({sizes({67108864})}).needs(arrays(1)).explains({"*"})) {
+GPUASSAY_CASE_WITH(
+    RawCase, driver, write_and_read,
+    raw::grid(raw::transfers).quick({odd_sizes}).quick({sizes({67108864})}).needs(arrays(1)).explains({"*"})) {
   const HostArray host = inputs().bytes(size());
   expect_contents(buffer(host), host);
 }
 
-GPUASSAY_CASE_WITH(RawCase, driver, write_at_offset,
-                   Grid().quick({{"offset", {1, 1024, 65539}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
+GPUASSAY_CASE_WITH(
+    RawCase, driver, write_at_offset,
+    raw::grid(raw::transfers).quick({{"offset", {1, 1024, 65539}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
   const HostArray before = inputs().bytes(number("offset") + size() + 9);
   const HostArray part = inputs().bytes(size());
   const Object whole = buffer(before);
@@ -30,8 +32,9 @@ GPUASSAY_CASE_WITH(RawCase, driver, write_at_offset,
   expect_contents(whole, overwritten(before, number("offset"), part.bytes()));
 }
 
-GPUASSAY_CASE_WITH(RawCase, driver, read_at_offset,
-                   Grid().quick({{"offset", {1, 1024, 65539}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
+GPUASSAY_CASE_WITH(
+    RawCase, driver, read_at_offset,
+    raw::grid(raw::transfers).quick({{"offset", {1, 1024, 65539}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
   const HostArray host = inputs().bytes(number("offset") + size() + 9);
   // The host's memory has guard bytes too.
   HostArray got = inputs().bytes(size() + 32);
@@ -40,8 +43,9 @@ GPUASSAY_CASE_WITH(RawCase, driver, read_at_offset,
   expect_equal(got, expected);
 }
 
-GPUASSAY_CASE_WITH(RawCase, driver, fill,
-                   Grid().quick({{"offset", {0, 3, 4, 1024}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
+GPUASSAY_CASE_WITH(
+    RawCase, driver, fill,
+    raw::grid(raw::transfers).quick({{"offset", {0, 3, 4, 1024}}, some_sizes}).needs(arrays(1)).explains({"*"})) {
   const HostArray before = inputs().bytes(number("offset") + size() + 33);
   const Object whole = buffer(before);
   driver().fill(whole, number("offset"), size(), std::byte{0x3C});
@@ -49,7 +53,7 @@ GPUASSAY_CASE_WITH(RawCase, driver, fill,
 }
 
 GPUASSAY_CASE_WITH(RawCase, driver, copy,
-                   Grid()
+                   raw::grid(raw::transfers)
                        .quick({{"from", {0, 5}}, {"to", {0, 1024}}, some_sizes})
                        .quick({{"from", {0}}, {"to", {0}}, sizes({33554433})})
                        .needs(arrays(2))
@@ -63,7 +67,7 @@ GPUASSAY_CASE_WITH(RawCase, driver, copy,
 
 // A length that is cut to 32 bits leaves the end untouched, so only that is compared.
 GPUASSAY_CASE_WITH(RawCase, driver, huge_transfer,
-                   Grid()
+                   raw::grid(raw::transfers)
                        .full({{"call", {"fill", "fill_end", "copy"}}, sizes({std::int64_t{4294969345}})})
                        .needs(arrays(2))
                        .explains({"scan/huge/*"})) {
@@ -87,14 +91,15 @@ GPUASSAY_CASE_WITH(RawCase, driver, huge_transfer,
 }
 
 GPUASSAY_CASE_WITH(RawCase, driver, events_order_queues,
-                   Grid().explains({"*queue*", "memory/many_threads", "*/timed_*"})) {
+                   raw::grid(raw::transfers).explains({"*queue*", "memory/many_threads", "*/timed_*"})) {
   const HostArray host = inputs().bytes(4096);
   HostArray got(uint8, {4096});
   driver().copy_across_queues(poisoned(4096), buffer(host), got.bytes());
   expect_equal(got, host);
 }
 
-GPUASSAY_CASE_WITH(RawCase, driver, memory_is_returned, Grid().takes_whole_device().explains({"headroom/*"})) {
+GPUASSAY_CASE_WITH(RawCase, driver, memory_is_returned,
+                   raw::grid(raw::transfers).takes_whole_device().explains({"headroom/*"})) {
   const std::size_t piece =
       std::min({probe_limit() / 4, info().max_allocation_bytes, info().shares_host_memory ? 40 * MiB : GiB});
   const auto cycle = [&] { driver().fill(driver().allocate(piece), 0, piece, std::byte{1}); };

@@ -28,15 +28,15 @@ endfunction()
 function(gpuassay_install_package)
   install(TARGETS gpuassay EXPORT gpuassay RUNTIME COMPONENT runtime)
   install(TARGETS gpuassay_runtime EXPORT gpuassay LIBRARY COMPONENT runtime NAMELINK_COMPONENT development)
-  install(TARGETS gpuassay_protocol gpuassay_harness gpuassay_case_main gpuassay_benchmark_main EXPORT gpuassay
-          ARCHIVE COMPONENT development)
-  foreach(part IN ITEMS runtime protocol harness case_main benchmark_main)
+  foreach(part IN ITEMS support record fixture references timing worker case_main benchmark_main)
+    install(TARGETS gpuassay_${part} EXPORT gpuassay ARCHIVE COMPONENT development)
     set_target_properties(gpuassay_${part} PROPERTIES EXPORT_NAME ${part})
   endforeach()
-  foreach(part IN ITEMS runtime harness)
-    target_include_directories(gpuassay_${part} INTERFACE "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-    install(DIRECTORY ${part}/include/ TYPE INCLUDE COMPONENT development)
-  endforeach()
+  set_target_properties(gpuassay_runtime PROPERTIES EXPORT_NAME runtime)
+  set_target_properties(gpuassay_record PROPERTIES EXPORT_NAME protocol OUTPUT_NAME gpuassay_protocol)
+  set_target_properties(gpuassay_worker PROPERTIES EXPORT_NAME harness OUTPUT_NAME gpuassay_harness)
+  target_include_directories(gpuassay_runtime INTERFACE "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+  install(DIRECTORY runtime/include/ harness/include/ TYPE INCLUDE COMPONENT development)
 
   install(EXPORT gpuassay NAMESPACE gpuassay:: FILE targets.cmake DESTINATION "${GPUASSAY_CMAKE_PATH}"
           COMPONENT development)
@@ -47,7 +47,7 @@ function(gpuassay_install_package)
     DESTINATION "${GPUASSAY_CMAKE_PATH}"
     COMPONENT development)
 
-  install(FILES harness/cli/completion.bash RENAME gpuassay
+  install(FILES harness/command/cli/completion.bash RENAME gpuassay
           DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" COMPONENT runtime)
   # The page is made from the command's own help, which a cross build can run only through an emulator.
   if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)

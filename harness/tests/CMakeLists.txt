@@ -1,8 +1,8 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
 
-add_executable(harness-tests unit_test.cpp)
-target_link_libraries(harness-tests PRIVATE gpuassay::harness gpuassay_supervisor GTest::gmock_main)
+add_executable(harness-tests blame_test.cpp unit_test.cpp)
+target_link_libraries(harness-tests PRIVATE gpuassay::harness gpuassay_cli GTest::gmock_main)
 gpuassay_add_test(harness/unit COMMAND harness-tests)
 
 add_executable(misbehaving-suite misbehaving_suite.cpp)

@@ -14,7 +14,7 @@ def planted(gpuassay, defect):
     return {"OPENCL_LAYERS": gpuassay.build / "tests/libdefect_layer.so", "GPUASSAY_DEFECT": defect}
 
 
-def test_raw_cases_outside_the_filter_are_called_as_witnesses(gpuassay):
+def test_raw_cases_outside_the_filter_are_run_as_controls(gpuassay):
     layer = planted(gpuassay, "mirror_repeats")
     [finding] = gpuassay.check("--filter", "texture/sampler/*mirror*", **layer).findings
     assert finding["blame"] == "driver"
@@ -27,6 +27,9 @@ def test_refused_images_are_one_finding(gpuassay):
     run = gpuassay.check("--filter", "array/arith*", "--filter", "texture/*", "--filter", "kernel/in_and*", **layer)
     [finding] = run.findings
     assert "CL_INVALID_BINARY" in finding["cause"]
+    lead = run.report["results"][finding["results"][0]]
+    assert (lead["call"], lead["driver_status"]) == ("clBuildProgram", "CL_INVALID_BINARY")
+    assert lead["exception"] == "gpuassay::BuildError"
     assert finding["blame"] == "driver"
     assert {name.split("/")[0] for name in finding["cases"]} == {"array", "texture"}
 

@@ -78,6 +78,8 @@ def test_a_driver_that_breaks_while_listed_hides_no_other(gpuassay):
         "opencl:rusticl.icd": "timeout",
     }
     assert (run.status, [finding["blame"] for finding in run.findings]) == (1, ["driver", "driver"])
+    faults = [(result.get("call"), result.get("signal")) for result in run.report["results"]]
+    assert faults == [(None, None), ("clGetDeviceIDs", "SIGABRT"), ("clGetDeviceIDs", None)]
 
     gpuassay.use("pocl", "oclgrind")
     known = gpuassay.folder / "known.toml"

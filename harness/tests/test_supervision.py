@@ -47,6 +47,20 @@ def test_a_fault_costs_one_case(gpuassay, group, status, said):
         assert said in rerun(gpuassay, finding).stdout
 
 
+def test_a_failure_has_fields_for_its_fault(gpuassay):
+    results = gpuassay.misbehave("crash/third/3", "--filter=memory/beyond_its_need").results
+    assert (results["crash/third/3"]["signal"], "call" in results["crash/third/3"]) == ("SIGSEGV", False)
+    assert results["memory/beyond_its_need"]["exception"] == "gpuassay::OutOfMemory"
+
+
+def test_the_manuals_worker_speaks_the_protocol(gpuassay):
+    worker = gpuassay.folder / "worker"
+    manual = (gpuassay.source / "docs/formats.md").read_text()
+    worker.write_text("#!" + manual.partition("```sh\n#!")[2].partition("```")[0])
+    worker.chmod(0o755)
+    assert gpuassay.check("--suite", worker).statuses == {"shell/sum": "pass"}
+
+
 def test_anything_thrown_fails_its_case(gpuassay):
     result = gpuassay.misbehave("thrown/*").results["thrown/number"]
     assert (result["status"], "not a std::exception" in result["message"]) == ("fail", True)

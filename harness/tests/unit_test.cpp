@@ -11,9 +11,9 @@
 #include "gpuassay/byte_size.hpp"
 #include "gpuassay/expect.hpp"
 #include "gpuassay/references.hpp"
-#include "protocol/text.hpp"
 #include "reports/report.hpp"
 #include "supervisor/scheduler.hpp"
+#include "support/text.hpp"
 #include "timing/sampling.hpp"
 
 namespace gpuassay {
@@ -27,7 +27,7 @@ TEST(Sizes, AreReadAsPeopleTypeThem) {
   EXPECT_EQ(cli::parse_size("512m"), 512 * MiB);
   EXPECT_EQ(cli::parse_size(" 4096 "), 4096);
   for (const char* bad : {"", "MiB", "-1g", "0", "1,5 GB", "12 apples", "nan", "inf", "1e30g"}) {
-    EXPECT_THROW(cli::parse_size(bad), supervisor::UsageError) << bad;
+    EXPECT_THROW(cli::parse_size(bad), support::UsageError) << bad;
   }
 }
 
@@ -46,9 +46,9 @@ TEST(VersionRange, ComparesAsManyNumbersAsAConditionHas) {
 }
 
 TEST(Text, IsCleanedWithoutLosingGoodCharacters) {
-  EXPECT_EQ(protocol::clean_text("a\té\n\x1b\xC2\x9B"), "a\té\n\\x1b\\x9b");
-  EXPECT_EQ(protocol::valid_utf8("\xED\xA0\x80x\xE2\x82"), "\uFFFD\uFFFD\uFFFDx\uFFFD\uFFFD");
-  EXPECT_EQ(protocol::first_line("aé\nb", 2), "a...");
+  EXPECT_EQ(support::clean_text("a\té\n\x1b\xC2\x9B"), "a\té\n\\x1b\\x9b");
+  EXPECT_EQ(support::valid_utf8("\xED\xA0\x80x\xE2\x82"), "\uFFFD\uFFFD\uFFFDx\uFFFD\uFFFD");
+  EXPECT_EQ(support::first_line("aé\nb", 2), "a...");
 }
 
 TEST(Protocol, PassesOverUnknownRecordsAndRefusesMalformedOnes) {
@@ -63,17 +63,17 @@ TEST(Protocol, QuotesAMalformedLineInWholeCharacters) {
     line += "é";
   }
   const std::string said = expect_error<std::runtime_error>([&] { protocol::decode_record(line + "\"}"); }).what();
-  EXPECT_EQ(said, protocol::valid_utf8(said));
+  EXPECT_EQ(said, support::valid_utf8(said));
 }
 
 TEST(Summary, KeepsApartTwoPeersWithNoTimeOfOursBesideThem) {
   const supervisor::Suite suite{};
   const supervisor::Target target{};
   const protocol::CaseInfo info{};
-  reports::Report report{};
+  record::Run report;
   for (const char* peer : {"first", "second"}) {
     const protocol::Measurement measured{.name = "scan/sum", .peer = peer, .seconds = 0.125};
-    report.outcomes.push_back({{&suite, &target, &info}, {.status = protocol::Status::pass}, {measured}});
+    supervisor::add_outcome(report, {{&suite, &target, &info}, {.status = protocol::Status::pass}, {measured}});
   }
   EXPECT_THAT(reports::format_summary(report, false), HasSubstr("125.00 ms by first; 125.00 ms by second"));
 }

@@ -1,25 +1,7 @@
-add_library(gpuassay_watch_books STATIC ledger/books.cpp ledger/ledger.cpp ledger/memory_file.cpp ledger/records.cpp)
-target_include_directories(gpuassay_watch_books PUBLIC ..)
-target_link_libraries(gpuassay_watch_books PUBLIC Threads::Threads)
-
-# The watcher's side.
-add_library(
-  gpuassay_watcher STATIC
-  command.cpp
-  html.cpp
-  json.cpp
-  minimum.cpp
-  run.cpp
-  summary.cpp
-  survey.cpp
-  verdict.cpp
-  watch.cpp)
-target_link_libraries(gpuassay_watcher PUBLIC gpuassay_watch_books PRIVATE gpuassay_supervisor
-                                                                           nlohmann_json::nlohmann_json)
-gpuassay_embed(gpuassay_watcher watch/report.hpp gpuassay::watch ../reports/report.css timeline.css timeline.html
-               timeline.js)
-target_sources(gpuassay PRIVATE ../cli/watch_command.cpp)
-target_link_libraries(gpuassay PRIVATE gpuassay_watcher)
+gpuassay_add_layer(ledger USES support LINKS Threads::Threads)
+gpuassay_add_layer(../watch USES ledger web LINKS ${json})
+gpuassay_embed(gpuassay_watch watch/report.hpp gpuassay::watch timeline.css timeline.html timeline.js)
+add_custom_target(watch-hooks)
 
 # The hooks must find the ledger beside them even where a packager turns CMake's RPATHs off. The flag is in a file
 # because CMake's versions and generators escape a dollar differently.
@@ -31,14 +13,14 @@ function(gpuassay_add_hook name type)
   set_target_properties(gpuassay_watch_${name} PROPERTIES OUTPUT_NAME gpuassay-watch-${name} SKIP_BUILD_RPATH ON
                                                           INSTALL_RPATH ""
                                                           LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
-  target_include_directories(gpuassay_watch_${name} PUBLIC ..)
-  target_link_options(gpuassay_watch_${name} PRIVATE LINKER:-z,nodelete "@${CMAKE_CURRENT_BINARY_DIR}/origin.rsp")
-  add_dependencies(gpuassay gpuassay_watch_${name})
+  target_include_directories(gpuassay_watch_${name} PRIVATE .)
+  target_link_libraries(gpuassay_watch_${name} PRIVATE gpuassay_ledger)
+  target_link_options(gpuassay_watch_${name} PRIVATE LINKER:-z,nodelete,--as-needed "@${CMAKE_CURRENT_BINARY_DIR}/origin.rsp")
+  add_dependencies(watch-hooks gpuassay_watch_${name})
   install(TARGETS gpuassay_watch_${name} LIBRARY DESTINATION "${GPUASSAY_WORKER_PATH}" COMPONENT runtime)
 endfunction()
 
 gpuassay_add_hook(ledger SHARED hooks/client.cpp)
-target_link_libraries(gpuassay_watch_ledger PRIVATE gpuassay_watch_books)
 
 set(layer_header "")
 if(GPUASSAY_WITH_OPENCL)

@@ -1,27 +1,10 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <csignal>
-#include <functional>
-#include <map>
 #include <stdexcept>
-#include <string>
-#include <vector>
 
-#include "supervisor/child.hpp"
+#include "support/process.hpp"
 
 namespace gpuassay::watch {
-
-/// How a command ended.
-struct Ending {
-  int status = 0;
-  int signal = 0;  ///< The one that killed it, or 0.
-
-  bool is_success() const { return status == 0 && signal == 0; }
-  /// "exited with status 1" or "was killed by SIGSEGV".
-  std::string describe() const;
-};
 
 /// The command could not be started.
 class StartError : public std::runtime_error {
@@ -37,18 +20,14 @@ class StartError : public std::runtime_error {
 class CommandRunner {
  public:
   CommandRunner();
-  CommandRunner(const CommandRunner&) = delete;
-  CommandRunner& operator=(const CommandRunner&) = delete;
-  ~CommandRunner();
 
   /// Runs a command with more variables. While it waits, it calls `look` often with the command's process.
-  Ending run(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
-             const std::function<void(pid_t)>& look);
+  support::Exit run(const support::Command& command, const support::Environment& variables,
+                    const std::function<void(pid_t)>& look);
   /// The last signal that asked for an end, such as SIGINT, or 0.
   int interruption() const { return interruption_; }
 
  private:
-  pid_t start(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables) const;
   bool went_to_group(int signal) const;
   void pass_on(const siginfo_t& signal, pid_t command);
 
@@ -57,8 +36,8 @@ class CommandRunner {
   int interruption_ = 0;
   /// A process in this group that does nothing but say which signals it got. The kernel does not tell whether a
   /// signal was sent to this process, and must be passed on, or to its whole group, and so has reached the command.
-  pid_t witness_ = -1;
-  supervisor::Descriptor to_witness_;
+  std::optional<support::Process> listener_;
+  support::Link to_listener_ = support::Link::sockets();
 };
 
 /// Ends this process by a signal, without a core dump.

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "gpuassay/apis.hpp"
 #include "watch/report.hpp"
 
 namespace gpuassay::watch {
@@ -21,7 +22,7 @@ json unless_zero(std::uint64_t value) {
   return value != 0 ? json(value) : json();
 }
 
-json describe(const Allocation& allocation, const Run& run) {
+json describe(const Allocation& allocation, const Execution& run) {
   const auto mark = run.marks.find(allocation.mark);
   return {{"bytes", allocation.bytes},     {"kind", to_string(allocation.kind)},
           {"device", allocation.device},   {"number", allocation.number},
@@ -30,7 +31,7 @@ json describe(const Allocation& allocation, const Run& run) {
 }
 
 template <class Groups>
-json describe_groups(const Groups& groups, const Run& run) {
+json describe_groups(const Groups& groups, const Execution& run) {
   json list = json::array();
   for (const Group& group : groups) {
     list.push_back(describe(group.first, run));
@@ -39,7 +40,7 @@ json describe_groups(const Groups& groups, const Run& run) {
   return list;
 }
 
-json describe_failures(const Run& run) {
+json describe_failures(const Execution& run) {
   constexpr std::array causes{"budget", "injected", "driver"};
   json list = json::array();
   for (const Failure& failure : run.totals().failures) {
@@ -56,7 +57,7 @@ json describe_failures(const Run& run) {
   return list;
 }
 
-json describe_tests(const Run& run) {
+json describe_tests(const Execution& run) {
   json list = json::array();
   if (!run.is_measured) return list;
   for (const Test& test : run.tests) {
@@ -91,7 +92,11 @@ json describe_timeline(const Timeline& timeline) {
 }
 
 json describe_run(const Report& report) {
-  const Run& run = report.run;
+  const Execution& run = report.run;
+  json hooks;
+  for (std::size_t index = 0; index < apis.size(); ++index) {
+    hooks[apis.at(index).name] = run.totals().hooked.at(index);
+  }
   return {{"version", GPUASSAY_VERSION},
           {"command", report.options.command},
           {"seconds", run.reading->seconds},
@@ -102,10 +107,10 @@ json describe_run(const Report& report) {
           {"lazy", report.options.lazy},
           {"fail_allocation", or_null(report.options.fail_allocation)},
           {"max_peak", or_null(report.options.max_peak)},
-          {"hooks", {{"opencl", run.totals().hooked[0]}, {"cuda", run.totals().hooked[1]}}}};
+          {"hooks", hooks}};
 }
 
-void read_test_record(const json& record, Run& run) {
+void read_test_record(const json& record, Execution& run) {
   const std::string name = record.at("name");
   if (record.contains("mark")) {
     run.marks[record.at("mark")] = name;
@@ -119,7 +124,7 @@ void read_test_record(const json& record, Run& run) {
 
 }  // namespace
 
-void read_test_records(const std::string& file, Run& run) {
+void read_test_records(const std::string& file, Execution& run) {
   std::ifstream lines(file);
   std::uint64_t unread = 0;
   for (std::string line; std::getline(lines, line);) {
@@ -133,7 +138,7 @@ void read_test_records(const std::string& file, Run& run) {
 }
 
 std::string format_json(const Report& report) {
-  const Run& run = report.run;
+  const Execution& run = report.run;
   const Totals& totals = run.totals();
   // What was not measured must not read as zero.
   const auto figure = [&](auto value) { return run.is_measured ? json(value) : json(); };

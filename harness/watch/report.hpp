@@ -2,14 +2,17 @@
 
 // What `watch` has to say, and the forms in which it says it.
 
+#include "support/text.hpp"
+#include "watch/execution.hpp"
 #include "watch/minimum.hpp"
-#include "watch/run.hpp"
 
 namespace gpuassay::watch {
 
+using support::counted;
+
 struct Report {
   Options options;
-  Run run;  ///< After a search, the one under the smallest budget that passed.
+  Execution run;  ///< After a search, the one under the smallest budget that passed.
   std::optional<Minimum> minimum = {};
   /// The limits that the run broke, and the like. Each makes the exit status 1.
   std::vector<std::string> broken_limits = {};
@@ -21,17 +24,15 @@ struct Report {
 };
 
 /// A sentence for each limit of the options that the run broke.
-std::vector<std::string> find_broken_limits(const Options& options, const Run& run);
+std::vector<std::string> find_broken_limits(const Options& options, const Execution& run);
 /// What the leftovers and the refusals say about the program.
-std::vector<std::string> diagnose(const Run& run);
+std::vector<std::string> diagnose(const Execution& run);
 
 /// The largest allocations, in order.
 std::vector<Group> largest_first(const Totals& totals);
 std::string_view to_string(Kind kind);
 /// A size for people to read, with the exact number too if that is rounded.
 std::string exact_bytes(std::uint64_t bytes);
-/// "1 test" or "3 tests".
-std::string counted(std::uint64_t count, std::string_view noun);
 /// What was asked, what was live and allowed, and what came of it.
 std::string describe(const Failure& failure);
 
@@ -39,8 +40,6 @@ std::string describe(const Failure& failure);
 std::string format_summary(const Report& report);
 /// The file that --report names.
 std::string format_json(const Report& report);
-/// The page for the text that `format_json` gave.
-std::string format_html(const std::string& json);
 
 /// The text of a file that the build embedded, by its file name.
 std::string_view embedded(std::string_view name);

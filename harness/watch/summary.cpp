@@ -4,24 +4,24 @@
 
 #include <gpuassay/byte_size.hpp>
 
-#include "protocol/text.hpp"
-#include "reports/table.hpp"
+#include "support/table.hpp"
+#include "support/text.hpp"
 #include "watch/report.hpp"
 
 namespace gpuassay::watch {
 namespace {
 
-using reports::Row;
+using support::Row;
 
 constexpr std::size_t most_rows = 5;
 constexpr std::size_t most_tests = 10;
 constexpr std::size_t longest_name = 160;
 
 std::string one_line(std::string_view text) {
-  return protocol::first_line(protocol::clean_text(text), longest_name);
+  return support::first_line(support::clean_text(text), longest_name);
 }
 
-std::string origin_of(const Allocation& allocation, const Run& run) {
+std::string origin_of(const Allocation& allocation, const Execution& run) {
   const auto mark = run.marks.find(allocation.mark);
   std::string text = mark != run.marks.end() ? one_line(mark->second) : one_line(allocation.program.view());
   if (run.totals().devices.count > 1)
@@ -31,12 +31,12 @@ std::string origin_of(const Allocation& allocation, const Run& run) {
 
 std::string section(const std::string& title, const std::vector<Row>& rows, const std::string& rest) {
   if (rows.empty()) return {};
-  return title + ":\n" + reports::format_table(rows, false) + (rest.empty() ? "" : "  and " + rest + "\n");
+  return title + ":\n" + support::format_table(rows, false) + (rest.empty() ? "" : "  and " + rest + "\n");
 }
 
 // `all` is the number of allocations of which these are the first, or 0 if that is of no interest.
 template <class Groups>
-std::string format_groups(const std::string& title, const Groups& groups, std::uint64_t all, const Run& run) {
+std::string format_groups(const std::string& title, const Groups& groups, std::uint64_t all, const Execution& run) {
   std::vector<Row> rows;
   std::uint64_t shown = 0;
   for (const Group& group : groups) {
@@ -52,7 +52,7 @@ std::string format_groups(const std::string& title, const Groups& groups, std::u
   return section(title, rows, all > shown ? counted(all - shown, "more allocation") : "");
 }
 
-std::string format_failures(const Run& run) {
+std::string format_failures(const Execution& run) {
   const auto& failures = run.totals().failures;
   std::vector<Row> rows;
   std::uint64_t shown = 0;
@@ -90,7 +90,7 @@ std::string format_tests(std::vector<Test> tests) {
                  tests.size() > most_tests ? counted(tests.size() - most_tests, "more test") : "");
 }
 
-std::string format_figures(const Run& run) {
+std::string format_figures(const Execution& run) {
   const Totals& totals = run.totals();
   const std::uint64_t budget = totals.settings.budget;
   std::string text = fmt::format(
@@ -121,13 +121,13 @@ std::vector<Group> largest_first(const Totals& totals) {
 }
 
 std::string format_summary(const Report& report) {
-  const Run& run = report.run;
+  const Execution& run = report.run;
   std::string text = run.is_measured
                          ? format_figures(run)
                          : "gpuassay watch: nothing was measured: the hook never loaded for the API in use\n";
   const auto add = [&](const char* label, const std::vector<std::string>& lines) {
     for (const std::string& line : lines) {
-      text += label + protocol::clean_text(line) + "\n";
+      text += label + support::clean_text(line) + "\n";
     }
   };
   add("Finding: ", report.findings);

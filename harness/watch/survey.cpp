@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-#include <fstream>
 #include <sstream>
 
-#include "watch/ledger/ledger.hpp"
+#include "ledger/ledger.hpp"
+#include "support/files.hpp"
+#include "support/host.hpp"
 
 namespace gpuassay::watch {
 namespace {
@@ -17,9 +17,7 @@ constexpr std::string_view loader_name = "libOpenCL.so.1";
 constexpr std::chrono::seconds longest_pause(2);
 
 std::string contents(const fs::path& file) {
-  std::ostringstream text;
-  text << std::ifstream(file, std::ios::binary).rdbuf();
-  return text.str();
+  return support::read_file(file).value_or("");
 }
 
 bool lacks_layers(const std::string& loader) {
@@ -30,8 +28,7 @@ bool lacks_layers(const std::string& loader) {
 // In the order in which the dynamic linker would try them for a program that has no search path of its own.
 std::vector<std::string> installed_loaders() {
   std::vector<std::string> loaders;
-  const char* listed = std::getenv("LD_LIBRARY_PATH");
-  std::istringstream folders(listed != nullptr ? listed : "");
+  std::istringstream folders(support::variable("LD_LIBRARY_PATH"));
   std::error_code error;
   for (std::string folder; std::getline(folders, folder, ':');) {
     if (fs::exists(fs::path(folder) / loader_name, error)) loaders.push_back(fs::path(folder) / loader_name);

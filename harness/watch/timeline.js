@@ -1,52 +1,29 @@
-"use strict";
-// Draws the page from its embedded JSON. Text only ever enters it as text nodes.
+// Draws the page from its embedded JSON.
 
-const report = JSON.parse(document.getElementById("data").textContent);
+const report = JSON.parse(byId("data").textContent);
 const MARGIN = { left: 72, right: 16, top: 20, bottom: 28 };
-const MOST_TESTS = 1000;
 
-const byId = (id) => document.getElementById(id);
-const seconds = (value) => `${Number(value.toPrecision(4))} s`;
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
-function size(bytes) {
-  let unit = 0;
-  while (bytes >= 1024 ** (unit + 1)) unit += 1;
-  return `${Number((bytes / 1024 ** unit).toPrecision(4))}\u00a0${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][unit]}`;
-}
-
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
-
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS(byId("timeline").namespaceURI, tag);
-  Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, value));
-  made.append(...children);
-  return made;
-}
 
 function drawHeader() {
   const { run, minimum } = report;
   const failed = run.exit_status !== 0 || report.problems.length + report.broken_limits.length > 0;
-  const budget = run.memory_budget ? ` of ${size(run.memory_budget)}` : "";
-  const verdict = report.measured ? `Peak ${size(report.peak_bytes)}${budget}` : "Nothing was measured";
-  byId("verdict").replaceChildren(element("span", failed ? "bad" : "good", verdict));
+  const budget = run.memory_budget ? ` of ${formatBytes(run.memory_budget)}` : "";
+  const verdict = report.measured ? `Peak ${formatBytes(report.peak_bytes)}${budget}` : "Nothing was measured";
+  byId("verdict").replaceChildren(span(failed ? "bad" : "good", verdict));
   byId("command").textContent = run.command.map(quoted).join(" ");
-  const figures = [`The command ${run.ending} after ${seconds(run.seconds)}.`];
+  const figures = [`The command ${run.ending} after ${formatSeconds(run.seconds)}.`];
   if (report.measured) {
     figures.push(`Allocations: ${report.allocations}. Failed: ${report.failed_allocations}.`);
-    figures.push(`Never released: ${size(report.leaked_bytes)}.`);
+    figures.push(`Never released: ${formatBytes(report.leaked_bytes)}.`);
   }
-  figures.push(...report.devices.map((device) => `${device.name}: peak ${size(device.peak_bytes)}.`));
+  figures.push(...report.devices.map((device) => `${device.name}: peak ${formatBytes(device.peak_bytes)}.`));
   if (minimum?.passes_at_bytes) figures.push(`Smallest budget that passed: ${minimum.passes_at_bytes} bytes.`);
   byId("figures").textContent = figures.join(" ");
-  const remark = (className) => (text) => element("div", className, element("p", "", text));
+  const remark = (tone) => (text) => el("div", { className: `card edge-${tone}` }, text);
   byId("remarks").append(
-    ...[...report.problems, ...report.broken_limits].map(remark("finding")),
-    ...[...report.findings, ...report.warnings].map(remark("finding notice")),
+    ...[...report.problems, ...report.broken_limits].map(remark("bad")),
+    ...[...report.findings, ...report.warnings].map(remark("notable")),
   );
 }
 
@@ -71,17 +48,17 @@ function drawTimeline() {
 
   chart.replaceChildren();
   for (const bytes of ticks(top, 2 ** Math.floor(Math.log2(top / 3)))) {
-    chart.append(level(bytes, "grid"), shape("text", { x: x(0) - 6, y: y(bytes) + 4, "text-anchor": "end" }, size(bytes)));
+    chart.append(level(bytes, "grid"), shape("text", { x: x(0) - 6, y: y(bytes) + 4, "text-anchor": "end" }, formatBytes(bytes)));
   }
   const rough = (duration * 80) / plotWidth;
   const timeStep = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(rough))).find((s) => s >= rough);
   for (const time of ticks(duration, timeStep)) {
-    chart.append(shape("text", { x: x(time), y: height - 8, "text-anchor": "middle" }, seconds(time)));
+    chart.append(shape("text", { x: x(time), y: height - 8, "text-anchor": "middle" }, formatSeconds(time)));
   }
   const steps = levels.map((bytes, index) => `V${y(bytes).toFixed(1)}H${x((index + 1) * step).toFixed(1)}`);
   chart.append(shape("path", { class: "area", d: `M${x(0)} ${y(0)}${steps.join("")}V${y(0)}Z` }));
   for (const [name, bytes] of limits) {
-    const label = shape("text", { class: "limit", x: x(0) + 4, y: y(bytes) - 5 }, `${name} ${size(bytes)}`);
+    const label = shape("text", { class: "limit", x: x(0) + 4, y: y(bytes) - 5 }, `${name} ${formatBytes(bytes)}`);
     chart.append(level(bytes, "limit"), label);
   }
   for (const failure of report.failures) {
@@ -91,19 +68,15 @@ function drawTimeline() {
   chart.append(shape("circle", { class: "peak", cx: x(report.peak_seconds), cy: y(report.peak_bytes), r: 3.5 }));
   chart.onpointermove = (event) => {
     const index = Math.floor(((event.clientX - chart.getBoundingClientRect().left - x(0)) / plotWidth) * levels.length);
-    if (index in levels) byId("pointed").textContent = `${size(levels[index])} at ${seconds(index * step)}`;
+    if (index in levels) byId("pointed").textContent = `${formatBytes(levels[index])} at ${formatSeconds(index * step)}`;
   };
 }
 
 // `columns` maps each title to the text of its cell. The last column may wrap.
 function drawTable(title, items, columns) {
   if (items.length === 0) return;
-  const cells = Object.values(columns);
-  const row = (item) =>
-    element("tr", "", ...cells.map((cell, at) => element("td", at === cells.length - 1 ? "wraps" : "", cell(item))));
-  const head = element("tr", "", ...Object.keys(columns).map((name) => element("th", "", name)));
-  const table = element("table", "", head, ...items.map(row));
-  byId("main").append(element("section", "", element("h2", "", title), element("div", "scrolls limited", table)));
+  const rows = items.map((item) => () => Object.values(columns).map((cell) => cell(item)));
+  byId("main").append(el("section", { className: "limited" }, el("h2", {}, title), table(Object.keys(columns), rows)));
 }
 
 function drawTables() {
@@ -111,17 +84,17 @@ function drawTables() {
     const maker = item.test ?? `${item.program} (process ${item.pid})`;
     return report.devices.length > 1 ? `${maker} on ${report.devices[item.device].name}` : maker;
   };
-  const when = (item) => `#${item.number} at ${seconds(item.seconds)}`;
+  const when = (item) => `#${item.number} at ${formatSeconds(item.seconds)}`;
   const groups = {
     Count: (group) => group.count,
-    Each: (group) => size(group.bytes),
+    Each: (group) => formatBytes(group.bytes),
     Bytes: (group) => group.bytes,
-    Total: (group) => size(group.bytes * group.count),
+    Total: (group) => formatBytes(group.bytes * group.count),
     Kind: (group) => group.kind,
     First: when,
     "Made by": origin,
   };
-  const holders = (failure) => failure.holders.map((group) => `${group.count} × ${size(group.bytes)}`).join(", ");
+  const holders = (failure) => failure.holders.map((group) => `${group.count} × ${formatBytes(group.bytes)}`).join(", ");
   drawTable("Failed allocations", report.failures, {
     Allocation: when,
     "Asked by": origin,
@@ -129,11 +102,10 @@ function drawTables() {
     "What happened": (failure) => failure.message,
   });
   const tests = [...report.tests].sort((a, b) => b.leftover_bytes - a.leftover_bytes || b.peak_bytes - a.peak_bytes);
-  const cut = tests.length > MOST_TESTS ? ` (the first ${MOST_TESTS} of ${tests.length})` : "";
-  drawTable(`Tests${cut}`, tests.slice(0, MOST_TESTS), {
-    Peak: (test) => size(test.peak_bytes),
-    Leftover: (test) => size(test.leftover_bytes),
-    "Gone after gc.collect()": (test) => (test.collected_bytes ? size(test.collected_bytes) : ""),
+  drawTable("Tests", tests, {
+    Peak: (test) => formatBytes(test.peak_bytes),
+    Leftover: (test) => formatBytes(test.leftover_bytes),
+    "Gone after gc.collect()": (test) => (test.collected_bytes ? formatBytes(test.collected_bytes) : ""),
     Outcome: (test) => test.outcome,
     Test: (test) => test.name,
   });

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <filesystem>
 #include <iostream>
 
-#include "protocol/text.hpp"
-#include "reports/report_folder.hpp"
-#include "supervisor/usage_error.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 #include "watch/report.hpp"
+#include "web/page.hpp"
 
 namespace gpuassay::watch {
 namespace {
@@ -27,35 +27,31 @@ std::optional<fs::path> page_beside(const fs::path& report) {
   return fs::path(report).replace_extension(".html");
 }
 
-// Before the run, which may be long.
-void check_writable(const fs::path& file) {
-  const auto refuse = [&](const std::string& why) {
-    throw supervisor::UsageError(fmt::format("--report: cannot write {}: {}", file.string(), why));
-  };
-  std::error_code error;
-  if (!file.has_filename() || fs::is_directory(file, error)) refuse("it is a folder; name a file, such as watch.json");
-  const fs::path folder = file.has_parent_path() ? file.parent_path() : ".";
-  fs::create_directories(folder, error);
-  if (error) refuse(error.message());
-  if (access((fs::exists(file, error) ? file : folder).c_str(), W_OK) != 0) refuse(std::strerror(errno));
-}
-
 void check_report_path(const fs::path& report) {
   const std::optional<fs::path> page = page_beside(report);
   if (page == report) {
-    throw supervisor::UsageError("--report names the JSON file, such as watch.json; the page is written beside it");
+    throw support::UsageError("--report names the JSON file, such as watch.json; the page is written beside it");
   }
-  check_writable(report);
-  if (page) check_writable(*page);
+  if (std::error_code error; !report.has_filename() || fs::is_directory(report, error)) {
+    throw support::UsageError(
+        fmt::format("--report: cannot write {}: it is a folder; name a file, such as watch.json", report.string()));
+  }
+  std::error_code found_below;
+  fs::create_directories(report.parent_path(), found_below);
+  support::require_writable(report);
+  if (page) support::require_writable(*page);
 }
 
 void write_report(const fs::path& file, const Report& report) {
   const std::string json = format_json(report);
-  reports::write_file(file, json);
-  if (const std::optional<fs::path> page = page_beside(file)) reports::write_file(*page, format_html(json));
+  support::write_file(file, json);
+  if (const std::optional<fs::path> page = page_beside(file)) {
+    support::write_file(
+        *page, web::format_page(embedded("timeline.html"), embedded("timeline.css"), json, embedded("timeline.js")));
+  }
 }
 
-std::uint64_t largest_device(const Run& run) {
+std::uint64_t largest_device(const Execution& run) {
   std::uint64_t bytes = run.device_peak_bytes();
   for (const Device& device : run.totals().devices) {
     bytes = std::max(bytes, device.real_bytes);
@@ -66,14 +62,14 @@ std::uint64_t largest_device(const Run& run) {
 // `input_start` is where standard input stood before the first run, if it is a file that can be read again.
 void search(CommandRunner& runner, off_t input_start, Report& report) {
   const Options& options = report.options;
-  const auto passes = [&](const Run& run) {
+  const auto passes = [&](const Execution& run) {
     return run.ending.is_success() && run.problems.empty() &&
            !(options.no_failed_allocations && run.totals().failed_allocations > 0);
   };
   const auto trial = [&](std::uint64_t budget) -> std::optional<std::uint64_t> {
     if (input_start >= 0) lseek(STDIN_FILENO, input_start, SEEK_SET);
     if (runner.interruption() != 0) throw Interrupted{};
-    Run run = run_once(runner, options, budget);
+    Execution run = run_once(runner, options, budget);
     if (runner.interruption() != 0) throw Interrupted{};
     const bool passed = passes(run);
     std::cerr << fmt::format("gpuassay watch: {} under {}\n", passed ? "passes" : "fails", exact_bytes(budget));
@@ -125,7 +121,7 @@ int watch(const Options& options) {
     if (signal != 0) die_by(signal);
     return report.status();
   } catch (const StartError& error) {
-    std::cerr << "gpuassay: " << protocol::clean_text(error.what()) << '\n';
+    std::cerr << "gpuassay: " << support::clean_text(error.what()) << '\n';
     return error.status;
   }
 }

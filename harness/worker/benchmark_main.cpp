@@ -14,11 +14,11 @@ class SilentReporter : public benchmark::BenchmarkReporter {
   void ReportRuns(const std::vector<Run>& /*runs*/) override {}
 };
 
-void publish(const Verdict& verdict, benchmark::State& state) {
+void publish(const TrialResult& outcome, benchmark::State& state) {
   const auto* measured =
-      verdict.figures.empty() ? nullptr : std::get_if<protocol::Measurement>(&verdict.figures.front());
-  if (measured == nullptr || verdict.result.status != protocol::Status::pass) {
-    const std::string reason = std::string(to_string(verdict.result.status)) + ": " + verdict.result.message;
+      outcome.figures.empty() ? nullptr : std::get_if<protocol::Measurement>(&outcome.figures.front());
+  if (measured == nullptr || outcome.result.status != protocol::Status::pass) {
+    const std::string reason = std::string(to_string(outcome.result.status)) + ": " + outcome.result.message;
     state.SkipWithError(reason.c_str());
     return;
   }
@@ -27,24 +27,24 @@ void publish(const Verdict& verdict, benchmark::State& state) {
   }
   state.SetBytesProcessed(static_cast<std::int64_t>(measured->bytes));
   state.counters["fraction_of_copy"] = measured->fraction_of_copy;
-  state.counters["peak_bytes"] = static_cast<double>(verdict.result.peak_bytes);
+  state.counters["peak_bytes"] = static_cast<double>(outcome.result.peak_bytes);
 }
 
 int run_benchmarks(Channel& channel, const std::vector<Assignment>& assignments) {
   bool failed = false;
-  for (const auto& [station, instances] : assignments) {
+  for (const auto& [session, instances] : assignments) {
     for (const Instance* instance : instances) {
-      const auto run = [&channel, &failed, own = station.get(), instance](benchmark::State& state) {
-        Verdict verdict;
+      const auto run = [&channel, &failed, own = session.get(), instance](benchmark::State& state) {
+        TrialResult outcome;
         if (channel.is_open()) {
           channel.begin(*instance);
-          verdict = run_trial(*own, *instance);
-          channel.report(verdict);
+          outcome = run_trial(*own, *instance);
+          channel.report(outcome);
         }
-        failed |= is_failure(verdict.result.status);
-        publish(verdict, state);
+        failed |= is_failure(outcome.result.status);
+        publish(outcome, state);
       };
-      const std::string name = station->plan().device + "/" + instance->info.name;
+      const std::string name = session->plan().device + "/" + instance->info.name;
       benchmark::RegisterBenchmark(name.c_str(), run)->UseManualTime()->Iterations(1)->Unit(benchmark::kMicrosecond);
     }
   }

@@ -29,16 +29,16 @@ void merge_assertions(protocol::Result& result) {
 
 class CaseTest : public testing::Test {
  public:
-  CaseTest(Channel& channel, Station& station, const Instance& instance)
-      : channel_(channel), station_(station), instance_(instance) {}
+  CaseTest(Channel& channel, DeviceSession& session, const Instance& instance)
+      : channel_(channel), session_(session), instance_(instance) {}
 
   void TestBody() override {
     if (!channel_.is_open()) return;
     channel_.begin(instance_);
-    Verdict verdict = run_trial(station_, instance_);
-    const protocol::Result own = verdict.result;
-    merge_assertions(verdict.result);
-    channel_.report(verdict);
+    TrialResult outcome = run_trial(session_, instance_);
+    const protocol::Result own = outcome.result;
+    merge_assertions(outcome.result);
+    channel_.report(outcome);
     const Registration::Place& place = instance_.definition->place;
     if (own.status == Status::fail) ADD_FAILURE_AT(place.file, place.line) << own.message;
     if (own.status == Status::unsupported || own.status == Status::no_room) GTEST_SKIP() << own.message;
@@ -46,7 +46,7 @@ class CaseTest : public testing::Test {
 
  private:
   Channel& channel_;
-  Station& station_;
+  DeviceSession& session_;
   const Instance& instance_;
 };
 
@@ -55,15 +55,15 @@ int run_cases(Channel& channel, const std::vector<Assignment>& assignments) {
     testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
     delete listeners.Release(listeners.default_result_printer());
   }
-  for (const auto& [station, instances] : assignments) {
+  for (const auto& [session, instances] : assignments) {
     // GoogleTest's filters cannot hold a colon.
-    std::string suite = station->plan().device;
+    std::string suite = session->plan().device;
     std::replace(suite.begin(), suite.end(), ':', '_');
     for (const Instance* instance : instances) {
       const Registration::Place& place = instance->definition->place;
       testing::RegisterTest(
           suite.c_str(), instance->info.name.c_str(), nullptr, nullptr, place.file, place.line,
-          [&channel, own = station.get(), instance] { return new CaseTest(channel, *own, *instance); });
+          [&channel, own = session.get(), instance] { return new CaseTest(channel, *own, *instance); });
     }
   }
   return RUN_ALL_TESTS();

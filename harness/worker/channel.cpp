@@ -10,12 +10,12 @@
 #include <iostream>
 #include <map>
 
-#include "protocol/text.hpp"
+#include "support/errors.hpp"
+#include "support/host.hpp"
+#include "support/text.hpp"
 
 namespace gpuassay::worker {
 namespace {
-
-constexpr int no_device_status = 77;
 
 protocol::DeviceRecord to_record(const DeviceInfo& info) {
   constexpr std::array kinds{"gpu", "cpu", "simulator"};
@@ -48,9 +48,9 @@ std::optional<protocol::Problem> find_load_problem(const std::string& library) {
 }
 
 std::uint64_t chosen_seed() {
-  const char* text = std::getenv("GPUASSAY_SEED");
-  if (text == nullptr || *text == '\0') return 0;
-  if (const auto seed = protocol::whole_number(text)) return *seed;
+  const std::string text = support::variable("GPUASSAY_SEED");
+  if (text.empty()) return 0;
+  if (const auto seed = support::whole_number(text)) return *seed;
   throw std::runtime_error(fmt::format("GPUASSAY_SEED: \"{}\" is not a whole number from 0 to 2^64 - 1", text));
 }
 
@@ -59,7 +59,7 @@ std::vector<Assignment> assign_everything() {
   std::vector<Assignment> assignments;
   for (const Device& device : devices()) {
     const protocol::Request plan{.device = device.info().id, .seed = seed};
-    assignments.push_back({std::make_shared<Station>(plan), {}});
+    assignments.push_back({std::make_shared<DeviceSession>(plan), {}});
     for (const Instance& instance : catalogue()) {
       const bool applies = instance.info.api.empty() || instance.info.api == device.info().api;
       if (applies && instance.info.tier == protocol::Tier::quick) assignments.back().instances.push_back(&instance);
@@ -73,7 +73,7 @@ Assignment assign(const protocol::Request& plan) {
   for (const Instance& instance : catalogue()) {
     by_name[instance.info.name] = &instance;
   }
-  Assignment assignment{std::make_shared<Station>(plan), {}};
+  Assignment assignment{std::make_shared<DeviceSession>(plan), {}};
   for (const std::string& name : plan.cases) {
     if (!by_name.contains(name)) throw std::runtime_error("there is no case " + name);
     assignment.instances.push_back(by_name[name]);
@@ -130,13 +130,13 @@ void Channel::begin(const Instance& instance) const {
   send(protocol::Begin{instance.info.name});
 }
 
-void Channel::report(const Verdict& verdict) {
+void Channel::report(const TrialResult& outcome) {
   if (!supervised_) return;
   std::fflush(nullptr);
-  for (const protocol::Record& figure : verdict.figures) {
+  for (const protocol::Record& figure : outcome.figures) {
     send(figure);
   }
-  send(verdict.result);
+  send(outcome.result);
   std::string reply;
   open_ = static_cast<bool>(std::getline(std::cin, reply));
 }
@@ -161,7 +161,7 @@ int worker_main(int argument_count, char** arguments, int (*run)(Channel&, const
     const std::vector<Assignment> assignments = channel.accept();
     if (!channel.is_supervised() && assignments.empty()) {
       std::cerr << "there is no device; `gpuassay doctor` says why\n";
-      return no_device_status;
+      return support::nothing_checked;
     }
     const int status = assignments.empty() ? EXIT_SUCCESS : run(channel, assignments);
     channel.end();

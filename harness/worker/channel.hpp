@@ -5,13 +5,22 @@
 #include <optional>
 #include <vector>
 
-#include "worker/trial.hpp"
+#include "fixture/trial.hpp"
 
 namespace gpuassay::worker {
 
+struct TrialResult {
+  protocol::Result result;
+  std::vector<protocol::Record> figures;
+};
+
+/// Runs an instance within its declared memory, and turns whatever happens into a result. It is the same under
+/// GoogleTest and Google Benchmark.
+TrialResult run_trial(DeviceSession& session, const Instance& instance);
+
 /// Instances to run on one device.
 struct Assignment {
-  std::shared_ptr<Station> station;
+  std::shared_ptr<DeviceSession> session;
   std::vector<const Instance*> instances;
 };
 
@@ -27,8 +36,8 @@ class Channel {
   /// False once the supervisor wants no more cases.
   bool is_open() const { return open_; }
   void begin(const Instance& instance) const;
-  /// Sends the verdict, and waits to hear whether to go on.
-  void report(const Verdict& verdict);
+  /// Sends the outcome, and waits to hear whether to go on.
+  void report(const TrialResult& outcome);
   void end() const;
 
  private:

@@ -4,6 +4,11 @@
 class Error(Exception):
     """The base of every error that gpuassay raises."""
 
+    call = ""
+    """The driver call that failed, if one did."""
+    status = ""
+    """What it gave, such as "CL_OUT_OF_RESOURCES"."""
+
 
 class ArgumentError(Error, TypeError):
     """The call was wrong. Nothing was changed, and the context is still usable."""

@@ -20,9 +20,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-__all__ = ["Figures", "Ledger", "Unavailable", "start"]
+from gpuassay.apis import APIS, CHOICES
 
-_APIS = ("opencl", "cuda")
+__all__ = ["Figures", "Ledger", "Unavailable", "start"]
 
 
 class Unavailable(RuntimeError):
@@ -89,9 +89,9 @@ class Ledger:
 
     def why_not_hooked(self, api: str) -> str | None:
         """None if the ledger sees this API ("opencl" or "cuda"), or else why not. Ask once a device is open."""
-        if api not in _APIS:
-            raise ValueError(f'the API is "opencl" or "cuda", not {api!r}')
-        problem: bytes | None = self._calls.gpuassay_watch_hook_problem(ctypes.c_size_t(_APIS.index(api)))
+        if api not in APIS:
+            raise ValueError(f"the API is {CHOICES}, not {api!r}")
+        problem: bytes | None = self._calls.gpuassay_watch_hook_problem(ctypes.c_size_t(APIS[api].hook))
         if problem is None:
             return None
         if problem:

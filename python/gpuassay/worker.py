@@ -38,21 +38,24 @@ class Worker:
 
         return bindings.load(self._binding)
 
-    def _explain(self, error: Exception) -> tuple[str, str]:
-        """The cause and advice for a binding that does not load."""
+    def _explain(self, error: Exception) -> tuple[str, str, str]:
+        """The kind, cause and advice for a binding that does not load."""
         python = sys.executable
         if type(error).__name__ == "UnknownBinding":
             from gpuassay import bindings
 
-            return f'there is no binding "{self._binding}"', f"{python} has cpp, {', '.join(bindings.names())}"
+            advice = f"{python} has cpp, {', '.join(bindings.names())}"
+            return "unknown-binding", f'there is no binding "{self._binding}"', advice
         if isinstance(error, ModuleNotFoundError) and error.name == "gpuassay._runtime":
-            return f"gpuassay's compiled module is not installed for {python}", str(error)
+            return "not-installed", f"gpuassay's compiled module is not installed for {python}", str(error)
         if isinstance(error, ModuleNotFoundError) and "." not in (error.name or "."):
-            return f"{error.name} is not installed for {python}", "install it, or name another Python with --python"
+            advice = "install it, or name another Python with --python"
+            return "not-installed", f"{error.name} is not installed for {python}", advice
         if "libcuda.so" in str(error):
-            return f"{self._binding} needs NVIDIA's driver, which is not installed: {error}", "install the driver"
+            cause = f"{self._binding} needs NVIDIA's driver, which is not installed: {error}"
+            return "not-installed", cause, "install the driver"
         cause = f"{self._binding} does not import: {type(error).__name__}: {error}\n{traceback.format_exc()}"
-        return cause, f"rebuild or reinstall it for {python} and the NumPy that it has"
+        return "broken", cause, f"rebuild or reinstall it for {python} and the NumPy that it has"
 
     def try_import(self) -> None:
         """Says why the binding does not load, if it does not."""
@@ -60,8 +63,8 @@ class Worker:
         try:
             self._load().version()
         except Exception as error:
-            cause, advice = self._explain(error)
-            self._send("problem", cause=cause, advice=advice)
+            kind, cause, advice = self._explain(error)
+            self._send("problem", cause=cause, advice=advice, kind=kind)
 
     def list_cases(self) -> None:
         """Sends each twin's name, parameters, tier and needs."""
@@ -95,23 +98,23 @@ class Worker:
     def run(self, request: dict[str, Any]) -> None:
         """Runs a plan's twins, each once the supervisor has answered the one before."""
         from gpuassay.harness.catalogue import catalogue
-        from gpuassay.harness.station import Plan, Station
+        from gpuassay.harness.session import DeviceSession, Plan
         from gpuassay.harness.trial import run_trial
 
         plan = Plan(**{field.name: request[field.name] for field in dataclasses.fields(Plan) if field.name in request})
         known = catalogue(self._twins)
         instances = [known[name] for name in request["cases"]]
         ledger = self._start_ledger(instances, plan.memory_budget)
-        station = Station(self._load(), plan, ledger)
-        self._greet(station.adapter.version())
+        session = DeviceSession(self._load(), plan, ledger)
+        self._greet(session.adapter.version())
         for instance in instances:
             self._send("begin", name=instance.name)
-            verdict = run_trial(station, instance)
+            outcome = run_trial(session, instance)
             sys.stdout.flush()
-            print(verdict.traceback, end="", file=sys.stderr, flush=True)
-            for figure in verdict.figures:
+            print(outcome.traceback, end="", file=sys.stderr, flush=True)
+            for figure in outcome.figures:
                 self._send(**figure)
-            self._send("result", **dataclasses.asdict(verdict.result))
+            self._send("result", **dataclasses.asdict(outcome.result))
             if not sys.stdin.readline():
                 break
 

@@ -1,6 +1,7 @@
 // Devices, and listing them.
 
 #include "classes.hpp"
+#include "gpuassay/apis.hpp"
 
 namespace gpuassay::python {
 namespace {
@@ -89,8 +90,9 @@ bp::list wrap_all(const std::vector<Device>& found) {
 }
 
 object list_devices(const object& api) {
-  const std::vector<std::string> apis{"cuda", "opencl"};
-  const std::string name = api.is_none() ? "" : apis[to_choice(api, "api", apis)];
+  std::vector<std::string> names(apis.size());
+  std::ranges::transform(apis_as_listed, names.begin(), &Api::name);
+  const std::string name = api.is_none() ? "" : names[to_choice(api, "api", names)];
   return wrap_all(without_gil([&] { return survey_devices(name).devices; }));
 }
 

@@ -6,6 +6,7 @@
 #include <boost/python/module.hpp>
 
 #include "classes.hpp"
+#include "gpuassay/driver_call.hpp"
 
 namespace gpuassay::python {
 namespace {
@@ -35,6 +36,9 @@ void translate(const Error& error) {
     raised.attr("live_bytes") = refusal->figures().live_bytes;
     raised.attr("allowed_bytes") = refusal->figures().allowed_bytes;
   }
+  const FailedCall failed = FailedCall::of(error);
+  raised.attr("call") = failed.call;
+  raised.attr("status") = failed.status;
   PyErr_SetObject(type.ptr(), raised.ptr());
 }
 

@@ -134,6 +134,7 @@ def test_a_users_twins_get_every_check(command):
     assert "the first is at 8" in messages["wrong_from_nine/100"]
     assert "4 guard bytes after the output" in messages["overruns"]
     assert "OutOfMemory" in messages["exceeds_its_need"]
+    assert run.results["own/exceeds_its_need"]["exception"] == "OutOfMemory"
     assert run.results["own/leaks"]["leaked_bytes"] == 100
     assert list(run.statuses.values()) == ["fail"] * 4 + ["no-room", "fail", "pass"]
     assert run.report["measurements"] == []
@@ -211,6 +212,18 @@ def test_sampling_stops_when_it_is_quiet_or_out_of_time():
 
     assert (count([1, 1]), count([1, 2])) == (20, 300)
     assert estimate(range(101)) == (50, 40, 60)
+
+
+def test_an_error_in_timed_work_ends_the_sampling():
+    take = Mock(side_effect=[1.0, KeyboardInterrupt, 1.0])
+    with pytest.raises(KeyboardInterrupt):
+        sample(StoppingRule(20, 300), take)
+    assert take.call_count == 2
+
+
+def test_a_benchmark_records_the_load_of_others(command):
+    [measured] = command.check("--binding=python", "--filter=memory/timed_copy/*", "--size=4096").report["measurements"]
+    assert 0 <= measured["conditions"]["other_load"] <= 1
 
 
 def test_sizes_are_read_as_the_command_reads_them():

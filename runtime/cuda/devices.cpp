@@ -26,7 +26,7 @@ class Adapter final : public backend::Adapter {
 };
 
 void check(CUresult status, std::string_view call) {
-  if (status != CUDA_SUCCESS) throw DriverError(api().describe_failure(call, status));
+  if (status != CUDA_SUCCESS) api().failed_call(call, status).raise<DriverError>();
 }
 
 std::size_t ask(CUdevice device, CUdevice_attribute attribute) {
@@ -134,10 +134,10 @@ void Session::fail(CUresult status, std::string_view call) {
       CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
       CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED,
       CUDA_ERROR_ECC_UNCORRECTABLE};
-  const std::string message = api().describe_failure(call, status);
-  if (status == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory(message);
-  if (std::find(fatal.begin(), fatal.end(), status) != fatal.end()) lose(message);
-  throw DriverError(message);
+  const FailedCall failed = api().failed_call(call, status);
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) failed.raise<OutOfMemory>();
+  if (std::find(fatal.begin(), fatal.end(), status) != fatal.end()) lose(failed);
+  failed.raise<DriverError>();
 }
 
 }  // namespace cuda
@@ -148,7 +148,8 @@ void backend::survey_cuda(Survey& survey) {
     return;
   int driver_version = 0;
   check(api().cuDriverGetVersion(&driver_version), "cuDriverGetVersion");
-  survey.libraries.push_back(fmt::format("CUDA driver {}: {}", version_text(driver_version), file_of(api().cuInit)));
+  survey.libraries.push_back(
+      fmt::format("CUDA driver {}: {}", version_text(driver_version), file_of(api().cuInit.function)));
   const bool started = attempt(survey, "check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES hides none",
                                [] { check(api().cuInit(0), "cuInit"); });
   if (!started) return;

@@ -26,26 +26,25 @@ namespace gpuassay::cuda {
 /// The Driver API's table of entry points.
 struct DriverApi {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declarator.
-#define GPUASSAY_DECLARE(call) decltype(&::call) call = nullptr;
+#define GPUASSAY_DECLARE(call) Traced<decltype(::call)> call{#call};
   GPUASSAY_CUDA_CALLS(GPUASSAY_DECLARE)
 #undef GPUASSAY_DECLARE
   /// In its first version: newer headers rename it to one that drivers before 12.8 lack.
-  CUresult (*event_elapsed_time)(float*, CUevent, CUevent) = nullptr;
+  Traced<CUresult(float*, CUevent, CUevent)> event_elapsed_time{"cuEventElapsedTime"};
 
   /// Opens libcuda, or throws DriverError.
   DriverApi() {
     const SharedLibrary library("libcuda.so.1");
-#define GPUASSAY_FIND(call) library.find(call, GPUASSAY_EXPANDED_NAME(call));
+#define GPUASSAY_FIND(call) library.find((call).function, GPUASSAY_EXPANDED_NAME(call));
     GPUASSAY_CUDA_CALLS(GPUASSAY_FIND)
 #undef GPUASSAY_FIND
-    library.find(event_elapsed_time, "cuEventElapsedTime");
+    library.find(event_elapsed_time.function, "cuEventElapsedTime");
   }
 
-  /// Such as "cuInit failed with CUDA_ERROR_NO_DEVICE (100)".
-  std::string describe_failure(std::string_view call, CUresult status) const {
+  FailedCall failed_call(std::string_view call, CUresult status) const {
     const char* name = nullptr;
-    if (cuGetErrorName(status, &name) != CUDA_SUCCESS) name = "status";
-    return std::string(call) + " failed with " + name + " (" + std::to_string(status) + ")";
+    if (cuGetErrorName(status, &name) != CUDA_SUCCESS) name = "";
+    return {std::string(call), name, status};
   }
 };
 

@@ -59,16 +59,18 @@ SharedLibrary open_first(const std::vector<std::string>& names) {
 
 struct Nvrtc::Calls {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declarator.
-#define GPUASSAY_DECLARE(call) decltype(&::call) call = nullptr;
+#define GPUASSAY_DECLARE(call) Traced<decltype(::call)> call{#call};
   GPUASSAY_NVRTC_CALLS(GPUASSAY_DECLARE)
 
   explicit Calls(const SharedLibrary& library) {
-#define GPUASSAY_FIND(call) library.find(call, GPUASSAY_EXPANDED_NAME(call));
+#define GPUASSAY_FIND(call) library.find((call).function, GPUASSAY_EXPANDED_NAME(call));
     GPUASSAY_NVRTC_CALLS(GPUASSAY_FIND)
   }
 
   void check(nvrtcResult status) const {
-    if (status != NVRTC_SUCCESS) throw DriverError(fmt::format("NVRTC failed with {}", nvrtcGetErrorString(status)));
+    if (status == NVRTC_SUCCESS) return;
+    const FailedCall failed{"", nvrtcGetErrorString(status), status};
+    failed.raise(DriverError("NVRTC failed with " + failed.status));
   }
 
   template <class Size, class Get>
@@ -95,7 +97,7 @@ int Nvrtc::version() const {
 }
 
 std::string Nvrtc::path() const {
-  return file_of(calls_.nvrtcVersion);
+  return file_of(calls_.nvrtcVersion.function);
 }
 
 std::string Nvrtc::target_option(int architecture) const {
@@ -125,7 +127,8 @@ Compilation Nvrtc::compile(const std::string& source, const std::vector<std::str
   result.log = calls_.fetch(program, calls_.nvrtcGetProgramLogSize, calls_.nvrtcGetProgramLog);
   result.log.erase(result.log.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
   if (status != NVRTC_SUCCESS) {
-    throw BuildError(fmt::format("NVRTC failed with {}:\n{}", calls_.nvrtcGetErrorString(status), result.log));
+    const FailedCall failed{calls_.nvrtcCompileProgram.name, calls_.nvrtcGetErrorString(status), status};
+    failed.raise(BuildError(fmt::format("NVRTC failed with {}:\n{}", failed.status, result.log)));
   }
   result.ptx = calls_.fetch(program, calls_.nvrtcGetPTXSize, calls_.nvrtcGetPTX);
   result.cubin = calls_.fetch(program, calls_.nvrtcGetCUBINSize, calls_.nvrtcGetCUBIN);

@@ -24,7 +24,8 @@ class Module final : public backend::Module {
     if (status == CUDA_ERROR_INVALID_IMAGE || status == CUDA_ERROR_NO_BINARY_FOR_GPU ||
         status == CUDA_ERROR_INVALID_PTX || status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
         status == CUDA_ERROR_INVALID_SOURCE) {
-      throw BuildError(api().describe_failure("cuModuleLoadDataEx", status) + (log[0] != 0 ? ": " : "") + log.data());
+      const FailedCall failed = api().failed_call("cuModuleLoadDataEx", status);
+      failed.raise(BuildError(failed.describe() + (log[0] != 0 ? ": " : "") + log.data()));
     }
     session->check(status, "cuModuleLoadDataEx");
   }
@@ -88,8 +89,9 @@ backend::Build Session::build(const backend::Source& source) {
   try {
     result.module = load(compiled.cubin.empty() ? compiled.ptx : compiled.cubin, source);
   } catch (const BuildError& error) {
-    throw BuildError(fmt::format("{} ({}, driver for CUDA {}) refused a binary that {} built with {}: {}", info_.id,
-                                 info_.architecture, info_.driver_version, compiler(), target, error.what()));
+    FailedCall::of(error).raise(
+        BuildError(fmt::format("{} ({}, driver for CUDA {}) refused a binary that {} built with {}: {}", info_.id,
+                               info_.architecture, info_.driver_version, compiler(), target, error.what())));
   }
   return result;
 }

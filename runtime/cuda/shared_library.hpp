@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "gpuassay/driver_call.hpp"
 #include "gpuassay/error.hpp"
 
 // NVIDIA's headers rename a call to its current version with a macro, so the name is expanded first.

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "embedded.hpp"
+#include "gpuassay/driver_call.hpp"
 #include "identifier.hpp"
 
 namespace gpuassay::cuda {
@@ -129,10 +130,10 @@ std::vector<Signature> read_signatures(const Nvrtc& nvrtc, const std::string& so
   try {
     probed = nvrtc.compile(fmt::format("{}\n{}", source, embedded("probe.cuh")), options, probes);
   } catch (const BuildError& error) {
-    throw BuildError(
-        fmt::format("the program compiles, but its kernels' signatures cannot be read; keep extern \"C\" "
-                    "kernels out of namespaces, and all kernels out of unnamed ones. {}",
-                    error.what()));
+    FailedCall::of(error).raise(
+        BuildError(fmt::format("the program compiles, but its kernels' signatures cannot be read; keep extern \"C\" "
+                               "kernels out of namespaces, and all kernels out of unnamed ones. {}",
+                               error.what())));
   }
   for (std::size_t index = 0; index < signatures.size(); ++index) {
     const std::string text = demangle(probed.lowered_names[index]);

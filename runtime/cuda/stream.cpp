@@ -100,7 +100,7 @@ class Stream final : public backend::Stream {
     copy_to_array(copy, image, description);
   }
 
-  void launch(backend::Kernel& kernel, const backend::Grid& grid,
+  void launch(backend::Kernel& kernel, const backend::LaunchSize& grid,
               std::span<const backend::Argument> arguments) override {
     struct Word {
       std::uint64_t handle;
@@ -144,7 +144,7 @@ class Stream final : public backend::Stream {
   void finish() override {
     // After a failed wait nothing is known of the memory that the work touched.
     const CUresult status = session_->run(api().cuStreamSynchronize, stream());
-    if (status != CUDA_SUCCESS) session_->lose(api().describe_failure("cuStreamSynchronize", status));
+    if (status != CUDA_SUCCESS) session_->lose(api().failed_call("cuStreamSynchronize", status));
   }
 
  private:

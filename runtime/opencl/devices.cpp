@@ -169,7 +169,7 @@ void survey_platform(cl_platform_id platform, std::map<std::string, std::size_t>
 
 std::string loader_path() {
   Dl_info loader{};
-  const bool found = dladdr(reinterpret_cast<void*>(&clGetPlatformIDs), &loader) != 0;
+  const bool found = dladdr(reinterpret_cast<void*>(clGetPlatformIDs.function), &loader) != 0;
   return found ? loader.dli_fname : "libOpenCL.so.1";
 }
 

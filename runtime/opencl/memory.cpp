@@ -66,7 +66,7 @@ SamplerHandle make_sampler(cl_context context, const TextureOptions& options) {
 
 // Drivers disagree on which of two statuses means that memory is out.
 void check_commit(cl_int status, std::string_view call) {
-  if (status == CL_OUT_OF_RESOURCES) throw OutOfMemory(describe_failure(call, status));
+  if (status == CL_OUT_OF_RESOURCES) failed_call(call, status).raise<OutOfMemory>();
   check(status, call);
 }
 

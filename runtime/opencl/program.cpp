@@ -133,13 +133,14 @@ void build_or_throw(const Session& session, cl_program program, std::string_view
     log.clear();
   }
   const DeviceInfo& info = session.info();
-  std::string message = describe_failure("clBuildProgram", status);
+  const FailedCall failed = failed_call("clBuildProgram", status);
+  std::string message = failed.describe();
   if (status == CL_INVALID_BUILD_OPTIONS) message += " for the options" + options;
   if (log.empty()) {
-    throw BuildError(fmt::format("{} and an empty log, on {} ({}, driver {}, compiler {})", message, info.id,
-                                 info.architecture, info.driver_version, session.compiler()));
+    failed.raise(BuildError(fmt::format("{} and an empty log, on {} ({}, driver {}, compiler {})", message, info.id,
+                                        info.architecture, info.driver_version, session.compiler())));
   }
-  throw BuildError(fmt::format("{} on {}:\n{}", message, info.id, log));
+  failed.raise(BuildError(fmt::format("{} on {}:\n{}", message, info.id, log)));
 }
 
 ProgramHandle compile(const Session& session, const std::string& text, const std::string& options) {
@@ -183,7 +184,7 @@ std::unique_ptr<backend::Module> Session::load(const std::string& image, const b
   cl_int status = CL_SUCCESS;
   ProgramHandle program(clCreateProgramWithBinary(context(), 1, &device_, &size, &bytes, nullptr, &status));
   if (status == CL_INVALID_BINARY || status == CL_INVALID_VALUE) {
-    throw BuildError(describe_failure("clCreateProgramWithBinary", status));
+    failed_call("clCreateProgramWithBinary", status).raise<BuildError>();
   }
   check(status, "clCreateProgramWithBinary");
   build_or_throw(*this, program.get(), "", Options(info_, source).text());

@@ -8,11 +8,10 @@
 #include <type_traits>
 
 #include "process_state.hpp"
+#include "status_names.hpp"
+#include "traced_calls.hpp"
 
 namespace gpuassay::opencl {
-
-/// Such as "clFinish failed with CL_OUT_OF_RESOURCES (-5)".
-std::string describe_failure(std::string_view call, cl_int status);
 
 /// Throws OutOfMemory or DriverError unless the call succeeded.
 void check(cl_int status, std::string_view call);
@@ -37,7 +36,7 @@ Value query_value(std::string_view call, Query query, Arguments... arguments) {
   return value;
 }
 
-template <auto release>
+template <auto& release>
 struct Release {
   template <class Object>
   void operator()(Object* object) const noexcept {
@@ -45,7 +44,7 @@ struct Release {
   }
 };
 
-template <class Pointer, auto release>
+template <class Pointer, auto& release>
 using Handle = std::unique_ptr<std::remove_pointer_t<Pointer>, Release<release>>;
 
 using ContextHandle = Handle<cl_context, clReleaseContext>;

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "gpuassay/driver_call.hpp"
+
 namespace gpuassay::opencl {
 
 // The specification numbers run-time errors from -1 down, and mistakes from -30 down.
@@ -26,15 +28,14 @@ inline constexpr auto invalid_statuses = std::to_array<std::string_view>({
     "IMAGE_DESCRIPTOR", "COMPILER_OPTIONS", "LINKER_OPTIONS", "DEVICE_PARTITION_COUNT"});
 // clang-format on
 
-/// Such as "CL_OUT_OF_RESOURCES (-5)".
-inline std::string status_name(cl_int status) {
+inline FailedCall failed_call(std::string_view call, cl_int status) {
   const auto depth = static_cast<std::size_t>(-static_cast<long>(status));
   const std::size_t first_invalid = -CL_INVALID_VALUE;
-  std::string name = "status";
+  std::string name;
   if (depth < run_time_statuses.size()) name = "CL_" + std::string(run_time_statuses[depth]);
   if (depth - first_invalid < invalid_statuses.size())
     name = "CL_INVALID_" + std::string(invalid_statuses[depth - first_invalid]);
-  return name + " (" + std::to_string(status) + ")";
+  return {std::string(call), name, status};
 }
 
 }  // namespace gpuassay::opencl

@@ -12,7 +12,7 @@ constexpr backend::Extent origin{};
 
 // Waiting fails only if queued work did, and then nothing is known of the memory that it touched.
 void check_wait(Session& session, cl_int status, std::string_view call) {
-  if (status != CL_SUCCESS) session.lose(describe_failure(call, status));
+  if (status != CL_SUCCESS) session.lose(failed_call(call, status));
 }
 
 class Marker final : public backend::Marker {
@@ -165,7 +165,8 @@ class Stream final : public backend::Stream {
                "clEnqueueCopyBufferToImage");
   }
 
-  void launch(backend::Kernel& any, const backend::Grid& grid, std::span<const backend::Argument> arguments) override {
+  void launch(backend::Kernel& any, const backend::LaunchSize& grid,
+              std::span<const backend::Argument> arguments) override {
     if (grid.shared_bytes > 0) {
       throw Unsupported("OpenCL has no `extern __shared__`; declare a GA_DYNAMIC_SHARED parameter instead");
     }

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "gpuassay/driver_call.hpp"
 #include "gpuassay/program.hpp"
 #include "signature.hpp"
 
@@ -68,7 +69,7 @@ struct Argument {
   Region region = {};
 };
 
-struct Grid {
+struct LaunchSize {
   unsigned dimensions = 1;
   Extent global{1, 1, 1};
   Extent local{1, 1, 1};
@@ -133,7 +134,7 @@ class Stream : public Resource {
   virtual void write_image(Memory& image, const ImageDescription& description, const void* from) = 0;
   /// Fills an image from packed texels in a buffer.
   virtual void copy_image(Memory& image, const ImageDescription& description, Region from) = 0;
-  virtual void launch(Kernel& kernel, const Grid& grid, std::span<const Argument> arguments) = 0;
+  virtual void launch(Kernel& kernel, const LaunchSize& grid, std::span<const Argument> arguments) = 0;
   virtual std::unique_ptr<Marker> record() = 0;
   virtual void wait_for(Marker& marker) = 0;
   /// Makes one native stream wait for another's work, where the device has `shares_addresses`.
@@ -164,11 +165,11 @@ class Session : public Resource, public std::enable_shared_from_this<Session> {
   /// Throws after a fork, or once the device is lost.
   void require_usable() const;
   /// Records that the device is lost, and throws DeviceLost.
-  [[noreturn]] void lose(const std::string& reason);
+  [[noreturn]] void lose(const FailedCall& reason);
 
  private:
   std::once_flag losing_;
-  std::string loss_;
+  FailedCall loss_;
   std::atomic<bool> lost_ = false;
 };
 

@@ -3,28 +3,23 @@
 #include <fmt/core.h>
 
 #include "backend.hpp"
+#include "gpuassay/apis.hpp"
 #include "gpuassay/error.hpp"
 #include "process_state.hpp"
 
 namespace gpuassay {
 namespace {
 
-struct Api {
-  std::string_view name;
-  void (*survey)(Survey&);
-};
-
+// Null for an API whose backend is not in this build.
+void (*surveyor_of(const Api& api))(Survey&) {
 #if GPUASSAY_WITH_CUDA
-constexpr Api cuda_api{"cuda", backend::survey_cuda};
-#else
-constexpr Api cuda_api{"cuda", nullptr};
+  if (api.name == std::string_view(cuda_api.name)) return backend::survey_cuda;
 #endif
 #if GPUASSAY_WITH_OPENCL
-constexpr Api opencl_api{"opencl", backend::survey_opencl};
-#else
-constexpr Api opencl_api{"opencl", nullptr};
+  if (api.name == std::string_view(opencl_api.name)) return backend::survey_opencl;
 #endif
-constexpr std::array apis{cuda_api, opencl_api};
+  return nullptr;
+}
 
 }  // namespace
 
@@ -35,22 +30,22 @@ std::uintptr_t Device::native_handle() const noexcept {
 Survey survey_devices(std::string_view api) {
   detail::require_driver_access();
   Survey survey;
-  bool known = false;
-  for (const Api& candidate : apis) {
+  if (!api.empty() && find_api(api) == nullptr)
+    throw ArgumentError(fmt::format("there is no API \"{}\"; there are {}", api, api_names(apis_as_listed, " and ")));
+  for (const Api& candidate : apis_as_listed) {
     if (!api.empty() && api != candidate.name) continue;
-    known = true;
-    if (candidate.survey == nullptr) {
+    const auto search = surveyor_of(candidate);
+    if (search == nullptr) {
       survey.problems.push_back({fmt::format("this build has no {} backend", candidate.name),
                                  "build again where that API's headers are installed"});
       continue;
     }
     try {
-      candidate.survey(survey);
+      search(survey);
     } catch (const DriverError& error) {
       survey.problems.push_back({error.what(), "reinstall or update the driver"});
     }
   }
-  if (!known) throw ArgumentError(fmt::format("there is no API \"{}\"; there are cuda and opencl", api));
   return survey;
 }
 

@@ -101,7 +101,7 @@ void require_local_memory(const DeviceInfo& device, const detail::KernelState& k
 PreparedLaunch::PreparedLaunch(Queue queue, std::shared_ptr<const detail::KernelState> kernel, const Launch& launch)
     : queue_(std::move(queue)),
       kernel_(std::move(kernel)),
-      grid_(std::make_shared<const backend::Grid>(detail::plan_grid(queue_.device_info(), *kernel_, launch))) {}
+      grid_(std::make_shared<const backend::LaunchSize>(detail::plan_grid(queue_.device_info(), *kernel_, launch))) {}
 
 void PreparedLaunch::set(std::size_t position, const Argument& argument) {
   if (position >= arguments_.size()) {

@@ -43,7 +43,7 @@ backend::Extent largest_divisors(const DeviceInfo& device, const backend::Extent
   return local;
 }
 
-void require_fit(const DeviceInfo& device, const KernelState& kernel, const backend::Grid& grid) {
+void require_fit(const DeviceInfo& device, const KernelState& kernel, const backend::LaunchSize& grid) {
   const std::string global = describe(grid.global, grid.dimensions);
   const std::string local = describe(grid.local, grid.dimensions);
   const std::size_t largest = kernel.kernel->limits().max_group_size;
@@ -70,10 +70,10 @@ void require_fit(const DeviceInfo& device, const KernelState& kernel, const back
 
 }  // namespace
 
-backend::Grid plan_grid(const DeviceInfo& device, const KernelState& kernel, const Launch& launch) {
-  backend::Grid grid{.dimensions = static_cast<unsigned>(launch.global.extents.size()),
-                     .global = to_extent(kernel, launch.global, "global", 0),
-                     .shared_bytes = launch.shared_bytes};
+backend::LaunchSize plan_grid(const DeviceInfo& device, const KernelState& kernel, const Launch& launch) {
+  backend::LaunchSize grid{.dimensions = static_cast<unsigned>(launch.global.extents.size()),
+                           .global = to_extent(kernel, launch.global, "global", 0),
+                           .shared_bytes = launch.shared_bytes};
   const backend::KernelLimits limits = kernel.kernel->limits();
   const bool has_required = limits.required_group[0] != 0;
   if (launch.local) {

@@ -5,6 +5,6 @@
 namespace gpuassay::detail {
 
 /// Checks a launch's sizes against the kernel and the device, and picks a local size if it has none.
-backend::Grid plan_grid(const DeviceInfo& device, const KernelState& kernel, const Launch& launch);
+backend::LaunchSize plan_grid(const DeviceInfo& device, const KernelState& kernel, const Launch& launch);
 
 }  // namespace gpuassay::detail

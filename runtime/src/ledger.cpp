@@ -144,7 +144,7 @@ std::shared_ptr<Block> Ledger::admit(Allocation allocation, const Maker& make) {
       allocation.memory = make();
       break;
     } catch (const OutOfMemory& error) {
-      if (pool_.empty()) refuse(allocation, error.what());
+      if (pool_.empty()) refuse(allocation, error.what(), FailedCall::of(error));
       shrink_pool_to(0);
     }
   }
@@ -245,12 +245,12 @@ MemoryUse Ledger::use() const {
   return use_;
 }
 
-void Ledger::refuse(const Allocation& asked, const std::string& reason) const {
-  throw OutOfMemory(
+void Ledger::refuse(const Allocation& asked, const std::string& reason, const FailedCall& cause) const {
+  cause.raise(OutOfMemory(
       fmt::format("out of memory on {}: asked for {} ({} bytes, {}) with {} live and {} allowed; {}{}", device_id_,
                   format_bytes(asked.key.bytes), asked.key.bytes, asked.purpose, format_bytes(use_.live_bytes),
                   format_bytes(use_.allowed_bytes), reason, describe_largest(live_)),
-      {asked.key.bytes, use_.live_bytes, use_.allowed_bytes});
+      {asked.key.bytes, use_.live_bytes, use_.allowed_bytes}));
 }
 
 }  // namespace gpuassay::detail

@@ -108,7 +108,7 @@ class Ledger : public std::enable_shared_from_this<Ledger> {
   std::shared_ptr<Block> make_live(std::list<Allocation>& from, std::list<Allocation>::iterator allocation);
   void give_back(std::list<Allocation>::iterator allocation, std::shared_ptr<void>& owner) noexcept;
   void shrink_pool_to(std::size_t bytes) noexcept;
-  [[noreturn]] void refuse(const Allocation& asked, const std::string& reason) const;
+  [[noreturn]] void refuse(const Allocation& asked, const std::string& reason, const FailedCall& cause = {}) const;
 
   std::shared_ptr<backend::Session> session_;
   std::string device_id_;

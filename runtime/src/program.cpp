@@ -37,8 +37,9 @@ std::shared_ptr<ProgramState> load(ContextState& context, ProgramBinary binary, 
   try {
     program->module = context.session->load(binary.image, source);
   } catch (const BuildError& error) {
-    throw BuildError(fmt::format("a binary was refused: {}; build it again from source. Both it and the device are {}",
-                                 error.what(), target.describe()));
+    FailedCall::of(error).raise(
+        BuildError(fmt::format("a binary was refused: {}; build it again from source. Both it and the device are {}",
+                               error.what(), target.describe())));
   }
   program->source = std::move(source);
   program->signatures = std::move(binary.signatures);

@@ -4,7 +4,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
 add_library(gpuassay_test_device STATIC)
 gpuassay_embed(gpuassay_test_device embedded.hpp gpuassay native.cu swap.cl workload.cl)
 target_include_directories(gpuassay_test_device PUBLIC . PRIVATE ../src)
-target_link_libraries(gpuassay_test_device PUBLIC gpuassay::runtime GTest::gmock_main ${CMAKE_DL_LIBS})
+target_link_libraries(gpuassay_test_device PUBLIC gpuassay::runtime gpuassay_support GTest::gmock_main ${CMAKE_DL_LIBS})
 
 # Turns the examples in the manual into tests.
 set(manual "${PROJECT_SOURCE_DIR}/docs/runtime.md")

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "gpuassay/gpuassay.hpp"
+#include "gpuassay/scratch.hpp"
 
 namespace gpuassay {
 
@@ -20,9 +21,6 @@ class OnDevice : public testing::Test {
   void SetUp() override {
     const char* chosen = std::getenv("GPUASSAY_TEST_DEVICE");
     id = chosen != nullptr ? chosen : "opencl:pocl:0";
-    std::string pattern = testing::TempDir() + "gpuassay-XXXXXX";
-    ASSERT_NE(mkdtemp(pattern.data()), nullptr);
-    folder = pattern;
     try {
       device_ = find_device(id);
     } catch (const ArgumentError& error) {
@@ -31,8 +29,6 @@ class OnDevice : public testing::Test {
     }
   }
 
-  void TearDown() override { std::filesystem::remove_all(folder); }
-
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): without a device, SetUp ends the test.
   const Device& device() const { return device_.value(); }
   Context cached_context(std::size_t max_bytes = 256 * MiB) const {
@@ -40,7 +36,8 @@ class OnDevice : public testing::Test {
   }
 
   std::string id;
-  std::filesystem::path folder;
+  ScratchFolder scratch;
+  std::filesystem::path folder = scratch.path();
 
  private:
   std::optional<Device> device_;

@@ -95,6 +95,7 @@ struct Grid {
   std::string api;
   std::vector<std::string> explained;
   std::string peer;
+  int rank = 0;  ///< For a raw driver case: of two that fail, the lower is taken to be the cause.
 };
 
 }  // namespace gpuassay

@@ -1,4 +1,4 @@
-#include "watch/hooks/client.hpp"
+#include "hooks/client.hpp"
 
 #include <pthread.h>
 
@@ -31,7 +31,7 @@ bool open_ledger(bool or_make_one) {
   if (const char* address = std::getenv(ledger_variable)) {
     link.ledger = new Ledger(address);
     const char* inherited = std::getenv(account_variable);
-    link.account = std::strtoul(inherited != nullptr ? inherited : "", nullptr, 10) % decltype(Books::accounts)::room;
+    link.account = std::strtoul(inherited != nullptr ? inherited : "", nullptr, 10) % decltype(Tables::accounts)::room;
   } else if (or_make_one) {
     link.ledger = new Ledger(Settings{});
   } else {

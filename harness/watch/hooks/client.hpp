@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "watch/ledger/ledger.hpp"
+#include "ledger/ledger.hpp"
 
 #pragma GCC visibility push(default)
 namespace gpuassay::watch::client {

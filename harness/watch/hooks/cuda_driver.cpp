@@ -1,4 +1,4 @@
-#include "watch/hooks/cuda_driver.hpp"
+#include "hooks/cuda_driver.hpp"
 
 #include <dlfcn.h>
 

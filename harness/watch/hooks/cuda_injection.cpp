@@ -7,9 +7,9 @@
 #include <cstring>
 #include <string>
 
-#include "watch/hooks/cuda_driver.hpp"
-#include "watch/hooks/cuda_objects.hpp"
-#include "watch/hooks/cupti_library.hpp"
+#include "hooks/cuda_driver.hpp"
+#include "hooks/cuda_objects.hpp"
+#include "hooks/cupti_library.hpp"
 
 namespace gpuassay::watch {
 namespace {

@@ -1,4 +1,4 @@
-#include "watch/hooks/cuda_objects.hpp"
+#include "hooks/cuda_objects.hpp"
 
 namespace gpuassay::watch {
 

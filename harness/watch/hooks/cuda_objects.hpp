@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "watch/hooks/client.hpp"
+#include "hooks/client.hpp"
 
 namespace gpuassay::watch {
 

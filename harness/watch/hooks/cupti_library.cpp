@@ -1,4 +1,4 @@
-#include "watch/hooks/cupti_library.hpp"
+#include "hooks/cupti_library.hpp"
 
 #include <dlfcn.h>
 #include <link.h>

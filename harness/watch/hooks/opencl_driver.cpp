@@ -1,4 +1,4 @@
-#include "watch/hooks/opencl_driver.hpp"
+#include "hooks/opencl_driver.hpp"
 
 #include <string>
 

@@ -4,7 +4,7 @@
 
 #include <CL/cl_layer.h>
 
-#include "watch/hooks/client.hpp"
+#include "hooks/client.hpp"
 
 namespace gpuassay::watch {
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <tuple>
 
-#include "watch/hooks/opencl_driver.hpp"
-#include "watch/hooks/opencl_objects.hpp"
+#include "hooks/opencl_driver.hpp"
+#include "hooks/opencl_objects.hpp"
 
 namespace gpuassay::watch {
 namespace {

@@ -1,4 +1,4 @@
-#include "watch/hooks/opencl_objects.hpp"
+#include "hooks/opencl_objects.hpp"
 
 namespace gpuassay::watch {
 

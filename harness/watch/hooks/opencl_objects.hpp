@@ -9,7 +9,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "watch/hooks/client.hpp"
+#include "hooks/client.hpp"
 
 namespace gpuassay::watch {
 

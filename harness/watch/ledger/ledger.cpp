@@ -1,4 +1,4 @@
-#include "watch/ledger/ledger.hpp"
+#include "ledger/ledger.hpp"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -37,7 +37,7 @@ struct Ledger::Pages {
   Text<32> signature;
   double started;
   pthread_mutex_t mutex;
-  Books books;
+  Tables tables;
 };
 
 class Ledger::Lock {
@@ -46,7 +46,7 @@ class Ledger::Lock {
   /// Takes on the result of an attempt to lock.
   Lock(Pages& pages, int result) : pages_(pages), held_(result == 0 || result == EOWNERDEAD) {
     if (result != EOWNERDEAD) return;
-    pages.books.repair();
+    pages.tables.repair();
     pthread_mutex_consistent(&pages.mutex);
   }
   Lock(const Lock&) = delete;
@@ -56,7 +56,7 @@ class Ledger::Lock {
   }
 
   bool is_held() const { return held_; }
-  Books* operator->() const { return &pages_.books; }
+  Tables* operator->() const { return &pages_.tables; }
 
  private:
   Pages& pages_;
@@ -67,7 +67,7 @@ void Ledger::Unmap::operator()(Pages* pages) const {
   munmap(pages, sizeof(Pages));
 }
 
-void Ledger::map(const MemoryFile& file) {
+void Ledger::map(const support::MemoryFile& file) {
   void* pages = mmap(nullptr, sizeof(Pages), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file.descriptor(), 0);
   if (pages == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "cannot map the ledger");
   pages_.reset(static_cast<Pages*>(pages));
@@ -75,13 +75,13 @@ void Ledger::map(const MemoryFile& file) {
 }
 
 Ledger::Ledger(const Settings& settings) {
-  const MemoryFile& file = created_.emplace(MemoryFile::create());
+  const support::MemoryFile& file = created_.emplace(support::MemoryFile::create());
   if (ftruncate(file.descriptor(), sizeof(Pages)) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot make room for the ledger");
   }
   map(file);
   address_ = file.address();
-  presence_ = MemoryFile::open(address_);
+  presence_ = support::MemoryFile::open(address_);
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -90,13 +90,13 @@ Ledger::Ledger(const Settings& settings) {
   pthread_mutexattr_destroy(&attributes);
   pages_->signature = Text<32>::from(signature);
   pages_->started = clock_seconds();
-  pages_->books.totals.settings = settings;
-  pages_->books.slots.count = pages_->books.accounts.count = 1;
+  pages_->tables.totals.settings = settings;
+  pages_->tables.slots.count = pages_->tables.accounts.count = 1;
 }
 
-Ledger::Ledger(const std::string& address) : address_(address), presence_(MemoryFile::open(address)) {
+Ledger::Ledger(const std::string& address) : address_(address), presence_(support::MemoryFile::open(address)) {
   // A mapping keeps its file open, across a fork too, so it must not be the one that bears the lock.
-  const MemoryFile file = MemoryFile::open(address);
+  const support::MemoryFile file = support::MemoryFile::open(address);
   struct stat status {};
   if (fstat(file.descriptor(), &status) == 0 && status.st_size == sizeof(Pages)) map(file);
   if (!pages_ || pages_->signature.view() != signature) {
@@ -105,7 +105,7 @@ Ledger::Ledger(const std::string& address) : address_(address), presence_(Memory
 }
 
 const Settings& Ledger::settings() const {
-  return pages_->books.totals.settings;
+  return pages_->tables.totals.settings;
 }
 
 double Ledger::now() const {
@@ -115,15 +115,15 @@ double Ledger::now() const {
 bool Ledger::join() {
   if (process_) return true;
   try {
-    if (!presence_) presence_ = MemoryFile::open(address_);
+    if (!presence_) presence_ = support::MemoryFile::open(address_);
   } catch (const std::system_error&) {
     return false;
   }
   const int presence = presence_->descriptor();
   retire_ended();
-  auto& processes = pages_->books.processes;
+  auto& processes = pages_->tables.processes;
   const std::size_t index =
-      std::find_if(processes.begin(), processes.end(), [](const Books::Process& other) { return !other.running; }) -
+      std::find_if(processes.begin(), processes.end(), [](const Tables::Process& other) { return !other.running; }) -
       processes.begin();
   flock range = byte_of(index);
   if (index == processes.items.size() || fcntl(presence, F_OFD_SETLK, &range) != 0) return false;
@@ -139,44 +139,44 @@ void Ledger::forget_parent() {
 }
 
 void Ledger::retire_ended() {
-  Books& books = pages_->books;
+  Tables& tables = pages_->tables;
   const int descriptor = presence_ ? presence_->descriptor() : -1;
-  for (std::size_t index = 0; index < books.processes.count; ++index) {
-    if (!books.processes.items[index].running || process_ == index) continue;
+  for (std::size_t index = 0; index < tables.processes.count; ++index) {
+    if (!tables.processes.items[index].running || process_ == index) continue;
     flock range = byte_of(index);
-    if (fcntl(descriptor, F_OFD_GETLK, &range) == 0 && range.l_type == F_UNLCK) books.retire(index, now());
+    if (fcntl(descriptor, F_OFD_GETLK, &range) == 0 && range.l_type == F_UNLCK) tables.retire(index, now());
   }
 }
 
-Books::Slot* Ledger::find_own(Ticket ticket) {
-  Books::Slot* slot = pages_->books.find(ticket);
+Tables::Slot* Ledger::find_own(Ticket ticket) {
+  Tables::Slot* slot = pages_->tables.find(ticket);
   return slot != nullptr && process_ == slot->process ? slot : nullptr;
 }
 
 // Memory of a process that has ended must cause neither a refusal nor a peak.
-bool Ledger::reserve(Books::Slot& slot) {
-  if (!pages_->books.fits(slot.allocation.device, slot.account, slot.allocation.bytes)) retire_ended();
-  return pages_->books.reserve(slot, now());
+bool Ledger::reserve(Tables::Slot& slot) {
+  if (!pages_->tables.fits(slot.allocation.device, slot.account, slot.allocation.bytes)) retire_ended();
+  return pages_->tables.reserve(slot, now());
 }
 
-void Ledger::commit(Books::Slot& slot) {
-  if (pages_->books.would_peak(slot)) retire_ended();
-  pages_->books.commit(slot, now());
+void Ledger::commit(Tables::Slot& slot) {
+  if (pages_->tables.would_peak(slot)) retire_ended();
+  pages_->tables.commit(slot, now());
 }
 
 void Ledger::announce(Api api, std::string_view problem) {
-  const Lock books(*pages_);
+  const Lock tables(*pages_);
   const auto index = static_cast<std::size_t>(api);
   if (problem.empty()) {
-    books->totals.hooked.at(index) = true;
+    tables->totals.hooked.at(index) = true;
   } else {
-    books->totals.hook_problems.at(index) = Text<512>::from(problem);
+    tables->totals.hook_problems.at(index) = Text<512>::from(problem);
   }
 }
 
 std::optional<std::uint8_t> Ledger::device(std::string_view identity, std::string_view name, std::uint64_t real_bytes) {
-  const Lock books(*pages_);
-  auto& devices = books->totals.devices;
+  const Lock tables(*pages_);
+  auto& devices = tables->totals.devices;
   const Device wanted{Text<160>::from(identity), Text<96>::from(name), real_bytes, 0, 0, 0};
   for (const Device& known : devices) {
     if (known.identity.view() == wanted.identity.view()) return &known - devices.begin();
@@ -186,52 +186,52 @@ std::optional<std::uint8_t> Ledger::device(std::string_view identity, std::strin
 }
 
 Ledger::Room Ledger::room(std::optional<std::uint8_t> device, std::uint16_t account, Room real) {
-  const Lock books(*pages_);
+  const Lock tables(*pages_);
   const auto limit = [&](std::uint64_t budget, const std::uint64_t& claimed) {
     if (budget == 0) return;
     retire_ended();
     real = {std::min(real.total_bytes, budget), std::min(real.free_bytes, budget - std::min(budget, claimed))};
   };
   const Device unknown{};
-  limit(settings().budget, (device ? books->totals.devices.items[*device] : unknown).claimed_bytes);
-  limit(books->accounts.items[account].budget, books->accounts.items[account].claimed_bytes);
+  limit(settings().budget, (device ? tables->totals.devices.items[*device] : unknown).claimed_bytes);
+  limit(tables->accounts.items[account].budget, tables->accounts.items[account].claimed_bytes);
   return real;
 }
 
 std::optional<Ticket> Ledger::request(std::optional<std::uint8_t> device, std::uint16_t account, Kind kind,
                                       std::uint64_t bytes, bool deferred) {
-  const Lock books(*pages_);
+  const Lock tables(*pages_);
   if (!join() || !process_ || !device) {
-    ++books->totals.untracked_allocations;
+    ++tables->totals.untracked_allocations;
     return Ticket{};
   }
-  const Ticket ticket = books->open({*process_, account, *device, kind, bytes}, now());
-  Books::Slot* slot = books->find(ticket);
+  const Ticket ticket = tables->open({*process_, account, *device, kind, bytes}, now());
+  Tables::Slot* slot = tables->find(ticket);
   if (slot == nullptr || deferred || reserve(*slot)) return ticket;
-  books->close(*slot, now());
+  tables->close(*slot, now());
   return std::nullopt;
 }
 
 void Ledger::grant(Ticket ticket, std::uint64_t bytes) {
-  const Lock books(*pages_);
-  Books::Slot* slot = find_own(ticket);
+  const Lock tables(*pages_);
+  Tables::Slot* slot = find_own(ticket);
   if (slot == nullptr) return;
-  books->grant(*slot, bytes);
-  if (slot->state == Books::State::reserved) commit(*slot);
+  tables->grant(*slot, bytes);
+  if (slot->state == Tables::State::reserved) commit(*slot);
 }
 
 bool Ledger::use(Ticket ticket) {
-  const Lock books(*pages_);
-  Books::Slot* slot = find_own(ticket);
+  const Lock tables(*pages_);
+  Tables::Slot* slot = find_own(ticket);
   if (slot == nullptr) return true;
-  if (slot->state == Books::State::refused) books->record_retry(*slot);
-  if (slot->state == Books::State::deferred && reserve(*slot)) commit(*slot);
-  return slot->state != Books::State::refused;
+  if (slot->state == Tables::State::refused) tables->record_retry(*slot);
+  if (slot->state == Tables::State::deferred && reserve(*slot)) commit(*slot);
+  return slot->state != Tables::State::refused;
 }
 
 void Ledger::record_shortage(Ticket ticket) {
-  const Lock books(*pages_);
-  if (const Books::Slot* slot = find_own(ticket)) books->record_failure(*slot, Cause::driver, now());
+  const Lock tables(*pages_);
+  if (const Tables::Slot* slot = find_own(ticket)) tables->record_failure(*slot, Cause::driver, now());
 }
 
 void Ledger::record_unspecified_shortage(std::optional<std::uint8_t> device, std::uint16_t account) {
@@ -241,57 +241,57 @@ void Ledger::record_unspecified_shortage(std::optional<std::uint8_t> device, std
 }
 
 void Ledger::release(Ticket ticket) {
-  const Lock books(*pages_);
-  if (Books::Slot* slot = find_own(ticket)) books->close(*slot, now());
+  const Lock tables(*pages_);
+  if (Tables::Slot* slot = find_own(ticket)) tables->close(*slot, now());
 }
 
 void Ledger::abandon(std::span<const Ticket> tickets) {
-  const Lock books(*pages_);
-  std::vector<Books::Slot*> slots;
+  const Lock tables(*pages_);
+  std::vector<Tables::Slot*> slots;
   for (const Ticket ticket : tickets) {
-    if (Books::Slot* slot = find_own(ticket)) slots.push_back(slot);
+    if (Tables::Slot* slot = find_own(ticket)) slots.push_back(slot);
   }
-  books->abandon(slots, now());
+  tables->abandon(slots, now());
 }
 
 std::optional<std::uint16_t> Ledger::open_account() {
-  const Lock books(*pages_);
-  if (books->accounts.is_full()) return std::nullopt;
-  return books->accounts.count++;
+  const Lock tables(*pages_);
+  if (tables->accounts.is_full()) return std::nullopt;
+  return tables->accounts.count++;
 }
 
 std::uint32_t Ledger::mark(std::uint16_t account) {
-  const Lock books(*pages_);
+  const Lock tables(*pages_);
   retire_ended();
-  Account& figures = books->accounts.items[account];
+  Account& figures = tables->accounts.items[account];
   figures.peak_bytes = figures.live_bytes;
   figures.leftover_bytes = figures.allocations = figures.failed_allocations = 0;
-  return figures.mark = ++books->marks;
+  return figures.mark = ++tables->marks;
 }
 
 void Ledger::set_budget(std::uint16_t account, std::uint64_t bytes) {
-  const Lock books(*pages_);
-  books->accounts.items[account].budget = bytes;
+  const Lock tables(*pages_);
+  tables->accounts.items[account].budget = bytes;
 }
 
 Account Ledger::figures(std::uint16_t account) {
-  const Lock books(*pages_);
+  const Lock tables(*pages_);
   retire_ended();
-  return books->accounts.items[account];
+  return tables->accounts.items[account];
 }
 
 void Ledger::tidy() {
-  const Lock books(*pages_, pthread_mutex_trylock(&pages_->mutex));
-  if (books.is_held()) retire_ended();
+  const Lock tables(*pages_, pthread_mutex_trylock(&pages_->mutex));
+  if (tables.is_held()) retire_ended();
 }
 
 Reading Ledger::read() {
   timespec deadline{};
   clock_gettime(CLOCK_REALTIME, &deadline);
   deadline.tv_sec += seconds_of_patience;
-  const Lock books(*pages_, pthread_mutex_timedlock(&pages_->mutex, &deadline));
-  if (books.is_held()) retire_ended();
-  return books->read(now());
+  const Lock tables(*pages_, pthread_mutex_timedlock(&pages_->mutex, &deadline));
+  if (tables.is_held()) retire_ended();
+  return tables->read(now());
 }
 
 }  // namespace gpuassay::watch

@@ -5,15 +5,15 @@
 #include <span>
 #include <string>
 
-#include "watch/ledger/books.hpp"
-#include "watch/ledger/memory_file.hpp"
+#include "ledger/tables.hpp"
+#include "support/memory_file.hpp"
 
 namespace gpuassay::watch {
 
 /// The variable that gives the hooks the ledger's address.
 inline constexpr const char* ledger_variable = "GPUASSAY_WATCH_LEDGER";
 
-/// One process's view of the books that it shares with others. Any thread may call it.
+/// One process's view of the tables that it shares with others. Any thread may call it.
 class Ledger {
  public:
   /// The size and the free room of a device, as the budgets make them.
@@ -77,19 +77,19 @@ class Ledger {
     void operator()(Pages* pages) const;
   };
 
-  void map(const MemoryFile& file);
+  void map(const support::MemoryFile& file);
   double now() const;
   bool join();
   void retire_ended();
-  Books::Slot* find_own(Ticket ticket);
-  bool reserve(Books::Slot& slot);
-  void commit(Books::Slot& slot);
+  Tables::Slot* find_own(Ticket ticket);
+  bool reserve(Tables::Slot& slot);
+  void commit(Tables::Slot& slot);
 
   std::string address_;
-  std::optional<MemoryFile> created_;
+  std::optional<support::MemoryFile> created_;
   /// Holds a lock on this process's byte of the file. However the process ends, the kernel drops it, and so tells
   /// the others.
-  std::optional<MemoryFile> presence_;
+  std::optional<support::MemoryFile> presence_;
   std::optional<std::uint16_t> process_;
   std::unique_ptr<Pages, Unmap> pages_;
 };

@@ -1,4 +1,4 @@
-#include "watch/ledger/records.hpp"
+#include "ledger/records.hpp"
 
 #include <cmath>
 #include <tuple>

@@ -10,6 +10,7 @@
 
 namespace gpuassay::watch {
 
+/// In the order of gpuassay::apis.
 enum class Api : std::uint8_t { opencl, cuda };
 
 enum class Kind : std::uint8_t {

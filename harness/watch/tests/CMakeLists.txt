@@ -2,7 +2,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
 enable_language(C)
 
 add_executable(watch-tests unit_test.cpp)
-target_link_libraries(watch-tests PRIVATE gpuassay_watcher GTest::gtest_main)
+target_link_libraries(watch-tests PRIVATE gpuassay_watch GTest::gtest_main)
 gpuassay_add_test(watch/unit COMMAND watch-tests)
 
 if(GPUASSAY_WITH_WATCH_OPENCL)

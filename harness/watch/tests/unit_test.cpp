@@ -7,7 +7,7 @@
 #include <map>
 #include <random>
 
-#include "watch/ledger/ledger.hpp"
+#include "ledger/ledger.hpp"
 #include "watch/minimum.hpp"
 
 namespace gpuassay::watch {
@@ -114,7 +114,7 @@ TEST(Ledger, TakesOnlyARequestOfTheSameTestForARetry) {
 }
 
 TEST(Ledger, RefusesAFileThatIsNoLedger) {
-  const MemoryFile other = MemoryFile::create();
+  const support::MemoryFile other = support::MemoryFile::create();
   EXPECT_THROW(Ledger{other.address()}, std::runtime_error);
 }
 

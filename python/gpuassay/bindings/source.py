@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gpuassay.apis import APIS
 from gpuassay.bindings.protocol import Dtype, Local, Operator, Shape
 from gpuassay.structs import fields_of, name_of
 
@@ -36,7 +37,7 @@ def shipped(name: str) -> str:
 
 def prelude(api: str) -> str:
     """What defines the portable subset on "opencl" or "cuda"."""
-    return shipped("prelude.cl" if api == "opencl" else "prelude.cuh")
+    return shipped(APIS[api].prelude)
 
 
 def type_name(dtype: Dtype) -> str:

@@ -13,7 +13,7 @@ from gpuassay.harness.expect import POISON, Output, compare_exactly, compare_wit
 from gpuassay.harness.grid import GiB, MiB, Parameters
 from gpuassay.harness.host_memory import available_host_bytes
 from gpuassay.harness.inputs import Inputs
-from gpuassay.harness.station import Station
+from gpuassay.harness.session import DeviceSession
 
 if TYPE_CHECKING:
     import gpuassay
@@ -30,14 +30,16 @@ class Case:
     An Unsupported error makes it `unsupported`.
     """
 
-    def __init__(self, station: Station, instance: Instance, parameters: Parameters) -> None:
+    def __init__(self, station: DeviceSession, instance: Instance, parameters: Parameters) -> None:
+        session = self.session = station
         self.station = station
+        """The same as `session`."""
         self.instance = instance
         self.parameters = parameters
-        self.binding = station.binding
-        self.device = station.device
-        self.is_own = station.is_own
-        self.inputs = Inputs(station.plan.seed, instance.measures or instance.name)
+        self.binding = session.binding
+        self.device = session.device
+        self.is_own = session.is_own
+        self.inputs = Inputs(session.plan.seed, instance.measures or instance.name)
         self.figures: list[dict[str, Any]] = []
         # What the others check depends on the memory that is free, or on what was timed before.
         self.digest = None if instance.is_exclusive else Digest()
@@ -59,7 +61,7 @@ class Case:
     @property
     def context(self) -> "gpuassay.Context":
         """gpuassay's own context. Through any other binding, asking for it ends the case as unsupported."""
-        return self.station.native.context
+        return self.session.native.context
 
     def require(self, has: bool, feature: str) -> None:
         """Ends the case as unsupported unless the device `has` a feature."""
@@ -85,7 +87,7 @@ class Case:
 
     def kernel(self, source: str, name: str) -> Any:
         """A kernel of `source`, which is built only once for all of a worker's twins."""
-        return self.binding.kernel(self.station.program(source), name)
+        return self.binding.kernel(self.session.program(source), name)
 
     def launch(self, source: str, name: str, size: int | Shape, *arguments: Any, local: Shape | None = None) -> None:
         """Enqueues that kernel. Give each number as a NumPy scalar of its parameter's type."""
@@ -121,7 +123,7 @@ class Case:
 
     def probe_limit(self) -> int:
         """The most memory that a case may probe: within the budget, and harmless to a host that the device shares."""
-        plan = self.station.plan
+        plan = self.session.plan
         limits = [self.device.memory_bytes, plan.memory_budget or self.device.memory_bytes]
         if self.device.kind == "simulator":
             limits.append(_SIMULATOR_PROBE_BYTES)
@@ -136,6 +138,6 @@ class Case:
         elif usable_bytes >= reported_bytes:
             limited_by = "the reported size"
         else:
-            limited_by = "the budget" if self.station.plan.memory_budget == tried_bytes else "the probe's own limit"
+            limited_by = "the budget" if self.session.plan.memory_budget == tried_bytes else "the probe's own limit"
         figures = {"reported_bytes": reported_bytes, "usable_bytes": usable_bytes, "limited_by": limited_by}
         self.figures.append({"record": "headroom", "name": self.instance.name, **figures})

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gpuassay.apis import APIS, CHOICES
+
 KiB = 1024
 MiB = 1024 * KiB
 GiB = 1024 * MiB
@@ -86,8 +88,8 @@ class Grid:
 
     def only_on(self, api: str) -> "Grid":
         """Applies only to devices of "opencl" or "cuda"."""
-        if api not in ("opencl", "cuda"):
-            raise ValueError(f'only_on takes "opencl" or "cuda", not {api!r}')
+        if api not in APIS:
+            raise ValueError(f"only_on takes {CHOICES}, not {api!r}")
         return replace(self, api=api)
 
     def bytes_for(self, parameters: Parameters) -> int:

@@ -1,9 +1,7 @@
 """Timing work through a binding, on the host's clock, by the rules of the C++ benchmarks."""
 
-import math
 import statistics
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
@@ -15,52 +13,19 @@ from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.expect import Output
 from gpuassay.harness.grid import Parameters
 from gpuassay.harness.inputs import Inputs
-from gpuassay.harness.station import Station
+from gpuassay.harness.sampling import StoppingRule, estimate, rule_for, sample, sample_with_conditions
+from gpuassay.harness.session import DeviceSession
+
+__all__ = ["Benchmark", "StoppingRule", "estimate", "sample"]
 
 _BATCH_SECONDS = 1e-3
 _LONGEST_BATCH = 1000
 
 
-@dataclass(frozen=True)
-class StoppingRule:
-    """When to stop sampling."""
-
-    shortest_seconds: float
-    longest_seconds: float
-    fewest_samples: int = 10
-    most_samples: int = 1000
-    noise: float = 0.005
-
-
-_RULES = {"quick": StoppingRule(0.05, 0.25), "full": StoppingRule(0.25, 1), "simulator": StoppingRule(0, 0, 3)}
-
-
-def estimate(samples: Sequence[float]) -> tuple[float, float, float]:
-    """The median and its 95% interval, from the order of the samples alone."""
-    ordered = sorted(samples)
-    outside = int(max(0, (len(ordered) - 1) / 2 - 1.96 * math.sqrt(len(ordered)) / 2))
-    return statistics.median(ordered), ordered[outside], ordered[-1 - outside]
-
-
-def sample(rule: StoppingRule, take: Callable[[], float], now: Callable[[], float] = perf_counter) -> list[float]:
-    """Takes samples until the rule is met."""
-    start = now()
-    samples: list[float] = []
-    while len(samples) < rule.most_samples:
-        samples.append(take())
-        spent = now() - start
-        if len(samples) < rule.fewest_samples or spent < rule.shortest_seconds:
-            continue
-        median, low, high = estimate(samples)
-        if spent >= rule.longest_seconds or (high - low) / 2 <= rule.noise * median:
-            break
-    return samples
-
-
 class Benchmark(Case):
     """A case that can time work. With a size, its need must cover two arrays, whose copy is timed first."""
 
-    def __init__(self, station: Station, instance: Instance, parameters: Parameters) -> None:
+    def __init__(self, station: DeviceSession, instance: Instance, parameters: Parameters) -> None:
         super().__init__(station, instance, parameters)
         self._is_hot = parameters.get("mode") == "hot"
         self._copy_speed = self._measure_copy() if "n" in parameters else 0
@@ -77,15 +42,15 @@ class Benchmark(Case):
     def _measure_copy(self) -> float:
         words = max(self.parameters.array_bytes() // 8, 1)
         key = (words, self._is_hot)
-        if key not in self.station.copy_speeds:
-            host = Inputs(self.station.plan.seed, "copy").words(words)
+        if key not in self.session.copy_speeds:
+            host = Inputs(self.session.plan.seed, "copy").words(words)
             to = self.output(np.uint64, words)
-            samples = self._sample(self.copying(host, to), to.spoil)
+            samples, _ = self._sample(self.copying(host, to), to.spoil)
             self.expect_equal(to, host)
-            self.station.copy_speeds[key] = 2 * host.nbytes / statistics.median(samples)
-        return self.station.copy_speeds[key]
+            self.session.copy_speeds[key] = 2 * host.nbytes / statistics.median(samples)
+        return self.session.copy_speeds[key]
 
-    def _sample(self, run: Callable[[], object], spoil: Callable[[], object] | None) -> list[float]:
+    def _sample(self, run: Callable[[], object], spoil: Callable[[], object] | None) -> tuple[list[float], dict[str, float]]:
         finish = self.binding.finish
 
         def take(batch: int = 1) -> float:
@@ -104,8 +69,8 @@ class Benchmark(Case):
         if spoil is not None:
             spoil()
             finish()
-        rule = _RULES["simulator" if self.device.kind == "simulator" else self.station.plan.tier]
-        return sample(rule, lambda: take(batch))
+        rule = rule_for("simulator" if self.device.kind == "simulator" else self.session.plan.tier)
+        return sample_with_conditions(rule, lambda: take(batch))
 
     def measure(
         self,
@@ -118,8 +83,8 @@ class Benchmark(Case):
 
         `spoil` poisons the warm-up's result, so that `verify` sees a timed run's.
         """
-        samples = self._sample(run, spoil)
-        peak_bytes = self.station.usage()[0]
+        samples, conditions = self._sample(run, spoil)
+        peak_bytes = self.session.usage()[0]
         verify()
         median, low, high = estimate(samples)
         definition = self.instance.definition
@@ -137,6 +102,7 @@ class Benchmark(Case):
             "fraction_of_copy": nbytes / median / self._copy_speed if self._copy_speed else 0,
             "samples": samples,
             "peak_bytes": peak_bytes,
+            "conditions": conditions,
         }
         self.figures.append(measurement)
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gpuassay.bindings.protocol import Binding
-from gpuassay.errors import Unsupported
+from gpuassay.errors import Error, Unsupported
 from gpuassay.harness.case import Case
 from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.expect import GUARD_BYTES
 from gpuassay.harness.grid import Parameters
 from gpuassay.harness.host_memory import available_host_bytes
-from gpuassay.harness.station import Station
+from gpuassay.harness.session import DeviceSession
 from gpuassay.harness.timing import Benchmark
 from gpuassay.sizes import format_bytes
 
@@ -30,10 +30,13 @@ class Result:
     peak_bytes: int = 0
     leaked_bytes: int = 0
     digest: str = ""
+    call: str = ""
+    driver_status: str = ""
+    exception: str = ""
 
 
 @dataclass
-class Verdict:
+class TrialResult:
     """A result, with its measurements and headroom, and the traceback of its failure."""
 
     result: Result
@@ -47,19 +50,23 @@ class Verdict:
             self.result.status, self.result.message, self.result.symptom = status, message, symptom
 
 
-def _choose_parameters(station: Station, listed: Parameters) -> Parameters:
+Verdict = TrialResult
+"""The name under which it was first released."""
+
+
+def _choose_parameters(session: DeviceSession, listed: Parameters) -> Parameters:
     if "n" not in listed:
         return listed
-    return Parameters(listed, n=str(station.plan.size or station.scaled(int(listed["n"]))))
+    return Parameters(listed, n=str(session.plan.size or session.scaled(int(listed["n"]))))
 
 
-def _find_shortage(station: Station, parameters: Parameters, need: int) -> str | None:
-    device = station.device
+def _find_shortage(session: DeviceSession, parameters: Parameters, need: int) -> str | None:
+    device = session.device
     largest = parameters.array_bytes() + 2 * GUARD_BYTES if "n" in parameters else 0
     # The host has the input, the expected result and the downloaded one.
     on_host = need // 2 * (5 if device.shares_host_memory else 3)
     for needed, what, available, source in (
-        (need, "of device memory", station.plan.memory_budget, "the budget allows"),
+        (need, "of device memory", session.plan.memory_budget, "the budget allows"),
         (need, "of device memory", device.memory_bytes, "the device has"),
         (largest, "in one allocation", device.max_allocation_bytes, "the device allows"),
         (on_host, "of host memory", available_host_bytes(), "the host can give"),
@@ -72,56 +79,60 @@ def _find_shortage(station: Station, parameters: Parameters, need: int) -> str |
     return None
 
 
-def _run_body(station: Station, instance: Instance, verdict: Verdict) -> None:
+def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) -> None:
     definition = instance.definition
-    parameters = _choose_parameters(station, instance.parameters)
+    parameters = _choose_parameters(session, instance.parameters)
     need = definition.grid.bytes_for(parameters)
-    if shortage := _find_shortage(station, parameters, need):
-        verdict.end("no-room", shortage)
+    if shortage := _find_shortage(session, parameters, need):
+        outcome.end("no-room", shortage)
         return
-    station.start(None if definition.grid.whole_device else need)
-    case = (Benchmark if definition.is_benchmark else Case)(station, instance, parameters)
+    session.start(None if definition.grid.whole_device else need)
+    case = (Benchmark if definition.is_benchmark else Case)(session, instance, parameters)
     was_collecting = gc.isenabled()
     # gpuassay's own binding promises to fit a need by reference counts alone.
-    if station.is_own:
+    if session.is_own:
         gc.disable()
     try:
         definition.body(case)
     finally:
         if was_collecting:
             gc.enable()
-    verdict.figures = case.figures
-    verdict.result.digest = case.digest.text() if case.digest is not None else ""
+    outcome.figures = case.figures
+    outcome.result.digest = case.digest.text() if case.digest is not None else ""
     notes = [f"ran with n = {parameters['n']}"] if parameters != instance.parameters else []
-    if not definition.is_benchmark and (reason := station.why_not_counted()):
+    if not definition.is_benchmark and (reason := session.why_not_counted()):
         notes.append(f"its memory was neither counted nor held to a budget: {reason}")
-    verdict.result.message = "; ".join(notes)
+    outcome.result.message = "; ".join(notes)
 
 
-def _account_for_memory(station: Station, instance: Instance, verdict: Verdict) -> None:
-    verdict.result.peak_bytes, left = station.settle()
+def _account_for_memory(session: DeviceSession, instance: Instance, outcome: TrialResult) -> None:
+    outcome.result.peak_bytes, left = session.settle()
     if left > 0 and not instance.definition.grid.own_process:
-        verdict.result.leaked_bytes = left
-        verdict.end("fail", f"{left} bytes of device memory were still live when the case ended", "leak")
+        outcome.result.leaked_bytes = left
+        outcome.end("fail", f"{left} bytes of device memory were still live when the case ended", "leak")
 
 
-def _judge(station: Station, error: Exception, verdict: Verdict) -> None:
-    binding = station.open_binding
-    # Diagnosis knows a missing package by this name, and bindings reword that error.
+def _judge(session: DeviceSession, error: Exception, outcome: TrialResult) -> None:
+    binding = session.open_binding
+    # Diagnosis knows a missing package by this type, and bindings reword that error.
     cause = error.__cause__ or error.__context__
     kind = cause if isinstance(error, ImportError) and isinstance(cause, ModuleNotFoundError) else error
     message = f"{type(kind).__name__}: {error}"
     if isinstance(error, Unsupported):
-        verdict.end("unsupported", str(error))
+        outcome.end("unsupported", str(error))
     elif binding is not None and binding.declines(error):
-        verdict.end("unsupported", message)
-    elif binding is not None and not station.is_own and station.plan.memory_budget and binding.is_out_of_memory(error):
-        budget = format_bytes(station.plan.memory_budget)
-        verdict.end("no-room", f"through this binding it needs more than the budget of {budget}: {message}")
+        outcome.end("unsupported", message)
+    elif binding is not None and not session.is_own and session.plan.memory_budget and binding.is_out_of_memory(error):
+        budget = format_bytes(session.plan.memory_budget)
+        outcome.end("no-room", f"through this binding it needs more than the budget of {budget}: {message}")
     else:
-        verdict.traceback += traceback.format_exc()
+        outcome.traceback += traceback.format_exc()
         is_mismatch = isinstance(error, AssertionError) and _is_raised_by_twin(error)
-        verdict.end("fail", str(error) or message if is_mismatch else message, "wrong-data" if is_mismatch else "error")
+        if not is_mismatch and outcome.result.status != "fail":
+            outcome.result.exception = type(kind).__name__
+            if isinstance(error, Error):
+                outcome.result.call, outcome.result.driver_status = error.call, error.status
+        outcome.end("fail", str(error) or message if is_mismatch else message, "wrong-data" if is_mismatch else "error")
 
 
 def _is_raised_by_twin(error: Exception) -> bool:
@@ -130,21 +141,21 @@ def _is_raised_by_twin(error: Exception) -> bool:
     return not any(isinstance(frame.f_locals.get("self"), Binding) for frame in frames)
 
 
-def run_trial(station: Station, instance: Instance, keeps_error: bool = False) -> Verdict:
+def run_trial(station: DeviceSession, instance: Instance, keeps_error: bool = False) -> TrialResult:
     """Runs an instance within its declared memory, and turns whatever happens into a result.
 
-    With `keeps_error` the verdict has a failure's error, for a debugger. Its frames keep device memory alive.
+    With `keeps_error` the outcome has a failure's error, for a debugger. Its frames keep device memory alive.
     """
     start = time.perf_counter()
-    verdict = Verdict(Result(instance.name))
+    outcome = TrialResult(Result(instance.name))
     for step in (_run_body, _account_for_memory):
         try:
-            step(station, instance, verdict)
+            step(station, instance, outcome)
         except Exception as error:
-            _judge(station, error, verdict)
-            if keeps_error and verdict.result.status == "fail":
-                verdict.error = verdict.error or error
-    if verdict.result.status == "fail" or instance.definition.grid.own_process:
+            _judge(station, error, outcome)
+            if keeps_error and outcome.result.status == "fail":
+                outcome.error = outcome.error or error
+    if outcome.result.status == "fail" or instance.definition.grid.own_process:
         station.reset()
-    verdict.result.seconds = time.perf_counter() - start
-    return verdict
+    outcome.result.seconds = time.perf_counter() - start
+    return outcome

@@ -18,15 +18,15 @@ import pytest
 from gpuassay import bindings, watch
 from gpuassay.__main__ import find_command
 from gpuassay.harness.catalogue import Definition, Instance
-from gpuassay.harness.station import Plan, Station
+from gpuassay.harness.session import DeviceSession, Plan
 from gpuassay.harness.trial import run_trial
 from gpuassay.pytest_plugin.options import choose, end_without_device, memory_budget
 
-_STATIONS = pytest.StashKey[list[tuple[str, Station | None]]]()
+_SESSIONS = pytest.StashKey[list[tuple[str, DeviceSession | None]]]()
 
 
-def _open_stations(config: pytest.Config) -> list[tuple[str, Station | None]]:
-    """Each binding's name with a station for each of its devices, or with None if it has none."""
+def _open_sessions(config: pytest.Config) -> list[tuple[str, DeviceSession | None]]:
+    """Each binding's name with a session for each of its devices, or with None if it has none."""
     names = list(dict.fromkeys(config.getoption("gpuassay_binding"))) or ["python"]
     if unknown := sorted({*names} - {*bindings.names()}):
         pytest.fail(f'there is no binding "{unknown[0]}"; there are {", ".join(bindings.names())}', pytrace=False)
@@ -40,14 +40,14 @@ def _open_stations(config: pytest.Config) -> list[tuple[str, Station | None]]:
     seed = random.SystemRandom().getrandbits(32) if seed is None else seed
     if not 0 <= seed < 1 << 64:
         pytest.fail(f"--gpuassay-seed: {seed} is not from 0 to 2^64 - 1", pytrace=False)
-    stations: list[tuple[str, Station | None]] = []
+    sessions: list[tuple[str, DeviceSession | None]] = []
     for name, adapter in adapters.items():
         ids = [device.id for device in offered[name] if device.id in chosen]
         plans = [Plan(one, seed, config.getoption("gpuassay_tier"), memory_budget(config)) for one in ids]
-        stations += [(name, Station(adapter, plan, ledger)) for plan in plans]
+        sessions += [(name, DeviceSession(adapter, plan, ledger)) for plan in plans]
         if not plans:
-            stations.append((name, None))
-    return stations
+            sessions.append((name, None))
+    return sessions
 
 
 @functools.cache
@@ -63,11 +63,11 @@ def _listed_patterns() -> list[str]:
 class Twin(pytest.Item):
     """One instance of a twin, through one binding on one device."""
 
-    def __init__(self, *, instance: Instance, binding: str, station: Station | None, **node: Any) -> None:
+    def __init__(self, *, instance: Instance, binding: str, on: DeviceSession | None, **node: Any) -> None:
         super().__init__(**node)
         self._instance = instance
         self._binding = binding
-        self._station = station
+        self._device_session = on
 
     def _ask_command(self, plan: Plan) -> tuple[str, str]:
         """The status and message that `gpuassay check` gives it."""
@@ -85,30 +85,30 @@ class Twin(pytest.Item):
                 return result["status"], run.stdout if run.returncode == 1 else result["message"]
         return "fail", run.stdout + run.stderr
 
-    def _run(self, station: Station) -> tuple[str, str, Exception | None]:
+    def _run(self, session: DeviceSession) -> tuple[str, str, Exception | None]:
         if self._instance.definition.grid.own_process:
-            return *self._ask_command(station.plan), None
-        verdict = run_trial(station, self._instance, keeps_error=True)
-        result = verdict.result
+            return *self._ask_command(session.plan), None
+        outcome = run_trial(session, self._instance, keeps_error=True)
+        result = outcome.result
         self.user_properties.append(("peak_bytes", result.peak_bytes))
-        self.user_properties += [(one["name"], one["seconds"]) for one in verdict.figures if "seconds" in one]
+        self.user_properties += [(one["name"], one["seconds"]) for one in outcome.figures if "seconds" in one]
         if result.status == "fail" and any(fnmatch.fnmatchcase(result.name, one) for one in _listed_patterns()):
-            status, message = self._ask_command(station.plan)
+            status, message = self._ask_command(session.plan)
             if status == "known":
                 return status, message, None
-        return result.status, result.message, verdict.error
+        return result.status, result.message, outcome.error
 
     def runtest(self) -> None:
-        if self._station is None:
+        if self._device_session is None:
             end_without_device(self.config)
-        status, message, error = self._run(self._station)
+        status, message, error = self._run(self._device_session)
         if status == "known":
             pytest.xfail(message.partition("\n")[0])
         if status in ("unsupported", "no-room"):
             pytest.skip(f"{status}: {message}")
         if status not in ("pass", "fixed"):
             error = error or AssertionError(message)
-            error.add_note(f"The same inputs come with --gpuassay-seed {self._station.plan.seed}")
+            error.add_note(f"The same inputs come with --gpuassay-seed {self._device_session.plan.seed}")
             raise error
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
@@ -123,14 +123,14 @@ def collect(module: pytest.Collector, definition: Any) -> list[pytest.Item]:
     """The tests of one `twin` or `benchmark`."""
     assert isinstance(definition, Definition)
     config = module.config
-    if _STATIONS not in config.stash:
-        config.stash[_STATIONS] = _open_stations(config)
+    if _SESSIONS not in config.stash:
+        config.stash[_SESSIONS] = _open_sessions(config)
     tests: list[pytest.Item] = []
     for instance in definition.instances():
-        for binding, station in config.stash[_STATIONS]:
-            device = station.plan.device if station else "no-device"
+        for binding, session in config.stash[_SESSIONS]:
+            device = session.plan.device if session else "no-device"
             in_tier = instance.tier in ("quick", config.getoption("gpuassay_tier"))
-            if in_tier and (station is None or device.startswith(definition.grid.api)):
+            if in_tier and (session is None or device.startswith(definition.grid.api)):
                 name = f"{instance.name}[{binding}-{device}]"
-                tests.append(Twin.from_parent(module, name=name, instance=instance, binding=binding, station=station))
+                tests.append(Twin.from_parent(module, name=name, instance=instance, binding=binding, on=session))
     return tests

@@ -174,7 +174,7 @@ def shifted_sum(case: Benchmark) -> None:
 
 @benchmark("scan", INTEGERS)
 def portable_sum(case: Benchmark) -> None:
-    case.station.native.scan_path = "portable"
+    case.session.native.scan_path = "portable"
     measure_sum(case)
 
 

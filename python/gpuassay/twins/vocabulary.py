@@ -59,7 +59,7 @@ def expect_refusal(case: Case, mistake: str, action: Callable[[], object], *part
 def choose_path(case: Case) -> None:
     """Takes the case's scan path. Another binding has just one way to scan, which stands for the portable path."""
     if case.is_own or case.parameters["path"] not in ("portable", "automatic"):
-        case.station.native.scan_path = case.parameters["path"]
+        case.session.native.scan_path = case.parameters["path"]
 
 
 def draw_summands(inputs: Inputs, dtype: np.dtype[Any], count: int) -> Host:

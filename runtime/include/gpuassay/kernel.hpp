@@ -14,7 +14,7 @@
 namespace gpuassay {
 
 namespace backend {
-struct Grid;
+struct LaunchSize;
 }
 namespace detail {
 struct KernelState;
@@ -74,7 +74,7 @@ class GPUASSAY_API PreparedLaunch {
 
   Queue queue_;
   std::shared_ptr<const detail::KernelState> kernel_;
-  std::shared_ptr<const backend::Grid> grid_;
+  std::shared_ptr<const backend::LaunchSize> grid_;
   std::vector<std::shared_ptr<const detail::BoundArgument>> arguments_;
 };
 

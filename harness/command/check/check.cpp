@@ -1,0 +1,219 @@
+// The commands `check` and `bench`.
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "check/rerun.hpp"
+#include "check/suites.hpp"
+#include "diagnosis/doctor.hpp"
+#include "diagnosis/findings.hpp"
+#include "diagnosis/investigation.hpp"
+#include "diagnosis/startup.hpp"
+#include "reports/report.hpp"
+#include "supervisor/rounds.hpp"
+#include "support/calendar.hpp"
+#include "support/host.hpp"
+#include "support/installation.hpp"
+#include "support/interruption.hpp"
+#include "support/terminal.hpp"
+#include "support/text.hpp"
+
+namespace gpuassay::check {
+namespace {
+
+using record::Verdict;
+using supervisor::Outcome;
+using supervisor::Task;
+using support::print;
+
+constexpr double quick_timeout_seconds = 60;
+constexpr double full_timeout_seconds = 600;
+// A --timeout that is meant for cases must not make a slow driver look hung while it is listed.
+constexpr double shortest_listing_seconds = 10;
+constexpr std::size_t most_default_jobs = 8;
+// A processor's speed drifts from one second and one process to the next, by far more than one run's samples show.
+constexpr std::size_t rounds_on_processor = 4;
+
+std::size_t default_jobs() {
+  cpu_set_t cores;
+  const int count = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return std::min<std::size_t>(count, most_default_jobs);
+}
+
+std::vector<diagnosis::Defect> load_defects(const CheckOptions& options) {
+  std::vector<std::string> files = options.expect;
+  if (options.default_expect) files.push_back(support::shipped_defects());
+  std::vector<diagnosis::Defect> defects;
+  for (const std::string& file : files) {
+    const std::vector<diagnosis::Defect> more = diagnosis::read_defects(file);
+    defects.insert(defects.end(), more.begin(), more.end());
+  }
+  return defects;
+}
+
+supervisor::Settings choose_settings(const CheckOptions& options) {
+  const protocol::Tier tier = options.selection.tier;
+  return {.seed = options.seed ? *options.seed : std::random_device()(),
+          .tier = tier,
+          .memory_budget = options.memory_budget,
+          .size = options.size,
+          .timeout_seconds = options.timeout_seconds.value_or(tier == protocol::Tier::quick ? quick_timeout_seconds
+                                                                                            : full_timeout_seconds)};
+}
+
+record::Run start_record(const CheckOptions& options, const supervisor::Settings& settings) {
+  return {{.seed = std::to_string(settings.seed),
+           .started = support::format_time(std::time(nullptr)),
+           .host = support::clean_text(support::host_name()),
+           .version = GPUASSAY_VERSION,
+           .commit = support::clean_text(support::variable("GPUASSAY_COMMIT")),
+           .shard = fmt::format("{}/{}", options.selection.shard.index, options.selection.shard.count),
+           .complete = false,
+           .tier = std::string(to_string(settings.tier)),
+           .memory_budget = settings.memory_budget}};
+}
+
+/// Runs the chosen cases on the chosen devices, and makes the record of that.
+class Checker {
+ public:
+  Checker(const CheckOptions& options, const std::vector<Task>& cases) : options_(options) {
+    std::vector<const supervisor::Target*> targets;
+    if (!support::is_interrupted()) targets = select_targets(inventory_, options.selection);
+    run_.libraries = {inventory_.libraries.begin(), inventory_.libraries.end()};
+    for (const supervisor::Target* target : targets) {
+      run_.devices.push_back(target->device);
+    }
+    tasks_ = assign_targets(cases, targets);
+    if (!options.out) return;
+    // Until the real report replaces it, this one says that nothing has been shown.
+    record::Run unfinished = run_;
+    for (const Task& task : tasks_) {
+      supervisor::add_outcome(unfinished,
+                              {task, {.name = task.info->name, .message = "the run has not ended; see results.jsonl"}});
+    }
+    folder_.emplace(*options.out).write(unfinished);
+  }
+
+  void execute(const Suites& suites, const std::vector<Task>& cases) {
+    const support::Progress progress;
+    std::size_t done = 0;
+    std::size_t failed = 0;
+    supervisor::FirstPass pass = run_tasks(tasks_, settings_, jobs_, [&](Outcome& outcome) {
+      apply_defects(defects_, outcome);
+      if (folder_) folder_->add(result_of(outcome));
+      failed += is_failure(outcome.result.status) ? 1 : 0;
+      progress.show(fmt::format("[{}/{}, {} failed] {} {}", ++done, tasks_.size(), failed,
+                                outcome.task.target->device.id, outcome.result.name));
+    });
+    time_again(pass, progress);
+    progress.show("looking into the failures");
+    const diagnosis::Investigation investigation{settings_,
+                                                 jobs_,
+                                                 defects_,
+                                                 options_.floors,
+                                                 select_cases(suites.controls, {.tier = protocol::Tier::full}),
+                                                 std::bind_front(rerun_command, std::cref(options_))};
+    investigation.conduct(std::move(pass), run_);
+    diagnosis::add_idle_bindings(run_, cases);
+    for (const supervisor::FailedImport& failure : suites.failed_imports) {
+      add_failed_import(run_, failure, defects_, listing_command(options_, failure.suite));
+    }
+    // Someone who named a device that is present is not asking about other drivers.
+    const bool wants_all_drivers = options_.selection.devices.empty() || inventory_.targets.empty();
+    for (const supervisor::Search& search : inventory_.searches) {
+      if (wants_all_drivers) add_failed_listing(run_, search, defects_, doctor_command(options_));
+    }
+    run_.complete = !support::is_interrupted() &&
+                    std::ranges::count(run_.results, protocol::Status::not_run, &record::Result::status) == 0;
+    run_.seconds = support::seconds_since(start_);
+  }
+
+  int conclude() const {
+    const Verdict verdict = verdict_of(run_);
+    print(reports::format_summary(run_, support::wants_colour()));
+    if (inventory_.targets.empty() && verdict != Verdict::incomplete) {
+      print("\nThere is no device. What may hide one:\n" + diagnosis::format_problems(inventory_));
+    }
+    if (folder_) folder_->write(run_);
+    if (options_.out) print("Reports are in " + support::clean_text(*options_.out) + "\n");
+    if (options_.write_expect) write_expectations(*options_.write_expect);
+    if (verdict == Verdict::nothing_checked && !options_.require_device) return support::nothing_checked;
+    return verdict == Verdict::passed ? support::all_is_well : support::something_failed;
+  }
+
+ private:
+  // The file may be the one that --expect read, whose entries for the cases that did not run would be lost.
+  void write_expectations(const std::string& file) const {
+    if (!support::is_interrupted()) return support::write_file(file, format_defects(diagnosis::defects_of(run_)));
+    print("The run was interrupted, so " + support::clean_text(file) + " was not written\n");
+  }
+
+  void time_again(supervisor::FirstPass& pass, const support::Progress& progress) {
+    const auto rounds_on = [&](const protocol::DeviceRecord& device) {
+      return options_.rounds.value_or(options_.benchmarks_only && device.kind == "cpu" ? rounds_on_processor : 1);
+    };
+    run_further_rounds(pass, settings_, jobs_, rounds_on, [&](Outcome& outcome) {
+      if (folder_ && is_failure(outcome.result.status)) folder_->add(result_of(outcome));
+      progress.show(fmt::format("[timing again] {} {}", outcome.task.target->device.id, outcome.result.name));
+    });
+  }
+
+  support::Clock::time_point start_ = support::Clock::now();
+  const CheckOptions& options_;
+  supervisor::Settings settings_ = choose_settings(options_);
+  record::Run run_ = start_record(options_, settings_);
+  std::vector<diagnosis::Defect> defects_ = load_defects(options_);
+  std::size_t jobs_ = options_.jobs.value_or(default_jobs());
+  supervisor::Inventory inventory_{
+      std::max(options_.timeout_seconds.value_or(listing_seconds), shortest_listing_seconds)};
+  std::vector<Task> tasks_;
+  std::optional<reports::ReportFolder> folder_;
+};
+
+int list(const Suites& suites, const std::vector<Task>& cases) {
+  std::set<std::string> listed;
+  for (const Task& task : cases) {
+    if (listed.insert(task.info->name).second) print(task.info->name + "\n");
+  }
+  for (const auto& [suite, result, problem] : suites.failed_imports) {
+    fmt::print(stderr, "{}; {}\n", support::first_line(problem.cause, diagnosis::cause_bytes), problem.advice);
+  }
+  return suites.failed_imports.empty() ? support::all_is_well : support::something_failed;
+}
+
+int check_suites(const CheckOptions& options) {
+  Suites suites = load_suites(options);
+  for (supervisor::Suite& suite : suites.chosen) {
+    if (options.benchmarks_only) std::erase_if(suite.cases, [](const auto& info) { return info.measures.empty(); });
+  }
+  const supervisor::Selection& selection = options.selection;
+  const std::vector<Task> cases = suites.chosen.empty() ? std::vector<Task>() : select_cases(suites.chosen, selection);
+  if (options.list) return list(suites, cases);
+  for (const diagnosis::Floor& floor : options.floors) {
+    if (suites.chosen.empty()) break;
+    floor.require_measured(select_cases(suites.chosen, {.filters = selection.filters, .tier = selection.tier}));
+  }
+  Checker checker(options, cases);
+  checker.execute(suites, cases);
+  return checker.conclude();
+}
+
+}  // namespace
+
+int check(const CheckOptions& options) {
+  if (options.write_expect) support::require_writable(*options.write_expect);
+  try {
+    return check_suites(options);
+  } catch (const std::runtime_error&) {
+    // An earlier run's report must not pass for this one's.
+    if (support::is_interrupted() && options.out)
+      reports::ReportFolder(*options.out).write(start_record(options, choose_settings(options)));
+    throw;
+  }
+}
+
+}  // namespace gpuassay::check

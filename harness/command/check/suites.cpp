@@ -1,0 +1,152 @@
+#include "check/suites.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "supervisor/conversation.hpp"
+#include "support/host.hpp"
+#include "support/installation.hpp"
+#include "support/interruption.hpp"
+#include "support/text.hpp"
+
+namespace gpuassay::check {
+namespace {
+
+namespace fs = std::filesystem;
+using record::own_binding;
+using supervisor::Conversation;
+using supervisor::Suite;
+using support::UsageError;
+
+bool is_file(const fs::path& path) {
+  std::error_code error;
+  return fs::is_regular_file(path, error);
+}
+
+bool is_twins_file(const std::string& suite) {
+  return suite.ends_with(".py");
+}
+
+// The script that pip installs names its own interpreter in the variable.
+std::string interpreter(const CheckOptions& options) {
+  if (options.python) return *options.python;
+  if (std::string chosen = support::variable("GPUASSAY_PYTHON"); !chosen.empty()) return chosen;
+  return is_file(GPUASSAY_BUILT_FOR_PYTHON) ? GPUASSAY_BUILT_FOR_PYTHON : "python3";
+}
+
+// Listing needs no device, so a short --timeout, meant for cases, does not apply to it.
+Suite load_program(const std::string& program) {
+  Suite suite{{program.find('/') == std::string::npos && is_file(program) ? "./" + program : program}};
+  list_cases(suite, listing_seconds);
+  suite.choice = {"--binding", suite.binding};
+  return suite;
+}
+
+Suite load_users_program(const std::string& program) {
+  try {
+    Suite suite = load_program(program);
+    suite.choice = {"--suite", located(suite.command[0])};
+    return suite;
+  } catch (const std::runtime_error& error) {
+    throw UsageError(std::string("--suite: ") + error.what());
+  }
+}
+
+// In the order given, once each, but with C++ first: the others are compared with it.
+std::vector<std::string> chosen_bindings(const CheckOptions& options) {
+  std::vector<std::string> names;
+  for (const std::string& name : options.bindings) {
+    if (std::find(names.begin(), names.end(), name) != names.end()) continue;
+    names.insert(name == own_binding ? names.begin() : names.end(), name);
+  }
+  const auto& suites = options.suites;
+  const bool has_twins = std::any_of(suites.begin(), suites.end(), is_twins_file);
+  const bool has_python = std::any_of(names.begin(), names.end(), [](const auto& name) { return name != own_binding; });
+  if (has_twins && !has_python) names.emplace_back("python");
+  if (!has_twins && has_python && !suites.empty())
+    throw UsageError("--binding " + names.back() + " runs twins, and no --suite names a .py file of them");
+  if (!has_twins && !has_python && options.python)
+    throw UsageError("--python is for a Python binding; choose one, as with --binding pyopencl");
+  if (names.empty()) names.emplace_back(own_binding);
+  return names;
+}
+
+// This request greets first and imports afterwards, which tells a bad interpreter from a bad binding.
+std::optional<supervisor::FailedImport> try_import(const Suite& suite) {
+  Conversation worker(suite.command, {}, {.command = "import"}, listing_seconds);
+  std::optional<protocol::Problem> problem;
+  while (const auto record = worker.next()) {
+    if (const auto* said = std::get_if<protocol::Problem>(&*record)) problem = *said;
+  }
+  const std::string ending = worker.fault() + supervisor::quote_log(worker.take_log());
+  if (!worker.has_greeted()) throw UsageError(fmt::format("--python: {} {}", suite.command[0], ending));
+  if (problem && problem->kind == "unknown-binding")
+    throw UsageError(fmt::format("--binding: {}; {}", problem->cause, problem->advice));
+  if (problem) {
+    return {
+        {suite, {supervisor::start_case, protocol::Status::fail, protocol::Symptom::error, problem->cause}, *problem}};
+  }
+  if (worker.ending() == Conversation::Ending::normal) return std::nullopt;
+  const std::string cause = fmt::format("{} does not import: the interpreter {}", suite.binding, ending);
+  return {{suite, worker.failure(supervisor::start_case, cause), {cause, "rebuild or reinstall it"}}};
+}
+
+void add_python_suite(const CheckOptions& options, const std::string& binding, const std::string& twins,
+                      Suites& suites) {
+  if (!suites.failed_imports.empty() && suites.failed_imports.back().suite.binding == binding) return;
+  Suite suite{
+      .command = {interpreter(options), support::installed("python/gpuassay/launch.py"), "--binding=" + binding},
+      .binding = support::clean_text(binding),
+      .is_python = true,
+      .choice = {"--binding", binding}};
+  if (options.python || std::getenv("GPUASSAY_PYTHON") != nullptr)
+    suite.choice.insert(suite.choice.end(), {"--python", located(suite.command[0])});
+  if (!twins.empty()) {
+    suite.command.push_back("--twins=" + twins);
+    suite.choice.insert(suite.choice.end(), {"--suite", located(fs::absolute(twins))});
+  }
+  try {
+    list_cases(suite, listing_seconds);
+    suites.chosen.push_back(std::move(suite));
+  } catch (const std::runtime_error& error) {
+    if (support::is_interrupted()) throw;
+    const std::optional<supervisor::FailedImport> failed = try_import(suite);
+    if (!failed) throw UsageError(fmt::format("{}: {}", twins.empty() ? "--binding" : "--suite", error.what()));
+    suites.failed_imports.push_back(*failed);
+  }
+}
+
+}  // namespace
+
+std::string located(const std::string& program) {
+  return program.find('/') == std::string::npos ? program : fs::absolute(program).lexically_normal().string();
+}
+
+Suites load_suites(const CheckOptions& options) {
+  const std::vector<std::string> names = chosen_bindings(options);
+  Suites suites;
+  suites.controls.push_back(load_program(support::cases_worker()));
+  std::vector<std::string> twins_files;
+  if (options.suites.empty()) {
+    suites.controls.push_back(load_program(support::benchmarks_worker()));
+    if (names.front() == own_binding) suites.chosen = suites.controls;
+    twins_files.emplace_back();
+  }
+  for (const std::string& suite : options.suites) {
+    if (is_twins_file(suite)) {
+      twins_files.push_back(suite);
+    } else {
+      suites.chosen.push_back(load_users_program(suite));
+    }
+  }
+  for (const std::string& name : names) {
+    for (const std::string& twins : twins_files) {
+      if (name != own_binding) add_python_suite(options, name, twins, suites);
+    }
+  }
+  return suites;
+}
+
+}  // namespace gpuassay::check

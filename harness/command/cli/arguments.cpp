@@ -1,0 +1,81 @@
+#include "cli/arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+#include "support/text.hpp"
+
+namespace gpuassay::cli {
+namespace {
+
+using support::UsageError;
+
+constexpr double longest_timeout = 1e7;
+
+// The number that `text` starts with, or 0, and the rest in lower case without blanks.
+std::pair<double, std::string> split_number(const std::string& text) {
+  double number = 0;
+  const char* start = text.data() + std::min(text.find_first_not_of(' '), text.size());
+  const char* end = text.data() + text.size();
+  std::string rest(std::from_chars(start, end, number).ptr, end);
+  std::erase(rest, ' ');
+  std::transform(rest.begin(), rest.end(), rest.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return {number, rest};
+}
+
+double bytes_in(const std::string& unit) {
+  if (unit.empty() || unit == "b") return 1;
+  const std::size_t power = std::string_view("kmgt").find(unit[0]) + 1;
+  const std::string ending = unit.substr(1);
+  if (power == 0 || !(ending.empty() || ending == "i" || ending == "ib" || ending == "b")) return 0;
+  return std::pow(ending == "b" ? 1000 : 1024, power);
+}
+
+}  // namespace
+
+std::size_t parse_size(const std::string& text) {
+  const auto [number, unit] = split_number(text);
+  const double bytes = std::round(number * bytes_in(unit));
+  if (bytes >= 1 && bytes < 0x1p62) return static_cast<std::size_t>(bytes);
+  throw UsageError(fmt::format("\"{}\" is not a size such as 256MiB, 1.5 GB or 512m", text));
+}
+
+supervisor::Shard parse_shard(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  try {
+    const std::size_t count = parse_count(slash == std::string::npos ? "" : text.substr(slash + 1), 1, 1'000'000);
+    return {parse_count(text.substr(0, slash), 1, count), count};
+  } catch (const UsageError&) {
+    throw UsageError(fmt::format("\"{}\" is not a shard such as 2/4; shards count from 1", text));
+  }
+}
+
+std::uint64_t parse_count(const std::string& text, std::uint64_t lowest, std::uint64_t highest) {
+  const std::optional<std::uint64_t> count = support::whole_number(text);
+  if (count && *count >= lowest && *count <= highest) return *count;
+  throw UsageError(fmt::format("\"{}\" is not a whole number from {} to {}", text, lowest, highest));
+}
+
+double parse_seconds(const std::string& text) {
+  const auto [seconds, unit] = split_number(text);
+  if (seconds > 0 && seconds <= longest_timeout && (unit.empty() || unit == "s")) return seconds;
+  throw UsageError(fmt::format("\"{}\" is not a number of seconds above 0 and up to {:.0f}", text, longest_timeout));
+}
+
+diagnosis::Floor parse_floor(const std::string& text) {
+  const std::size_t sign = text.rfind('=');
+  diagnosis::Floor floor{text.substr(0, sign)};
+  const char* const end = text.data() + text.size();
+  if (sign == std::string::npos || sign == 0 ||
+      std::from_chars(text.data() + sign + 1, end, floor.fraction_of_copy).ptr != end ||
+      !std::isfinite(floor.fraction_of_copy) || floor.fraction_of_copy <= 0) {
+    throw UsageError(fmt::format("--floor: \"{}\" is not of the form 'scan/*=0.5'", text));
+  }
+  return floor;
+}
+
+}  // namespace gpuassay::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+// The rules of blame: from what is known of a failure to whose fault it is. They run nothing and read no message.
+
+#include <set>
+
+#include "record/run.hpp"
+
+namespace gpuassay::diagnosis {
+
+/// What was being done when it failed.
+enum class Stage : std::uint8_t { listing_devices, importing, raw_case, binding_case, meeting_floor };
+
+struct Evidence {
+  Stage stage = Stage::binding_case;
+  protocol::Status status = protocol::Status::fail;
+  protocol::Symptom symptom = protocol::Symptom::error;
+  protocol::Fault fault = {};
+  bool is_installed = true;  ///< The binding that was to be imported.
+
+  // How the same case fared elsewhere, and how the raw cases under it did.
+  std::set<std::string> passing_bindings = {};    ///< On the same device.
+  std::set<std::string> passing_devices = {};     ///< Through the same binding.
+  std::set<std::string> failing_drivers = {};     ///< Through the same binding, in the same way.
+  std::set<std::string> listed_raw_defects = {};  ///< Which a binding that passes may be working around.
+  bool same_code_passes = false;                  ///< On another device of the same API.
+  std::size_t passing_raw_cases = 0;
+
+  std::string driver = {};  ///< With its version. The advice names it, or the binding.
+  std::string binding = {};
+};
+
+/// Sets a finding's blame, and its advice unless it has some. Adds the evidence in words.
+void assign_blame(const Evidence& evidence, record::Finding& finding);
+
+/// Whether a raw case's failure shows its driver to be at fault, whatever became of other cases.
+bool is_drivers_fault(const Evidence& evidence);
+
+}  // namespace gpuassay::diagnosis

@@ -1,0 +1,218 @@
+#include "diagnosis/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "diagnosis/blame.hpp"
+#include "diagnosis/similarity.hpp"
+#include "support/patterns.hpp"
+#include "support/text.hpp"
+
+namespace gpuassay::diagnosis {
+namespace {
+
+using protocol::Status;
+using protocol::Symptom;
+using supervisor::Outcome;
+
+/// A finding while its failures are being gathered.
+struct Finding : record::Finding {
+  Outcomes failures;
+};
+
+// Moves the outcomes that `belongs` picks into a group of their own.
+template <class Belongs>
+Outcomes take(Outcomes& from, Belongs belongs) {
+  const auto rest = std::stable_partition(from.begin(), from.end(), [&](const Outcome* one) { return !belongs(*one); });
+  Outcomes taken(rest, from.end());
+  from.erase(rest, from.end());
+  return taken;
+}
+
+bool rests_on(const Outcome& other, const Outcome& raw) {
+  return support::matches_any(raw.task.info->explains, other.result.name);
+}
+
+// Only then does a pass on the other device speak against this one's driver.
+bool runs_same_code(const Outcome& failure, const protocol::DeviceRecord& other) {
+  const auto& parameters = failure.task.info->parameters;
+  const std::string group = protocol::group_of(failure.result.name);
+  const bool chooses_path = (group == "scan" || group == "reduce") && !parameters.contains("path");
+  const bool is_scaled = other.kind == "simulator" && parameters.contains("n");
+  return other.api == failure.task.target->device.api && !chooses_path && !is_scaled;
+}
+
+Evidence gather_evidence(const Outcome& failure, const Outcomes& others = {}) {
+  Evidence found{.stage = is_raw(failure) ? Stage::raw_case : Stage::binding_case,
+                 .status = failure.result.status,
+                 .symptom = failure.result.symptom,
+                 .fault = failure.result.fault,
+                 .driver = failure.task.target->device.driver,
+                 .binding = failure.task.suite->binding};
+  for (const Outcome* other : others) {
+    const protocol::DeviceRecord& other_device = other->task.target->device;
+    const bool same_device = other->task.target == failure.task.target;
+    if (same_device && is_raw(*other) && rests_on(failure, *other)) {
+      found.passing_raw_cases += has_passed(*other) ? 1 : 0;
+      if (other->result.status == Status::known)
+        found.listed_raw_defects.insert(protocol::topic_of(other->result.name));
+    }
+    if (other->result.name != failure.result.name) continue;
+    if (other->task.suite->binding != found.binding) {
+      if (same_device && has_passed(*other)) found.passing_bindings.insert(other->task.suite->binding);
+    } else if (has_passed(*other)) {
+      found.passing_devices.insert(other_device.id);
+      found.same_code_passes |= runs_same_code(failure, other_device);
+    } else if (is_failure(other->result.status) && signature(*other) == signature(failure)) {
+      found.failing_drivers.insert(other_device.driver_name);
+    }
+  }
+  return found;
+}
+
+bool is_sibling(const Outcome& raw, const Outcome& other) {
+  return other.task.target == raw.task.target && other.result.symptom == raw.result.symptom &&
+         protocol::topic_of(other.result.name) == protocol::topic_of(raw.result.name);
+}
+
+bool accounts_for(const Outcome& raw, const Pattern& pattern, const Outcome& other) {
+  if (other.task.target != raw.task.target || other.result.symptom != raw.result.symptom) return false;
+  if (is_sibling(raw, other)) return true;
+  // A driver's status, or a crash at exit, is evidence enough by itself. Other symptoms are too common for that.
+  const std::string& status = raw.result.fault.driver_status;
+  if (!status.empty()) return other.result.fault.driver_status == status;
+  return raw.result.symptom == Symptom::crash_at_exit || (rests_on(other, raw) && pattern.admits(other));
+}
+
+std::string describe(const Outcome& lead, const std::string& subject) {
+  constexpr std::array verbs{"fails",   "gives wrong data", "fails", "leaks device memory", "makes a bad access",
+                             "crashes", "crashes at exit",  "hangs"};
+  const char* verb = lead.result.status == Status::flaky ? "fails now and then"
+                                                         : verbs.at(static_cast<std::size_t>(lead.result.symptom));
+  return fmt::format("{} {}: {}", subject, verb, support::first_line(lead.result.message, cause_bytes));
+}
+
+// The most that the failures' names have in common.
+std::string subject_of(const Outcomes& failures) {
+  std::set<std::string> names;
+  std::set<std::string> topics;
+  std::set<std::string> groups;
+  for (const Outcome* failure : failures) {
+    names.insert(failure->result.name);
+    topics.insert(protocol::topic_of(failure->result.name));
+    groups.insert(protocol::group_of(failure->result.name));
+  }
+  if (names.size() == 1) return *names.begin();
+  return topics.size() == 1 ? *topics.begin() : fmt::format("{}", fmt::join(groups, ", "));
+}
+
+Pattern find_pattern(const Outcomes& alike, const Outcomes& all) {
+  const supervisor::Task& task = alike.front()->task;
+  Outcomes neighbours = all;
+  std::erase_if(neighbours, [&](const Outcome* other) {
+    return other->task.target != task.target || other->task.suite != task.suite;
+  });
+  return {alike, neighbours};
+}
+
+void add_own_evidence(Finding& finding, const Outcome& lead, const Pattern& pattern) {
+  if (const std::string shared = pattern.describe(); !shared.empty())
+    finding.evidence.push_back("it fails only with " + shared);
+  finding.evidence.insert(finding.evidence.end(), lead.evidence.begin(), lead.evidence.end());
+}
+
+// The raw failure of the most basic calls is taken to be the root of the others.
+std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
+  std::vector<Finding> findings;
+  Outcomes roots = all;
+  std::erase_if(roots, [](const Outcome* one) {
+    return !is_failure(one->result.status) || !is_drivers_fault(gather_evidence(*one));
+  });
+  std::ranges::stable_sort(roots, {}, [](const Outcome* one) {
+    return std::pair(one->task.info->rank, one->task.info - one->task.suite->cases.data());
+  });
+  while (!roots.empty()) {
+    const Outcome& root = *roots.front();
+    const Outcomes siblings = take(roots, [&](const Outcome& other) { return is_sibling(root, other); });
+    const Pattern pattern = find_pattern(siblings, all);
+    const auto is_explained = [&](const Outcome& other) { return accounts_for(root, pattern, other); };
+    take(roots, is_explained);
+    Finding finding{{.cause = describe(root, subject_of(siblings))}, take(failures, is_explained)};
+    if (finding.failures.empty()) continue;
+    std::stable_partition(finding.failures.begin(), finding.failures.end(),
+                          [&](const Outcome* one) { return one == &root; });
+    finding.evidence.push_back(
+        fmt::format("{} fails, and it calls the driver directly, with no binding between", root.result.name));
+    add_own_evidence(finding, root, pattern);
+    const auto others =
+        std::count_if(finding.failures.begin(), finding.failures.end(), [](auto* one) { return !is_raw(*one); });
+    if (others > 0)
+      finding.evidence.push_back(fmt::format("cases that rest on it fail with the same symptom: {}", others));
+    assign_blame(gather_evidence(root), finding);
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+Finding weigh_first_group(Outcomes& failures, const Outcomes& all) {
+  const Outcome& first = *failures.front();
+  const std::string kind = signature(first);
+  Outcomes group = take(failures, [&](const Outcome& other) {
+    return other.task.target == first.task.target && other.task.suite->binding == first.task.suite->binding &&
+           signature(other) == kind;
+  });
+  // One that was run again is the safest to hand on, and of those the smallest.
+  std::iter_swap(group.begin(),
+                 std::min_element(group.begin(), group.end(), [](const Outcome* left, const Outcome* right) {
+                   return std::pair(left->evidence.empty(), left->task.info->needs_bytes) <
+                          std::pair(right->evidence.empty(), right->task.info->needs_bytes);
+                 }));
+  Finding finding{{.cause = describe(*group.front(), subject_of(group))}, group};
+  add_own_evidence(finding, *group.front(), find_pattern(group, all));
+  assign_blame(gather_evidence(*group.front(), all), finding);
+  return finding;
+}
+
+// A binding's fault is one finding, on however many devices it shows.
+bool is_same_fault(const Finding& left, const Finding& right) {
+  const Outcome& first = *left.failures.front();
+  const Outcome& second = *right.failures.front();
+  return left.blame == "binding" && right.blame == "binding" &&
+         first.task.suite->binding == second.task.suite->binding && signature(first) == signature(second);
+}
+
+}  // namespace
+
+std::vector<record::Finding> diagnose(const std::vector<Outcome>& outcomes, const std::vector<Outcome>& controls) {
+  Outcomes all;
+  Outcomes failures;
+  for (const Outcome& outcome : outcomes) {
+    all.push_back(&outcome);
+    if (is_failure(outcome.result.status)) failures.push_back(&outcome);
+  }
+  for (const Outcome& control : controls) {
+    all.push_back(&control);
+  }
+  std::vector<Finding> findings = blame_drivers(failures, all);
+  while (!failures.empty()) {
+    Finding finding = weigh_first_group(failures, all);
+    const auto same =
+        std::find_if(findings.begin(), findings.end(), [&](const Finding& one) { return is_same_fault(one, finding); });
+    if (same == findings.end()) {
+      findings.push_back(std::move(finding));
+    } else {
+      same->failures.insert(same->failures.end(), finding.failures.begin(), finding.failures.end());
+    }
+  }
+  for (Finding& finding : findings) {
+    for (const Outcome* failure : finding.failures) {
+      finding.results.push_back(failure - outcomes.data());
+    }
+  }
+  return {findings.begin(), findings.end()};
+}
+
+}  // namespace gpuassay::diagnosis

@@ -1,0 +1,135 @@
+#include "diagnosis/investigation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "diagnosis/blame.hpp"
+#include "diagnosis/digests.hpp"
+#include "diagnosis/findings.hpp"
+#include "diagnosis/similarity.hpp"
+#include "diagnosis/triage.hpp"
+#include "supervisor/plan.hpp"
+#include "support/text.hpp"
+
+namespace gpuassay::diagnosis {
+namespace {
+
+using supervisor::Outcome;
+using supervisor::Task;
+
+constexpr std::size_t findings_shrunk = 4;
+
+void settle_statuses(const Investigation& investigation, supervisor::FirstPass& pass) {
+  // Tracing can move a failure to a case that had passed, and which may be listed.
+  const auto apply_list = [&] {
+    for (Outcome& outcome : pass.outcomes) {
+      apply_defects(investigation.defects, outcome);
+    }
+  };
+  trace_bad_exits(pass, investigation.settings);
+  apply_list();
+  confirm_failures(pass.outcomes, investigation.settings);
+  compare_digests(pass.outcomes);
+  apply_list();
+}
+
+using Place = std::pair<const supervisor::Target*, std::string>;
+
+// The failures that can come to lead a finding: those that were run again, and the smallest of each kind.
+std::set<Place> find_leads(const std::vector<Outcome>& outcomes) {
+  std::set<Place> leads;
+  std::map<std::pair<Place, std::string>, const Outcome*> smallest;
+  for (const Outcome& outcome : outcomes) {
+    if (!is_failure(outcome.result.status)) continue;
+    if (!outcome.evidence.empty()) leads.emplace(outcome.task.target, outcome.result.name);
+    const Outcome*& least = smallest[{{outcome.task.target, outcome.task.suite->binding}, signature(outcome)}];
+    if (least == nullptr || outcome.task.info->needs_bytes < least->task.info->needs_bytes) least = &outcome;
+  }
+  for (const auto& [kind, outcome] : smallest) {
+    leads.emplace(outcome->task.target, outcome->result.name);
+  }
+  return leads;
+}
+
+std::vector<Outcome> run_controls(const Investigation& investigation, const std::vector<Task>& tasks,
+                                  const supervisor::Settings& settings) {
+  supervisor::FirstPass pass = run_tasks(tasks, settings, investigation.jobs,
+                                         [&](Outcome& outcome) { apply_defects(investigation.defects, outcome); });
+  trace_bad_exits(pass, settings);
+  return std::move(pass.outcomes);
+}
+
+std::vector<Outcome> gather_controls(const Investigation& investigation, const std::vector<Outcome>& outcomes) {
+  std::set<const supervisor::Target*> troubled;
+  std::set<Place> planned;
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.task.suite->binding == record::own_binding) planned.emplace(outcome.task.target, outcome.result.name);
+    if (!is_raw(outcome) && is_failure(outcome.result.status)) troubled.insert(outcome.task.target);
+  }
+  const std::set<Place> leads = find_leads(outcomes);
+  std::vector<Task> raw;
+  std::vector<Task> twins;
+  for (const Task& task : assign_targets(investigation.own_cases, {troubled.begin(), troubled.end()})) {
+    const Place place{task.target, task.info->name};
+    if (planned.contains(place)) continue;
+    if (protocol::is_raw_case(task.info->name) && task.info->tier == protocol::Tier::quick) raw.push_back(task);
+    if (!protocol::is_raw_case(task.info->name) && leads.contains(place)) twins.push_back(task);
+  }
+  supervisor::Settings own_sizes = investigation.settings;
+  own_sizes.size.reset();
+  std::vector<Outcome> controls = run_controls(investigation, raw, own_sizes);
+  for (Outcome& twin : run_controls(investigation, twins, investigation.settings)) {
+    controls.push_back(std::move(twin));
+  }
+  return controls;
+}
+
+// One finding for each floor that is missed.
+void apply_floors(const Investigation& investigation, std::vector<Outcome>& outcomes,
+                  std::vector<record::Finding>& findings) {
+  for (const Floor& floor : investigation.floors) {
+    record::Finding finding;
+    for (std::size_t index = 0; index < outcomes.size(); ++index) {
+      if (!floor.fail_if_under(outcomes[index])) continue;
+      apply_defects(investigation.defects, outcomes[index]);
+      if (is_failure(outcomes[index].result.status)) finding.results.push_back(index);
+    }
+    if (finding.results.empty()) continue;
+    const Outcome& first = outcomes[finding.results.front()];
+    finding.cause = first.result.message;
+    finding.rerun = fmt::format("{} --floor {}", investigation.rerun_command(investigation.settings, first),
+                                support::shell_quoted(fmt::format("{}={}", floor.pattern, floor.fraction_of_copy)));
+    assign_blame({.stage = Stage::meeting_floor}, finding);
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace
+
+void Investigation::conduct(supervisor::FirstPass pass, record::Run& run) const {
+  settle_statuses(*this, pass);
+  std::vector<record::Finding> findings = diagnose(pass.outcomes, gather_controls(*this, pass.outcomes));
+  for (std::size_t index = 0; index < findings.size(); ++index) {
+    record::Finding& finding = findings[index];
+    const Outcome& lead = pass.outcomes[finding.results.front()];
+    supervisor::Settings smallest = settings;
+    if (const auto shrunk = index < findings_shrunk ? shrink(lead, settings) : std::nullopt) {
+      smallest.size = shrunk->size;
+      const std::string edge = shrunk->is_edge ? fmt::format(" but not at {}", shrunk->size - 1) : "";
+      finding.evidence.push_back(fmt::format("it still fails at n = {}{}: {}", shrunk->size, edge, shrunk->message));
+    }
+    finding.rerun = rerun_command(smallest, lead);
+  }
+  apply_floors(*this, pass.outcomes, findings);
+  for (const Outcome& outcome : pass.outcomes) {
+    add_outcome(run, outcome);
+  }
+  for (record::Finding& finding : findings) {
+    run.add(std::move(finding));
+  }
+}
+
+}  // namespace gpuassay::diagnosis

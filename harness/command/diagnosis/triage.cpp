@@ -1,0 +1,203 @@
+#include "diagnosis/triage.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "diagnosis/similarity.hpp"
+#include "supervisor/attempt.hpp"
+#include "support/interruption.hpp"
+
+namespace gpuassay::diagnosis {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Status;
+using protocol::Symptom;
+using supervisor::Batch;
+using supervisor::Outcome;
+using supervisor::Settings;
+using supervisor::Task;
+
+constexpr auto time_for_exits = 60s;
+constexpr auto time_for_repeats = 60s;
+constexpr auto time_for_shrinking = 15s;
+// Once this many failures that look alike have repeated, the others are taken to be as real.
+constexpr int enough_confirmed = 3;
+constexpr int repeats = 2;
+
+class TimeLimit {
+ public:
+  explicit TimeLimit(std::chrono::seconds length) : end_(std::chrono::steady_clock::now() + length) {}
+  bool remains() const { return std::chrono::steady_clock::now() < end_ && !support::is_interrupted(); }
+
+ private:
+  std::chrono::steady_clock::time_point end_;
+};
+
+/// The result of the batch's last task, if the worker got that far.
+std::optional<protocol::Result> last_result(const Batch& batch, const Settings& settings) {
+  const supervisor::Attempt done = supervisor::attempt(batch, settings);
+  return done.outcomes.size() == batch.size() ? std::optional(done.outcomes.back().result) : std::nullopt;
+}
+
+// Narrows suspects that show a fault to the fewest first ones that still do, and then to the last of those if
+// it does so alone. So a fault that needs two cases is not pinned on one.
+template <class Shows>
+Batch bisect(Batch suspects, Shows shows, const TimeLimit& limit) {
+  const auto first = [&](std::size_t count) {
+    return Batch(suspects.begin(), suspects.begin() + static_cast<std::ptrdiff_t>(count));
+  };
+  for (std::size_t innocent = 0; innocent + 1 < suspects.size() && limit.remains();) {
+    const std::size_t middle = (innocent + suspects.size()) / 2;
+    if (shows(first(middle))) {
+      suspects = first(middle);
+    } else {
+      innocent = middle;
+    }
+  }
+  return suspects.size() > 1 && limit.remains() && shows(Batch{suspects.back()}) ? Batch{suspects.back()} : suspects;
+}
+
+// Gives `result` to the last of the suspects.
+void attribute(std::vector<Outcome>& outcomes, const Batch& suspects, const protocol::Result& result,
+               const Batch& shows_with) {
+  Outcome& culprit =
+      *std::find_if(outcomes.begin(), outcomes.end(), [&](const Outcome& one) { return one.task == suspects.back(); });
+  if (is_failure(culprit.result.status) || culprit.result.status == Status::known) return;
+  culprit.result.status = result.status;
+  culprit.result.symptom = result.symptom;
+  culprit.result.message = result.message;
+  culprit.result.fault = result.fault;
+  culprit.measurements.clear();
+  culprit.shows_with = shows_with;
+  culprit.shows_with.insert(culprit.shows_with.end(), suspects.begin(), suspects.end() - 1);
+  culprit.evidence.push_back(
+      suspects.size() == 1 ? "traced to this one case, which shows it in a new worker"
+                           : fmt::format("traced only to {} cases in a row, which end with this one", suspects.size()));
+}
+
+Batch without_listed(Batch batch, const std::vector<Outcome>& outcomes) {
+  for (const Outcome& outcome : outcomes) {
+    const Status status = outcome.result.status;
+    if (status == Status::known || status == Status::fixed) std::erase(batch, outcome.task);
+  }
+  return batch;
+}
+
+// A listed defect in the same worker must not hide a new one, so the other cases are also tried without it.
+void trace_bad_exit(std::vector<Outcome>& outcomes, const supervisor::BadExit& exit, const Settings& settings,
+                    const TimeLimit& limit) {
+  const auto shows = [&](const Batch& batch) { return supervisor::attempt(batch, settings).bad_exit.has_value(); };
+  const auto may_show = [&](const Batch& batch) {
+    return !limit.remains() || shows(batch) || support::is_interrupted();
+  };
+  const Batch unlisted = without_listed(exit.batch, outcomes);
+  if (!may_show(exit.batch)) {
+    protocol::Result result = exit.result;
+    result.status = Status::flaky;
+    result.message += "\nThat did not happen again; this is the last case that the worker ran";
+    attribute(outcomes, unlisted.empty() ? exit.batch : unlisted, result, {});
+    return;
+  }
+  const Batch suspects = bisect(exit.batch, shows, limit);
+  const bool is_listed = std::find(unlisted.begin(), unlisted.end(), suspects.back()) == unlisted.end();
+  attribute(outcomes, suspects, exit.result, {});
+  if (is_listed && !unlisted.empty() && may_show(unlisted)) {
+    attribute(outcomes, bisect(unlisted, shows, limit), exit.result, {});
+  }
+}
+
+/// Says whether the failure is real and its own.
+bool confirm(std::vector<Outcome>& outcomes, Outcome& failure, const Settings& settings, const TimeLimit& limit) {
+  const auto fails_after = [&](Batch batch) {
+    batch.push_back(failure.task);
+    const auto result = last_result(batch, settings);
+    return result && is_failure(result->status);
+  };
+  const int tries = failure.result.status == Status::timeout ? 1 : repeats;
+  int failed = 0;
+  for (int count = 0; count < tries; ++count) {
+    failed += fails_after({}) ? 1 : 0;
+  }
+  if (support::is_interrupted()) return false;
+  if (failed == tries) {
+    failure.evidence.emplace_back("it fails again when run alone in a new worker");
+    return true;
+  }
+  const bool is_victim = failed == 0 && !failure.earlier.empty() && fails_after(failure.earlier);
+  const Batch suspects = is_victim ? bisect(failure.earlier, fails_after, limit) : Batch();
+  const auto alone = is_victim && fails_after(suspects) ? last_result({failure.task}, settings) : std::nullopt;
+  if (!alone || is_failure(alone->status)) {
+    failure.result.status = Status::flaky;
+    failure.evidence.push_back(
+        fmt::format("it passed {} of {} times when run alone in a new worker", tries - failed, tries));
+    return false;
+  }
+  const std::string victim = failure.result.name;
+  protocol::Result charge = failure.result;
+  charge.status = Status::fail;
+  charge.fault = {.call = charge.fault.call, .driver_status = charge.fault.driver_status};
+  charge.message = fmt::format("it passes, but makes the later case {} fail: {}", victim, charge.message);
+  attribute(outcomes, suspects, charge, {failure.task});
+  failure.result = *alone;
+  failure.result.message = "passes alone; it had failed because of " + suspects.back().info->name;
+  return false;
+}
+
+}  // namespace
+
+void trace_bad_exits(supervisor::FirstPass& pass, const Settings& settings) {
+  const TimeLimit limit(time_for_exits);
+  // Raw driver cases first, since they settle the blame; then the quickest to trace.
+  std::stable_sort(pass.bad_exits.begin(), pass.bad_exits.end(), [](const auto& left, const auto& right) {
+    const auto rank = [](const Batch& batch) {
+      return std::pair(!protocol::is_raw_case(batch[0].info->name), batch.size());
+    };
+    return rank(left.batch) < rank(right.batch);
+  });
+  for (const supervisor::BadExit& exit : pass.bad_exits) {
+    trace_bad_exit(pass.outcomes, exit, settings, limit);
+  }
+}
+
+void confirm_failures(std::vector<Outcome>& outcomes, const Settings& settings) {
+  const TimeLimit limit(time_for_repeats);
+  std::map<std::tuple<const supervisor::Target*, const supervisor::Suite*, std::string>, int> confirmed;
+  for (Outcome& outcome : outcomes) {
+    if (!is_failure(outcome.result.status) || !outcome.evidence.empty() || !limit.remains()) continue;
+    int& alike = confirmed[{outcome.task.target, outcome.task.suite, signature(outcome)}];
+    if (alike >= (outcome.result.status == Status::timeout ? 1 : enough_confirmed)) continue;
+    alike += confirm(outcomes, outcome, settings, limit) ? 1 : 0;
+  }
+}
+
+std::optional<Shrunk> shrink(const Outcome& failure, Settings settings) {
+  const auto& parameters = failure.task.info->parameters;
+  const Symptom symptom = failure.result.symptom;
+  const bool repeatable = failure.result.status != Status::flaky && failure.shows_with.empty();
+  if (!parameters.contains("n") || !repeatable || symptom == Symptom::hang || symptom == Symptom::crash_at_exit)
+    return std::nullopt;
+
+  const TimeLimit limit(time_for_shrinking);
+  std::int64_t passing = 0;
+  std::int64_t failing = settings.size.value_or(std::strtoll(parameters.at("n").c_str(), nullptr, 10));
+  std::optional<Shrunk> smallest;
+  // Small sizes are quick to run, so the search climbs to the edge before it halves.
+  while (passing + 1 < failing && limit.remains()) {
+    settings.size = std::min(8 * passing + 1, (passing + failing) / 2);
+    const auto result = last_result({failure.task}, settings);
+    if (result && is_failure(result->status) && signature({failure.task, *result}) == signature(failure)) {
+      failing = *settings.size;
+      smallest = {failing, false, result->message};
+    } else {
+      passing = *settings.size;
+    }
+  }
+  if (smallest) smallest->is_edge = passing > 0 && passing + 1 == failing;
+  return smallest;
+}
+
+}  // namespace gpuassay::diagnosis

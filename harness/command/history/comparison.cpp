@@ -1,0 +1,182 @@
+#include "history/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "history/device_identity.hpp"
+#include "support/errors.hpp"
+
+namespace gpuassay::history {
+namespace {
+
+using protocol::Status;
+
+/// A run's contents, keyed so that what is the same in both runs has the same key.
+class Index {
+ public:
+  /// `device_keys` has a number for each of the run's devices.
+  Index(const LoadedRun& run, const std::vector<std::size_t>& device_keys) : run_(run) {
+    const auto key_of = [&](const auto& entry) {
+      // Two builds of one program seldom have one file name.
+      const bool has_bindings = run.format == LoadedRun::Format::gpuassay;
+      return Subject{device_keys[run.index_of(entry)], has_bindings ? entry.binding : "", entry.name};
+    };
+    for (const record::Result& result : run.results) {
+      results[key_of(result)] = &result;
+      if (is_success(result.status) && result.peak_bytes > 0 && has_steady_peak(result.name))
+        peaks[key_of(result)] = {label(result), result.peak_bytes};
+    }
+    for (const record::Measurement& measurement : run.measurements) {
+      measurements[key_of(measurement)] = &measurement;
+      if (measurement.peak_bytes > 0) peaks[key_of(measurement)] = {label(measurement), measurement.peak_bytes};
+    }
+  }
+
+  const protocol::DeviceRecord& device(const record::Place& place) const { return run_.devices[run_.index_of(place)]; }
+  Label label(const auto& entry) const {
+    if (run_.format == LoadedRun::Format::google_benchmark) return {entry.name, "", ""};
+    return {entry.name, entry.device, entry.binding};
+  }
+
+  std::map<Subject, const record::Result*> results;
+  std::map<Subject, const record::Measurement*> measurements;
+  std::map<Subject, std::pair<Label, std::uint64_t>> peaks;
+
+ private:
+  const LoadedRun& run_;
+};
+
+// For each new device its place among the old ones, or a number past them.
+std::vector<std::size_t> pair_devices(const LoadedRun& before, const LoadedRun& after, bool across_devices) {
+  std::vector<Identity> known = identify(before.devices);
+  std::vector<Identity> present = identify(after.devices);
+  // Runs of two hosts may be compared, and an address means nothing on another host.
+  for (std::vector<Identity>* side : {&known, &present}) {
+    for (Identity& identity : *side) {
+      if (across_devices) identity.model = known.size() == 1 && present.size() == 1 ? "" : identity.id;
+      if (across_devices || before.host != after.host) identity.address.clear();
+    }
+  }
+  std::vector<std::size_t> keys;
+  for (const std::optional<std::size_t>& place : match_devices(known, present)) {
+    keys.push_back(place.value_or(known.size() + keys.size()));
+  }
+  return keys;
+}
+
+Facts environment_of(const LoadedRun& run, const std::vector<std::size_t>& keys,
+                     const std::map<std::size_t, std::string>& ids) {
+  Facts facts = run.facts;
+  facts["host"] = run.host;
+  for (std::size_t place = 0; place < run.devices.size(); ++place) {
+    const protocol::DeviceRecord& device = run.devices[place];
+    const std::string& id = ids.at(keys[place]);
+    std::string& names = facts["device " + id];
+    names += (names.empty() ? "" : "; ") + device.name + (device.id == id ? "" : " as " + device.id);
+    facts["driver of " + id] = device.driver;
+  }
+  return facts;
+}
+
+void compare_cases(const Index& before, const Index& after, Comparison& comparison) {
+  for (const auto& [key, result] : after.results) {
+    const auto old = before.results.find(key);
+    const bool is_absent = old == before.results.end();
+    const Status was = is_absent ? Status::not_run : old->second->status;
+    CaseChange change{after.label(*result), is_absent ? "absent" : std::string(to_string(was)),
+                      std::string(to_string(result->status)), result->message};
+    if (is_failure(result->status) && is_failure(was)) {
+      ++comparison.still_failing;
+    } else if (is_failure(result->status)) {
+      comparison.began_failing.push_back(std::move(change));
+    } else if (is_success(result->status) && (is_failure(was) || was == Status::known)) {
+      comparison.ceased_failing.push_back(std::move(change));
+    } else if ((result->status == Status::unsupported || result->status == Status::no_room) &&
+               (is_success(was) || is_failure(was))) {
+      comparison.ceased_running.push_back(std::move(change));
+    }
+  }
+  for (const auto& [key, peak] : after.peaks) {
+    const auto old = before.peaks.find(key);
+    if (old == before.peaks.end() || !has_grown(old->second.second, peak.second, comparison.threshold)) continue;
+    comparison.grown_peaks.push_back({peak.first, old->second.second, peak.second});
+  }
+}
+
+void compare_times(const Index& before, const Index& after, const ComparisonSettings& settings,
+                   Comparison& comparison) {
+  for (const auto& [key, measurement] : after.measurements) {
+    const auto old = before.measurements.find(key);
+    const Label label = after.label(*measurement);
+    if (old == before.measurements.end()) {
+      comparison.only_new.push_back(label);
+      continue;
+    }
+    const double noise = settings.noise.value_or(usual_noise(after.device(*measurement)));
+    const Judgement judgement = judge(*old->second, *measurement, settings.threshold, noise);
+    comparison.times.push_back({label, judgement});
+    const bool was_busy =
+        std::max(condition(*old->second, "other_load"), condition(*measurement, "other_load")) > notable_load;
+    if (was_busy && judgement.verdict == SpeedChange::undecided) ++comparison.disturbed;
+  }
+  for (const auto& [key, measurement] : before.measurements) {
+    if (!after.measurements.contains(key)) comparison.only_old.push_back(before.label(*measurement));
+  }
+  const auto rank = [](const TimeChange& change) {
+    const auto& [verdict, old_seconds, new_seconds, margin] = change.judgement;
+    const bool has_moved = verdict == SpeedChange::slower || verdict == SpeedChange::faster;
+    return std::pair(verdict, has_moved ? std::min(old_seconds / new_seconds, new_seconds / old_seconds) : 1);
+  };
+  std::stable_sort(comparison.times.begin(), comparison.times.end(),
+                   [&](const TimeChange& left, const TimeChange& right) { return rank(left) < rank(right); });
+}
+
+[[noreturn]] void refuse_unrelated(const LoadedRun& before, const LoadedRun& after, bool share_a_device) {
+  const std::string both = before.file + " and " + after.file;
+  if (before.format != after.format) {
+    throw support::UsageError(both + " are a gpuassay report and Google Benchmark's output; compare two of a kind");
+  }
+  if (share_a_device) throw support::UsageError(both + " have no case or measurement in common");
+  if (before.devices.empty() || after.devices.empty()) {
+    throw support::UsageError((before.devices.empty() ? before : after).file + " is of a run that found no device");
+  }
+  throw support::UsageError(
+      fmt::format("{} have no device in common: one has {}, the other {}. --across-devices compares them even so", both,
+                  before.devices[0].name, after.devices[0].name));
+}
+
+}  // namespace
+
+std::size_t Comparison::count(SpeedChange verdict) const {
+  return std::count_if(times.begin(), times.end(),
+                       [&](const TimeChange& change) { return change.judgement.verdict == verdict; });
+}
+
+Comparison compare_runs(const LoadedRun& before, const LoadedRun& after, const ComparisonSettings& settings) {
+  std::vector<std::size_t> old_keys;
+  std::map<std::size_t, std::string> ids;
+  for (const protocol::DeviceRecord& device : before.devices) {
+    ids[old_keys.size()] = device.id;
+    old_keys.push_back(old_keys.size());
+  }
+  const std::vector<std::size_t> new_keys = pair_devices(before, after, settings.across_devices);
+  bool share_a_device = false;
+  for (std::size_t place = 0; place < new_keys.size(); ++place) {
+    share_a_device |= !ids.emplace(new_keys[place], after.devices[place].id).second;
+  }
+  const Index old_index(before, old_keys);
+  const Index new_index(after, new_keys);
+  Comparison comparison{
+      .threshold = settings.threshold,
+      .environment = differences(environment_of(before, old_keys, ids), environment_of(after, new_keys, ids)),
+      .is_incomplete = !after.complete};
+  compare_cases(old_index, new_index, comparison);
+  compare_times(old_index, new_index, settings, comparison);
+  const bool share_a_case = std::any_of(new_index.results.begin(), new_index.results.end(),
+                                        [&](const auto& entry) { return old_index.results.contains(entry.first); });
+  if (!share_a_case && comparison.times.empty()) refuse_unrelated(before, after, share_a_device);
+  return comparison;
+}
+
+}  // namespace gpuassay::history

@@ -1,0 +1,71 @@
+#pragma once
+
+// Two runs side by side.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "history/judgement.hpp"
+
+namespace gpuassay::history {
+
+struct ComparisonSettings {
+  double threshold = default_threshold;
+  std::optional<double> noise = {};  ///< With none, what is usual for each device.
+  bool across_devices = false;       ///< Pairs devices of the same id, even if they are other hardware.
+};
+
+/// What a line of a comparison is about.
+struct Label {
+  std::string name;
+  std::string device;
+  std::string binding;
+};
+
+struct TimeChange {
+  Label label;
+  Judgement judgement;
+};
+
+struct CaseChange {
+  Label label;
+  std::string before;  ///< A status, or "absent".
+  std::string after;
+  std::string message;
+};
+
+struct PeakChange {
+  Label label;
+  std::uint64_t before;
+  std::uint64_t after;
+};
+
+struct Comparison {
+  double threshold = 0;
+  std::vector<Difference> environment = {};
+  std::vector<TimeChange> times = {};  ///< The worst first.
+  std::vector<CaseChange> began_failing = {};
+  std::vector<CaseChange> ceased_failing = {};
+  std::vector<CaseChange> ceased_running = {};
+  std::vector<PeakChange> grown_peaks = {};
+  std::vector<Label> only_old = {};  ///< Measurements that the other run lacks.
+  std::vector<Label> only_new = {};
+  std::size_t still_failing = 0;
+  std::size_t disturbed = 0;   ///< How many undecided times were taken while other work loaded the machine.
+  bool is_incomplete = false;  ///< The new run ended early.
+
+  std::size_t count(SpeedChange verdict) const;
+  bool has_regression() const {
+    return count(SpeedChange::slower) > 0 || !began_failing.empty() || !grown_peaks.empty();
+  }
+};
+
+/// A UsageError if the runs have nothing in common.
+Comparison compare_runs(const LoadedRun& before, const LoadedRun& after, const ComparisonSettings& settings);
+
+std::string format_text(const Comparison& comparison, bool colour);
+/// For a comment on a pull request.
+std::string format_markdown(const Comparison& comparison);
+
+}  // namespace gpuassay::history

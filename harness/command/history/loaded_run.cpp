@@ -1,0 +1,56 @@
+#include "history/loaded_run.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "gpuassay/apis.hpp"
+
+namespace gpuassay::history {
+
+std::size_t LoadedRun::index_of(const record::Place& place) const {
+  return std::ranges::find(devices, place.device, &protocol::DeviceRecord::id) - devices.begin();
+}
+
+bool is_gpu(const protocol::DeviceRecord& device) {
+  const Api* api = find_api(device.api);
+  return device.kind == "gpu" || (api != nullptr && api->has_only_gpus);
+}
+
+std::string digest_of(const LoadedRun& run) {
+  const auto commit = run.facts.find("commit");
+  std::string text = fmt::format("{}\n{}\n{:.12e}\n{}\n{}\n{}\n{}\n{}\n", run.host, run.started, run.seconds, run.seed,
+                                 run.shard, run.complete, run.missing, commit == run.facts.end() ? "" : commit->second);
+  // Clang 19 cannot link format_to against an fmt 9 that GCC built.
+  for (const protocol::DeviceRecord& device : run.devices) {
+    text += fmt::format("{}\t{}\t{}\t{}\n", device.id, device.name, device.driver, device.hardware);
+  }
+  for (const record::Result& result : run.results) {
+    text += fmt::format("{}\t{}\t{}\t{}\t{}\n", run.index_of(result), result.binding, result.name,
+                        to_string(result.status), result.peak_bytes);
+  }
+  for (const record::Measurement& measured : run.measurements) {
+    text += fmt::format("{}\t{}\t{}\t{:.12e}\t{}\n", run.index_of(measured), measured.binding, measured.name,
+                        measured.seconds, measured.peak_bytes);
+  }
+  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+std::vector<Difference> differences(const Facts& before, const Facts& after) {
+  std::map<std::string, Difference> all;
+  for (const auto& [name, value] : before) {
+    all[name].before = value;
+  }
+  for (const auto& [name, value] : after) {
+    all[name].after = value;
+  }
+  std::vector<Difference> found;
+  for (const auto& [name, sides] : all) {
+    if (sides.before != sides.after) found.push_back({name, sides.before, sides.after});
+  }
+  return found;
+}
+
+}  // namespace gpuassay::history

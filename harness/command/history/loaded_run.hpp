@@ -1,0 +1,63 @@
+#pragma once
+
+// A finished run as compare and the history see it, whichever program wrote it.
+
+#include "record/run.hpp"
+
+namespace gpuassay::history {
+
+/// What a run was made with, by name: "commit", "gpuassay", "NVRTC", and so on.
+using Facts = std::map<std::string, std::string>;
+
+/// The API of the device under which Google Benchmark's output is kept. Histories store it, so it must never change.
+inline constexpr const char* google_benchmark_api = "host";
+
+/// From this share of `other_load` on, it is worth a word.
+inline constexpr double notable_load = 0.1;
+
+/// The record of a run, with what comparing and storing it need. Its devices include a stand-in, with no API, for
+/// each driver that could not be listed. No two results, and no two measurements, have one place and name. A
+/// measurement's `seconds` is 0 if there is no time to trust, as is its interval if that is not known.
+struct LoadedRun : record::Run {
+  enum class Format : std::uint8_t { gpuassay, google_benchmark };
+
+  Format format = Format::gpuassay;
+  std::string file = {};
+  std::string digest = {};   ///< Equal for two files of one run, however they were saved.
+  std::string night = {};    ///< The date under which it is shown.
+  std::string missing = {};  ///< If set, this is the record of work that did not come back, and says why.
+  Facts facts = {};
+
+  /// Where an entry's device is among the run's.
+  std::size_t index_of(const record::Place& place) const;
+};
+
+/// What a result or a measurement is of: a device, by some number for it, a binding and a name.
+using Subject = std::tuple<std::size_t, std::string, std::string>;
+
+bool is_gpu(const protocol::DeviceRecord& device);
+
+/// One of a measurement's conditions. "other_load" is the share of the cores that other work had, where that bears
+/// on the time. "processes" is of how many runs this is the fastest.
+inline double condition(const record::Measurement& measurement, const std::string& name, double otherwise = 0) {
+  return measurement.conditions.contains(name) ? measurement.conditions.at(name) : otherwise;
+}
+
+/// The digest of a run's contents. Histories store it, so what goes into it must never change.
+std::string digest_of(const LoadedRun& run);
+
+/// A fact that two runs disagree on. A side that lacks it is empty.
+struct Difference {
+  std::string what;
+  std::string before;
+  std::string after;
+};
+
+std::vector<Difference> differences(const Facts& before, const Facts& after);
+
+/// Whether a case's peak says something about the code. Headroom cases take whatever memory is free.
+inline bool has_steady_peak(const std::string& name) {
+  return !name.starts_with("headroom/");
+}
+
+}  // namespace gpuassay::history

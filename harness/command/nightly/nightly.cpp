@@ -1,0 +1,132 @@
+#include "nightly/nightly.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "history/review.hpp"
+#include "history/schema.hpp"
+#include "history/store.hpp"
+#include "nightly/slurm.hpp"
+#include "support/calendar.hpp"
+#include "support/errors.hpp"
+#include "support/host.hpp"
+#include "support/interruption.hpp"
+#include "support/terminal.hpp"
+#include "support/text.hpp"
+
+namespace gpuassay::nightly {
+namespace {
+
+namespace fs = std::filesystem;
+using history::LoadedRun;
+
+fs::path make_folder(const std::string& reports, std::string started) {
+  std::erase(started, ':');
+  support::make_folder(reports);
+  // Hosts that share the reports' folder may start in one second, with one process id.
+  for (pid_t number = getpid();; ++number) {
+    fs::path folder = fs::absolute(reports) / fmt::format("{}-{}", started, number);
+    if (std::error_code taken; !fs::exists(folder, taken) && fs::create_directory(folder)) return folder;
+  }
+}
+
+bool has_devices_of(history::Database& database, const std::string& host) {
+  return database.query("devices_of_other_apis", host, history::google_benchmark_api).next();
+}
+
+// A job's own output stays in its folder.
+void print_receipt(const Job& job, const std::vector<LoadedRun>& runs) {
+  std::size_t results = 0;
+  for (const LoadedRun& run : runs) {
+    results += run.results.size();
+  }
+  if (results == 0) return;
+  support::print(support::clean_text(
+      fmt::format("{} sent {}, in {}\n", job.host, support::counted(results, "result"), job.folder.string())));
+}
+
+// A device that --device leaves out is not missing, nor is a Google Benchmark program, which nightly never runs.
+void excuse_unwanted(history::Review& review, const std::vector<std::string>& wanted) {
+  std::erase_if(review.absences, [&](const history::Absence& absence) {
+    if (absence.device == nullptr) return false;
+    if (absence.device->is_google_benchmark) return true;
+    const auto names_it = [&](const std::string& part) { return absence.device->is_called(part); };
+    return !wanted.empty() && std::none_of(wanted.begin(), wanted.end(), names_it);
+  });
+}
+
+// Shards add up to one check only if each ran on the same kinds of device, with the same drivers.
+void warn_of_unlike_nodes(const std::vector<LoadedRun>& runs) {
+  std::map<std::set<std::string>, std::string> hosts;
+  for (const LoadedRun& run : runs) {
+    std::set<std::string> equipment;
+    for (const protocol::DeviceRecord& device : run.devices) {
+      equipment.insert(device.name + " with " + device.driver);
+    }
+    if (!equipment.empty()) hosts.emplace(equipment, run.host);
+  }
+  if (hosts.size() < 2) return;
+  support::print("The shards ran on unlike nodes, so no device got the whole check:\n");
+  for (const auto& [equipment, host] : hosts) {
+    support::print(fmt::format("  {}: {}\n", host, fmt::join(equipment, "; ")));
+  }
+}
+
+// Stores the runs, says what is new in them, and gives the exit status.
+int conclude(history::Database& database, const std::vector<LoadedRun>& runs, const NightlyOptions& options) {
+  std::set<std::int64_t> fresh;
+  for (const std::optional<std::int64_t>& id : add_runs(database, runs)) {
+    if (id) fresh.insert(*id);
+  }
+  const history::Archive archive(database);
+  history::Review review(archive, fresh, options.site.threshold);
+  excuse_unwanted(review, options.devices);
+  support::print("\n" + format_news(review, support::wants_colour()));
+  if (review.has_news()) return support::something_failed;
+  if (std::any_of(runs.begin(), runs.end(), record::checked_anything)) return support::all_is_well;
+  support::print("No case could be checked\n");
+  return options.require_device ? support::something_failed : support::nothing_checked;
+}
+
+}  // namespace
+
+int nightly(NightlyOptions options) {
+  support::catch_interruptions();
+  const fs::path home = fs::path(options.site.database).parent_path();
+  if (options.site.out.empty()) options.site.out = home / "site";
+  if (options.reports.empty()) options.reports = home / "reports";
+  // Whatever can be refused is refused before hours of work.
+  const std::vector<Stage> stages = plan_stages(options);
+  history::Database database = open_history(options.site.database, history::IfAbsent::create);
+  history::Transaction(database, history::Transaction::Access::write).commit();
+  prepare_site(options.site);
+  const std::string started = support::format_time(std::time(nullptr));
+  const fs::path folder = make_folder(options.reports, started);
+
+  const std::vector<Job> jobs =
+      options.slurm.is_wanted
+          ? run_on_slurm(stages, folder, options)
+          : std::vector{run_here(stages, {folder, options.host.value_or(support::host_name())}, options.limit_seconds)};
+  std::vector<LoadedRun> runs;
+  for (const Job& job : jobs) {
+    const std::vector<LoadedRun> more = collect(stages, job, options.night.value_or(support::date_of(started)));
+    if (options.slurm.is_wanted) print_receipt(job, more);
+    runs.insert(runs.end(), more.begin(), more.end());
+  }
+  if (options.slurm.shards) warn_of_unlike_nodes(runs);
+  // Where there has never been a device, its absence is a mistake or a skip. Elsewhere it is news.
+  if (!options.slurm.is_wanted && !has_devices_of(database, jobs[0].host)) {
+    if (jobs[0].was_refused) return support::bad_usage;
+    const bool found_none =
+        runs.size() == stages.size() + 1 && jobs[0].trouble.empty() &&
+        std::all_of(runs.begin(), runs.end(), [](const LoadedRun& run) { return run.devices.empty(); });
+    if (found_none && !options.require_device) runs.pop_back();
+  }
+  const int status = conclude(database, runs, options);
+  write_site(options.site);
+  return status;
+}
+
+}  // namespace gpuassay::nightly

@@ -1,0 +1,38 @@
+#pragma once
+
+// The record of a run, in the forms that people and other tools read.
+
+#include <filesystem>
+#include <fstream>
+
+#include "record/run.hpp"
+
+namespace gpuassay::reports {
+
+/// The text of benchmarks.json.
+std::string format_benchmark_json(const record::Run& run);
+/// The text of junit.xml.
+std::string format_junit(const record::Run& run);
+/// The summary for a terminal or a pipe.
+std::string format_summary(const record::Run& run, bool colour);
+
+/// The folder that --out names.
+class ReportFolder {
+ public:
+  /// Makes the folder. A UsageError if it cannot be written.
+  explicit ReportFolder(std::filesystem::path folder);
+
+  /// Adds a result to results.jsonl at once, so that it outlives even a killed run.
+  void add(const record::Result& result) { results_ << format_json(result) << std::flush; }
+  /// Writes report.json, benchmarks.json, junit.xml, report.html and the logs.
+  void write(const record::Run& run) const;
+
+ private:
+  std::filesystem::path folder_;
+  std::ofstream results_;
+};
+
+/// The text of a file that the build embedded, by its file name.
+std::string_view embedded(std::string_view name);
+
+}  // namespace gpuassay::reports

@@ -1,0 +1,134 @@
+// Draws the report from its embedded JSON.
+
+// A seed has 64 bits, and a number here would round it.
+const keepSeed = (key, value, context) => (key === "seed" && context?.source) || value;
+const report = JSON.parse(byId("data").textContent, keepSeed);
+const STATUSES = [...FAILURES, "not-run", "fixed", "known", "no-room", "unsupported", "pass"];
+const NOT_PASSED = "all but pass";
+const ALL = "all";
+const LARGEST_PEAKS = 3;
+
+const unique = (values) => [...new Set(values)];
+const groupOf = (result) => result.case.split("/")[0];
+const placeOf = (entry) => (entry.binding === "cpp" ? entry.device : `${entry.device} ${entry.binding}`);
+
+function drawHeader() {
+  const failed = report.results.filter((result) => FAILURES.includes(result.status)).length;
+  const exercised = report.devices.length > 0 && report.results.some((result) => ["pass", "known", "fixed"].includes(result.status));
+  let [verdict, tone] = exercised ? ["All is well", "good"] : ["No device was exercised", "notable"];
+  if (!report.run.complete) [verdict, tone] = ["The run is incomplete", "bad"];
+  if (report.findings.length > 0) {
+    const cutShort = report.run.complete ? "" : ", in an incomplete run";
+    [verdict, tone] = [`${counted(report.findings.length, "finding")} from ${counted(failed, "failure")}${cutShort}`, "bad"];
+  }
+  byId("verdict").replaceChildren(span(tone, verdict));
+  document.title = `gpuassay: ${verdict}`;
+  const run = report.run;
+  byId("run").append(`gpuassay ${run.version} on ${run.host}, ${run.started}, ${run.tier} tier, seed ${run.seed}`);
+  for (const device of report.devices) {
+    byId("run").append(el("br"), `${device.id}: ${device.name}, ${device.driver}`);
+  }
+}
+
+function drawCell(place, group) {
+  const results = report.results.filter((result) => placeOf(result) === place && groupOf(result) === group);
+  const counts = STATUSES.map((status) => {
+    const count = results.filter((result) => result.status === status).length;
+    return count > 0 && span(toneOf(status), `${count} ${status}`);
+  });
+  const onclick = () => {
+    byId("device-filter").value = place;
+    byId("group-filter").value = group;
+    byId("status-filter").value = ALL;
+    drawResults();
+  };
+  return results.length > 0 && el("button", { onclick }, counts);
+}
+
+function isShown(result) {
+  const allows = (id, value) => [ALL, value].includes(byId(id).value);
+  const status = byId("status-filter").value === NOT_PASSED ? result.status !== "pass" : allows("status-filter", result.status);
+  const text = `${result.case} ${result.message}`.toLowerCase().includes(byId("text-filter").value.toLowerCase());
+  return status && text && allows("device-filter", placeOf(result)) && allows("group-filter", groupOf(result));
+}
+
+function drawResults() {
+  const shown = report.results.filter(isShown);
+  shown.sort((left, right) => STATUSES.indexOf(left.status) - STATUSES.indexOf(right.status));
+  byId("shown").textContent = `${shown.length} of ${counted(report.results.length, "result")} match`;
+  const row = (result) => () => [span(toneOf(result.status), result.status), span("name", result.case),
+    span("name", placeOf(result)), formatBytes(result.peak_bytes),
+    el("div", { className: "message" }, result.message, result.log && el("small", {}, `log: ${result.log}`))];
+  byId("results").replaceChildren(table(["Status", "Case", "Device", ">Peak", "Message"], shown.map(row)));
+}
+
+function drawFilters(places, groups) {
+  const offer = (id, values) => byId(id).append(...values.map((value) => new Option(value, value)));
+  offer("device-filter", [ALL, ...places]);
+  offer("group-filter", [ALL, ...groups]);
+  offer("status-filter", [NOT_PASSED, ALL, ...STATUSES]);
+  byId("filters").addEventListener("input", drawResults);
+  byId("filters").addEventListener("submit", (event) => event.preventDefault());
+}
+
+// Each bar is {name, share, figure, isPeer}. A share of 1 fills its track.
+function drawChart(section, title, bars) {
+  if (bars.length === 0) return;
+  const row = ({ name, share, figure, isPeer }) => [code(name), bar(share, isPeer ? "var(--muted)" : "var(--series-0)"), span("", figure)];
+  byId(section).append(el("h3", {}, title), el("div", { className: "bars" }, bars.map(row)));
+}
+
+function drawMemory(device) {
+  const headroom = report.headroom.filter((entry) => entry.device === device.id).map((entry) => ({
+    name: `${entry.name} (up to ${entry.limited_by})`,
+    share: entry.usable_bytes / entry.reported_bytes,
+    figure: `${formatBytes(entry.usable_bytes)} used of ${formatBytes(entry.reported_bytes)} reported`,
+  }));
+  const peaks = report.results
+    .filter((result) => result.device === device.id && !result.exclusive)
+    .filter((result) => result.peak_bytes > 0)
+    .sort((left, right) => right.peak_bytes - left.peak_bytes)
+    .slice(0, LARGEST_PEAKS)
+    .map((result) => ({
+      name: result.case,
+      share: result.peak_bytes / result.needs_bytes,
+      figure: `peak ${formatBytes(result.peak_bytes)} of ${formatBytes(result.needs_bytes)} declared`,
+    }));
+  drawChart("memory", device.id, [...headroom, ...peaks]);
+}
+
+function drawThroughput(device) {
+  const measurements = report.measurements.filter((entry) => entry.device === device.id);
+  measurements.sort((left, right) => byName(left.name, right.name));
+  const row = (entry, share, figure) => {
+    const isPeer = entry.binding !== "cpp";
+    return { name: isPeer ? `${entry.name} (${entry.binding})` : entry.name, share, figure, isPeer };
+  };
+  const rates = measurements.filter((entry) => entry.bytes > 0);
+  const fastest = Math.max(1, ...rates.map((entry) => entry.fraction_of_copy));
+  drawChart(
+    "throughput",
+    `${device.id}, as a fraction of its copy speed at each size`,
+    rates.map((entry) => row(entry, entry.fraction_of_copy / fastest, `${formatRate(entry.bytes_per_second)}, ${entry.fraction_of_copy.toFixed(2)} of copy`)),
+  );
+  const decades = (entry) => Math.log10(Math.max(entry.seconds, 1e-8) / 1e-8) / 8;
+  drawChart(
+    "throughput",
+    `${device.id}, time for one call, on a logarithmic scale from 10 ns to 1 s`,
+    measurements.filter((entry) => entry.bytes === 0).map((entry) => row(entry, decades(entry), formatSeconds(entry.seconds))),
+  );
+}
+
+const places = unique(report.results.map(placeOf));
+const groups = unique(report.results.map(groupOf));
+drawHeader();
+byId("findings").append(...report.findings.map((one) => findingCard(one, [...one.devices, ...one.bindings])));
+byId("matrix").append(table(["Group", ...places],
+  groups.map((group) => [span("name", group), ...places.map((place) => drawCell(place, group))])));
+drawFilters(places, groups);
+drawResults();
+report.devices.forEach(drawMemory);
+report.devices.forEach(drawThroughput);
+for (const id of ["findings", "memory", "throughput"]) {
+  byId(id).hidden = byId(id).children.length === 1;
+}

@@ -1,0 +1,220 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "gpuassay/byte_size.hpp"
+#include "reports/report.hpp"
+#include "support/table.hpp"
+#include "support/text.hpp"
+
+namespace gpuassay::reports {
+namespace {
+
+using protocol::Status;
+using record::Result;
+using record::Run;
+using support::Cell;
+using support::Row;
+using support::Tone;
+
+constexpr std::size_t findings_shown = 10;
+constexpr std::size_t notes_shown = 3;
+constexpr std::size_t line_bytes = 240;
+
+/// How many results have each status.
+class Counts {
+ public:
+  void add(Status status) { ++counts_.at(static_cast<std::size_t>(status)); }
+  std::size_t of(Status status) const { return counts_.at(static_cast<std::size_t>(status)); }
+
+  Cell cell() const {
+    std::vector<std::string> parts;
+    Tone tone = of(Status::pass) > 0 ? Tone::good : Tone::plain;
+    for (std::size_t index = 0; index < counts_.size(); ++index) {
+      const auto status = static_cast<Status>(index);
+      if (of(status) == 0) continue;
+      parts.push_back(fmt::format("{} {}", of(status), to_string(status)));
+      if (status == Status::no_room || status == Status::fixed) tone = std::max(tone, Tone::notable);
+      if (is_failure(status) || status == Status::not_run) tone = Tone::bad;
+    }
+    return {fmt::format("{}", fmt::join(parts, ", ")), tone};
+  }
+
+ private:
+  std::array<std::size_t, protocol::status_count> counts_{};
+};
+
+/// A table whose rows and columns come in the order in which they are first named.
+template <class Value>
+class Matrix {
+ public:
+  Value& at(const std::string& row, const std::string& column) {
+    return values_[{place(rows_, row), place(columns_, column)}];
+  }
+
+  template <class ToCell>
+  std::string format(const std::string& title, bool colour, ToCell to_cell) const {
+    if (rows_.empty()) return "";
+    std::vector<Row> table(rows_.size() + 1, Row(columns_.size() + 1));
+    table[0][0] = {title, Tone::heading};
+    for (const auto& [where, value] : values_) {
+      table[where.first + 1][0] = {rows_[where.first]};
+      table[0][where.second + 1] = {columns_[where.second], Tone::heading};
+      table[where.first + 1][where.second + 1] = to_cell(value);
+    }
+    return "\n" + format_table(table, colour);
+  }
+
+ private:
+  static std::size_t place(std::vector<std::string>& names, const std::string& name) {
+    const auto found = static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin());
+    if (found == names.size()) names.push_back(name);
+    return found;
+  }
+
+  std::vector<std::string> rows_;
+  std::vector<std::string> columns_;
+  std::map<std::pair<std::size_t, std::size_t>, Value> values_;
+};
+
+std::string place_of(const record::Place& place) {
+  return place.device + (place.binding == record::own_binding ? "" : " " + place.binding);
+}
+
+std::string format_heading(const Run& run, bool colour) {
+  std::vector<Row> devices;
+  devices.reserve(run.devices.size());
+  for (const protocol::DeviceRecord& device : run.devices) {
+    devices.push_back({{device.id, Tone::heading}, {device.name}, {device.driver}});
+  }
+  return fmt::format("gpuassay {}, {} tier, seed {}{}\n{}", run.version, run.tier, run.seed,
+                     run.memory_budget ? ", budget " + format_bytes(*run.memory_budget) : "",
+                     format_table(devices, colour));
+}
+
+std::string format_results(const Run& run, bool colour) {
+  Matrix<Counts> matrix;
+  for (const Result& result : run.results) {
+    matrix.at(protocol::group_of(result.name), place_of(result)).add(result.status);
+  }
+  return matrix.format("Results", colour, [](const Counts& counts) { return counts.cell(); });
+}
+
+std::string format_memory(const Run& run, bool colour) {
+  Matrix<std::string> matrix;
+  for (const record::Headroom& headroom : run.headroom) {
+    matrix.at(headroom.name, place_of(headroom)) =
+        fmt::format("{} of {} reported (up to {})", format_bytes(headroom.usable_bytes),
+                    format_bytes(headroom.reported_bytes), headroom.limited_by);
+  }
+  std::map<std::string, const Result*> largest;
+  for (const Result& result : run.results) {
+    if (result.exclusive || result.peak_bytes == 0) continue;
+    const Result*& most = largest[place_of(result)];
+    if (most == nullptr || result.peak_bytes > most->peak_bytes) most = &result;
+  }
+  for (const auto& [place, result] : largest) {
+    matrix.at("largest peak of a case", place) =
+        fmt::format("{} in {}", format_bytes(result->peak_bytes), protocol::topic_of(result->name));
+  }
+  return matrix.format("Memory", colour, [](const std::string& text) { return Cell{text}; });
+}
+
+std::string format_figure(const protocol::Measurement& measured) {
+  if (measured.bytes == 0) {
+    const bool is_long = measured.seconds >= 1e-3;
+    return fmt::format("{:>6.2f} {}", measured.seconds * (is_long ? 1e3 : 1e6), is_long ? "ms" : "us");
+  }
+  const double speed = measured.bytes_per_second / 1e9;
+  return fmt::format("{:>6.{}f} GB/s", speed, speed < 10 ? 2 : 0) +
+         (measured.fraction_of_copy > 0 ? fmt::format(", {:.2f} of copy", measured.fraction_of_copy) : "");
+}
+
+std::string format_throughput(const Run& run, bool colour) {
+  Matrix<std::string> matrix;
+  std::map<std::pair<std::string, std::string>, double> own_seconds;
+  // Peers come second, so that each can stand beside our own time.
+  for (const bool peers : {false, true}) {
+    for (const record::Measurement& measured : run.measurements) {
+      if (measured.peer.empty() == peers || run.device(measured.device).kind == "simulator") continue;
+      const std::string place = place_of({measured.device, peers ? measured.beside : measured.binding});
+      std::string& cell = matrix.at(measured.name, place);
+      double& own = own_seconds[{measured.name, place}];
+      if (!peers) own = measured.seconds;
+      if (peers && own > 0) {
+        cell += fmt::format(", {:.2f}x {}", measured.seconds / own, measured.peer);
+        continue;
+      }
+      if (!cell.empty()) cell += "; ";
+      cell += format_figure(measured) + (peers ? " by " + measured.peer : "");
+    }
+  }
+  return matrix.format("Throughput", colour, [](const std::string& text) { return Cell{text}; });
+}
+
+// The first few results of a status that is no failure, but that a reader should know the reason for.
+std::string format_notes(const Run& run, Status status, bool colour) {
+  std::string text;
+  std::size_t count = 0;
+  for (const Result& result : run.results) {
+    if (result.status != status || ++count > notes_shown) continue;
+    text += fmt::format("{} {} on {}: {}\n", paint(std::string(to_string(status)), Tone::notable, colour), result.name,
+                        place_of(result), support::first_line(result.message, line_bytes));
+  }
+  if (count > notes_shown) text += fmt::format("and {} more\n", count - notes_shown);
+  return text.empty() ? "" : "\n" + text;
+}
+
+std::string format_finding(const Run& run, std::size_t number, bool colour) {
+  const record::Finding& finding = run.findings[number - 1];
+  std::set<std::string> places;
+  for (const std::size_t index : finding.results) {
+    places.insert(place_of(run.results[index]));
+  }
+  std::string text =
+      fmt::format("\n{} {}\n  blame:    {}", paint(fmt::format("Finding {}:", number), Tone::bad, colour),
+                  finding.cause, paint(finding.blame, Tone::heading, colour));
+  text += fmt::format(" ({} on {})", support::counted(finding.results.size(), "case"), fmt::join(places, ", "));
+  for (const std::string& line : finding.evidence) {
+    text += (&line == finding.evidence.data() ? "\n  evidence: " : "\n            ") +
+            support::first_line(line, line_bytes);
+  }
+  return text + fmt::format("\n  advice:   {}\n  rerun:    {}\n", finding.advice, finding.rerun);
+}
+
+std::string format_verdict(const Run& run, bool colour) {
+  Counts counts;
+  for (const Result& result : run.results) {
+    counts.add(result.status);
+  }
+  constexpr std::array<std::pair<const char*, Tone>, 4> verdicts{{{"PASSED", Tone::good},
+                                                                  {"FAILED", Tone::bad},
+                                                                  {"INCOMPLETE", Tone::bad},
+                                                                  {"NOTHING WAS CHECKED", Tone::notable}}};
+  const auto& [word, tone] = verdicts.at(static_cast<std::size_t>(verdict_of(run)));
+  const std::string tally = run.results.empty() ? "no results" : counts.cell().text;
+  return fmt::format("\n{}: {} in {:.0f} s\n", paint(word, tone, colour), tally, run.seconds);
+}
+
+}  // namespace
+
+std::string format_summary(const Run& run, bool colour) {
+  std::string text = format_heading(run, colour) + format_results(run, colour) + format_memory(run, colour) +
+                     format_throughput(run, colour);
+  for (const Status status : {Status::no_room, Status::fixed, Status::not_run}) {
+    text += format_notes(run, status, colour);
+  }
+  for (std::size_t index = 0; index < std::min(run.findings.size(), findings_shown); ++index) {
+    text += format_finding(run, index + 1, colour);
+  }
+  if (run.findings.size() > findings_shown) {
+    text +=
+        fmt::format("\nThere are {} more findings; --out DIR writes them all.\n", run.findings.size() - findings_shown);
+  }
+  return text + format_verdict(run, colour);
+}
+
+}  // namespace gpuassay::reports

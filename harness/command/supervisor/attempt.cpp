@@ -1,0 +1,178 @@
+#include "supervisor/attempt.hpp"
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+
+#include "supervisor/conversation.hpp"
+
+namespace gpuassay::supervisor {
+namespace {
+
+using protocol::Status;
+using protocol::Symptom;
+using Ending = Conversation::Ending;
+
+protocol::Request make_plan(const Batch& batch, const Settings& settings) {
+  protocol::Request plan{.command = "run",
+                         .device = batch.front().target->worker_id,
+                         .seed = settings.seed,
+                         .tier = settings.tier,
+                         .memory_budget = settings.memory_budget,
+                         .size = settings.size};
+  for (const Task& task : batch) {
+    plan.cases.push_back(task.info->name);
+  }
+  return plan;
+}
+
+bool opens_simulator_report(const std::string& line) {
+  constexpr auto openings =
+      std::to_array<std::string_view>({"Invalid read", "Invalid write", "Invalid memory", "Invalid address",
+                                       "Unaligned address", "Index (", "Read-write data race", "Write-write data race",
+                                       "Work-group divergence", "Work-item finished without", "OCLGRIND FATAL ERROR"});
+  return std::any_of(openings.begin(), openings.end(), [&](auto opening) { return line.starts_with(opening); });
+}
+
+// Oclgrind prints what it finds, while its API reports success.
+void apply_simulator_reports(Outcome& outcome) {
+  if (outcome.task.target->device.driver_name != "oclgrind") return;
+  std::istringstream log(outcome.log);
+  for (std::string line; std::getline(log, line);) {
+    if (!opens_simulator_report(line)) continue;
+    std::string message = "Oclgrind reported: " + line;
+    for (int shown = 0; shown < 6 && std::getline(log, line) && !line.empty(); ++shown) {
+      message += "\n" + line;
+    }
+    if (outcome.result.status == Status::fail) message += "\n" + outcome.result.message;
+    outcome.result.status = Status::fail;
+    outcome.result.symptom = message.find("FATAL") != std::string::npos ? Symptom::error : Symptom::bad_access;
+    outcome.result.message = message;
+    outcome.result.fault = {};
+    return;
+  }
+}
+
+// A fault's fields are optional, and a binding's own errors may have only a message.
+void fill_fault_from_message(protocol::Result& result) {
+  protocol::Fault& fault = result.fault;
+  const std::string line = result.message.substr(0, result.message.find('\n'));
+  if (fault.exception.empty() && line.starts_with("ModuleNotFoundError: ")) fault.exception = "ModuleNotFoundError";
+  // Only a whole word is a status: PoCL's version has POCL_DEBUG in it.
+  for (std::size_t start = 0, end = 0; end != std::string::npos && fault.driver_status.empty(); start = end + 1) {
+    end = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", start);
+    const std::string word = line.substr(start, end - start);
+    if (word.starts_with("CL_") || word.starts_with("CUDA_ERROR_") || word.starts_with("NVRTC_ERROR_"))
+      fault.driver_status = word;
+  }
+}
+
+void accept_result(Outcome& outcome, protocol::Result result) {
+  const Status status = result.status;
+  if (status != Status::pass && status != Status::fail && status != Status::unsupported && status != Status::no_room) {
+    result.message =
+        "the worker gave the status \"" + std::string(to_string(status)) + "\", which only the supervisor may";
+    result.status = Status::fail;
+  }
+  if (result.status == Status::pass && result.leaked_bytes > 0) {
+    result.status = Status::fail;
+    result.symptom = Symptom::leak;
+    result.message =
+        std::to_string(result.leaked_bytes) + " bytes of device memory were still live when the case ended";
+  }
+  if (result.status == Status::fail && result.symptom == Symptom::none) result.symptom = Symptom::error;
+  if (result.symptom == Symptom::error) fill_fault_from_message(result);
+  outcome.result = std::move(result);
+  apply_simulator_reports(outcome);
+}
+
+protocol::Result describe_fault(const Conversation& worker, const std::string& log) {
+  const std::string when = worker.has_finished() ? " as it exited" : "";
+  return worker.failure("", "the worker " + worker.fault() + when + quote_log(log));
+}
+
+/// Follows one worker through its batch.
+class Follower {
+ public:
+  Follower(const Batch& batch, const OutcomeListener& listener) : batch_(batch), listener_(listener) { start_next(); }
+
+  /// False if the worker has left its plan, and must be given up.
+  bool take(protocol::Record& record, Conversation& worker) {
+    if (auto* measurement = std::get_if<protocol::Measurement>(&record))
+      current_.measurements.push_back(std::move(*measurement));
+    if (auto* headroom = std::get_if<protocol::Headroom>(&record)) current_.headroom.push_back(std::move(*headroom));
+    auto* result = std::get_if<protocol::Result>(&record);
+    if (result == nullptr) return true;
+    if (!expects_result_) return false;
+    current_.log = worker.take_log();
+    const bool planned = result->name == current_.task.info->name;
+    accept_result(current_, planned ? std::move(*result)
+                                    : protocol::Result{.status = Status::fail,
+                                                       .message = "the worker answered for " + result->name});
+    worker.reply(finish_current() && planned);
+    return planned;
+  }
+
+  Attempt conclude(Conversation& worker, bool gave_up) && {
+    if (gave_up || worker.ending() == Ending::interrupted) return std::move(attempt_);
+    const std::string log = worker.take_log();
+    if (expects_result_) {
+      current_.log = log;
+      current_.result = describe_fault(worker, log);
+      if (worker.has_finished())
+        current_.result = {
+            .status = Status::fail, .symptom = Symptom::error, .message = "the worker ended without running it"};
+      current_.result.seconds = support::seconds_since(started_);
+      finish_current();
+    } else if (worker.ending() != Ending::normal) {
+      attempt_.bad_exit = describe_fault(worker, log);
+      attempt_.bad_exit->symptom = Symptom::crash_at_exit;
+    }
+    return std::move(attempt_);
+  }
+
+ private:
+  void start_next() {
+    expects_result_ = attempt_.outcomes.size() < batch_.size();
+    if (expects_result_) current_ = {batch_[attempt_.outcomes.size()], {}};
+    started_ = Clock::now();
+  }
+
+  bool finish_current() {
+    current_.result.name = current_.task.info->name;
+    if (current_.result.status != Status::pass) current_.measurements.clear();
+    if (is_failure(current_.result.status)) {
+      current_.earlier.assign(batch_.begin(), batch_.begin() + static_cast<std::ptrdiff_t>(attempt_.outcomes.size()));
+    }
+    const bool go_on = !listener_ || listener_(current_);
+    attempt_.outcomes.push_back(std::move(current_));
+    start_next();
+    expects_result_ = expects_result_ && go_on;
+    return go_on;
+  }
+
+  const Batch& batch_;
+  const OutcomeListener& listener_;
+  Attempt attempt_;
+  Outcome current_{};
+  bool expects_result_ = false;
+  Clock::time_point started_;
+};
+
+}  // namespace
+
+Attempt attempt(const Batch& batch, const Settings& settings, const OutcomeListener& listener) {
+  const Task& first = batch.front();
+  Conversation worker(first.suite->command, first.target->environment, make_plan(batch, settings),
+                      settings.timeout_seconds);
+  Follower follower(batch, listener);
+  bool on_plan = true;
+  while (on_plan) {
+    std::optional<protocol::Record> record = worker.next();
+    if (!record) break;
+    on_plan = follower.take(*record, worker);
+  }
+  return std::move(follower).conclude(worker, !on_plan);
+}
+
+}  // namespace gpuassay::supervisor

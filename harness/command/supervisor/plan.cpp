@@ -1,0 +1,149 @@
+#include "supervisor/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "gpuassay/byte_size.hpp"
+#include "supervisor/conversation.hpp"
+#include "support/patterns.hpp"
+
+namespace gpuassay::supervisor {
+namespace {
+
+using support::UsageError;
+
+// Cases of one worker share built kernels, which favours long batches, while jobs balance better with short.
+constexpr std::size_t longest_batch = 128;
+// A batch reserves its largest need throughout, so large cases are kept from small ones.
+constexpr std::size_t large_need = 256 * MiB;
+
+bool is_named(const protocol::DeviceRecord& device, const std::string& part) {
+  return support::mentions(device.id, part) || support::mentions(device.name, part);
+}
+
+bool is_matched(const protocol::CaseInfo& info, const std::string& filter) {
+  return support::matches(filter, info.name) || (!info.measures.empty() && support::matches(filter, info.measures));
+}
+
+void require_match(const std::vector<Task>& all, const std::string& filter, protocol::Tier tier) {
+  std::set<std::string> groups;
+  bool in_full_tier = false;
+  for (const Task& task : all) {
+    groups.insert(protocol::group_of(task.info->name));
+    if (!is_matched(*task.info, filter)) continue;
+    if (task.info->tier <= tier) return;
+    in_full_tier = true;
+  }
+  if (in_full_tier)
+    throw UsageError(fmt::format("--filter \"{}\" matches cases of the full tier only; add --tier full", filter));
+  throw UsageError(
+      fmt::format("--filter \"{}\" matches no case. It must match a whole name, as 'scan/*' does; --list "
+                  "shows the names. The groups are {}",
+                  filter, fmt::join(groups, ", ")));
+}
+
+}  // namespace
+
+void list_cases(Suite& suite, double timeout_seconds) {
+  Conversation worker(suite.command, {}, {.command = "list"}, timeout_seconds);
+  std::set<std::string> names;
+  while (auto record = worker.next()) {
+    if (const auto* hello = std::get_if<protocol::Hello>(&*record)) {
+      suite.binding = hello->binding;
+      suite.version = hello->binding_version;
+    }
+    auto* info = std::get_if<protocol::CaseInfo>(&*record);
+    if (info == nullptr) continue;
+    if (!names.insert(info->name).second)
+      throw std::runtime_error(fmt::format("{} lists {} twice", suite.command[0], info->name));
+    suite.cases.push_back(std::move(*info));
+  }
+  if (worker.ending() == Conversation::Ending::normal && !names.empty()) return;
+  throw std::runtime_error(fmt::format("asked for its cases, {} {}{}", suite.command[0],
+                                       worker.fault().empty() ? "listed none" : worker.fault(),
+                                       quote_log(worker.take_log())));
+}
+
+std::vector<const Target*> select_targets(const Inventory& inventory, const Selection& selection) {
+  std::set<const Target*> chosen;
+  std::string present;
+  for (const Target& target : inventory.targets) {
+    if (selection.devices.empty()) chosen.insert(&target);
+    present += fmt::format("\n  {}  {}", target.device.id, target.device.name);
+  }
+  for (const std::string& part : selection.devices) {
+    // A whole id names one device, though "cuda:1" is also part of "cuda:10".
+    const auto has_id = [&](const Target& target) { return target.device.id == part; };
+    const bool is_id = std::any_of(inventory.targets.begin(), inventory.targets.end(), has_id);
+    bool found = inventory.targets.empty();
+    for (const Target& target : inventory.targets) {
+      if (is_id ? !has_id(target) : !is_named(target.device, part)) continue;
+      chosen.insert(&target);
+      found = true;
+    }
+    if (!found) throw UsageError(fmt::format("--device \"{}\" matches none of the devices present:{}", part, present));
+  }
+  return {chosen.begin(), chosen.end()};
+}
+
+std::vector<Task> select_cases(const std::vector<Suite>& suites, const Selection& selection) {
+  std::vector<Task> tasks;
+  for (const Suite& suite : suites) {
+    for (const protocol::CaseInfo& info : suite.cases) {
+      tasks.push_back({&suite, nullptr, &info});
+    }
+  }
+  for (const std::string& filter : selection.filters) {
+    require_match(tasks, filter, selection.tier);
+  }
+  std::erase_if(tasks, [&](const Task& task) {
+    const auto& filters = selection.filters;
+    const auto is_wanted = [&](const std::string& filter) { return is_matched(*task.info, filter); };
+    return task.info->tier > selection.tier ||
+           (!filters.empty() && std::none_of(filters.begin(), filters.end(), is_wanted));
+  });
+  // Shards are dealt by name alone, so that machines with other devices agree on them.
+  std::map<std::string_view, std::size_t> places;
+  for (const Task& task : tasks) {
+    places.emplace(task.info->name, places.size());
+  }
+  std::erase_if(tasks, [&](const Task& task) {
+    return places[task.info->name] % selection.shard.count + 1 != selection.shard.index;
+  });
+  return tasks;
+}
+
+std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vector<const Target*>& targets) {
+  std::vector<Task> tasks;
+  for (const Target* target : targets) {
+    for (const Task& task : cases) {
+      if (task.info->api.empty() || task.info->api == target->device.api)
+        tasks.push_back({task.suite, target, task.info});
+    }
+  }
+  std::stable_partition(tasks.begin(), tasks.end(),
+                        [](const Task& task) { return protocol::is_raw_case(task.info->name); });
+  return tasks;
+}
+
+std::vector<Batch> make_batches(const std::vector<Task>& tasks) {
+  std::vector<Batch> batches;
+  std::map<std::tuple<const Target*, const Suite*, std::string, bool, bool>, std::size_t> open;
+  for (const Task& task : tasks) {
+    const protocol::CaseInfo& info = *task.info;
+    const std::tuple key(task.target, task.suite, info.own_process ? info.name : protocol::group_of(info.name),
+                         info.exclusive, !info.exclusive && info.needs_bytes > large_need);
+    if (!open.contains(key) || batches[open[key]].size() == longest_batch) {
+      open[key] = batches.size();
+      batches.emplace_back();
+    }
+    batches[open[key]].push_back(task);
+  }
+  return batches;
+}
+
+}  // namespace gpuassay::supervisor

@@ -1,0 +1,60 @@
+#pragma once
+
+// The units of a run: a case of a suite on a device, and what came of it.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/run.hpp"
+#include "supervisor/discovery.hpp"
+
+namespace gpuassay::supervisor {
+
+/// A worker program, and the cases that it has.
+struct Suite {
+  std::vector<std::string> command;
+  std::string binding = record::own_binding;
+  std::string version = {};  ///< The binding's, as its worker says.
+  std::vector<protocol::CaseInfo> cases = {};
+  bool is_python = false;
+  std::vector<std::string> choice = {};  ///< The arguments of `check` that choose it again.
+};
+
+struct Task {
+  const Suite* suite;
+  const Target* target;
+  const protocol::CaseInfo* info;
+
+  bool operator==(const Task&) const = default;
+};
+
+/// Tasks of one suite and device, for one worker to run in order.
+using Batch = std::vector<Task>;
+
+/// How cases are run.
+struct Settings {
+  std::uint64_t seed = 0;
+  protocol::Tier tier = protocol::Tier::quick;
+  std::optional<std::size_t> memory_budget = {};
+  std::optional<std::int64_t> size = {};
+  double timeout_seconds = 0;
+};
+
+struct Outcome {
+  Task task;
+  protocol::Result result;
+  std::vector<protocol::Measurement> measurements = {};
+  std::vector<protocol::Headroom> headroom = {};
+  std::string log = {};
+  Batch earlier = {};                      ///< For a failure, what its worker had run before it.
+  Batch shows_with = {};                   ///< What must run after it for its failure to show.
+  std::vector<std::string> evidence = {};  ///< What running it again has shown.
+};
+
+/// An outcome's result, as the record of a run has it.
+record::Result result_of(const Outcome& outcome);
+/// Adds its result and its figures to the record of a run.
+void add_outcome(record::Run& run, const Outcome& outcome);
+
+}  // namespace gpuassay::supervisor

@@ -1,0 +1,113 @@
+#pragma once
+
+// Each record's fields as JSON names them. The protocol and report.json are both written and read from these lists.
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "record/run.hpp"
+
+namespace gpuassay::record {
+
+/// How a field stands in JSON, where its type does not say.
+enum class Form : std::uint8_t {
+  plain,
+  name,      ///< It must be there, and text must not be empty.
+  text,      ///< It may have several lines.
+  optional,  ///< Left out if it is empty.
+  nullable,  ///< Null if it is empty.
+};
+
+/// Its `list(value, visit)` calls `visit` with the key, the member and the form of each of the value's fields.
+template <class Type>
+struct Fields;
+
+// clang-format off
+#define GPUASSAY_FIELDS(Type, ...) \
+  template <> struct Fields<Type> { static void list(auto& value, auto visit) { __VA_ARGS__; } }
+#define AS(form, member) visit(#member, value.member, Form::form)
+#define F(member) AS(plain, member)
+#define ALL_OF(Type, part) Fields<Type>::list(part, visit)
+
+GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), F(device), F(cases), F(seed), F(tier),
+    AS(optional, memory_budget), AS(optional, size));
+GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
+GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
+    F(driver_version), F(architecture), F(hardware), F(kind), F(memory_bytes), F(max_allocation_bytes),
+    F(shares_host_memory), F(float64), F(quirks));
+GPUASSAY_FIELDS(protocol::Problem, F(cause), F(advice), AS(optional, kind));
+GPUASSAY_FIELDS(protocol::Library, F(description));
+GPUASSAY_FIELDS(protocol::CaseInfo, F(name), F(parameters), F(tier), F(needs_bytes), F(exclusive), F(own_process),
+    F(api), F(measures), F(explains), AS(optional, rank));
+GPUASSAY_FIELDS(protocol::Begin, F(name));
+GPUASSAY_FIELDS(protocol::Fault, AS(optional, call), AS(optional, driver_status), AS(optional, exception),
+    AS(optional, signal), AS(optional, exit_status));
+GPUASSAY_FIELDS(protocol::Result, visit(requires { value.device; } ? "case" : "name", value.name, Form::name),
+    AS(name, status), F(symptom), AS(text, message), F(seconds), F(peak_bytes), F(leaked_bytes), F(digest),
+    ALL_OF(protocol::Fault, value.fault));
+GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clock), F(bytes), F(seconds),
+    F(seconds_low), F(seconds_high), F(bytes_per_second), F(fraction_of_copy), F(samples), F(mode), F(peak_bytes),
+    F(throttled_samples), F(conditions));
+GPUASSAY_FIELDS(protocol::Headroom, F(name), F(reported_bytes), F(usable_bytes), F(limited_by));
+GPUASSAY_FIELDS(protocol::End, (void)value, (void)visit);
+
+GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(version), AS(nullable, commit), F(shard),
+    F(libraries), F(bindings), F(complete), F(tier), F(memory_budget));
+GPUASSAY_FIELDS(Place, AS(name, device), F(binding));
+GPUASSAY_FIELDS(Result, ALL_OF(Place, value), ALL_OF(protocol::Result, value), F(needs_bytes), AS(optional, exclusive),
+    AS(nullable, log));
+GPUASSAY_FIELDS(Measurement, ALL_OF(Place, value), ALL_OF(protocol::Measurement, value), AS(optional, beside));
+GPUASSAY_FIELDS(Headroom, ALL_OF(Place, value), ALL_OF(protocol::Headroom, value));
+GPUASSAY_FIELDS(Finding, AS(text, cause), F(blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),
+    F(devices), F(bindings), F(results));
+// clang-format on
+
+#undef GPUASSAY_FIELDS
+#undef AS
+#undef F
+#undef ALL_OF
+
+/// The words for an enumeration's values, in their order.
+constexpr auto words_for(protocol::Status /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"pass", "fail", "crash", "timeout", "flaky", "unsupported", "no-room", "known", "fixed", "not-run"});
+}
+
+constexpr auto words_for(protocol::Symptom /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"none", "wrong-data", "error", "leak", "bad-access", "crash", "crash-at-exit", "hang"});
+}
+
+constexpr auto words_for(protocol::Tier /*tag*/) {
+  return std::to_array<std::string_view>({"quick", "full"});
+}
+
+template <class Enum>
+std::optional<Enum> named(std::string_view word) {
+  constexpr auto words = words_for(Enum());
+  const auto found = std::ranges::find(words, word);
+  return found == words.end() ? std::nullopt : std::optional(static_cast<Enum>(found - words.begin()));
+}
+
+template <class Type>
+nlohmann::json as_json(const Type& value) {
+  nlohmann::json object = nlohmann::json::object();
+  Fields<Type>::list(value, [&]<class Member>(const char* key, const Member& member, Form form) {
+    if (form == Form::optional && member == Member()) return;
+    nlohmann::json& field = object[key];
+    if constexpr (std::is_enum_v<Member>) {
+      field = to_string(member);
+    } else if constexpr (requires { member.has_value(); }) {
+      if (member) field = *member;
+    } else if (form != Form::nullable || member != Member()) {
+      field = member;
+    }
+  });
+  return object;
+}
+
+inline std::string dump(const nlohmann::json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace gpuassay::record

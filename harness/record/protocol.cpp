@@ -1,0 +1,102 @@
+#include "record/protocol.hpp"
+
+#include "record/fields.hpp"
+#include "support/text.hpp"
+
+namespace gpuassay::protocol {
+namespace {
+
+using nlohmann::json;
+using support::clean_text;
+
+constexpr int max_depth = 8;
+constexpr std::array<std::string_view, std::variant_size_v<Record>> record_names{
+    "hello", "device", "problem", "library", "case", "begin", "result", "measurement", "headroom", "end"};
+
+void clean_strings(json& value) {
+  if (value.is_string()) value = clean_text(value.get<std::string>());
+  if (value.is_structured()) std::for_each(value.begin(), value.end(), clean_strings);
+}
+
+template <class Type>
+Type read_fields(const json& object) {
+  if (!object.is_object()) throw std::runtime_error("it is not an object");
+  Type value;
+  record::Fields<Type>::list(value, [&]<class Member>(const char* key, Member& member, record::Form /*form*/) {
+    const auto field = object.find(key);
+    if (field == object.end()) return;
+    if constexpr (std::is_enum_v<Member>) {
+      const auto known = record::named<Member>(field->template get<std::string>());
+      if (!known) throw std::runtime_error("unknown value " + field->dump());
+      member = *known;
+    } else if constexpr (requires { member.has_value(); }) {
+      field->get_to(member.emplace());
+    } else {
+      field->get_to(member);
+    }
+  });
+  return value;
+}
+
+template <std::size_t index = 0>
+std::optional<Record> read_record(const std::string& kind, const json& fields) {
+  if constexpr (index == record_names.size()) {
+    return std::nullopt;
+  } else {
+    if (kind == record_names[index]) return read_fields<std::variant_alternative_t<index, Record>>(fields);
+    return read_record<index + 1>(kind, fields);
+  }
+}
+
+template <class Read>
+auto read_line(std::string_view line, Read read) {
+  try {
+    json value = json::parse(support::valid_utf8(line), [](int depth, json::parse_event_t, json&) {
+      if (depth > max_depth) throw std::runtime_error("nested too deeply");
+      return true;
+    });
+    clean_strings(value);
+    return read(value);
+  } catch (const std::exception& error) {
+    throw std::runtime_error("malformed line \"" + clean_text(line.substr(0, 80)) +
+                             "\": " + support::first_line(clean_text(error.what()), 200));
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(Status status) {
+  return record::words_for(status).at(static_cast<std::size_t>(status));
+}
+
+std::string_view to_string(Symptom symptom) {
+  return record::words_for(symptom).at(static_cast<std::size_t>(symptom));
+}
+
+std::string_view to_string(Tier tier) {
+  return record::words_for(tier).at(static_cast<std::size_t>(tier));
+}
+
+std::optional<Status> status_named(std::string_view word) {
+  return record::named<Status>(word);
+}
+
+std::string encode(const Record& record) {
+  json fields = std::visit([](const auto& value) { return record::as_json(value); }, record);
+  fields["record"] = record_names.at(record.index());
+  return record::dump(fields);
+}
+
+std::string encode(const Request& request) {
+  return record::dump(record::as_json(request));
+}
+
+std::optional<Record> decode_record(std::string_view line) {
+  return read_line(line, [](const json& fields) { return read_record(fields.at("record"), fields); });
+}
+
+Request decode_request(std::string_view line) {
+  return read_line(line, read_fields<Request>);
+}
+
+}  // namespace gpuassay::protocol

@@ -1,0 +1,182 @@
+#pragma once
+
+// What workers and the supervisor say to each other. docs/formats.md describes the JSON.
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace gpuassay::protocol {
+
+inline constexpr int version = 1;
+inline constexpr std::string_view worker_flag = "--gpuassay-worker";
+inline constexpr int record_descriptor = 3;
+
+enum class Status : std::uint8_t { pass, fail, crash, timeout, flaky, unsupported, no_room, known, fixed, not_run };
+inline constexpr int status_count = 10;
+
+/// How a case went wrong. Failures with different symptoms are not taken to have one cause.
+enum class Symptom : std::uint8_t { none, wrong_data, error, leak, bad_access, crash, crash_at_exit, hang };
+
+enum class Tier : std::uint8_t { quick, full };
+
+std::string_view to_string(Status status);
+std::string_view to_string(Symptom symptom);
+std::string_view to_string(Tier tier);
+/// The status that `to_string` spells so, if there is one.
+std::optional<Status> status_named(std::string_view word);
+
+/// Whether the case ran and was right.
+inline bool is_success(Status status) {
+  return status == Status::pass || status == Status::fixed;
+}
+
+/// Whether the status makes a run fail.
+inline bool is_failure(Status status) {
+  return status == Status::fail || status == Status::crash || status == Status::timeout || status == Status::flaky;
+}
+
+/// The first part of a case's name.
+inline std::string group_of(const std::string& name) {
+  return name.substr(0, name.find('/'));
+}
+
+/// A case's name without its parameters.
+inline std::string topic_of(const std::string& name) {
+  return name.substr(0, name.find('/', name.find('/') + 1));
+}
+
+/// Whether the case calls the driver directly, with no binding between.
+inline bool is_raw_case(const std::string& name) {
+  return name.starts_with("driver/");
+}
+
+struct Request {
+  int protocol = version;
+  std::string command = {};  ///< "devices", "list", "run", or for a Python binding "import".
+  std::string api = {};      ///< For "devices": the API to search.
+  std::string library = {};  ///< For "devices": the driver that should have been found.
+  std::string device = {};
+  std::vector<std::string> cases = {};
+  std::uint64_t seed = 0;
+  Tier tier = Tier::quick;
+  std::optional<std::size_t> memory_budget = {};
+  std::optional<std::int64_t> size = {};  ///< Replaces each case's `n`.
+};
+
+struct Hello {
+  int protocol = version;
+  std::string binding = "cpp";
+  std::string binding_version = {};
+};
+
+struct DeviceRecord {
+  std::string id = {};
+  std::string name = {};
+  std::string api = {};
+  std::string driver = {};
+  std::string driver_name = {};
+  std::string driver_version = {};
+  std::string architecture = {};
+  std::string hardware = {};
+  std::string kind = {};
+  std::size_t memory_bytes = 0;
+  std::size_t max_allocation_bytes = 0;
+  bool shares_host_memory = false;
+  bool float64 = false;
+  std::vector<std::string> quirks = {};
+};
+
+/// Something that hides a device, or keeps a binding from loading.
+struct Problem {
+  std::string cause = {};
+  std::string advice = {};
+  std::string kind = {};  ///< For a binding: "unknown-binding", "not-installed" or "broken".
+};
+
+/// A loader or compiler that is in use.
+struct Library {
+  std::string description = {};
+};
+
+struct CaseInfo {
+  std::string name = {};
+  std::map<std::string, std::string> parameters = {};
+  Tier tier = Tier::quick;
+  std::size_t needs_bytes = 0;
+  bool exclusive = false;                  ///< Nothing else may use the device meanwhile.
+  bool own_process = false;                ///< Judged also by how its worker exits.
+  std::string api = {};                    ///< If set, it applies only to devices of that API.
+  std::string measures = {};               ///< For a benchmark, its measurement's name.
+  std::vector<std::string> explains = {};  ///< For a raw driver case, the cases that rest on what it checks.
+  int rank = 0;                            ///< For a raw driver case: the lower, the more basic its calls.
+};
+
+struct Begin {
+  std::string name = {};
+};
+
+/// What diagnosis needs to know of a failure. A field is empty where it does not apply, or is not known.
+struct Fault {
+  std::string call = {};           ///< The driver call that failed, or was running when the worker died or hung.
+  std::string driver_status = {};  ///< What that call gave, such as "CL_INVALID_BINARY".
+  std::string exception = {};      ///< The type of what the case threw.
+  std::string signal = {};         ///< What killed the worker, such as "SIGSEGV".
+  int exit_status = 0;             ///< With which the worker exited when it should not have.
+};
+
+struct Result {
+  std::string name = {};
+  Status status = Status::not_run;
+  Symptom symptom = Symptom::none;
+  std::string message = {};
+  double seconds = 0;
+  std::size_t peak_bytes = 0;
+  std::size_t leaked_bytes = 0;
+  std::string digest = {};  ///< Of the exact results that were checked, which every binding must share.
+  Fault fault = {};
+};
+
+struct Measurement {
+  std::string name = {};
+  std::string peer = {};  ///< Set if another library did the work.
+  std::string clock = {};
+  std::size_t bytes = 0;
+  double seconds = 0;  ///< The median of the samples.
+  double seconds_low = 0;
+  double seconds_high = 0;
+  double bytes_per_second = 0;
+  double fraction_of_copy = 0;
+  std::vector<double> samples = {};
+  std::string mode = {};  ///< "cold": one run a sample, after a flush of the cache. "hot": runs back to back.
+  std::size_t peak_bytes = 0;
+  std::size_t throttled_samples = 0;              ///< Taken at a lowered clock, and so left out of `samples`.
+  std::map<std::string, double> conditions = {};  ///< The device's clocks, temperature and power, where known.
+};
+
+struct Headroom {
+  std::string name = {};
+  std::size_t reported_bytes = 0;
+  std::size_t usable_bytes = 0;
+  std::string limited_by = {};
+};
+
+struct End {};
+
+using Record = std::variant<Hello, DeviceRecord, Problem, Library, CaseInfo, Begin, Result, Measurement, Headroom, End>;
+
+/// One line of JSON, without its line end.
+std::string encode(const Record& record);
+std::string encode(const Request& request);
+
+/// None for a kind of record that this version does not know. Throws std::runtime_error for a malformed line.
+/// Text in the record is valid UTF-8 without control characters, whatever was sent.
+std::optional<Record> decode_record(std::string_view line);
+Request decode_request(std::string_view line);
+
+}  // namespace gpuassay::protocol

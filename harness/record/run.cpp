@@ -1,0 +1,69 @@
+#include "record/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+namespace gpuassay::record {
+namespace {
+
+constexpr std::size_t longest_file_name = 160;
+
+// A name as one part of a path, with dots for its separators. Distinct names stay distinct, and none can leave its
+// folder.
+std::string file_name(const std::string& name, unsigned char separator = '/') {
+  std::string safe;
+  for (const unsigned char byte : name) {
+    const bool plain = std::isalnum(byte) != 0 || byte == '_' || byte == '-';
+    safe += plain ? std::string(1, static_cast<char>(byte)) : byte == separator ? "." : fmt::format("%{:02x}", byte);
+  }
+  if (safe.size() <= longest_file_name && !safe.starts_with('.') && !safe.empty()) return safe;
+  return fmt::format("{:016x}{}", std::hash<std::string>()(name), safe.substr(0, longest_file_name));
+}
+
+}  // namespace
+
+void Run::add(Finding finding) {
+  std::set<std::string> cases;
+  std::set<std::string> ids;
+  std::set<std::string> names;
+  for (const std::size_t index : finding.results) {
+    if (cases.insert(results[index].name).second) finding.cases.push_back(results[index].name);
+    ids.insert(results[index].device);
+    names.insert(results[index].binding);
+  }
+  finding.devices = {ids.begin(), ids.end()};
+  finding.bindings = {names.begin(), names.end()};
+  findings.push_back(std::move(finding));
+}
+
+protocol::DeviceRecord Run::device(const std::string& id) const {
+  const auto listed = std::ranges::find(devices, id, &protocol::DeviceRecord::id);
+  if (listed != devices.end()) return *listed;
+  // The driver has not said its name, so known defects call it by its .icd file's, as in "opencl:pocl.icd".
+  return {.id = id, .driver_name = id == no_device ? "" : id.substr(id.find(':') + 1)};
+}
+
+bool checked_anything(const Run& run) {
+  // A driver that broke while it was listed has a result, which may be `known`, though it gave no device.
+  return std::ranges::any_of(run.devices, [](const auto& device) { return !device.api.empty(); }) &&
+         std::ranges::any_of(run.results, [](const Result& result) {
+           return result.status != protocol::Status::unsupported && result.status != protocol::Status::no_room;
+         });
+}
+
+Verdict verdict_of(const Run& run) {
+  if (!run.findings.empty() || std::ranges::any_of(run.results, protocol::is_failure, &Result::status))
+    return Verdict::failed;
+  if (!run.complete) return Verdict::incomplete;
+  return checked_anything(run) ? Verdict::passed : Verdict::nothing_checked;
+}
+
+std::string log_path(const Result& result) {
+  return fmt::format("logs/{}.{}/{}.log", file_name(result.device, ':'), file_name(result.binding),
+                     file_name(result.name));
+}
+
+}  // namespace gpuassay::record

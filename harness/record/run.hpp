@@ -1,0 +1,96 @@
+#pragma once
+
+// The record of a run: plain values, which every writer and reader of reports uses.
+
+#include "record/protocol.hpp"
+
+namespace gpuassay::record {
+
+class JsonValue;
+
+/// The binding of the C++ cases.
+inline constexpr const char* own_binding = "cpp";
+/// Stands for the device in a result that is about a binding alone.
+inline constexpr const char* no_device = "host";
+
+struct Header {
+  std::string seed = {};     ///< In decimal.
+  std::string started = {};  ///< In UTC: "2026-03-01T02:00:00Z".
+  double seconds = 0;
+  std::string host = {};
+  std::string version = {};  ///< Of gpuassay.
+  std::string commit = {};   ///< Of what is under test, if the user named it.
+  std::string shard = {};
+  std::vector<std::string> libraries = {};           ///< The loaders and compilers in use.
+  std::map<std::string, std::string> bindings = {};  ///< Each with its version.
+  bool complete = true;
+  std::string tier = {};
+  std::optional<std::size_t> memory_budget = {};
+};
+
+/// Where something was run.
+struct Place {
+  std::string device = {};  ///< An id. One that the run does not list is of a driver that broke while it was listed.
+  std::string binding = own_binding;
+};
+
+struct Result : Place, protocol::Result {
+  std::size_t needs_bytes = 0;
+  bool exclusive = false;
+  std::string log = {};     ///< The file that holds `output`, from the report's folder.
+  std::string output = {};  ///< What its worker printed.
+};
+
+/// Its `binding` is whoever did the work, which may be a peer.
+struct Measurement : Place, protocol::Measurement {
+  std::string beside = {};  ///< For a peer, the binding that it is compared with.
+};
+
+struct Headroom : Place, protocol::Headroom {};
+
+/// One cause, and the failures that it accounts for.
+struct Finding {
+  std::string cause = {};
+  std::string blame = {};
+  std::vector<std::string> evidence = {};
+  std::string advice = {};
+  std::string rerun = {};
+  /// Indices of the run's results. The first is the one to look at: the root of the others, or the smallest.
+  std::vector<std::size_t> results = {};
+  std::vector<std::string> cases = {};  ///< Those of its results, once each, as are the two below.
+  std::vector<std::string> devices = {};
+  std::vector<std::string> bindings = {};
+};
+
+struct Run : Header {
+  std::vector<protocol::DeviceRecord> devices = {};
+  std::vector<Result> results = {};
+  std::vector<Measurement> measurements = {};
+  std::vector<Headroom> headroom = {};
+  std::vector<Finding> findings = {};
+
+  /// Adds a finding, and fills in its cases, devices and bindings from its results.
+  void add(Finding finding);
+  /// The device with this id. For a driver that broke while it was listed, all that is known of it.
+  protocol::DeviceRecord device(const std::string& id) const;
+};
+
+enum class Verdict : std::uint8_t { passed, failed, incomplete, nothing_checked };
+
+/// Whether any case was tried on a device.
+bool checked_anything(const Run& run);
+Verdict verdict_of(const Run& run);
+
+/// Where a result's output goes, from the report's folder.
+std::string log_path(const Result& result);
+
+/// The text of report.json.
+std::string format_json(const Run& run);
+/// One entry of its `results`, as a line.
+std::string format_json(const Result& result);
+/// Its `devices`.
+std::string format_json(const std::vector<protocol::DeviceRecord>& devices);
+/// Reads report.json, or throws BadInput.
+Run read_json(const JsonValue& document);
+
+}  // namespace gpuassay::record

@@ -1,0 +1,82 @@
+// The rules of blame, as a table.
+
+#include <gmock/gmock.h>
+
+#include "diagnosis/blame.hpp"
+#include "diagnosis/findings.hpp"
+
+namespace gpuassay::diagnosis {
+namespace {
+
+using protocol::Status;
+using protocol::Symptom;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+struct Row {
+  const char* situation;
+  Evidence evidence;
+  const char* blame;
+  const char* advice;
+};
+
+const protocol::Fault killed{.signal = "SIGKILL"};
+const protocol::Fault lacks_module{.exception = "ModuleNotFoundError"};
+
+// clang-format off
+const std::vector<Row> rows{
+    {"a driver dies as it is listed", {.stage = Stage::listing_devices, .fault = killed}, "driver", ""},
+    {"a binding is absent", {.stage = Stage::importing, .is_installed = false}, "environment", ""},
+    {"a binding does not import", {.stage = Stage::importing}, "binding", ""},
+    {"a floor is missed", {.stage = Stage::meeting_floor}, "unknown", "nothing else on the device"},
+    {"a raw case fails", {.stage = Stage::raw_case, .driver = "pocl 3.1"}, "driver", "newer driver than pocl 3.1"},
+    {"a raw case crashes", {.stage = Stage::raw_case, .fault = {.signal = "SIGSEGV"}}, "driver", "newer driver"},
+    {"a raw case is killed", {.stage = Stage::raw_case, .fault = killed}, "environment", "free some memory"},
+    {"a raw case is flaky", {.stage = Stage::raw_case, .status = Status::flaky}, "unknown", "many times"},
+    {"a raw case's kernel is wrong", {.stage = Stage::raw_case, .symptom = Symptom::bad_access}, "binding", "own code"},
+    {"a case is killed", {.fault = killed, .passing_bindings = {"cpp"}}, "environment", "free some memory"},
+    {"a package is missing", {.fault = lacks_module, .passing_bindings = {"cpp"}}, "environment", "--python"},
+    {"a case is flaky", {.status = Status::flaky, .same_code_passes = true}, "unknown", "many times"},
+    {"a case leaks", {.symptom = Symptom::leak, .same_code_passes = true}, "binding", "own code"},
+    {"another binding passes", {.passing_bindings = {"cpp"}, .binding = "{x}"}, "binding", "in the {x} binding"},
+    {"another binding may work around a defect",
+     {.passing_bindings = {"cpp"}, .listed_raw_defects = {"driver/fill"}, .same_code_passes = true}, "unknown", "second"},
+    {"all drivers fail alike", {.failing_drivers = {"a", "b"}}, "binding", "own code"},
+    {"two drivers fail and one passes",
+     {.passing_devices = {"c"}, .failing_drivers = {"a", "b"}, .same_code_passes = true}, "unknown", "second"},
+    {"the same code passes elsewhere",
+     {.passing_devices = {"b"}, .failing_drivers = {"a"}, .same_code_passes = true}, "driver", "newer driver"},
+    {"other code passes elsewhere", {.passing_devices = {"b"}, .failing_drivers = {"a"}}, "unknown", "second"},
+    {"there is nothing to compare with", {.failing_drivers = {"a"}}, "unknown", "second"}};
+// clang-format on
+
+TEST(Blame, FollowsTheTable) {
+  for (const Row& row : rows) {
+    record::Finding finding;
+    assign_blame(row.evidence, finding);
+    EXPECT_EQ(finding.blame, row.blame) << row.situation;
+    EXPECT_THAT(finding.advice, HasSubstr(row.advice)) << row.situation;
+  }
+}
+
+TEST(Findings, TakeTheirRootFromRanksAndTheirGroupsFromFields) {
+  const supervisor::Target target{};
+  const supervisor::Suite suite{
+      .command = {},
+      .cases = {{.name = "driver/late", .rank = 2}, {.name = "driver/basic", .rank = 1}, {"scan/a"}, {"scan/b"}}};
+  std::vector<supervisor::Outcome> outcomes;
+  for (const char* status : {"CL_INVALID_VALUE", "CL_INVALID_VALUE", "CL_INVALID_EVENT", "CL_INVALID_VALUE"}) {
+    const protocol::CaseInfo& info = suite.cases[outcomes.size()];
+    outcomes.push_back({{&suite, &target, &info}, {info.name, Status::fail, Symptom::error, "all in the same words"}});
+    outcomes.back().result.fault.driver_status = status;
+  }
+  const std::vector<record::Finding> findings = diagnose(outcomes, {});
+  ASSERT_EQ(findings.size(), 2);
+  EXPECT_EQ(findings[0].blame, "driver");
+  EXPECT_THAT(findings[0].results, ElementsAre(1, 0, 3));
+  EXPECT_EQ(findings[1].blame, "unknown");
+  EXPECT_THAT(findings[1].results, ElementsAre(2));
+}
+
+}  // namespace
+}  // namespace gpuassay::diagnosis

@@ -1,0 +1,27 @@
+gpuassay_add_layer(fixture USES record runtime)
+gpuassay_add_layer(references USES fixture)
+gpuassay_add_layer(timing USES fixture LINKS ${CMAKE_DL_LIBS} EXCEPT c_interface.cpp)
+gpuassay_add_layer(../worker USES references timing EXCEPT benchmark_main.cpp case_main.cpp)
+add_library(gpuassay::harness ALIAS gpuassay_worker)
+
+add_library(gpuassay_case_main STATIC case_main.cpp)
+add_library(gpuassay::case_main ALIAS gpuassay_case_main)
+target_link_libraries(gpuassay_case_main PUBLIC gpuassay::harness GTest::gtest)
+
+add_library(gpuassay_benchmark_main STATIC benchmark_main.cpp)
+add_library(gpuassay::benchmark_main ALIAS gpuassay_benchmark_main)
+target_link_libraries(gpuassay_benchmark_main PUBLIC gpuassay::harness PRIVATE benchmark::benchmark)
+
+gpuassay_add_layer(raw USES fixture EXCEPT cuda.cpp opencl.cpp)
+target_include_directories(gpuassay_raw PUBLIC ../../runtime)
+target_compile_definitions(gpuassay_raw PRIVATE GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA}
+                                                GPUASSAY_WITH_OPENCL=${GPUASSAY_WITH_OPENCL})
+gpuassay_embed(gpuassay_raw raw/driver.hpp gpuassay::raw ../../runtime/cuda/prelude.cuh ../../runtime/opencl/prelude.cl)
+if(GPUASSAY_WITH_OPENCL)
+  target_sources(gpuassay_raw PRIVATE raw/opencl.cpp)
+  target_link_libraries(gpuassay_raw PUBLIC OpenCL::OpenCL)
+endif()
+if(GPUASSAY_WITH_CUDA)
+  target_sources(gpuassay_raw PRIVATE raw/cuda.cpp)
+  target_link_libraries(gpuassay_raw PRIVATE gpuassay_cuda_loader)
+endif()

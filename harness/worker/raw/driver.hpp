@@ -1,0 +1,110 @@
+#pragma once
+
+// Driver calls with nothing between: no validation, pooling or workaround. The driver/* cases use these, so that
+// their failures can only be the driver's. Of the runtime's backends they share only the loading of CUDA and NVRTC,
+// the tracing of calls, the names of statuses and the kernel preludes.
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpuassay/fixture.hpp"
+
+namespace gpuassay::raw {
+
+/// A driver's handle, which is released with its last copy.
+using Object = std::shared_ptr<void>;
+
+/// One parameter's worth of a launch.
+struct Argument {
+  std::vector<std::byte> bytes = {};
+  std::size_t local_bytes = 0;
+  Object owner = {};
+
+  template <class T>
+  static Argument value(const T& value) {
+    return {StructValue::of(value).bytes};
+  }
+  static Argument handle(const Object& object) { return {StructValue::of(object.get()).bytes, 0, object}; }
+};
+
+using Arguments = std::vector<Argument>;
+
+/// The calls that both APIs have. Each waits for its work, and throws std::runtime_error if the driver fails.
+class Driver {
+ public:
+  Driver() = default;
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  virtual ~Driver() = default;
+
+  virtual Object allocate(std::size_t bytes) = 0;
+  virtual void write(const Object& to, std::size_t offset, std::span<const std::byte> data) = 0;
+  virtual void read(const Object& from, std::size_t offset, std::span<std::byte> data) = 0;
+  virtual void copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset,
+                    std::size_t bytes) = 0;
+  virtual void fill(const Object& to, std::size_t offset, std::size_t bytes, std::byte value) = 0;
+  /// The same copy, but held back on one queue while a second queue, which waits for it by an event, reads
+  /// `to` into `data`.
+  virtual void copy_across_queues(const Object& to, const Object& from, std::span<std::byte> data) = 0;
+  /// Builds source in the portable subset.
+  virtual Object build(std::string_view source) = 0;
+  virtual std::string save(const Object& program) = 0;
+  virtual Object load(const std::string& binary) = 0;
+  /// Gives the kernel's time by the device's events.
+  virtual double launch(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
+                        const Arguments& arguments) = 0;
+  /// The arguments for a GA_TEXTURE_ parameter. With `through_buffer` the texels come from device memory.
+  virtual Arguments texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) = 0;
+  /// The bytes in use, where the driver can tell.
+  virtual std::optional<std::size_t> used_bytes() = 0;
+};
+
+std::unique_ptr<Driver> open_cuda(const Device& device);
+
+/// What a raw case is about, from the most basic calls on. Each uses those before it.
+enum Rank : std::uint8_t {
+  transfers = 1,
+  launches,
+  queues,
+  buffers,
+  textures,
+  images,
+  programs,
+  bad_arguments,
+  misuse
+};
+
+/// The start of a raw case's grid.
+inline Grid grid(Rank rank) {
+  Grid ranked;
+  ranked.rank = rank;
+  return ranked;
+}
+
+/// The fixture of a driver/* case.
+class RawCase : public Fixture {
+ public:
+  explicit RawCase(worker::Trial& trial);
+
+  Driver& driver() const { return *driver_; }
+  /// A new buffer that holds `host`.
+  Object buffer(const HostArray& host) const;
+  /// A new buffer of poison.
+  Object poisoned(std::size_t bytes) const;
+  /// The start of a buffer.
+  HostArray contents(const Object& from, const Dtype& type, const Shape& shape) const;
+  /// The buffer must start with `expected`.
+  void expect_contents(const Object& from, const HostArray& expected) const;
+
+ private:
+  std::unique_ptr<Driver> driver_;
+};
+
+/// The text of a prelude that the build embedded, by its file name.
+std::string_view embedded(std::string_view name);
+
+}  // namespace gpuassay::raw

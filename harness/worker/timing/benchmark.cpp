@@ -1,0 +1,104 @@
+#include "gpuassay/benchmark.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "fixture/trial.hpp"
+#include "timing/monitor.hpp"
+#include "timing/sampling.hpp"
+#include "timing/stopwatch.hpp"
+
+namespace gpuassay {
+namespace {
+
+bool is_hot(const Parameters& parameters) {
+  return parameters.has("mode") && parameters.text("mode") == "hot";
+}
+
+timing::StoppingRule rule_for(worker::DeviceSession& session) {
+  if (session.device().info().kind == DeviceKind::simulator) return timing::simulator_rule;
+  return session.plan().tier == protocol::Tier::quick ? timing::quick_rule : timing::full_rule;
+}
+
+void take_samples(worker::DeviceSession& session, const Work& work, bool hot, protocol::Measurement& measured) {
+  const timing::Stopwatch stopwatch(session.context(), work, hot, session.plan().memory_budget);
+  const timing::Monitor monitor(session.device().info());
+  if (work.spoil) work.spoil();
+  session.context().queue().finish();
+  const auto take = [&]() -> std::optional<double> {
+    const double seconds = stopwatch.take();
+    return monitor.is_throttled() ? std::nullopt : std::optional(seconds);
+  };
+  timing::Samples samples = timing::sample(rule_for(session), take, timing::now);
+  measured.samples = std::move(samples.kept);
+  measured.throttled_samples = samples.dropped;
+  measured.conditions = monitor.conditions();
+  if (samples.other_load) measured.conditions["other_load"] = *samples.other_load;
+  measured.clock = stopwatch.clock();
+  measured.mode = stopwatch.mode();
+}
+
+protocol::Measurement time_work(worker::DeviceSession& session, const Work& work, bool hot) {
+  const Context& context = session.context();
+  // The first run builds kernels and fills the pool, neither of which may happen behind a held queue.
+  work.run();
+  context.queue().finish();
+  const MemoryUse use = context.memory();
+  protocol::Measurement measured{.bytes = work.bytes, .peak_bytes = use.peak_bytes};
+  take_samples(session, work, hot, measured);
+  session.set_budget(use.allowed_bytes);
+  context.reset_peak();
+  work.verify();
+  if (measured.samples.size() < rule_for(session).fewest_samples) {
+    throw Unsupported(fmt::format("the result was right, but heat or power throttled the device in {} of {} samples",
+                                  measured.throttled_samples, measured.throttled_samples + measured.samples.size()));
+  }
+  const timing::Estimate time = timing::estimate(measured.samples);
+  if (time.median <= 0) throw DriverError("the device's timer gave no time for the work");
+  measured.seconds = time.median;
+  measured.seconds_low = time.low;
+  measured.seconds_high = time.high;
+  measured.bytes_per_second = static_cast<double>(work.bytes) / time.median;
+  return measured;
+}
+
+double copy_speed(const Fixture& fixture, worker::DeviceSession& session) {
+  if (!fixture.parameters().has("n")) return 0;
+  const std::size_t words = std::max<std::size_t>(fixture.parameters().array_bytes() / sizeof(std::uint64_t), 1);
+  const std::size_t bytes = words * sizeof(std::uint64_t);
+  const bool hot = is_hot(fixture.parameters());
+  if (!hot && session.copy_speeds.contains(bytes)) return session.copy_speeds[bytes];
+  const HostArray host =
+      Inputs(session.plan().seed, "copy").values(Dtype::of<std::uint64_t>(), {static_cast<std::int64_t>(words)});
+  const Array from = fixture.upload(host);
+  const Output to = fixture.output(host.dtype(), host.shape());
+  const double speed =
+      time_work(session, work_into(to, host, 2 * bytes, [&] { to.assign(from); }), hot).bytes_per_second;
+  if (!hot) session.copy_speeds[bytes] = speed;
+  return speed;
+}
+
+}  // namespace
+
+Work work_into(const Output& out, const HostArray& expected, std::size_t bytes, std::function<void()> run) {
+  return {bytes, std::move(run), [&] { expect_equal(out, expected); }, [&] { out.buffer().fill(Output::poison); }};
+}
+
+Benchmark::Benchmark(worker::Trial& trial) : Fixture(trial), copy_bytes_per_second_(copy_speed(*this, trial.session)) {
+  context().reset_peak();
+}
+
+void Benchmark::measure(const Work& work) const {
+  protocol::Measurement measured = time_work(trial().session, work, is_hot(parameters()));
+  // The name gives the size that was really run.
+  measured.name = protocol::topic_of(trial().instance.info.measures);
+  for (const auto& [axis, value] : parameters().values()) {
+    measured.name += "/" + value;
+  }
+  measured.peer = trial().instance.definition->grid.peer;
+  if (copy_bytes_per_second_ > 0) measured.fraction_of_copy = measured.bytes_per_second / copy_bytes_per_second_;
+  trial().figures.emplace_back(std::move(measured));
+}
+
+}  // namespace gpuassay

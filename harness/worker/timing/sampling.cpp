@@ -1,0 +1,42 @@
+#include "timing/sampling.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/median.hpp"
+#include "timing/host_load.hpp"
+
+namespace gpuassay::timing {
+
+Estimate estimate(std::vector<double> samples) {
+  if (samples.empty()) return {};
+  std::sort(samples.begin(), samples.end());
+  const std::size_t count = samples.size();
+  // How many samples lie below the true median is binomial, with a deviation of half the root of the count.
+  const double reach = 1.96 * std::sqrt(static_cast<double>(count)) / 2;
+  const auto outside = static_cast<std::size_t>(std::max(0.0, (static_cast<double>(count) - 1) / 2 - reach));
+  return {support::median(samples), samples[outside], samples[count - 1 - outside]};
+}
+
+Samples sample(const StoppingRule& rule, const std::function<std::optional<double>()>& take,
+               const std::function<double()>& now) {
+  const HostLoad load;
+  const double start = now();
+  Samples samples;
+  while (samples.kept.size() < rule.most_samples) {
+    if (const std::optional<double> seconds = take()) {
+      samples.kept.push_back(*seconds);
+    } else {
+      ++samples.dropped;
+    }
+    const double spent = now() - start;
+    if (samples.dropped >= rule.fewest_samples && spent >= rule.longest_seconds) break;
+    if (samples.kept.size() < rule.fewest_samples || spent < rule.shortest_seconds) continue;
+    const Estimate so_far = estimate(samples.kept);
+    if (spent >= rule.longest_seconds || (so_far.high - so_far.low) / 2 <= rule.noise * so_far.median) break;
+  }
+  samples.other_load = load.share_of_others();
+  return samples;
+}
+
+}  // namespace gpuassay::timing

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <vector>
+
+namespace gpuassay::timing {
+
+/// When to stop sampling.
+struct StoppingRule {
+  std::size_t fewest_samples = 10;
+  std::size_t most_samples = 1000;
+  double shortest_seconds = 0;
+  double longest_seconds = 0;  ///< Ends sampling however noisy it is, once there are the fewest samples.
+  double noise = 0.005;        ///< Enough, as the half width of the median's interval over the median.
+};
+
+/// The rules for each tier and for simulators, whose times say nothing about any hardware.
+inline constexpr StoppingRule quick_rule{.shortest_seconds = 0.05, .longest_seconds = 0.25};
+inline constexpr StoppingRule full_rule{.shortest_seconds = 0.25, .longest_seconds = 1};
+inline constexpr StoppingRule simulator_rule{.fewest_samples = 3};
+
+/// A median, with its 95% confidence interval.
+struct Estimate {
+  double median = 0;
+  double low = 0;
+  double high = 0;
+};
+
+/// From the order of the samples alone, so it assumes nothing about their distribution.
+Estimate estimate(std::vector<double> samples);
+
+struct Samples {
+  std::vector<double> kept;
+  std::size_t dropped = 0;
+  std::optional<double> other_load;  ///< The share of the cores that other work had meanwhile.
+};
+
+/// Takes samples until the rule is met. `take` gives none for a sample that must be dropped; where most are, fewer
+/// than the rule's fewest may be kept. `now` gives seconds on any clock.
+Samples sample(const StoppingRule& rule, const std::function<std::optional<double>()>& take,
+               const std::function<double()>& now);
+
+}  // namespace gpuassay::timing

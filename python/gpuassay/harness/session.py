@@ -1,0 +1,134 @@
+"""One binding on one device, and what a worker's twins share there."""
+
+import gc
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from gpuassay.bindings.protocol import Binding, DeviceInfo
+from gpuassay.errors import Unsupported
+
+if TYPE_CHECKING:
+    from gpuassay.bindings.native import Native
+    from gpuassay.watch import Ledger
+
+_SIMULATOR_WHOLE_PART = 8192
+_SIMULATOR_REMAINDERS = 1021
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How twins are to be run."""
+
+    device: str
+    seed: int = 0
+    tier: str = "quick"
+    memory_budget: int | None = None
+    size: int | None = None
+
+
+class DeviceSession:
+    """Everything is made on first use. `ledger` counts the memory of a binding that is not gpuassay's own."""
+
+    def __init__(self, adapter: type[Binding], plan: Plan, ledger: "Ledger | None" = None) -> None:
+        self.adapter = adapter
+        self.plan = plan
+        self.copy_speeds: dict[tuple[int, bool], float] = {}
+        self._ledger = ledger
+        self.open_binding: Binding | None = None
+        self._programs: dict[str, Any] = {}
+        self._has_account = False
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the binding is gpuassay's own module."""
+        return any(kind.__module__ == "gpuassay.bindings.native" for kind in self.adapter.__mro__)
+
+    @cached_property
+    def device(self) -> DeviceInfo:
+        """The plan's device, as the binding describes it."""
+        adapter: Any = self.adapter
+        api = self.plan.device.partition(":")[0]
+        # One API's broken driver must not take the other's devices with it.
+        found: list[DeviceInfo] = adapter.devices(api) if self.is_own else adapter.devices()
+        for device in found:
+            if device.id == self.plan.device:
+                return device
+        if adapter.api not in ("", api):
+            raise Unsupported(f"{adapter.__name__} takes only {adapter.api} devices")
+        seen = ", ".join(device.id for device in found) or "none"
+        raise LookupError(f"{adapter.__name__} does not find {self.plan.device}; it finds {seen}")
+
+    @property
+    def binding(self) -> Binding:
+        """The binding, open on the device."""
+        if self.open_binding is None:
+            self.open_binding = self.adapter(self.device)
+        return self.open_binding
+
+    @property
+    def native(self) -> "Native":
+        """The same, if it is gpuassay's own."""
+        if not self.is_own:
+            raise Unsupported("this is a promise of gpuassay's own, which no other binding has made")
+        own: Any = self.binding
+        native: Native = own
+        return native
+
+    def program(self, source: str) -> Any:
+        """A program that is built only once."""
+        if source not in self._programs:
+            self._programs[source] = self.binding.build(source)
+        return self._programs[source]
+
+    def scaled(self, count: int) -> int:
+        """A size that the device can get through. A simulator gets a few scan tiles, and a varying remainder."""
+        too_large = self.device.kind == "simulator" and count > _SIMULATOR_WHOLE_PART + _SIMULATOR_REMAINDERS
+        return _SIMULATOR_WHOLE_PART + count % _SIMULATOR_REMAINDERS if too_large else count
+
+    def why_not_counted(self) -> str | None:
+        """Why the binding's memory is not being counted, if it is not."""
+        if self.is_own:
+            return None
+        if self._ledger is None:
+            return "the memory ledger is not in use"
+        return self._ledger.why_not_hooked(self.plan.device.partition(":")[0])
+
+    def start(self, need: int | None) -> None:
+        """Starts a case's account. Only gpuassay's own binding is held to the need; others, to the user's budget."""
+        binding = self.binding
+        if self.is_own:
+            self.native.scan_path = "automatic"
+            self.native.context.set_memory_budget(self.plan.memory_budget if need is None else need)
+            self.native.context.reset_peak()
+        elif self._ledger is not None:
+            binding.trim()
+            self._ledger.set_budget(self.plan.memory_budget)
+            self._ledger.mark()
+        self._has_account = True
+
+    def usage(self) -> tuple[int, int]:
+        """The case's peak, and what it has left alive so far. Both are 0 if they are not counted."""
+        if self.is_own:
+            use = self.native.context.memory
+            return use.peak_bytes, use.live_bytes
+        figures = self._ledger.figures() if self._ledger is not None else None
+        return (figures.peak_bytes, figures.leftover_bytes) if figures is not None else (0, 0)
+
+    def settle(self) -> tuple[int, int]:
+        """Ends the account: the usage once the binding's work has ended, and pools and cycles have been emptied."""
+        # Until a case has started, the figures are still those of the one before.
+        if self.open_binding is None or not self._has_account:
+            return 0, 0
+        self._has_account = False
+        self.open_binding.finish()
+        self.open_binding.trim()
+        if self.usage()[1] > 0:
+            gc.collect()
+            self.open_binding.trim()
+        return self.usage()
+
+    def reset(self) -> None:
+        """Drops the binding's context, which a failed case may have left in any state."""
+        self._programs.clear()
+        self.open_binding = None
