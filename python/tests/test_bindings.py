@@ -45,6 +45,7 @@ def filters(*patterns):
 
 
 def test_a_binding_that_cannot_read_host_buffers_is_one_finding(command, install):
+    command.keep_few_controls()
     install("deaf", CANNOT_READ_HOST, deaf="Deaf")
     chosen = filters("memory/round_trip/*", "kernel/in_and_out/*", "kernel/prepared", "kernel/constant_memory")
     run = command.check("--binding=deaf", *chosen, *filters("array/operators/*", "texture/float64", "kernel/vectors*"))

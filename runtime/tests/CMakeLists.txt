@@ -14,7 +14,7 @@ set(tests "")
 set(number 0)
 while(rest MATCHES "```cpp\n([^`]*)```(.*)")
   math(EXPR number "${number} + 1")
-  string(APPEND tests "\nTEST_F(Examples, Number${number}) {\nconst ga::Context ctx = cached_context();\n{\n"
+  string(APPEND tests "\nTEST_F(Examples, Number${number}) {\nconst ga::Context ctx = plain_context();\n{\n"
          "${CMAKE_MATCH_1}}\n}\n")
   set(rest "${CMAKE_MATCH_2}")
 endwhile()

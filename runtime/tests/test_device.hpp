@@ -31,6 +31,8 @@ class OnDevice : public testing::Test {
 
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): without a device, SetUp ends the test.
   const Device& device() const { return device_.value(); }
+  /// Quicker than one with a cache, since saving a binary makes PoCL compile each kernel a second time.
+  Context plain_context() const { return Context(device(), {.cache = {.enabled = false}}); }
   Context cached_context(std::size_t max_bytes = 256 * MiB) const {
     return Context(device(), {.cache = {.directory = folder, .max_bytes = max_bytes}});
   }

@@ -21,7 +21,7 @@ void in_parallel(Work work) {
 }
 
 TEST_F(Threads, ShareAContextAKernelAndAnInput) {
-  const Context context = cached_context();
+  const Context context = plain_context();
   const Kernel add = context.program(embedded("workload.cl")).kernel("add");
   const Array ones = context.array(std::vector(64, 1));
   in_parallel([&](int index) {

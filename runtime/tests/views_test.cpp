@@ -27,7 +27,7 @@ class Views : public OnDevice {
 };
 
 TEST_F(Views, FortranOrderSurvivesStaging) {
-  const Context context = cached_context();
+  const Context context = plain_context();
   const Array misaligned = counting(context, {7}).slice({1}).reshape({2, 3}).transpose();
   const Array seen = counting(context, {6});
   swap_kernel(context)(6, misaligned, seen);
@@ -35,7 +35,7 @@ TEST_F(Views, FortranOrderSurvivesStaging) {
 }
 
 TEST_F(Views, InterleavedOnesAreBothWritable) {
-  const Context context = cached_context();
+  const Context context = plain_context();
   const Kernel swap = swap_kernel(context);
   const Array line = counting(context, {4});
   swap(2, line.slice({0, {}, 2}), line.slice({1, {}, 2}));
@@ -50,7 +50,7 @@ TEST_F(Views, InterleavedOnesAreBothWritable) {
 }
 
 TEST_F(Views, TwoStructsOfOneNameAreRefused) {
-  const Context context = cached_context();
+  const Context context = plain_context();
   const Dtype first = Dtype::structure("Pair", {{"x", Dtype::of<int>(), 2}});
   const Dtype second = Dtype::structure("Pair", {{"x", Dtype::of<float>(), 2}});
   EXPECT_THROW(Dtype::structure("Both", {{"a", first}, {"b", second}}), ArgumentError);
@@ -59,12 +59,12 @@ TEST_F(Views, TwoStructsOfOneNameAreRefused) {
 }
 
 TEST_F(Views, AWeakNumberFollowsTheOperandsAndNotTheResult) {
-  const Array floats = counting(cached_context(), {1}).astype(Dtype::of<float>());
+  const Array floats = counting(plain_context(), {1}).astype(Dtype::of<float>());
   EXPECT_EQ(elementwise("sizeof(s)", {{"a", floats}, {"s", 0.1}}, {.dtype = Dtype::of<int>()}).item<int>(), 4);
 }
 
 TEST_F(Views, AQuotientOfIntegersIsRoundedToFloat16Once) {
-  const Context context = cached_context();
+  const Context context = plain_context();
   // Just above the tie between 1 and the next float16, by less than a float can hold.
   const Array above_tie = context.array(std::vector{(1 << 30) + (1 << 19) + 1});
   const Array out = above_tie.astype(Dtype::named("float16"));
@@ -73,7 +73,7 @@ TEST_F(Views, AQuotientOfIntegersIsRoundedToFloat16Once) {
 }
 
 TEST_F(Views, ADoubleFromALiteralIsRoundedToFloat16Once) {
-  const Array ones = cached_context().array(std::vector{1.0F, -1.0F});
+  const Array ones = plain_context().array(std::vector{1.0F, -1.0F});
   const auto scaled = [&](const char* expression) {
     return elementwise(expression, {{"a", ones}}, {.dtype = Dtype::named("float16")}).astype(Dtype::of<float>());
   };
@@ -83,12 +83,12 @@ TEST_F(Views, ADoubleFromALiteralIsRoundedToFloat16Once) {
 }
 
 TEST_F(Views, OperandNamesDoNotClashWithGeneratedOnes) {
-  const Array items = counting(cached_context(), {3});
+  const Array items = counting(plain_context(), {3});
   EXPECT_THAT(elementwise("key + keyWords", {{"key", items}, {"keyWords", items}}).get<int>(), ElementsAre(0, 2, 4));
 }
 
 TEST_F(Views, MemoryCanBeDroppedBehindAHold) {
-  const Context context = cached_context();
+  const Context context = plain_context();
   const Array texels = counting(context, {2, 2});
   std::optional<Texture> texture(texels);
   Hold hold = context.queue().hold();

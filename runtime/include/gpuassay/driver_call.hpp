@@ -33,9 +33,9 @@ struct GPUASSAY_API FailedCall {
 
   /// Throws what is both `error` and this.
   template <class Kind>
-  [[noreturn]] void raise(const Kind& error) const;
+  [[noreturn, gnu::visibility("hidden")]] void raise(const Kind& error) const;
   template <class Kind>
-  [[noreturn]] void raise() const {
+  [[noreturn, gnu::visibility("hidden")]] void raise() const {
     raise(Kind(describe()));
   }
 };
