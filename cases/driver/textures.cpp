@@ -11,12 +11,14 @@ const std::vector<std::string> texture_users{"texture/*", "driver/texture*", "dr
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(TextureCase, driver, texture_format, formats_grid().explains(texture_users)) {
+GPUASSAY_CASE_WITH(TextureCase, driver, texture_format,
+                   raw::grid(raw::textures, formats_grid()).explains(texture_users)) {
   const TextureProbe probe(parameters(), inputs());
   probe.expect_reads(read_uploaded(probe), info());
 }
 
-GPUASSAY_CASE_WITH(TextureCase, driver, texture_sampler, samplers_grid().explains(texture_users)) {
+GPUASSAY_CASE_WITH(TextureCase, driver, texture_sampler,
+                   raw::grid(raw::textures, samplers_grid()).explains(texture_users)) {
   const TextureProbe probe(parameters(), inputs());
   probe.expect_reads(read_uploaded(probe), info());
 }

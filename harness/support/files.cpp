@@ -14,10 +14,6 @@ namespace gpuassay::support {
 
 namespace fs = std::filesystem;
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 std::optional<std::string> read_file(const fs::path& file, std::size_t most) {
   std::error_code no_size;
   const bool is_too_large = fs::file_size(file, no_size) > most && !no_size;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -18,7 +20,10 @@ class Descriptor {
     std::swap(number_, other.number_);
     return *this;
   }
-  ~Descriptor();
+  // Inline, so that the hooks of `watch` link nothing else of this file, and so not fmt.
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
 
   int get() const { return number_; }
 

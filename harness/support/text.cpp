@@ -17,8 +17,9 @@ std::string valid_utf8(std::string_view text) {
 }
 
 std::string clean_text(std::string_view text) {
-  // XML forbids these two characters.
-  const std::string valid = replaced(replaced(valid_utf8(text), "\uFFFE", "\uFFFD"), "\uFFFF", "\uFFFD");
+  // XML forbids these two characters, so their bytes count as invalid.
+  constexpr std::string_view invalid = "\uFFFD\uFFFD\uFFFD";
+  const std::string valid = replaced(replaced(valid_utf8(text), "\uFFFE", invalid), "\uFFFF", invalid);
   std::string clean;
   for (std::size_t at = 0; at < valid.size(); ++at) {
     const auto byte = static_cast<unsigned char>(valid[at]);

@@ -79,10 +79,9 @@ enum Rank : std::uint8_t {
 };
 
 /// The start of a raw case's grid.
-inline Grid grid(Rank rank) {
-  Grid ranked;
-  ranked.rank = rank;
-  return ranked;
+inline Grid grid(Rank rank, Grid start = {}) {
+  start.rank = rank;
+  return start;
 }
 
 /// The fixture of a driver/* case.
