@@ -65,7 +65,7 @@ foreach(
 endforeach()
 add_custom_target(python-package ALL DEPENDS ${package_files})
 
-# The C++ timing loop. It links neither the runtime nor Python.
+# The C++ rules of timing. It links neither the runtime nor Python.
 add_library(python-timing MODULE ../harness/worker/timing/c_interface.cpp ../harness/worker/timing/host_load.cpp
                                  ../harness/worker/timing/sampling.cpp)
 set_target_properties(python-timing PROPERTIES OUTPUT_NAME gpuassay-timing LIBRARY_OUTPUT_DIRECTORY "${package}")

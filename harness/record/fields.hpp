@@ -14,7 +14,8 @@ enum class Form : std::uint8_t {
   plain,
   name,      ///< It must be there, and text must not be empty.
   text,      ///< It may have several lines.
-  optional,  ///< Left out if it is empty.
+  remark,    ///< No comparison rests on it, so a report is read without it if it is not as expected.
+  optional,  ///< A remark that is left out if it is empty. In a worker's record too, a bad one is passed over.
   nullable,  ///< Null if it is empty.
 };
 
@@ -33,8 +34,8 @@ GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), 
     AS(optional, memory_budget), AS(optional, size));
 GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
 GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
-    F(driver_version), F(architecture), F(hardware), F(kind), F(memory_bytes), F(max_allocation_bytes),
-    F(shares_host_memory), F(float64), F(quirks));
+    F(driver_version), F(architecture), F(hardware), F(kind), AS(remark, memory_bytes),
+    AS(remark, max_allocation_bytes), AS(remark, shares_host_memory), AS(remark, float64), AS(remark, quirks));
 GPUASSAY_FIELDS(protocol::Problem, F(cause), F(advice), AS(optional, kind));
 GPUASSAY_FIELDS(protocol::Library, F(description));
 GPUASSAY_FIELDS(protocol::CaseInfo, F(name), F(parameters), F(tier), F(needs_bytes), F(exclusive), F(own_process),
@@ -43,19 +44,19 @@ GPUASSAY_FIELDS(protocol::Begin, F(name));
 GPUASSAY_FIELDS(protocol::Fault, AS(optional, call), AS(optional, driver_status), AS(optional, exception),
     AS(optional, signal), AS(optional, exit_status));
 GPUASSAY_FIELDS(protocol::Result, visit(requires { value.device; } ? "case" : "name", value.name, Form::name),
-    AS(name, status), F(symptom), AS(text, message), F(seconds), F(peak_bytes), F(leaked_bytes), F(digest),
-    ALL_OF(protocol::Fault, value.fault));
-GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clock), F(bytes), F(seconds),
+    AS(name, status), AS(remark, symptom), AS(text, message), AS(remark, seconds), F(peak_bytes),
+    AS(remark, leaked_bytes), F(digest), ALL_OF(protocol::Fault, value.fault));
+GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clock), AS(remark, bytes), F(seconds),
     F(seconds_low), F(seconds_high), F(bytes_per_second), F(fraction_of_copy), F(samples), F(mode), F(peak_bytes),
-    F(throttled_samples), F(conditions));
+    AS(remark, throttled_samples), F(conditions));
 GPUASSAY_FIELDS(protocol::Headroom, F(name), F(reported_bytes), F(usable_bytes), F(limited_by));
 GPUASSAY_FIELDS(protocol::End, (void)value, (void)visit);
 
 GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(version), AS(nullable, commit), F(shard),
     F(libraries), F(bindings), F(complete), F(tier), F(memory_budget));
 GPUASSAY_FIELDS(Place, AS(name, device), F(binding));
-GPUASSAY_FIELDS(Result, ALL_OF(Place, value), ALL_OF(protocol::Result, value), F(needs_bytes), AS(optional, exclusive),
-    AS(nullable, log));
+GPUASSAY_FIELDS(Result, ALL_OF(Place, value), ALL_OF(protocol::Result, value), AS(remark, needs_bytes),
+    AS(optional, exclusive), AS(nullable, log));
 GPUASSAY_FIELDS(Measurement, ALL_OF(Place, value), ALL_OF(protocol::Measurement, value), AS(optional, beside));
 GPUASSAY_FIELDS(Headroom, ALL_OF(Place, value), ALL_OF(protocol::Headroom, value));
 GPUASSAY_FIELDS(Finding, AS(text, cause), F(blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),

@@ -22,7 +22,7 @@ template <class Type>
 Type read_fields(const json& object) {
   if (!object.is_object()) throw std::runtime_error("it is not an object");
   Type value;
-  record::Fields<Type>::list(value, [&]<class Member>(const char* key, Member& member, record::Form /*form*/) {
+  record::Fields<Type>::list(value, [&]<class Member>(const char* key, Member& member, record::Form form) {
     const auto field = object.find(key);
     if (field == object.end()) return;
     if constexpr (std::is_enum_v<Member>) {
@@ -31,7 +31,8 @@ Type read_fields(const json& object) {
       member = *known;
     } else if constexpr (requires { member.has_value(); }) {
       field->get_to(member.emplace());
-    } else {
+    } else if (form != record::Form::optional ||
+               (std::is_arithmetic_v<Member> ? field->is_number() : field->is_string())) {
       field->get_to(member);
     }
   });

@@ -22,7 +22,10 @@ json as_list(const std::vector<Type>& values) {
 }
 
 template <class Type>
-void read(const JsonValue& from, Type& to, Form form = Form::plain) {
+void read(const JsonValue& from, Type& to, Form form = Form::plain);
+
+template <class Type>
+void read_strictly(const JsonValue& from, Type& to, Form form) {
   if (form == Form::name) from.required();
   if (!from) return;
   if constexpr (std::is_same_v<Type, std::string>) {
@@ -53,10 +56,20 @@ void read(const JsonValue& from, Type& to, Form form = Form::plain) {
     // One text may stand for a list of one.
     const bool is_lone = std::is_same_v<Type, std::vector<std::string>> && !from.is_list();
     for (const JsonValue& item : is_lone ? std::vector{from} : from.items()) {
-      read(item.required(), to.emplace_back());
+      if (item || !std::is_same_v<Type, std::vector<std::string>>) read(item.required(), to.emplace_back());
     }
   } else {
     Fields<Type>::list(to, [&](const char* key, auto& member, Form own) { read(from[key], member, own); });
+  }
+}
+
+template <class Type>
+void read(const JsonValue& from, Type& to, Form form) {
+  try {
+    read_strictly(from, to, form);
+  } catch (const BadInput&) {
+    if (form != Form::remark && form != Form::optional) throw;
+    to = Type();
   }
 }
 
@@ -94,8 +107,11 @@ Run read_json(const JsonValue& document) {
   read(document["devices"], run.devices, Form::name);
   read(document["results"], run.results, Form::name);
   read(document["measurements"], run.measurements);
-  read(document["headroom"], run.headroom);
+  read(document["headroom"], run.headroom, Form::remark);
   read(document["findings"], run.findings);
+  for (const JsonValue& finding : document["findings"].items()) {
+    finding["cause"].required();
+  }
   return run;
 }
 

@@ -53,6 +53,7 @@ TEST(Text, IsCleanedWithoutLosingGoodCharacters) {
 
 TEST(Protocol, PassesOverUnknownRecordsAndRefusesMalformedOnes) {
   EXPECT_FALSE(protocol::decode_record(R"({"record": "from a later version"})"));
+  EXPECT_TRUE(protocol::decode_record(R"({"record": "result", "exception": null, "signal": 11})"));
   EXPECT_THROW(protocol::decode_record(R"({"record": "result", "status": "great"})"), std::runtime_error);
   EXPECT_THROW(protocol::decode_record(std::string(100000, '[')), std::runtime_error);
 }

@@ -55,7 +55,9 @@ class Worker:
             cause = f"{self._binding} needs NVIDIA's driver, which is not installed: {error}"
             return "not-installed", cause, "install the driver"
         cause = f"{self._binding} does not import: {type(error).__name__}: {error}\n{traceback.format_exc()}"
-        return "broken", cause, f"rebuild or reinstall it for {python} and the NumPy that it has"
+        # Bindings reword a missing package as an ImportError of their own.
+        kind = "not-installed" if " is not installed" in str(error) else "broken"
+        return kind, cause, f"rebuild or reinstall it for {python} and the NumPy that it has"
 
     def try_import(self) -> None:
         """Says why the binding does not load, if it does not."""

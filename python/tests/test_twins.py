@@ -216,13 +216,6 @@ def test_sampling_stops_when_it_is_quiet_or_out_of_time():
     assert estimate(range(101)) == (50, 40, 60)
 
 
-def test_an_error_in_timed_work_ends_the_sampling():
-    take = Mock(side_effect=[1.0, KeyboardInterrupt, 1.0])
-    with pytest.raises(KeyboardInterrupt):
-        sample(StoppingRule(20, 300), take)
-    assert take.call_count == 2
-
-
 def test_a_benchmark_records_the_load_of_others(command):
     [measured] = command.check("--binding=python", "--filter=memory/timed_copy/*", "--size=4096").report["measurements"]
     assert 0 <= measured["conditions"]["other_load"] <= 1

@@ -132,7 +132,8 @@ std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
     return !is_failure(one->result.status) || !is_drivers_fault(gather_evidence(*one));
   });
   std::ranges::stable_sort(roots, {}, [](const Outcome* one) {
-    return std::pair(one->task.info->rank, one->task.info - one->task.suite->cases.data());
+    const protocol::CaseInfo* info = one->task.info;
+    return std::tuple(info->rank == 0, info->rank, info - one->task.suite->cases.data());
   });
   while (!roots.empty()) {
     const Outcome& root = *roots.front();

@@ -1,9 +1,11 @@
-// The timing loop for the Python harness, which calls it through ctypes.
+// The rules of timing for the Python harness, which calls them through ctypes. They take no callbacks, since ctypes
+// drops an exception in one, such as that of Ctrl-C.
 
 #include <cmath>
-#include <cstdint>
+#include <memory>
 
 #include "gpuassay/export.hpp"
+#include "timing/host_load.hpp"
 #include "timing/sampling.hpp"
 
 using namespace gpuassay::timing;
@@ -18,14 +20,16 @@ GPUASSAY_API void gpuassay_estimate(const double* samples, std::size_t count, Es
   *result = estimate({samples, samples + count});
 }
 
-/// The caller keeps what `take` gives; a NaN ends the sampling. Gives the other load, or NaN if it is not known.
-GPUASSAY_API double gpuassay_sample(const StoppingRule* rule, double (*take)(), double (*now)()) {
-  StoppingRule live_rule = *rule;
-  const auto take_or_end = [&] {
-    const double seconds = take();
-    if (std::isnan(seconds)) live_rule = {.fewest_samples = SIZE_MAX, .most_samples = 0};
-    return seconds;
-  };
-  return sample(live_rule, take_or_end, now).other_load.value_or(NAN);
+GPUASSAY_API bool gpuassay_is_enough(const StoppingRule* rule, const double* samples, std::size_t count, double spent) {
+  return is_enough(*rule, {samples, samples + count}, spent);
+}
+
+GPUASSAY_API HostLoad* gpuassay_start_load() {
+  return new HostLoad;
+}
+
+/// Frees `load`, and gives the share of others, or NaN if it is not known.
+GPUASSAY_API double gpuassay_end_load(HostLoad* load) {
+  return std::unique_ptr<HostLoad>(load)->share_of_others().value_or(NAN);
 }
 }

@@ -18,22 +18,26 @@ Estimate estimate(std::vector<double> samples) {
   return {support::median(samples), samples[outside], samples[count - 1 - outside]};
 }
 
+bool is_enough(const StoppingRule& rule, const std::vector<double>& samples, double spent) {
+  if (samples.size() >= rule.most_samples) return true;
+  if (samples.empty() || samples.size() < rule.fewest_samples || spent < rule.shortest_seconds) return false;
+  const Estimate so_far = estimate(samples);
+  return spent >= rule.longest_seconds || (so_far.high - so_far.low) / 2 <= rule.noise * so_far.median;
+}
+
 Samples sample(const StoppingRule& rule, const std::function<std::optional<double>()>& take,
                const std::function<double()>& now) {
   const HostLoad load;
   const double start = now();
   Samples samples;
-  while (samples.kept.size() < rule.most_samples) {
+  for (double spent = 0; !is_enough(rule, samples.kept, spent);) {
     if (const std::optional<double> seconds = take()) {
       samples.kept.push_back(*seconds);
     } else {
       ++samples.dropped;
     }
-    const double spent = now() - start;
+    spent = now() - start;
     if (samples.dropped >= rule.fewest_samples && spent >= rule.longest_seconds) break;
-    if (samples.kept.size() < rule.fewest_samples || spent < rule.shortest_seconds) continue;
-    const Estimate so_far = estimate(samples.kept);
-    if (spent >= rule.longest_seconds || (so_far.high - so_far.low) / 2 <= rule.noise * so_far.median) break;
   }
   samples.other_load = load.share_of_others();
   return samples;

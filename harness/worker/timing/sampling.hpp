@@ -31,6 +31,9 @@ struct Estimate {
 /// From the order of the samples alone, so it assumes nothing about their distribution.
 Estimate estimate(std::vector<double> samples);
 
+/// Whether the samples that were taken in `spent` seconds meet the rule.
+bool is_enough(const StoppingRule& rule, const std::vector<double>& samples, double spent);
+
 struct Samples {
   std::vector<double> kept;
   std::size_t dropped = 0;

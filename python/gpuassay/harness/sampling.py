@@ -1,14 +1,13 @@
-"""The timing loop of the C++ benchmarks, called through ctypes."""
+"""Sampling by the code of the C++ benchmarks, called through ctypes: when to stop, the estimate, and other load."""
 
 import ctypes
 import math
+from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from time import perf_counter
-
-_Seconds = ctypes.CFUNCTYPE(ctypes.c_double)
 
 
 class _Rule(ctypes.Structure):
@@ -24,7 +23,11 @@ class _Rule(ctypes.Structure):
 @cache
 def _library() -> ctypes.PyDLL:
     library = ctypes.PyDLL(str(Path(__file__).parents[1] / "libgpuassay-timing.so"))
-    library.gpuassay_sample.restype = ctypes.c_double
+    library.gpuassay_is_enough.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_double)
+    library.gpuassay_is_enough.restype = ctypes.c_bool
+    library.gpuassay_start_load.restype = ctypes.c_void_p
+    library.gpuassay_end_load.argtypes = (ctypes.c_void_p,)
+    library.gpuassay_end_load.restype = ctypes.c_double
     return library
 
 
@@ -56,22 +59,16 @@ def sample_with_conditions(
     rule: StoppingRule, take: Callable[[], float], now: Callable[[], float] = perf_counter
 ) -> tuple[list[float], dict[str, float]]:
     """Takes samples until the rule is met, and gives them with a measurement's `conditions`."""
-    samples: list[float] = []
-    errors: list[BaseException] = []
-
-    # An exception cannot pass through C, so a NaN ends the loop and the exception is raised after it.
-    def keep() -> float:
-        try:
+    library, limits, samples = _library(), ctypes.byref(_Rule(**asdict(rule))), array("d")
+    load = library.gpuassay_start_load()
+    try:
+        start, spent = now(), 0.0
+        while not library.gpuassay_is_enough(limits, *samples.buffer_info(), spent):
             samples.append(take())
-            return samples[-1]
-        except BaseException as error:
-            errors.append(error)
-            return math.nan
-
-    other_load = _library().gpuassay_sample(ctypes.byref(_Rule(**asdict(rule))), _Seconds(keep), _Seconds(now))
-    if errors:
-        raise errors.pop()
-    return samples, {} if math.isnan(other_load) else {"other_load": other_load}
+            spent = now() - start
+    finally:
+        other_load = library.gpuassay_end_load(load)
+    return list(samples), {} if math.isnan(other_load) else {"other_load": other_load}
 
 
 def sample(rule: StoppingRule, take: Callable[[], float], now: Callable[[], float] = perf_counter) -> list[float]:

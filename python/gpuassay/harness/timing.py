@@ -50,7 +50,9 @@ class Benchmark(Case):
             self.session.copy_speeds[key] = 2 * host.nbytes / statistics.median(samples)
         return self.session.copy_speeds[key]
 
-    def _sample(self, run: Callable[[], object], spoil: Callable[[], object] | None) -> tuple[list[float], dict[str, float]]:
+    def _sample(
+        self, run: Callable[[], object], spoil: Callable[[], object] | None
+    ) -> tuple[list[float], dict[str, float]]:
         finish = self.binding.finish
 
         def take(batch: int = 1) -> float:

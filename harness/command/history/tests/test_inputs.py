@@ -90,6 +90,12 @@ def test_a_file_saved_again_is_the_same_run(history):
     assert history.add(GOOD, *variants).out.count("already in the history") == len(variants)
 
 
+def test_a_field_that_no_comparison_needs_may_hold_anything(history):
+    odd = {"symptom": "from a later release", "seconds": -1, "signal": [], "leaked_bytes": 2**64 - 1}
+    history.add(report(results=[result("a/b") | odd]) | {"headroom": [{}]})
+    assert stored(history, "results", "status") == ["pass"]
+
+
 def test_bytes_that_are_not_text(history):
     history.add(GOOD.replace(b"a/b", b"caf\xe9\x1b[31m"))
     assert list(stored(history, "results", "status")) == ["caf\ufffd\\x1b[31m"]

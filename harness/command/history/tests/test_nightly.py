@@ -74,6 +74,12 @@ def test_no_device_is_a_skip_at_first_and_missing_later(history, gpuassay, suite
     assert list(grid(history.site).values()) == [".mpm"]
 
 
+def test_a_driver_that_keeps_crashing_as_it_is_listed_is_no_success(history, gpuassay, suite):
+    gpuassay.use("oclgrind")
+    layer = {"OPENCL_LAYERS": gpuassay.build / "tests/libdefect_layer.so", "GPUASSAY_DEFECT": "listing_crashes"}
+    assert [history.nightly(*suite, **layer).status for _ in range(2)] == [1, 77]
+
+
 def test_a_device_that_vanishes_is_news_once(history, gpuassay, suite):
     gpuassay.use("pocl", "oclgrind")
     assert history.nightly(*suite, "--night", date(0), "--host", "lab").status == 0
