@@ -93,7 +93,7 @@ def test_a_file_saved_again_is_the_same_run(history):
 def test_a_field_that_no_comparison_needs_may_hold_anything(history):
     odd = {"symptom": "from a later release", "seconds": -1, "signal": [], "leaked_bytes": 2**64 - 1}
     history.add(report(results=[result("a/b") | odd]) | {"headroom": [{}]})
-    assert stored(history, "results", "status") == ["pass"]
+    assert stored(history, "results", "status") == {"a/b": "pass"}
 
 
 def test_bytes_that_are_not_text(history):
