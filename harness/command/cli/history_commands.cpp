@@ -5,8 +5,10 @@
 
 #include "cli/options.hpp"
 #include "history/commands.hpp"
-#include "nightly/nightly.hpp"
 #include "support/calendar.hpp"
+#if GPUASSAY_WITH_HISTORY
+#include "nightly/nightly.hpp"
+#endif
 
 namespace gpuassay::cli {
 namespace {
