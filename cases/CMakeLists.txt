@@ -1,3 +1,7 @@
+add_library(gpuassay_math_table OBJECT math/references.cpp math/table.cpp)
+target_include_directories(gpuassay_math_table PUBLIC .)
+target_link_libraries(gpuassay_math_table PUBLIC gpuassay_kernel_checks)
+
 add_executable(
   gpuassay-cases
   driver/transfers.cpp
@@ -9,6 +13,19 @@ add_executable(
   $<${GPUASSAY_WITH_OPENCL}:driver/programs.cpp>
   $<${GPUASSAY_WITH_OPENCL}:driver/bad_arguments.cpp>
   driver/misuse.cpp
+  math/functions.cpp
+  math/geometric.cpp
+  math/real_oracle.cpp
+  language/integers.cpp
+  language/conversions.cpp
+  language/vectors.cpp
+  language/control_flow.cpp
+  language/atomics.cpp
+  language/barriers.cpp
+  language/collectives.cpp
+  language/work_items.cpp
+  language/image_writes.cpp
+  language/printf.cpp
   memory.cpp
   buffer.cpp
   kernel.cpp
@@ -23,10 +40,9 @@ add_executable(
   lifetime.cpp
   headroom.cpp)
 set_target_properties(gpuassay-cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
-target_include_directories(gpuassay-cases PRIVATE .)
-target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_raw Threads::Threads)
+target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_math_table Threads::Threads)
 gpuassay_embed(
-  gpuassay-cases vocabulary.hpp gpuassay::cases
+  gpuassay-cases embedded.hpp gpuassay::cases
   kernels/addition.cl
   kernels/basic.cl
   kernels/fixed_reverse.cl
@@ -35,7 +51,9 @@ gpuassay_embed(
   kernels/struct_at_byte.cl
   kernels/textures.cl
   kernels/tree_of_maxima.cl
-  kernels/compiler_traps.cl)
+  kernels/compiler_traps.cl
+  language/kernels/barriers.cl
+  language/kernels/control_flow.cl)
 
 configure_file(known-defects.toml "${GPUASSAY_DATA_DIR}/known-defects.toml" COPYONLY)
 gpuassay_install_program(gpuassay-cases "${GPUASSAY_WORKER_PATH}")

@@ -2,15 +2,11 @@
 
 // The words that the cases are written in.
 
-#include <string_view>
-
+#include "embedded.hpp"
 #include "gpuassay/case.hpp"
 #include "gpuassay/references.hpp"
 
 namespace gpuassay::cases {
-
-/// The source of a file in kernels/, by its name.
-std::string_view embedded(std::string_view name);
 
 inline const Dtype boolean = Dtype::named("bool");
 inline const Dtype uint8 = Dtype::named("uint8");

@@ -58,7 +58,8 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, launch,
 GPUASSAY_CASE_WITH(LaunchCase, driver, launch_dimensions,
                    raw::grid(raw::launches, range_rule)
                        .quick({{"dimensions", {1, 2, 3}}})
-                       .explains({"kernel/*", "texture/two_in_one_kernel"})) {
+                       .explains({"kernel/*", "texture/two_in_one_kernel", "language/work_item/*",
+                                  "language/image/*"})) {
   const Located located(number("dimensions"));
   const HostArray expected = located.expected();
   const Object out = poisoned(expected.bytes().size());
@@ -110,7 +111,7 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, barrier,
                    raw::grid(raw::launches,
                              "After a barrier, a work-group sees all that it wrote to local memory before (OpenCL C, "
                              "barrier; CUDA's guide, __syncthreads).")
-                       .explains({"kernel/*shared_memory*", "scan/*", "reduce/*"})) {
+                       .explains({"kernel/*shared_memory*", "scan/*", "reduce/*", "language/*"})) {
   require(info().local_memory_bytes > 16 * KiB, "over 16 KiB of local memory");
   const HostArray host = inputs().values(int32, {4096});
   const Object items = buffer(host);
@@ -140,7 +141,7 @@ GPUASSAY_CASE_WITH(
     LaunchCase, driver, atomics,
     raw::grid(raw::launches,
               "An atomic addition is not interrupted by another (OpenCL C, atomic_add; CUDA's guide, atomicAdd).")
-        .explains({"kernel/atomics"})) {
+        .explains({"kernel/atomics", "language/atomic/*"})) {
   const Object counts = buffer(HostArray(int32, {7}));
   launch("count_by_remainder", {1024}, {}, {Argument::handle(counts)});
   expect_contents(counts, counts_by_remainder());

@@ -31,16 +31,17 @@ struct Fields;
 #define ALL_OF(Type, part) Fields<Type>::list(part, visit)
 
 GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), F(device), F(cases), F(seed), F(tier),
-    AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes));
+    AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes), AS(optional, reduces));
 GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
 GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
     F(driver_version), F(architecture), F(hardware), F(kind), AS(remark, memory_bytes),
     AS(remark, max_allocation_bytes), AS(remark, shares_host_memory), AS(remark, float64), AS(remark, quirks),
-    AS(optional, free_bytes), AS(remark, embedded_profile), AS(remark, builds_kernels));
+    AS(optional, free_bytes), AS(remark, embedded_profile), AS(remark, builds_kernels), AS(optional, compiler_version));
 GPUASSAY_FIELDS(protocol::Problem, F(cause), F(advice), AS(optional, kind));
 GPUASSAY_FIELDS(protocol::Library, F(description));
 GPUASSAY_FIELDS(protocol::CaseInfo, F(name), F(parameters), F(tier), F(needs_bytes), F(exclusive), F(own_process),
-    F(api), F(measures), F(explains), AS(optional, rank), AS(optional, peer), AS(optional, rule), AS(optional, note_on));
+    F(api), F(measures), F(explains), AS(optional, rank), AS(optional, peer), AS(optional, rule), AS(optional, note_on),
+    AS(optional, shares_program));
 GPUASSAY_FIELDS(protocol::Begin, F(name));
 GPUASSAY_FIELDS(protocol::Fault, AS(optional, call), AS(optional, driver_status), AS(optional, exception),
     AS(optional, signal), AS(optional, exit_status), AS(optional, obstacle),
@@ -52,6 +53,7 @@ GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clo
     F(seconds_low), F(seconds_high), F(bytes_per_second), F(fraction_of_copy), F(samples), F(mode), F(peak_bytes),
     AS(remark, throttled_samples), F(conditions));
 GPUASSAY_FIELDS(protocol::Headroom, F(name), F(reported_bytes), F(usable_bytes), F(limited_by));
+GPUASSAY_FIELDS(protocol::Reduction, F(reproducer), F(source), F(evidence));
 GPUASSAY_FIELDS(protocol::End, (void)value, (void)visit);
 
 GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(version), AS(nullable, commit), F(shard),
@@ -64,7 +66,7 @@ GPUASSAY_FIELDS(Measurement, ALL_OF(Place, value), ALL_OF(protocol::Measurement,
 GPUASSAY_FIELDS(Headroom, ALL_OF(Place, value), ALL_OF(protocol::Headroom, value));
 GPUASSAY_FIELDS(Finding, AS(text, cause), F(blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),
     F(devices), F(bindings), F(results), AS(optional, rule), AS(optional, call), AS(text, source), AS(text, build_log),
-    AS(text, traceback));
+    AS(text, traceback), AS(optional, reproducer));
 GPUASSAY_FIELDS(ListedDefect, ALL_OF(Place, value), F(reason), F(seen));
 // clang-format on
 

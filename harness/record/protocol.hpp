@@ -64,12 +64,14 @@ inline std::string group_of(const std::string& name) {
 
 /// A case's name without its parameters.
 inline std::string topic_of(const std::string& name) {
-  return name.substr(0, name.find('/', name.find('/') + 1));
+  // That group has families, as in language/integer/mul_hi.
+  const std::size_t start = name.starts_with("language/") ? name.find('/', name.find('/') + 1) : name.find('/');
+  return name.substr(0, name.find('/', start + 1));
 }
 
 /// Whether the case calls the driver directly, with no binding between.
 inline bool is_raw_case(const std::string& name) {
-  return name.starts_with("driver/");
+  return name.starts_with("driver/") || name.starts_with("math/") || name.starts_with("language/");
 }
 
 struct Request {
@@ -84,6 +86,7 @@ struct Request {
   std::optional<std::size_t> memory_budget = {};
   std::optional<std::int64_t> size = {};       ///< Replaces each case's `n`.
   std::optional<std::size_t> free_bytes = {};  ///< Set if other programs hold much of the device's memory.
+  bool reduces = false;  ///< A kernel check that fails is to be made small, and described in a Reduction.
 };
 
 struct Hello {
@@ -110,6 +113,7 @@ struct DeviceRecord {
   std::optional<std::size_t> free_bytes = {};  ///< When it was listed, where the driver can tell.
   bool embedded_profile = false;
   bool builds_kernels = true;
+  std::string compiler_version = {};
 
   /// The memory that a run can count on.
   std::size_t room() const { return std::min(memory_bytes, free_bytes.value_or(memory_bytes)); }
@@ -143,6 +147,7 @@ struct CaseInfo {
   std::string peer = {};                   ///< For a benchmark, the other library that does the work.
   std::string rule = {};                   ///< What a specification promises, and where.
   std::vector<std::string> note_on = {};   ///< The APIs that promise less than it asks. There a failure is a note.
+  bool shares_program = false;  ///< It is a kernel check, and is built with the others that its worker is given.
 };
 
 struct Begin {
@@ -159,6 +164,8 @@ struct Fault {
   Obstacle obstacle = Obstacle::none;
   double largest_error = 0;  ///< Of wrong floats: relative to the expected value, or to 1 if that is less.
 };
+
+inline constexpr const char* note_opening = "no specification promises this, so it is only a note: ";
 
 struct Result {
   std::string name = {};
@@ -197,9 +204,17 @@ struct Headroom {
   std::string limited_by = {};
 };
 
+/// What a driver's makers need to know of the running case's failure. Each replaces the one before.
+struct Reduction {
+  std::string reproducer = {};  ///< The text of a C file.
+  std::string source = {};
+  std::vector<std::string> evidence = {};
+};
+
 struct End {};
 
-using Record = std::variant<Hello, DeviceRecord, Problem, Library, CaseInfo, Begin, Result, Measurement, Headroom, End>;
+using Record =
+    std::variant<Hello, DeviceRecord, Problem, Library, CaseInfo, Begin, Result, Measurement, Headroom, End, Reduction>;
 
 /// One line of JSON, without its line end.
 std::string encode(const Record& record);

@@ -64,4 +64,8 @@ std::string log_path(const Result& result) {
                      file_name(result.name));
 }
 
+std::string reproducer_path(const Result& result) {
+  return fmt::format("reproducers/{}/{}.c", file_name(result.device, ':'), file_name(result.name));
+}
+
 }  // namespace gpuassay::record

@@ -70,7 +70,9 @@ struct Finding {
   std::string call = {};    ///< The driver call that failed, or was running.
   std::string source = {};  ///< Of the last program that the case built.
   std::string build_log = {};
-  std::string traceback = {};  ///< Python's.
+  std::string traceback = {};   ///< Python's.
+  std::string reproducer = {};  ///< The file that holds `reproducer_text`, from the report's folder.
+  std::string reproducer_text = {};
 };
 
 /// A listed defect of the stack under test that gives wrong results.
@@ -101,6 +103,8 @@ Verdict verdict_of(const Run& run);
 
 /// Where a result's output goes, from the report's folder.
 std::string log_path(const Result& result);
+/// The same for its reproducer.
+std::string reproducer_path(const Result& result);
 
 /// The text of report.json.
 std::string format_json(const Run& run);

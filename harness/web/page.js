@@ -69,7 +69,7 @@ const toneOf = (status) =>
   FAILURES.includes(status) || status === "not-run" ? "bad" : { pass: "good", unsupported: "muted" }[status] ?? "notable";
 
 /** A finding, whose evidence and cases are lists. `places` are its devices and bindings. */
-function findingCard({ cause, blame, evidence, advice, rerun, cases, rule, call, source, build_log, traceback }, places) {
+function findingCard({ cause, blame, evidence, advice, rerun, cases, rule, call, source, build_log, traceback, reproducer }, places) {
   const folded = (title, text) => text && el("details", {}, el("summary", {}, title), el("pre", {}, text));
   return el("article", { className: "card edge-bad finding" },
     el("h3", {}, cause),
@@ -78,6 +78,7 @@ function findingCard({ cause, blame, evidence, advice, rerun, cases, rule, call,
     call && el("p", {}, "Call: ", code(call)),
     el("ul", {}, evidence.map((line) => el("li", {}, line))),
     advice && el("p", {}, `Advice: ${advice}`),
+    reproducer && el("p", {}, "Reproducer: ", code(reproducer)),
     rerun && el("pre", {}, rerun),
     folded("Python's traceback", traceback),
     folded("The last source that was built", source),

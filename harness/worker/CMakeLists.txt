@@ -12,16 +12,20 @@ add_library(gpuassay_benchmark_main STATIC benchmark_main.cpp)
 add_library(gpuassay::benchmark_main ALIAS gpuassay_benchmark_main)
 target_link_libraries(gpuassay_benchmark_main PUBLIC gpuassay::harness PRIVATE benchmark::benchmark)
 
-gpuassay_add_layer(raw USES fixture EXCEPT cuda.cpp opencl.cpp)
+gpuassay_add_layer(raw USES fixture EXCEPT cuda.cpp opencl.cpp opencl_compiler.cpp)
 target_include_directories(gpuassay_raw PUBLIC ../../runtime)
 target_compile_definitions(gpuassay_raw PRIVATE GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA}
                                                 GPUASSAY_WITH_OPENCL=${GPUASSAY_WITH_OPENCL})
 gpuassay_embed(gpuassay_raw raw/driver.hpp gpuassay::raw ../../runtime/cuda/prelude.cuh ../../runtime/opencl/prelude.cl)
 if(GPUASSAY_WITH_OPENCL)
-  target_sources(gpuassay_raw PRIVATE raw/opencl.cpp)
+  target_sources(gpuassay_raw PRIVATE raw/opencl.cpp raw/opencl_compiler.cpp)
   target_link_libraries(gpuassay_raw PUBLIC OpenCL::OpenCL)
 endif()
 if(GPUASSAY_WITH_CUDA)
   target_sources(gpuassay_raw PRIVATE raw/cuda.cpp)
   target_link_libraries(gpuassay_raw PRIVATE gpuassay_cuda_loader)
 endif()
+
+gpuassay_add_layer(kernel_checks USES raw)
+gpuassay_embed(gpuassay_kernel_checks kernel_checks/program.hpp gpuassay::kernel_checks kernel_checks/as_cuda.cuh
+               kernel_checks/launch_cuda.c.in kernel_checks/launch_opencl.c.in kernel_checks/reproducer.c.in)

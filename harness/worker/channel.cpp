@@ -36,7 +36,8 @@ protocol::DeviceRecord to_record(const DeviceInfo& info) {
           .quirks = info.quirks,
           .free_bytes = timing::Monitor(info).free_bytes(),
           .embedded_profile = info.embedded_profile,
-          .builds_kernels = info.builds_kernels};
+          .builds_kernels = info.builds_kernels,
+          .compiler_version = info.compiler_version};
 }
 
 // The loader passes over a driver that will not load in silence, so this asks again to learn why.
@@ -58,20 +59,6 @@ std::uint64_t chosen_seed() {
   throw std::runtime_error(fmt::format("GPUASSAY_SEED: \"{}\" is not a whole number from 0 to 2^64 - 1", text));
 }
 
-std::vector<Assignment> assign_everything() {
-  const std::uint64_t seed = chosen_seed();
-  std::vector<Assignment> assignments;
-  for (const Device& device : devices()) {
-    const protocol::Request plan{.device = device.info().id, .seed = seed};
-    assignments.push_back({std::make_shared<DeviceSession>(plan), {}});
-    for (const Instance& instance : catalogue()) {
-      const bool applies = instance.info.api.empty() || instance.info.api == device.info().api;
-      if (applies && instance.info.tier == protocol::Tier::quick) assignments.back().instances.push_back(&instance);
-    }
-  }
-  return assignments;
-}
-
 Assignment assign(const protocol::Request& plan) {
   std::map<std::string_view, const Instance*> by_name;
   for (const Instance& instance : catalogue()) {
@@ -83,6 +70,20 @@ Assignment assign(const protocol::Request& plan) {
     assignment.instances.push_back(by_name[name]);
   }
   return assignment;
+}
+
+std::vector<Assignment> assign_everything() {
+  const std::uint64_t seed = chosen_seed();
+  std::vector<Assignment> assignments;
+  for (const Device& device : devices()) {
+    protocol::Request plan{.device = device.info().id, .seed = seed};
+    for (const Instance& instance : catalogue()) {
+      const bool applies = instance.info.api.empty() || instance.info.api == device.info().api;
+      if (applies && instance.info.tier == protocol::Tier::quick) plan.cases.push_back(instance.info.name);
+    }
+    assignments.push_back(assign(plan));
+  }
+  return assignments;
 }
 
 }  // namespace
@@ -99,7 +100,11 @@ std::vector<Assignment> Channel::accept() {
   std::string line;
   std::getline(std::cin, line);
   const protocol::Request request = protocol::decode_request(line);
-  if (request.command == "run") return {assign(request)};
+  if (request.command == "run") {
+    Assignment assignment = assign(request);
+    assignment.session->tell = [this](const protocol::Record& record) { send(record); };
+    return {assignment};
+  }
   if (request.command == "devices") {
     describe_devices(request);
   } else if (request.command == "list") {

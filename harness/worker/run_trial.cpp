@@ -89,6 +89,8 @@ void run_body(DeviceSession& session, const Instance& instance, TrialResult& out
   result.digest = digest::text();
   if (trial.parameters.values() != instance.parameters.values())
     result.message = "ran with n = " + trial.parameters.text("n");
+  result.note = trial.note;
+  if (!trial.note.empty()) result.message = protocol::note_opening + trial.note;
   outcome.figures = std::move(trial.figures);
 }
 

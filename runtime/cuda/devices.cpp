@@ -177,6 +177,7 @@ void backend::survey_cuda(Survey& survey) {
     CUdevice device = 0;
     check(api().cuDeviceGet(&device, index), "cuDeviceGet");
     DeviceInfo info = describe(device, index, driver_version);
+    info.compiler_version = version_text(nvrtc.version());
     if (const auto problem = find_mismatch(info, nvrtc, driver_version)) {
       survey.problems.push_back(*problem);
     } else {

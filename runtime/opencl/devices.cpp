@@ -132,6 +132,7 @@ Device describe(cl_device_id device, const std::string& driver, std::size_t inde
   // Some drivers put their name before the number.
   const std::size_t digit = info.driver_version.find_first_of("0123456789");
   if (digit != std::string::npos) info.driver_version.erase(0, digit);
+  info.compiler_version = info.driver_version;
   const bool cpu = (ask<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
   info.kind = cpu ? DeviceKind::cpu : DeviceKind::gpu;
   info.shares_host_memory = cpu || ask<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;

@@ -20,7 +20,7 @@ X(clGetDeviceInfo) X(clGetEventInfo) X(clGetEventProfilingInfo) X(clGetKernelArg
 X(clGetKernelWorkGroupInfo) X(clGetPlatformIDs) X(clGetPlatformInfo) X(clGetProgramBuildInfo) X(clGetProgramInfo)
 X(clGetSupportedImageFormats) X(clReleaseCommandQueue) X(clReleaseContext) X(clReleaseEvent) X(clReleaseKernel)
 X(clReleaseMemObject) X(clReleaseProgram) X(clReleaseSampler) X(clSetKernelArg) X(clSetMemObjectDestructorCallback)
-X(clSetUserEventStatus) X(clWaitForEvents)
+X(clSetUserEventStatus) X(clWaitForEvents) X(clEnqueueReadImage)
 #undef X
 // clang-format on
 

@@ -114,6 +114,8 @@ CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR*) { retur
 CUresult cuArrayDestroy(CUarray array) { return destroy(array); }
 CUresult cuTexObjectCreate(CUtexObject* texture, const CUDA_RESOURCE_DESC*, const CUDA_TEXTURE_DESC*, const CUDA_RESOURCE_VIEW_DESC*) { return make(texture); }
 CUresult cuTexObjectDestroy(CUtexObject texture) { return destroy(texture); }
+CUresult cuSurfObjectCreate(CUsurfObject* surface, const CUDA_RESOURCE_DESC*) { return make(surface); }
+CUresult cuSurfObjectDestroy(CUsurfObject surface) { return destroy(surface); }
 CUresult cuStreamCreate(CUstream* stream, unsigned) { return make(stream); }
 CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
 CUresult cuStreamSynchronize(CUstream) { return call(); }

@@ -94,11 +94,10 @@ class Reader {
   }
 
   void read_field(const toml::key& key, const toml::node& value, Defect& defect) const {
-    const std::map<std::string_view, std::string*> texts{{"driver", &defect.driver},
-                                                         {"binding", &defect.binding},
-                                                         {"device", &defect.device},
-                                                         {"architecture", &defect.architecture},
-                                                         {"reason", &defect.reason}};
+    const std::map<std::string_view, std::string*> texts{
+        {"driver", &defect.driver}, {"binding", &defect.binding},
+        {"device", &defect.device}, {"architecture", &defect.architecture},
+        {"rule", &defect.rule},     {"reason", &defect.reason}};
     if (texts.contains(key.str())) {
       *texts.at(key.str()) = text_of(key, value);
     } else if (key == "cases") {
@@ -107,16 +106,16 @@ class Reader {
       for (const std::string& word : texts_of(key, value)) {
         defect.symptoms.push_back(symptom_of(word, value));
       }
-    } else if (key == "versions") {
+    } else if (key == "versions" || key == "compiler") {
       try {
-        defect.versions = VersionRange(text_of(key, value));
+        (key == "versions" ? defect.versions : defect.compiler) = VersionRange(text_of(key, value));
       } catch (const std::invalid_argument& error) {
         refuse(value.source(), error.what());
       }
     } else {
       refuse(key.source(),
-             fmt::format("a defect has no \"{}\"; it has driver, binding, versions, architecture, device, "
-                         "cases, symptom and reason",
+             fmt::format("a defect has no \"{}\"; it has driver, binding, versions, compiler, architecture, device, "
+                         "cases, symptom, rule and reason",
                          key.str()));
     }
   }
@@ -164,6 +163,7 @@ std::string format_defects(const std::vector<Defect>& defects) {
     add("driver", defect.driver);
     add("binding", defect.binding);
     add("versions", defect.versions.text());
+    add("compiler", defect.compiler.text());
     add("architecture", defect.architecture);
     add("device", defect.device);
     if (!defect.symptoms.empty()) add("symptom", std::string(to_string(defect.symptoms.front())));

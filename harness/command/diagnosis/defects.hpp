@@ -20,6 +20,8 @@ struct Defect {
   std::vector<std::string> cases = {};
   std::string reason = {};
   std::vector<protocol::Symptom> symptoms = {};  ///< With none, any.
+  VersionRange compiler = {};
+  std::string rule = {};  ///< What it breaks, for the reader.
 };
 
 /// Reads a file. A mistake is a UsageError that names its line.

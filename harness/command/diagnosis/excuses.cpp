@@ -62,7 +62,7 @@ void settle_status(const std::vector<Defect>& defects, const supervisor::Setting
   if (result.note.empty()) apply_defects(defects, device, *outcome.task.suite, result);
   if (!is_failure(result.status) || !breaks_no_rule(outcome)) return;
   result.note = result.message;
-  excuse(result, Status::pass, "no specification promises this, so it is only a note: " + result.note);
+  excuse(result, Status::pass, protocol::note_opening + result.note);
 }
 
 }  // namespace gpuassay::diagnosis

@@ -27,7 +27,7 @@ bool is_about(const Defect& defect, const protocol::DeviceRecord& device, const 
 }
 
 bool holds_for(const Defect& defect, const protocol::DeviceRecord& device, const Suite& suite) {
-  return is_about(defect, device, suite) &&
+  return is_about(defect, device, suite) && defect.compiler.contains(device.compiler_version) &&
          defect.versions.contains(defect.driver.empty() ? suite.version : device.driver_version);
 }
 
@@ -56,8 +56,9 @@ std::vector<std::string> find_near_misses(const std::vector<Defect>& defects, co
   for (const Defect& defect : defects) {
     if (!is_about(defect, target->device, *suite) || !support::matches_any(defect.cases, info->name)) continue;
     if (!holds_for(defect, target->device, *suite)) {
-      lines.push_back(
-          fmt::format("it is a known defect of other versions ({}): {}", defect.versions.text(), defect.reason));
+      lines.push_back(fmt::format("it is a known defect of other versions ({}): {}",
+                                  (defect.compiler.text().empty() ? defect.versions : defect.compiler).text(),
+                                  defect.reason));
     } else if (!allows(defect, failure.result.symptom)) {
       lines.push_back(fmt::format("it is listed with the symptom {}, and this is {}: {}", to_string(defect.symptoms[0]),
                                   to_string(failure.result.symptom), defect.reason));
@@ -113,6 +114,8 @@ std::vector<Defect> defects_of(const record::Run& run) {
                          .reason = support::first_line(reason, reason_bytes),
                          .symptoms = {result.symptom}});
     }
+    if (result.name.starts_with("math/") || result.name.starts_with("language/"))
+      defects[place->second].compiler = VersionRange::exactly(run.device(result.device).compiler_version);
     defects[place->second].cases.push_back(literal_pattern(result.name));
   };
   for (const record::Finding& finding : run.findings) {

@@ -114,7 +114,7 @@ std::vector<Outcome> gather_controls(const Investigation& investigation, const s
   for (const Task& task : assign_targets(investigation.own_cases, {troubled.begin(), troubled.end()})) {
     const Place place{task.target, task.info->name};
     if (planned.contains(place)) continue;
-    if (protocol::is_raw_case(task.info->name) && task.info->tier == protocol::Tier::quick) raw.push_back(task);
+    if (task.info->name.starts_with("driver/") && task.info->tier == protocol::Tier::quick) raw.push_back(task);
     if (!protocol::is_raw_case(task.info->name) && leads.contains(place)) twins.push_back(task);
   }
   supervisor::Settings own_sizes = investigation.settings;
@@ -167,6 +167,7 @@ void Investigation::conduct(supervisor::FirstPass pass, record::Run& run) const 
     }
     finding.rerun = rerun_command(smallest, lead);
   }
+  add_reproducers(findings, pass.outcomes, settings);
   apply_floors(*this, pass.outcomes, findings);
   run.wrong_results = find_wrong_results(defects, pass.outcomes);
   for (const Outcome& outcome : pass.outcomes) {

@@ -9,6 +9,7 @@
 #include "diagnosis/similarity.hpp"
 #include "supervisor/attempt.hpp"
 #include "support/interruption.hpp"
+#include "support/text.hpp"
 
 namespace gpuassay::diagnosis {
 namespace {
@@ -23,6 +24,7 @@ using supervisor::Task;
 
 constexpr auto time_for_exits = 60s;
 constexpr auto time_for_repeats = 60s;
+constexpr auto time_for_reproducers = 120s;
 constexpr auto time_for_shrinking = 15s;
 // Once this many failures that look alike have repeated, the others are taken to be as real.
 constexpr int enough_confirmed = 3;
@@ -113,6 +115,24 @@ void trace_bad_exit(std::vector<Outcome>& outcomes, const supervisor::BadExit& e
   }
 }
 
+// The outcome of a kernel check that is built with these others, which are not run.
+std::optional<Outcome> try_in_company(const Task& task, Batch company, const Settings& settings) {
+  company.insert(company.begin(), task);
+  std::vector<Outcome> done = supervisor::attempt(company, settings, [](Outcome&) { return false; }).outcomes;
+  return !done.empty() && is_failure(done[0].result.status) ? std::optional(std::move(done[0])) : std::nullopt;
+}
+
+bool confirm_in_company(Outcome& failure, const Settings& settings, const TimeLimit& limit) {
+  const auto fails_with = [&](const Batch& company) {
+    return try_in_company(failure.task, company, settings).has_value();
+  };
+  if (failure.earlier.empty() || !fails_with(failure.earlier)) return false;
+  failure.shows_with = bisect(failure.earlier, fails_with, limit);
+  failure.evidence.push_back(fmt::format("it passes alone, and fails when it is built in one program with {}",
+                                         support::counted(failure.shows_with.size(), "other case")));
+  return true;
+}
+
 /// Says whether the failure is real and its own.
 bool confirm(std::vector<Outcome>& outcomes, Outcome& failure, const Settings& settings, const TimeLimit& limit) {
   const auto fails_after = [&](Batch batch) {
@@ -135,7 +155,9 @@ bool confirm(std::vector<Outcome>& outcomes, Outcome& failure, const Settings& s
     failure.evidence.emplace_back("it fails again when run alone in a new worker");
     return true;
   }
-  const bool is_victim = failed == 0 && !failure.earlier.empty() && fails_after(failure.earlier);
+  const bool shares_program = failure.task.info->shares_program;
+  if (failed == 0 && shares_program && confirm_in_company(failure, settings, limit)) return true;
+  const bool is_victim = failed == 0 && !shares_program && !failure.earlier.empty() && fails_after(failure.earlier);
   const Batch suspects = is_victim ? bisect(failure.earlier, fails_after, limit) : Batch();
   const auto alone = is_victim && fails_after(suspects) ? last_result({failure.task}, settings) : std::nullopt;
   if (!alone || is_failure(alone->status)) {
@@ -179,6 +201,24 @@ void confirm_failures(std::vector<Outcome>& outcomes, const Settings& settings) 
     int& alike = confirmed[{outcome.task.target, outcome.task.suite, signature(outcome)}];
     if (alike >= (outcome.result.status == Status::timeout ? 1 : enough_confirmed)) continue;
     alike += confirm(outcomes, outcome, settings, limit) ? 1 : 0;
+  }
+}
+
+void add_reproducers(std::vector<record::Finding>& findings, const std::vector<Outcome>& outcomes, Settings settings) {
+  const TimeLimit limit(time_for_reproducers);
+  settings.reduces = true;
+  for (record::Finding& finding : findings) {
+    const auto place = std::ranges::find_if(
+        finding.results, [&](std::size_t index) { return outcomes[index].task.info->shares_program; });
+    if (place == finding.results.end() || !limit.remains()) continue;
+    const Outcome& failure = outcomes[*place];
+    const std::optional<Outcome> again = try_in_company(failure.task, failure.shows_with, settings);
+    if (!again || again->reduction.reproducer.empty()) continue;
+    finding.reproducer = record::reproducer_path(result_of(failure));
+    finding.reproducer_text = again->reduction.reproducer;
+    if (place != finding.results.begin()) continue;
+    finding.source = again->reduction.source;
+    std::ranges::copy(again->reduction.evidence, std::back_inserter(finding.evidence));
   }
 }
 

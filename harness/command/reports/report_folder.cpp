@@ -38,6 +38,11 @@ void ReportFolder::write(const record::Run& run) const {
   write_file(folder_ / "junit.xml", format_junit(run));
   write_file(folder_ / "report.html",
              web::format_page(embedded("report.html"), embedded("report.css"), json, embedded("report.js")));
+  for (const record::Finding& finding : run.findings) {
+    if (finding.reproducer_text.empty()) continue;
+    fs::create_directories((folder_ / finding.reproducer).parent_path());
+    write_file(folder_ / finding.reproducer, finding.reproducer_text);
+  }
   for (const record::Result& result : run.results) {
     const fs::path log = folder_ / log_path(result);
     if (result.output.empty()) {

@@ -214,7 +214,11 @@ std::string format_finding(const Run& run, std::size_t number, bool colour) {
   text += format_field("log:", finding.build_log, log_lines);
   // An exception has its message in the cause, but a crash has nothing else to say where it was.
   if (finding.traceback.starts_with("Fatal")) text += format_field("python:", finding.traceback, log_lines);
-  if (!finding.source.empty()) text += "\n  source:   in the report that --out DIR writes";
+  if (!finding.reproducer.empty()) {
+    text += fmt::format("\n  in C:     {}, in the folder that --out DIR writes", finding.reproducer);
+  } else if (!finding.source.empty()) {
+    text += "\n  source:   in the report that --out DIR writes";
+  }
   return text + fmt::format("\n  advice:   {}\n  rerun:    {}\n", finding.advice, finding.rerun);
 }
 

@@ -23,7 +23,8 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
                          .tier = settings.tier,
                          .memory_budget = settings.memory_budget,
                          .size = settings.size,
-                         .free_bytes = device.is_shared() ? device.free_bytes : std::nullopt};
+                         .free_bytes = device.is_shared() ? device.free_bytes : std::nullopt,
+                         .reduces = settings.reduces};
   for (const Task& task : batch) {
     plan.cases.push_back(task.info->name);
   }
@@ -126,6 +127,7 @@ class Follower {
     if (auto* measurement = std::get_if<protocol::Measurement>(&record))
       current_.measurements.push_back(std::move(*measurement));
     if (auto* headroom = std::get_if<protocol::Headroom>(&record)) current_.headroom.push_back(std::move(*headroom));
+    if (auto* reduction = std::get_if<protocol::Reduction>(&record)) current_.reduction = std::move(*reduction);
     auto* result = std::get_if<protocol::Result>(&record);
     if (result == nullptr) return true;
     if (!expects_result_) return false;
@@ -172,6 +174,9 @@ class Follower {
     if (is_failure(current_.result.status)) {
       current_.build = {support::clean_text(source), support::clean_text(log)};
       current_.earlier.assign(batch_.begin(), batch_.begin() + static_cast<std::ptrdiff_t>(attempt_.outcomes.size()));
+      if (current_.task.info->shares_program)
+        current_.earlier.insert(current_.earlier.end(), batch_.begin() + std::ssize(current_.earlier) + 1,
+                                batch_.end());
     }
     const bool go_on = !listener_ || listener_(current_);
     attempt_.outcomes.push_back(std::move(current_));

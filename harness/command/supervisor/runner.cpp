@@ -22,11 +22,21 @@ constexpr int most_hangs_in_topic = 3;
 constexpr int most_hangs_on_device = 8;
 // A failed case may have damaged its worker, but with this many failures new workers would be most of the run.
 constexpr int most_replacements = 25;
+// Each costs several builds.
+constexpr int most_broken_programs = 25;
+
+// A program that is refused, crashes or hangs takes all of its cases with it.
+bool may_be_anothers(const Outcome& outcome) {
+  const protocol::Symptom symptom = outcome.result.symptom;
+  return outcome.task.info->shares_program && is_failure(outcome.result.status) &&
+         symptom != protocol::Symptom::wrong_data && symptom != protocol::Symptom::bad_access;
+}
 
 /// How one suite has fared on one device.
 struct Tally {
   int failures = 0;
   int hangs = 0;
+  int broken_programs = 0;
   std::map<std::string, int> hangs_in_topic;
 };
 
@@ -45,14 +55,17 @@ class Runner {
       std::erase_if(rest, [&](const Task& task) { return abandons(task); });
       if (rest.empty() || postpones(rest)) return;
       bool was_shut_out = false;
+      bool is_unclear = false;
       Attempt done = attempt(rest, settings_, [&](Outcome& outcome) {
         was_shut_out = is_shut_out(outcome);
-        return !was_shut_out && record(outcome);
+        is_unclear = !was_shut_out && rest.size() > 1 && may_be_anothers(outcome);
+        return !was_shut_out && !is_unclear && record(outcome);
       });
       if (was_shut_out) done.outcomes.pop_back();
       const auto end = rest.begin() + static_cast<std::ptrdiff_t>(done.outcomes.size());
       if (done.bad_exit && !was_shut_out) note_bad_exit({{rest.begin(), end}, *done.bad_exit});
       rest.erase(rest.begin(), end);
+      if (is_unclear) narrow(done.outcomes.back(), rest);
     }
   }
 
@@ -68,6 +81,25 @@ class Runner {
  private:
   Tally& tally_of(const Task& task) { return tallies_[{task.target, task.suite}]; }
   Outcome& slot_of(const Task& task) { return pass_.outcomes[places_.at({task.target, task.info})]; }
+
+  // The case is tried alone. If it is innocent, the others of its program are run in halves, and taken from `rest`.
+  void narrow(Outcome& failure, Batch& rest) {
+    std::vector<Outcome> alone = attempt({failure.task}, settings_).outcomes;
+    if (alone.empty()) return;
+    bool is_explained = is_failure(alone[0].result.status);
+    if (!is_explained) {
+      const Batch others = std::exchange(rest, {});
+      const auto middle = others.begin() + std::ssize(others) / 2;
+      run({others.begin(), middle});
+      run({middle, others.end()});
+      const std::scoped_lock lock(mutex_);
+      is_explained = std::ranges::any_of(others, [&](const Task& task) {
+        const protocol::Result& result = slot_of(task).result;
+        return result.symptom == failure.result.symptom || result.status == Status::not_run;
+      });
+    }
+    record(is_explained ? alone[0] : failure);
+  }
 
   // Another of this run's workers may be what holds the device or its memory.
   bool is_shut_out(const Outcome& outcome) {
@@ -96,6 +128,9 @@ class Runner {
       ++tally.hangs;
       ++tally.hangs_in_topic[protocol::topic_of(outcome.result.name)];
     }
+    if (may_be_anothers(outcome)) ++tally.broken_programs;
+    // A wrong sum harms no worker, and a new one would build its programs again.
+    if (outcome.task.info->shares_program && outcome.result.symptom == protocol::Symptom::wrong_data) return true;
     return !failed || ++tally.failures > most_replacements;
   }
 
@@ -109,11 +144,17 @@ class Runner {
     const std::scoped_lock lock(mutex_);
     Tally& tally = tally_of(task);
     const std::string topic = protocol::topic_of(task.info->name);
-    const bool whole_device = tally.hangs >= most_hangs_on_device;
-    if (!whole_device && tally.hangs_in_topic[topic] < most_hangs_in_topic) return false;
     Outcome& outcome = slot_of(task);
-    outcome.result.message = whole_device ? fmt::format("given up after {} hangs on this device", tally.hangs)
-                                          : fmt::format("given up after {} hangs in {}", most_hangs_in_topic, topic);
+    if (tally.hangs >= most_hangs_on_device) {
+      outcome.result.message = fmt::format("given up after {} hangs on this device", tally.hangs);
+    } else if (tally.hangs_in_topic[topic] >= most_hangs_in_topic) {
+      outcome.result.message = fmt::format("given up after {} hangs in {}", most_hangs_in_topic, topic);
+    } else if (task.info->shares_program && tally.broken_programs >= most_broken_programs) {
+      outcome.result.message =
+          fmt::format("given up after {} kernels that would not build or run", most_broken_programs);
+    } else {
+      return false;
+    }
     listener_(outcome);
     return true;
   }

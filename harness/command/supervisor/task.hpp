@@ -42,6 +42,7 @@ struct Settings {
   std::optional<std::int64_t> size = {};
   double timeout_seconds = 0;
   bool shares_hardware = true;  ///< Several workers may use one piece of hardware at once.
+  bool reduces = false;         ///< Kernel checks are asked for their reductions.
 };
 
 /// The last program that a case built.
@@ -56,10 +57,11 @@ struct Outcome {
   std::vector<protocol::Measurement> measurements = {};
   std::vector<protocol::Headroom> headroom = {};
   std::string log = {};
-  Batch earlier = {};                      ///< For a failure, what its worker had run before it.
+  Batch earlier = {};                      ///< For a failure, what its worker had run before it, or built with it.
   Batch shows_with = {};                   ///< What must run after it for its failure to show.
   std::vector<std::string> evidence = {};  ///< What running it again has shown.
   Build build = {};                        ///< For a failure.
+  protocol::Reduction reduction = {};
 };
 
 /// What a worker takes beyond its cases' needs: a context on a GPU, or a compiler on the host.

@@ -102,6 +102,7 @@ struct Grid {
   int rank = 0;  ///< For a raw driver case: of two that fail, the lower is taken to be the cause.
   std::string rule;
   std::vector<std::string> note_on;
+  bool shares_program = false;  ///< For a kernel check: it is built with the others that its worker was given.
 };
 
 }  // namespace gpuassay

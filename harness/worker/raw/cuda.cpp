@@ -1,4 +1,5 @@
 #include <bit>
+#include <filesystem>
 #include <map>
 #include <thread>
 
@@ -32,6 +33,12 @@ CUdeviceptr address(const Object& object, std::size_t offset = 0) {
 template <class Handle>
 Object own(Handle made, Traced<CUresult(Handle)> release, const Object& under = {}) {
   return {std::bit_cast<void*>(made), [release, under](void* held) { release(std::bit_cast<Handle>(held)); }};
+}
+
+const cuda::Nvrtc& nvrtc() {
+  int driver_version = 0;
+  GPUASSAY_RAW_CALL(cuDriverGetVersion, &driver_version);
+  return cuda::Nvrtc::open(driver_version);
 }
 
 Object make_stream() {
@@ -128,12 +135,32 @@ class Cuda final : public Driver {
   }
 
   Object build(std::string_view source) override {
-    int driver_version = 0;
-    GPUASSAY_RAW_CALL(cuDriverGetVersion, &driver_version);
-    const cuda::Nvrtc& nvrtc = cuda::Nvrtc::open(driver_version);
-    const cuda::Compilation compiled = nvrtc.compile(std::string(embedded("prelude.cuh")).append(source),
-                                                     {nvrtc.target_option(info_.nvidia_architecture)});
+    return compile(std::string(embedded("prelude.cuh")).append(source), "");
+  }
+
+  Object compile(const std::string& source, const std::string& options) override {
+    const cuda::Compilation compiled =
+        nvrtc().compile(source, split_options(nvrtc().target_option(info_.nvidia_architecture) + " " + options));
     return load(compiled.cubin.empty() ? compiled.ptx : compiled.cubin);
+  }
+
+  Compiler compiler() override {
+    // The headers are beside NVRTC, in the toolkit and in Python's packages of it.
+    const std::filesystem::path headers =
+        std::filesystem::weakly_canonical(nvrtc().path()).parent_path().parent_path() / "include";
+    Compiler offered{.features = {ieee_floats, "images", "float16 denormals", "float32 denormals", "float64 denormals"},
+                     .unoptimised = "-Xptxas=-O0",
+                     .include_option = "\"-I" + headers.string() + "\""};
+    for (const char* header : {"cuda_fp16.h", "cuda_pipeline_primitives.h"}) {
+      if (std::error_code absent; exists(headers / header, absent)) offered.features.insert(header);
+    }
+    for (int architecture = 50; architecture <= info_.nvidia_architecture; ++architecture) {
+      offered.features.insert("sm_" + std::to_string(architecture));
+    }
+    for (const int version : {12000, 12080}) {
+      if (nvrtc().version() >= version) offered.features.insert("NVRTC " + cuda::version_text(version));
+    }
+    return offered;
   }
 
   std::string save(const Object& program) override { return binaries_.at(program.get()); }
@@ -204,6 +231,27 @@ class Cuda final : public Driver {
     return {Argument::handle(own(made, api().cuTexObjectDestroy, storage))};
   }
 
+  Surface surface(const HostArray& texels, const TextureOptions& options) override {
+    const Object array = make_array(texels, options, {}, CUDA_ARRAY3D_SURFACE_LDST);
+    CUDA_RESOURCE_DESC resource{};
+    resource.res.array.hArray = handle<CUarray>(array);
+    CUsurfObject made = 0;
+    GPUASSAY_RAW_CALL(cuSurfObjectCreate, &made, &resource);
+    const auto read = [array, extent = TexelShape(texels, options).extent](std::span<std::byte> to) {
+      CUDA_MEMCPY3D copy{};
+      copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
+      copy.srcArray = handle<CUarray>(array);
+      copy.dstMemoryType = CU_MEMORYTYPE_HOST;
+      copy.dstHost = to.data();
+      copy.WidthInBytes = to.size() / extent[1] / extent[2];
+      copy.Height = extent[1];
+      copy.Depth = extent[2];
+      GPUASSAY_RAW_CALL(cuMemcpy3DAsync, &copy, nullptr);
+      GPUASSAY_RAW_CALL(cuStreamSynchronize, nullptr);
+    };
+    return {Argument::handle(own(made, api().cuSurfObjectDestroy, array)), read};
+  }
+
   std::optional<std::size_t> used_bytes() override {
     std::size_t free = 0;
     std::size_t total = 0;
@@ -219,14 +267,15 @@ class Cuda final : public Driver {
   void finish() const { GPUASSAY_RAW_CALL(cuStreamSynchronize, stream()); }
 
   // Filled from `source` if there is one, and else from the host.
-  Object make_array(const HostArray& texels, const TextureOptions& options, const Object& source) const {
+  Object make_array(const HostArray& texels, const TextureOptions& options, const Object& source,
+                    unsigned flags = 0) const {
     const TexelShape shape(texels, options);
     const CUDA_ARRAY3D_DESCRIPTOR description{shape.extent[0],
                                               shape.extent[1],
                                               shape.dimensions == 3 ? shape.extent[2] : 0,
                                               format_of(texels.dtype()),
                                               static_cast<unsigned>(options.channels),
-                                              0};
+                                              flags};
     CUDA_MEMCPY3D copy{};
     GPUASSAY_RAW_CALL(cuArray3DCreate, &copy.dstArray, &description);
     Object array = own(copy.dstArray, api().cuArrayDestroy);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <iomanip>
 #include <numeric>
+#include <sstream>
 #include <utility>
 
 #include "gpuassay/apis.hpp"
@@ -25,6 +27,15 @@ Shape choose_group(const DeviceInfo& device, std::size_t most, const Shape& glob
     throw Unsupported(device.id + " cannot run this kernel in work-groups as large as the case's");
   }
   return wanted;
+}
+
+std::vector<std::string> split_options(const std::string& options) {
+  std::vector<std::string> words;
+  std::istringstream stream(options);
+  for (std::string word; stream >> std::quoted(word);) {
+    words.push_back(word);
+  }
+  return words;
 }
 
 RawCase::RawCase(worker::Trial& trial) : Fixture(trial) {

@@ -4,6 +4,7 @@
 // their failures can only be the driver's. Of the runtime's backends they share only the loading of CUDA and NVRTC,
 // the tracing of calls, the names of statuses and the kernel preludes.
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "gpuassay/fixture.hpp"
+#include "raw/compiler.hpp"
 
 namespace gpuassay::raw {
 
@@ -33,6 +35,12 @@ struct Argument {
 
 using Arguments = std::vector<Argument>;
 
+/// An image that a kernel writes.
+struct Surface {
+  Argument argument;
+  std::function<void(std::span<std::byte> texels)> read;
+};
+
 /// The calls that both APIs have. Each waits for its work, and throws std::runtime_error if the driver fails.
 class Driver {
  public:
@@ -52,6 +60,9 @@ class Driver {
   virtual void copy_across_queues(const Object& to, const Object& from, std::span<std::byte> data) = 0;
   /// Builds source in the portable subset.
   virtual Object build(std::string_view source) = 0;
+  /// Builds source in the API's own language, with nothing added to it or to the options but the device.
+  virtual Object compile(const std::string& source, const std::string& options) = 0;
+  virtual Compiler compiler() = 0;
   virtual std::string save(const Object& program) = 0;
   virtual Object load(const std::string& binary) = 0;
   /// Gives the kernel's time by the device's events. Work-groups or local memory beyond the limits of the device or
@@ -60,6 +71,7 @@ class Driver {
                         const Arguments& arguments) = 0;
   /// The arguments for a GA_TEXTURE_ parameter. With `through_buffer` the texels come from device memory.
   virtual Arguments texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) = 0;
+  virtual Surface surface(const HostArray& texels, const TextureOptions& options) = 0;
   /// The bytes in use, where the driver can tell.
   virtual std::optional<std::size_t> used_bytes() = 0;
   /// The step of the clock that times a launch.
@@ -78,7 +90,8 @@ enum Rank : std::uint8_t {
   images,
   programs,
   bad_arguments,
-  misuse
+  misuse,
+  kernels
 };
 
 /// The start of a raw case's grid. `rule` says in one sentence what the specification promises, and where.

@@ -18,6 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr const char* usual_options = "-cl-kernel-arg-info";
+
 cl_program program_of(const Object& object) {
   return static_cast<cl_program>(object.get());
 }
@@ -133,9 +135,9 @@ void OpenCl::copy_across_queues(const Object& to, const Object& from, std::span<
   check(clWaitForEvents(1, &fetched), "clWaitForEvents");
 }
 
-void OpenCl::build(const Object& program, std::string_view source) const {
+void OpenCl::build(const Object& program, std::string_view source, const std::string& options) const {
   RunningCall::note_build(source);
-  const cl_int status = clBuildProgram(program_of(program), 1, &device_, "-cl-kernel-arg-info", nullptr, nullptr);
+  const cl_int status = clBuildProgram(program_of(program), 1, &device_, options.c_str(), nullptr, nullptr);
   std::size_t size = 0;
   clGetProgramBuildInfo(program_of(program), device_, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
   std::string log(size, '\0');
@@ -145,11 +147,14 @@ void OpenCl::build(const Object& program, std::string_view source) const {
 }
 
 Object OpenCl::build(std::string_view source) {
-  const std::string text = std::string(embedded("prelude.cl")).append(source);
-  const char* characters = text.c_str();
+  return compile(std::string(embedded("prelude.cl")).append(source), usual_options);
+}
+
+Object OpenCl::compile(const std::string& source, const std::string& options) {
+  const char* characters = source.c_str();
   Object program = create("clCreateProgramWithSource", clReleaseProgram, clCreateProgramWithSource, context(), 1,
                           &characters, nullptr);
-  build(program, text);
+  build(program, source, options);
   return program;
 }
 
@@ -170,7 +175,7 @@ Object OpenCl::load(const std::string& binary) {
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   Object program = create("clCreateProgramWithBinary", clReleaseProgram, clCreateProgramWithBinary, context(), 1,
                           &device_, &size, &bytes, nullptr);
-  build(program);
+  build(program, "", usual_options);
   return program;
 }
 
@@ -215,7 +220,8 @@ double OpenCl::launch(const Object& program, const std::string& name, const Shap
   return 1e-9 * static_cast<double>(time_of(CL_PROFILING_COMMAND_END) - time_of(CL_PROFILING_COMMAND_START));
 }
 
-Object OpenCl::image(const HostArray& texels, const TextureOptions& options, const Object& storage) const {
+Object OpenCl::image(const HostArray& texels, const TextureOptions& options, const Object& storage,
+                     cl_mem_flags access) const {
   const TexelShape shape(texels, options);
   if (shape.dimensions == 3 && info_.max_texture_3d == 0) throw Unsupported(info_.id + " has no 3D images");
   const cl_image_format format = format_of(texels.dtype(), options);
@@ -229,16 +235,14 @@ Object OpenCl::image(const HostArray& texels, const TextureOptions& options, con
   description.buffer = memory(storage);
 
   std::vector<cl_image_format> offered(1024);
-  check(clGetSupportedImageFormats(context(), CL_MEM_READ_ONLY, description.image_type, offered.size(), offered.data(),
-                                   nullptr),
+  check(clGetSupportedImageFormats(context(), access, description.image_type, offered.size(), offered.data(), nullptr),
         "clGetSupportedImageFormats");
   const auto is_wanted = [&](const cl_image_format& other) {
     return std::bit_cast<cl_ulong>(other) == std::bit_cast<cl_ulong>(format);
   };
   if (std::none_of(offered.begin(), offered.end(), is_wanted))
     throw Unsupported("the driver does not list this image format");
-  return create("clCreateImage", clReleaseMemObject, clCreateImage, context(), CL_MEM_READ_ONLY, &format, &description,
-                nullptr);
+  return create("clCreateImage", clReleaseMemObject, clCreateImage, context(), access, &format, &description, nullptr);
 }
 
 Object OpenCl::sampler(bool normalized, cl_addressing_mode address, Filter filter) const {
@@ -276,6 +280,20 @@ Arguments OpenCl::texture(const HostArray& texels, const TextureOptions& options
                                                     {Address::mirror, CL_ADDRESS_MIRRORED_REPEAT}};
   return {Argument::handle(made),
           Argument::handle(sampler(options.normalized_coordinates, modes.at(options.address), options.filter))};
+}
+
+Surface OpenCl::surface(const HostArray& texels, const TextureOptions& options) {
+  const Object made = image(texels, options, {}, CL_MEM_WRITE_ONLY);
+  static constexpr std::array<std::size_t, 3> origin{};
+  const auto extent = TexelShape(texels, options).extent;
+  check(clEnqueueWriteImage(queue(), memory(made), CL_TRUE, origin.data(), extent.data(), 0, 0, texels.bytes().data(),
+                            0, nullptr, nullptr),
+        "clEnqueueWriteImage");
+  return {Argument::handle(made), [this, made, extent](std::span<std::byte> to) {
+            check(clEnqueueReadImage(queue(), memory(made), CL_TRUE, origin.data(), extent.data(), 0, 0, to.data(), 0,
+                                     nullptr, nullptr),
+                  "clEnqueueReadImage");
+          }};
 }
 
 std::optional<std::size_t> OpenCl::used_bytes() {

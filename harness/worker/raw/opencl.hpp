@@ -46,11 +46,14 @@ class OpenCl final : public Driver {
   void fill(const Object& to, std::size_t offset, std::size_t bytes, std::byte value) override;
   void copy_across_queues(const Object& to, const Object& from, std::span<std::byte> data) override;
   Object build(std::string_view source) override;
+  Object compile(const std::string& source, const std::string& options) override;
+  Compiler compiler() override;
   std::string save(const Object& program) override;
   Object load(const std::string& binary) override;
   double launch(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
                 const Arguments& arguments) override;
   Arguments texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) override;
+  Surface surface(const HostArray& texels, const TextureOptions& options) override;
   std::optional<std::size_t> used_bytes() override;
   double timer_seconds() override;
 
@@ -62,12 +65,13 @@ class OpenCl final : public Driver {
   Object sub_buffer(const Object& parent, std::size_t origin, std::size_t bytes) const;
   Object kernel(const Object& program, const std::string& name) const;
   /// An image for `texels`, not yet written; a linear one over `storage`. Unsupported without the format.
-  Object image(const HostArray& texels, const TextureOptions& options, const Object& storage = {}) const;
+  Object image(const HostArray& texels, const TextureOptions& options, const Object& storage = {},
+               cl_mem_flags access = CL_MEM_READ_ONLY) const;
   Object sampler(bool normalized, cl_addressing_mode address, Filter filter) const;
 
  private:
   Object make_queue() const;
-  void build(const Object& program, std::string_view source = {}) const;
+  void build(const Object& program, std::string_view source, const std::string& options) const;
 
   cl_device_id device_;
   DeviceInfo info_;

@@ -66,6 +66,7 @@ struct DeviceInfo {
 
   bool embedded_profile = false;  ///< OpenCL allows it less exact floats and textures.
   bool builds_kernels = true;     ///< It has a compiler and 64-bit integers, which the portable subset needs.
+  std::string compiler_version;   ///< NVRTC's. An OpenCL driver has its compiler in it, so there it is the driver's.
 };
 
 /// A device that a context can be made on. Cheap to copy.

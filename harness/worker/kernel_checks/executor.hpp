@@ -1,0 +1,23 @@
+#pragma once
+
+// Runs a check through either raw API, and compares what came out.
+
+#include "kernel_checks/program.hpp"
+#include "raw/driver.hpp"
+
+namespace gpuassay::kernel_checks {
+
+/// Words after the output, which must stay poison.
+inline constexpr std::size_t guard_words = 8;
+
+/// What a launch got wrong.
+struct Misses {
+  std::vector<Expected> wrong;  ///< The promises that it broke.
+  std::string message;          ///< Empty if it broke none.
+  std::string note;             ///< How it fell short of what is not promised.
+};
+
+Misses execute(raw::Driver& driver, const raw::Object& program, const Source::Entry& entry, const Check& check,
+               const Workload& workload);
+
+}  // namespace gpuassay::kernel_checks

@@ -1,0 +1,73 @@
+// What an OpenCL device's compiler offers.
+
+#include <algorithm>
+#include <iterator>
+#include <sstream>
+
+#include "raw/opencl.hpp"
+
+namespace gpuassay::raw {
+namespace {
+
+// These are newer than the headers that the project asks for, or belong to an extension.
+constexpr cl_device_info half_config = 0x1033;
+constexpr cl_device_info c_features = 0x106F;
+constexpr cl_device_info c_versions = 0x1066;
+
+struct NamedVersion {
+  cl_uint version;
+  std::array<char, 64> name;
+};
+
+// Empty where the device does not know the question.
+template <class Item>
+std::vector<Item> ask(cl_device_id device, cl_device_info question) {
+  std::size_t bytes = 0;
+  if (clGetDeviceInfo(device, question, 0, nullptr, &bytes) != CL_SUCCESS || bytes == 0) return {};
+  std::vector<Item> items(bytes / sizeof(Item) + 1);
+  check(clGetDeviceInfo(device, question, bytes, items.data(), nullptr), "clGetDeviceInfo");
+  return items;
+}
+
+std::string ask_text(cl_device_id device, cl_device_info question) {
+  const std::vector<char> text = ask<char>(device, question);
+  return text.empty() ? "" : text.data();
+}
+
+}  // namespace
+
+Compiler OpenCl::compiler() {
+  std::istringstream extensions(ask_text(device_, CL_DEVICE_EXTENSIONS));
+  Compiler offered{.features = {std::istream_iterator<std::string>(extensions), {}}, .unoptimised = "-cl-opt-disable"};
+  std::set<std::string>& features = offered.features;
+  const auto has = [&](cl_device_info config, cl_device_fp_config bits) {
+    const auto answer = ask<cl_device_fp_config>(device_, config);
+    return !answer.empty() && (answer[0] & bits) == bits;
+  };
+  constexpr cl_device_fp_config ieee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+  if (has(CL_DEVICE_SINGLE_FP_CONFIG, ieee)) features.insert(ieee_floats);
+  if (has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)) features.insert(exact_division);
+  if (has(CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_DENORM)) features.insert("float32 denormals");
+  if (!has(half_config, ieee)) features.erase("cl_khr_fp16");
+  // Halves that are only loaded and stored keep their denormals too, except in the embedded profile.
+  if (features.contains("cl_khr_fp16") ? has(half_config, CL_FP_DENORM) : !info_.embedded_profile)
+    features.insert("float16 denormals");
+  features.insert("float64 denormals");
+  if (info_.max_texture_2d > 0) features.insert("images");
+
+  const auto is_version_3 = [](const NamedVersion& language) { return language.version >> 22 >= 3; };
+  if (std::ranges::any_of(ask<NamedVersion>(device_, c_versions), is_version_3)) {
+    offered.newest_language = "-cl-std=CL3.0";
+    for (const NamedVersion& feature : ask<NamedVersion>(device_, c_features)) {
+      features.insert(feature.name.data());
+    }
+  } else if (ask_text(device_, CL_DEVICE_OPENCL_C_VERSION).starts_with("OpenCL C 2.")) {
+    offered.newest_language = "-cl-std=CL2.0";
+    features.insert({"__opencl_c_atomic_scope_device", "__opencl_c_work_group_collective_functions"});
+    if (features.contains("cl_khr_subgroups")) features.insert("__opencl_c_subgroups");
+  }
+  if (!offered.newest_language.empty()) features.insert(opencl_c_2);
+  return offered;
+}
+
+}  // namespace gpuassay::raw
