@@ -90,11 +90,10 @@ struct Atomic {
     return instantiate(replaced(replaced(cell, "$A", space), "$W", type->is_float() ? "$t" : "$U"), target, *type);
   }
 
-  Check with_features(Check check, const Target& target) const {
+  Check with_features(Check check) const {
     const bool is_extended =
         operation->opposite != nullptr || operation->opencl == std::string("xor") || family == Family::c11;
     if (family == Family::c11) {
-      check.options = target.newest_language;
       check.features.emplace_back(is_local ? raw::opencl_c_2 : "__opencl_c_atomic_scope_device");
       if (type->bits == 64) check.features.emplace_back("cl_khr_int64_base_atomics");
     }
@@ -132,7 +131,7 @@ Check check_alone(const Atomic& atomic, const Target& target) {
                             reference},
                            scalar_form(), target);
   if (atomic.is_local) check.frame = "__local ulong cells[256];\n$BODY";
-  return atomic.with_features(check, target);
+  return atomic.with_features(check);
 }
 
 // If the operations happened one after another, the changes that their old values imply add up to the cell's change.
@@ -174,26 +173,33 @@ Check check_contended(const Atomic& atomic, const Target& target) {
   };
   return atomic.with_features({.frame = start + middle + "out[1 + get_global_id(0)] = change;",
                                .body = atomic.instantiated(body, target),
-                               .workload = workload},
-                              target);
+                               .workload = workload});
 }
 
+// The quick tier has each function alone in each memory, and under contention in one.
 void add_atomic(const Atomic& atomic) {
   const Type& type = *atomic.type;
-  const bool is_quick = atomic.family == Family::atom  ? type.bits == 64
-                        : atomic.family == Family::c11 ? type == int32 || type == uint64
-                                                       : atomic.family <= Family::cuda || type == uint32;
-  add({"language/atomic/" + atomic.name(),
-       {{"memory", atomic.is_local ? "local" : "global"}, {"type", std::string(type.name)}},
-       atomic.name() + " reads, changes and writes its cell in one indivisible step, and gives the old value (Atomic "
-                       "Functions, in OpenCL C and in CUDA's guide).",
-       [atomic](const Target& target) {
-         std::vector checks{check_alone(atomic, target)};
-         if (atomic.operation->c11 != std::string("store")) checks.push_back(check_contended(atomic, target));
-         return checks;
-       },
-       atomic.family >= Family::cuda ? "cuda" : "opencl",
-       is_quick});
+  const bool is_cuda = atomic.family >= Family::cuda;
+  const bool is_usual = type == (atomic.family == Family::atom ? int64 : atomic.family > Family::cuda ? uint32 : int32);
+  const bool is_ordering = std::string_view(atomic.operation->opencl).starts_with('m');
+  const bool is_quick = is_usual || atomic.family == Family::cuda ||
+                        (atomic.family == Family::atomic && (is_ordering || type.is_float())) ||
+                        (atomic.family == Family::atom && is_ordering && type == uint64);
+  for (const bool is_contended : {false, true}) {
+    if (is_contended && atomic.operation->c11 == std::string("store")) continue;
+    add({"language/atomic/" + atomic.name(),
+         {{"memory", atomic.is_local ? "local" : "global"},
+          {"type", std::string(type.name)},
+          {"use", is_contended ? "contended" : "alone"}},
+         atomic.name() + " reads, changes and writes its cell in one indivisible step, and gives the old value (Atomic "
+                         "Functions, in OpenCL C and in CUDA's guide).",
+         [atomic, is_contended](const Target& target) {
+           return std::vector{(is_contended ? check_contended : check_alone)(atomic, target)};
+         },
+         is_cuda ? "cuda" : "opencl",
+         is_quick &&
+             (!is_contended || is_cuda || (is_usual && (!atomic.is_local || atomic.family == Family::atomic)))});
+  }
 }
 
 void add_flag() {
@@ -210,7 +216,6 @@ void add_flag() {
                                    code,
                                    [](Workload::Words in) { return std::vector{exactly(int32, in[0] & 1)}; }},
                                   scalar_form(), target);
-         check.options = target.newest_language;
          check.features.emplace_back(raw::opencl_c_2);
          return std::vector{check};
        },

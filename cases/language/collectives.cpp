@@ -125,7 +125,6 @@ Check make_row_check(const Row& row, const Target& target, const Type& type) {
           "ulong got = 0, want = 1;\n$BODY\nout[2 * get_global_id(0)] = got, out[2 * get_global_id(0) + 1] = 0 - want;",
           row.scope->places),
       .body = instantiate(body, target, type),
-      .options = target.newest_language,
       .features = {row.scope->feature, row.feature, target.feature_for(type)},
       .workload = [&row, &type](Inputs& inputs) { return make_workload(row.name, type, inputs); }};
 }

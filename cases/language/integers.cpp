@@ -301,7 +301,6 @@ Check make_row_check(const Row& row, const Form& form, const Target& target, con
   };
   Check check = make_check(formula, form, target);
   check.features.push_back(row.feature);
-  if (row.feature == raw::opencl_c_2) check.options = target.newest_language;
   return check;
 }
 

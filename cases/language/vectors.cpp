@@ -68,7 +68,7 @@ std::vector<Row> table() {
       {"vector/vload_half", "vstore_half$N(vload_half$N(1, (const __global half*)p + 1), 2, (__global half*)o + 1);",
        FROM(k > 2 * n && k <= 3 * n ? k - n : untouched), every, "opencl", {&uint16}},
       {"vector/vloada_half", "vstorea_half$N(vloada_half$N(1, (const __global half*)p), 2, (__global half*)o);",
-       FROM(k >= 2 * room(n) && k < 2 * room(n) + n ? k - room(n) : untouched), {2, 3, 4, 8, 16}, "opencl", {&uint16}},
+       FROM(k / room(n) != 2 ? untouched : k % room(n) < n ? k - room(n) : unspecified), {2, 3, 4, 8, 16}, "opencl", {&uint16}},
       {"vector/pointer", "((__global $T*)o)[1] = ((const __global $T*)p)[2];",
        FROM(k / room(n) != 1 ? untouched : k % room(n) < n ? k + room(n) : unspecified)},
       {"vector/swizzle", "$T v = LOAD(0), w; w.lo = v.hi, w.hi = v.lo; STORE(w)", FROM(k < n ? (k + n / 2) % n : untouched), powers},

@@ -62,13 +62,12 @@ Workload make_workload(const Row& row, const std::string& name, std::size_t dime
 }
 
 void add_query(const Row& row, const std::string& name, const char* api, bool is_beyond) {
-  const auto checks = [&row, name, is_beyond](const Target& target) {
+  const auto checks = [&row, name, is_beyond](const Target& /*target*/) {
     std::vector<Check> made;
     for (const std::size_t dimensions : {1, 2, 3}) {
       made.push_back(
           {.frame = frame,
            .body = fmt::format("out[k] = {}({});", row.opencl, name == "get_work_dim" ? "" : "d"),
-           .options = row.is_new ? target.newest_language : "",
            .features = {row.is_new ? raw::opencl_c_2 : ""},
            .workload = [=, &row](Inputs& /*inputs*/) { return make_workload(row, name, dimensions, is_beyond); }});
     }

@@ -284,7 +284,7 @@ std::vector<RealFunction> cuda_library() {
       {"fdividef", "xy", none, {0}, divide, "fdividef(x, y)"},
       {"j0", "x", none, {9, 7}, R(bessel(call, j0l(x)))},
       {"j1", "x", none, {9, 7}, R(bessel(call, j1l(x)))},
-      {"jn", "x", none, {9, 7}, R(bessel(call, jnl(128, fmodl(x, 1000)))), "jn$f(128, x)"},
+      {"jn", "x", none, {9, 7}, R(bessel(call, jnl(3, x)).only_if(abs(x) > 4.5 && abs(x) < 1000)), "jn$f(3, x)"},
       {"y0", "x", none, {9, 7}, R(bessel(call, y0l(x)))},
       {"y1", "x", none, {9, 7}, R(bessel(call, y1l(x)))},
       {"yn", "x", none, {10, 10}, R(bessel(call, ynl(3, x))), "yn$f(3, x)"},

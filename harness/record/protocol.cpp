@@ -33,7 +33,7 @@ Type read_fields(const json& object) {
     } else if constexpr (requires { member.has_value(); }) {
       field->get_to(member.emplace());
     } else if (form != record::Form::optional ||
-               (std::is_arithmetic_v<Member> ? field->is_number() : field->type() == json(member).type())) {
+               (json(member).is_number() ? field->is_number() : field->type() == json(member).type())) {
       field->get_to(member);
     }
   });

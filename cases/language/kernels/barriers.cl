@@ -2,23 +2,22 @@
 // group starts with x, and what it leaves in x is its result. Square groups have the side `side`.
 
 // == least_and_greatest
-__local uint least[$G], greatest[$G];
-uint low = 0xFFFFFFFF, high = 0;
-for (uint k = i; k < count; k += n) {
-  const uint value = (uint)in[k];
-  if (value < low) low = value;
-  if (value > high) high = value;
+__local float least[$G], greatest[$G];
+float low = 1e30f, high = -1e30f;
+for (uint k = get_local_id(0); k < count; k += get_local_size(0)) {
+  low = min(low, (float)in[k]);
+  high = max(high, (float)in[k]);
 }
-least[i] = low, greatest[i] = high;
+least[get_local_id(0)] = low, greatest[get_local_id(0)] = high;
 barrier(CLK_LOCAL_MEM_FENCE);
-for (uint stride = 1; stride < n; stride *= 2) {
-  if (i % (2 * stride) == 0) {
-    if (least[i + stride] < least[i]) least[i] = least[i + stride];
-    if (greatest[i + stride] > greatest[i]) greatest[i] = greatest[i + stride];
+for (uint stride = 1; stride < get_local_size(0); stride *= 2) {
+  if (get_local_id(0) + stride < get_local_size(0) && get_local_id(0) % (2 * stride) == 0) {
+    least[get_local_id(0)] = min(least[get_local_id(0)], least[get_local_id(0) + stride]);
+    greatest[get_local_id(0)] = max(greatest[get_local_id(0)], greatest[get_local_id(0) + stride]);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 }
-x = i % 2 == 0 ? least[0] : greatest[0];
+x = (uint)(i % 2 == 0 ? least[0] : greatest[0]);
 
 // == tree_sum
 __local uint sums[$G];

@@ -141,7 +141,7 @@ std::vector<Batch> make_batches(const std::vector<Task>& tasks) {
     const protocol::CaseInfo& info = *task.info;
     const std::tuple key(task.target, task.suite, info.own_process ? info.name : protocol::group_of(info.name),
                          info.exclusive, !info.exclusive && info.needs_bytes > large_need);
-    if (!open.contains(key) || batches[open[key]].size() == longest_batch) {
+    if (!open.contains(key) || batches[open[key]].size() == (info.shares_program ? 2 : 1) * longest_batch) {
       open[key] = batches.size();
       batches.emplace_back();
     }

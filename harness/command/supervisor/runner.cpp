@@ -120,7 +120,10 @@ class Runner {
 
   bool record(Outcome& outcome) {
     const std::scoped_lock lock(mutex_);
-    const bool failed = is_failure(outcome.result.status);
+    // A wrong sum harms no worker, and a new one would build its programs again.
+    const bool is_harmless =
+        outcome.task.info->shares_program && outcome.result.symptom == protocol::Symptom::wrong_data;
+    const bool failed = is_failure(outcome.result.status) && !is_harmless;
     listener_(outcome);
     slot_of(outcome.task) = outcome;
     Tally& tally = tally_of(outcome.task);
@@ -129,8 +132,6 @@ class Runner {
       ++tally.hangs_in_topic[protocol::topic_of(outcome.result.name)];
     }
     if (may_be_anothers(outcome)) ++tally.broken_programs;
-    // A wrong sum harms no worker, and a new one would build its programs again.
-    if (outcome.task.info->shares_program && outcome.result.symptom == protocol::Symptom::wrong_data) return true;
     return !failed || ++tally.failures > most_replacements;
   }
 

@@ -79,7 +79,7 @@ struct Case {
   std::string name;  ///< With its group, as in "math/sqrt".
   Parameters::Values parameters;
   std::string rule;
-  std::function<std::vector<Check>(const Target&)> checks;
+  std::function<std::vector<Check>(const Target&)> checks = {};
   std::string api = {};
   /// A quick case has the same inputs in every run, so that a rare error cannot fail it by chance.
   bool is_quick = true;

@@ -14,6 +14,9 @@ namespace {
 
 using support::replaced;
 
+// Mesa turns a `switch` into nested branches, and llvmpipe drops those that are more than 80 deep.
+constexpr std::size_t most_in_kernel = 32;
+
 std::string indented(const std::string& text) {
   return "  " + replaced(text, "\n", "\n  ") + "\n";
 }
@@ -54,7 +57,11 @@ std::string write_kernel(const std::string& name, const std::vector<const Check*
 std::string options_of(const Check& check, const Target& target) {
   const bool includes =
       std::ranges::any_of(check.features, [](const std::string& feature) { return feature.ends_with(".h"); });
-  return check.options + (includes ? " " + target.include_option : "");
+  const bool is_new = std::ranges::any_of(check.features, [](const std::string& feature) {
+    return feature == raw::opencl_c_2 || feature.starts_with("__opencl_c_");
+  });
+  const std::string more = includes ? target.include_option : is_new ? target.newest_language : "";
+  return check.options + (check.options.empty() || more.empty() ? "" : " ") + more;
 }
 
 Source write_source(const std::vector<const Check*>& checks, const Target& target) {
@@ -73,8 +80,9 @@ Source write_source(const std::vector<const Check*>& checks, const Target& targe
       declarations.insert((target.is_cuda() ? check->declarations : replaced(check->declarations, "FUNCTION ", "")) +
                           "\n");
     const bool is_3d = check->image && check->image->extent[2] > 1;
-    const std::size_t kernel = kernel_of.emplace(std::pair(check->frame, is_3d), kernels.size()).first->second;
-    kernels.resize(kernel_of.size());
+    std::size_t& kernel = kernel_of.emplace(std::pair(check->frame, is_3d), kernels.size()).first->second;
+    if (kernel < kernels.size() && kernels[kernel].size() == most_in_kernel) kernel = kernels.size();
+    if (kernel == kernels.size()) kernels.emplace_back();
     std::vector<const Check*>& sharers = kernels[kernel];
     const auto same = std::ranges::find(sharers, check->body, &Check::body);
     places.emplace_back(kernel, same - sharers.begin());

@@ -56,7 +56,9 @@ Compiler OpenCl::compiler() {
   if (info_.max_texture_2d > 0) features.insert("images");
 
   const auto is_version_3 = [](const NamedVersion& language) { return language.version >> 22 >= 3; };
-  if (std::ranges::any_of(ask<NamedVersion>(device_, c_versions), is_version_3)) {
+  // Oclgrind answers the questions of OpenCL 3.0, though it is of 1.2.
+  if (ask_text(device_, CL_DEVICE_VERSION) >= "OpenCL 3" &&
+      std::ranges::any_of(ask<NamedVersion>(device_, c_versions), is_version_3)) {
     offered.newest_language = "-cl-std=CL3.0";
     for (const NamedVersion& feature : ask<NamedVersion>(device_, c_features)) {
       features.insert(feature.name.data());
