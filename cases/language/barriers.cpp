@@ -1,8 +1,11 @@
 // Realistic kernels with barriers, from kernels/barriers.cl.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <regex>
 
 #include "embedded.hpp"
 #include "kernel_checks/check.hpp"
@@ -99,12 +102,10 @@ constexpr auto table = std::to_array<Row>({
 // clang-format on
 
 // The input is a shuffle of the numbers below `count`, which follows them.
-Workload make_workload(const Row& row, std::uint32_t size, std::uint32_t count, Inputs& inputs) {
-  Workload workload{.in = std::vector<Word>(count + 1)};
-  std::iota(workload.in.begin(), workload.in.end(), 0);
-  for (std::uint32_t place = count - 1; place > 0; --place) {
-    std::swap(workload.in[place], workload.in[inputs.between(0, place)]);
-  }
+Workload make_workload(const Row& row, std::uint32_t size, std::uint32_t count) {
+  Workload workload{.in = std::vector<Word>(count + 1, count),
+                    .recipe = fmt::format("k < {0} ? (1237 * k + 611) % {0} : {0}", count)};
+  std::generate_n(workload.in.begin(), count, [count, k = 0U]() mutable { return (1237 * k++ + 611) % count; });
   std::vector<Word> out;
   for (std::uint32_t number = 0; number < groups; ++number) {
     const auto own = std::span(workload.in).subspan(std::size_t{number} * size, size);
@@ -122,34 +123,43 @@ Workload make_workload(const Row& row, std::uint32_t size, std::uint32_t count, 
   return workload;
 }
 
-Check make_row_check(const Row& row, std::uint32_t size, const Target& target) {
+// A compiler that runs a group as a loop must know which values all of its work-items share. It may see that for a size
+// that is kept in a variable, and not for one that is asked for at each use.
+Check make_row_check(const Row& row, std::uint32_t size, bool asks_size, const Target& target) {
   using support::replaced;
   const std::uint32_t count =
       row.name == table[0].name ? std::max(usual_count, groups * size) : groups * size / 7 * 7 + 11;
   const std::string_view file = cases::embedded("barriers.cl");
-  const std::string start =
-      row.is_square
-          ? "const uint side = get_local_size(0), n = side * side, i = get_local_id(1) * side + get_local_id(0);\n"
-          : "const uint n = get_local_size(0), i = get_local_id(0);\n";
-  const std::string own = replaced(section(file, row.name), "$G", std::to_string(size));
+  const std::string start = row.is_square
+                                ? "const uint side = get_local_size(0), n = side * side, i = get_local_id(1) * side + "
+                                  "get_local_id(0), place = get_group_id(0) * n + i;\n"
+                                : fmt::format("const uint {}i = get_local_id(0), place = get_global_id(0);\n",
+                                              asks_size ? "" : "n = get_local_size(0), ");
+  std::string own = replaced(section(file, row.name), "$G", std::to_string(size));
+  if (asks_size) own = std::regex_replace(own, std::regex(R"(\bn\b)"), "get_local_size(0)");
   const std::string helper = replaced(section(file, "pass_on"), "$L ", target.is_cuda() ? "" : "__local ");
-  return {.frame = start + "const uint group = get_group_id(0), count = (uint)in[" + std::to_string(count) +
-                   "];\nuint x = (uint)in[group * n + i];\n" + own + "\nout[group * n + i] = x;",
+  return {.frame = fmt::format("{}const uint group = get_group_id(0), count = (uint)in[{}];\n"
+                               "uint x = (uint)in[place];\n{}\nout[place] = x;",
+                               start, count, own),
           .declarations = own.find("pass_on") != std::string::npos ? helper : "",
-          .workload = [&row, size, count](Inputs& inputs) { return make_workload(row, size, count, inputs); }};
+          .workload = [&row, size, count](Inputs& /*inputs*/) { return make_workload(row, size, count); }};
 }
 
 const bool added = [] {
   for (const Row& row : table) {
     for (const std::uint32_t size : {16, 64, 256, 1024}) {
-      add({std::string("language/barrier/") + row.name,
-           {{"group_size", std::to_string(size)}},
-           "All work-items of a group reach a barrier before any goes on, each keeps its own variables, and each then "
-           "sees what the others wrote (OpenCL C, Synchronization Functions; CUDA's guide, __syncthreads).",
-           [&row, size](const Target& target) { return std::vector{make_row_check(row, size, target)}; },
-           "",
-           size == 256 || (size == 64 && &row < &table[3]),
-           {"language/barrier/*"}});
+      for (const bool asks_size : {false, true}) {
+        if (asks_size && row.is_square) continue;
+        add({std::string("language/barrier/") + row.name,
+             {{"group_size", std::to_string(size)}, {"size", asks_size ? "asked" : "kept"}},
+             "All work-items of a group reach a barrier before any goes on, each keeps its own variables, and each "
+             "then "
+             "sees what the others wrote (OpenCL C, Synchronization Functions; CUDA's guide, __syncthreads).",
+             [=, &row](const Target& target) { return std::vector{make_row_check(row, size, asks_size, target)}; },
+             "",
+             asks_size ? size == 256 && &row < &table[2] : size == (&row < &table[2] ? 64 : 256),
+             {"language/barrier/*"}});
+      }
     }
   }
   return true;

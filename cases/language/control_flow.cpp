@@ -1,6 +1,7 @@
 // Control flow, structs, private arrays, and the idioms that compilers fuse, from kernels/control_flow.cl.
 
 #include <algorithm>
+#include <utility>
 
 #include "embedded.hpp"
 #include "kernel_checks/formula.hpp"
@@ -43,6 +44,8 @@ Check make_row_check(const Row& row, const Form& form, const Target& target) {
                             std::string(row.name) + "(x, y, z)",
                             reference},
                            form, target);
+  // In a kernel of its own, since a `switch` around it would be part of the control flow.
+  check.frame = std::exchange(check.body, {});
   check.declarations = section(cases::embedded("control_flow.cl"), row.name);
   return check;
 }

@@ -38,6 +38,8 @@ std::vector<Expected> expect_integer(const Conversion& conversion, const Target&
   Expected expected =
       exactly(to, conversion.overflow == Overflow::wraps ? static_cast<Word>(from.integer(word)) : to.word(held));
   if (target.may_flush(from) && from.is_denormal(from.value(word))) expected.merge(exactly(to, 0));
+  // The specification says only that a NaN "should" give 0.
+  expected.is_promised = !std::isnan(value);
   return {expected};
 }
 

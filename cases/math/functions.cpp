@@ -71,12 +71,9 @@ void add_function(const std::vector<const RealFunction*>& rows, const Type& type
   const bool cuda = offers(&RealFunction::cuda);
   if (!opencl && !cuda) return;
   const std::string& name = rows[0]->name;
-  const std::string rule =
-      fmt::format("{} is within its limit of error, and exact for special values ({}{}{}).", name,
-                  opencl ? "OpenCL C, Relative Error as ULPs, and Edge Case Behavior" : "", opencl && cuda ? "; " : "",
-                  cuda ? "CUDA's guide, Mathematical Functions, where a limit above 0 is only what was observed, so "
-                         "that an excess is a note unless half of the digits are wrong"
-                       : "");
+  const std::string rule = fmt::format("{} is within its limit of error, and exact for special values ({}{}{}).", name,
+                                       opencl ? "OpenCL C, Relative Error as ULPs, and Edge Case Behavior" : "",
+                                       opencl && cuda ? "; " : "", cuda ? "CUDA's guide, Mathematical Functions" : "");
   for (const Form* form : {&scalar_form(), &vector_form(), &thorough_form()}) {
     if (form == &vector_form() && (type != float32 || name.starts_with("option_"))) continue;
     add({"math/" + name,

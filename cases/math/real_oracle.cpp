@@ -48,6 +48,12 @@ class Oracle {
         allowed[index].is_promised &= more[index].is_promised;
       }
     }
+    // Where an operand may be flushed, the sign of a zero is undefined.
+    const Word sign = result_->sign_bit();
+    for (Expected& one : allowed) {
+      if (!denormals.empty() && result_->is_float() && (one.admits(0) || one.admits(sign)))
+        one.merge({result_, {{0, 0}, {sign, sign}}});
+    }
     return allowed;
   }
 

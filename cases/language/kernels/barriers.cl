@@ -1,23 +1,20 @@
 // The statements of kernels with barriers. Each group has n work-items, and $G is n as a constant. Work-item i of a
-// group starts with x, and what it leaves in x is its result. Square groups have the side `side`.
+// group starts with x, and what it leaves in x goes to out[place]. Square groups have the side `side`.
 
 // == least_and_greatest
-__local float least[$G], greatest[$G];
-float low = 1e30f, high = -1e30f;
-for (uint k = get_local_id(0); k < count; k += get_local_size(0)) {
-  low = min(low, (float)in[k]);
-  high = max(high, (float)in[k]);
-}
-least[get_local_id(0)] = low, greatest[get_local_id(0)] = high;
+__local uint least[$G], greatest[$G];
+uint low = 0xFFFFFFFF, high = 0;
+for (uint k = i; k < count; k += n) low = min(low, (uint)in[k]), high = max(high, (uint)in[k]);
+least[i] = low, greatest[i] = high;
 barrier(CLK_LOCAL_MEM_FENCE);
-for (uint stride = 1; stride < get_local_size(0); stride *= 2) {
-  if (get_local_id(0) + stride < get_local_size(0) && get_local_id(0) % (2 * stride) == 0) {
-    least[get_local_id(0)] = min(least[get_local_id(0)], least[get_local_id(0) + stride]);
-    greatest[get_local_id(0)] = max(greatest[get_local_id(0)], greatest[get_local_id(0) + stride]);
+for (uint stride = 1; stride < n; stride *= 2) {
+  if (i % (2 * stride) == 0) {
+    least[i] = min(least[i], least[i + stride]);
+    greatest[i] = max(greatest[i], greatest[i + stride]);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 }
-x = (uint)(i % 2 == 0 ? least[0] : greatest[0]);
+x = i % 2 == 0 ? least[0] : greatest[0];
 
 // == tree_sum
 __local uint sums[$G];
@@ -134,7 +131,7 @@ if (group == 0) {
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   if (group == 2) {
-    out[group * n + i] = ~x;
+    out[place] = ~x;
     return;
   }
 }
@@ -158,7 +155,7 @@ x ^= kept[2];
 
 // == through_global_memory
 for (uint round = 0; round < count % 7; ++round) {
-  out[group * n + i] = x;
+  out[place] = x;
   barrier(CLK_GLOBAL_MEM_FENCE);
   x += (uint)out[group * n + n - 1 - i] / 2;
   barrier(CLK_GLOBAL_MEM_FENCE);

@@ -119,6 +119,7 @@ class Checker {
       run_.devices.push_back(target->device);
     }
     tasks_ = assign_targets(cases, targets);
+    settings_.breaks_programs = [this](const Task& task) { return is_listed_as_breaking(defects_, task); };
     if (folder_ == nullptr) return;
     // Until the real report replaces it, this one says that nothing has been shown.
     record::Run unfinished = run_;

@@ -31,6 +31,9 @@ std::vector<Defect> read_defects(const std::filesystem::path& file);
 void apply_defects(const std::vector<Defect>& defects, const protocol::DeviceRecord& device,
                    const supervisor::Suite& suite, protocol::Result& result);
 
+/// Whether the case is listed with a symptom other than wrong data.
+bool is_listed_as_breaking(const std::vector<Defect>& defects, const supervisor::Task& task);
+
 /// For a failure, what is listed of its case for other versions or with other symptoms, in words.
 std::vector<std::string> find_near_misses(const std::vector<Defect>& defects, const supervisor::Outcome& failure);
 

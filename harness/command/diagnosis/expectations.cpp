@@ -50,6 +50,13 @@ void apply_defects(const std::vector<Defect>& defects, const protocol::DeviceRec
   result.status = passed ? Status::fixed : Status::known;
 }
 
+bool is_listed_as_breaking(const std::vector<Defect>& defects, const supervisor::Task& task) {
+  return std::ranges::any_of(defects, [&](const Defect& one) {
+    return std::ranges::count(one.symptoms, Symptom::wrong_data) < std::ssize(one.symptoms) &&
+           holds_for(one, task.target->device, *task.suite) && support::matches_any(one.cases, task.info->name);
+  });
+}
+
 std::vector<std::string> find_near_misses(const std::vector<Defect>& defects, const Outcome& failure) {
   const auto& [suite, target, info] = failure.task;
   std::vector<std::string> lines;

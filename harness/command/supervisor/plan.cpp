@@ -134,13 +134,14 @@ std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vect
   return tasks;
 }
 
-std::vector<Batch> make_batches(const std::vector<Task>& tasks) {
+std::vector<Batch> make_batches(const std::vector<Task>& tasks, const Settings& settings) {
   std::vector<Batch> batches;
   std::map<std::tuple<const Target*, const Suite*, std::string, bool, bool>, std::size_t> open;
   for (const Task& task : tasks) {
     const protocol::CaseInfo& info = *task.info;
-    const std::tuple key(task.target, task.suite, info.own_process ? info.name : protocol::group_of(info.name),
-                         info.exclusive, !info.exclusive && info.needs_bytes > large_need);
+    const bool is_alone = info.own_process || (info.shares_program && settings.breaks_programs(task));
+    const std::tuple key(task.target, task.suite, is_alone ? info.name : protocol::group_of(info.name), info.exclusive,
+                         !info.exclusive && info.needs_bytes > large_need);
     if (!open.contains(key) || batches[open[key]].size() == (info.shares_program ? 2 : 1) * longest_batch) {
       open[key] = batches.size();
       batches.emplace_back();

@@ -46,6 +46,6 @@ std::vector<Task> select_cases(const std::vector<Suite>& suites, const Selection
 std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vector<const Target*>& targets);
 
 /// Groups tasks for workers: by device, suite and group, with large, exclusive and lone cases apart.
-std::vector<Batch> make_batches(const std::vector<Task>& tasks);
+std::vector<Batch> make_batches(const std::vector<Task>& tasks, const Settings& settings);
 
 }  // namespace gpuassay::supervisor

@@ -175,7 +175,7 @@ class Runner {
 FirstPass run_tasks(const std::vector<Task>& tasks, const Settings& settings, std::size_t jobs,
                     const std::function<void(Outcome&)>& listener) {
   Runner runner(tasks, settings, listener);
-  schedule(make_batches(tasks), jobs, settings, [&](const Batch& batch) { runner.run(batch); });
+  schedule(make_batches(tasks, settings), jobs, settings, [&](const Batch& batch) { runner.run(batch); });
   runner.run_postponed(jobs);
   return std::move(runner).finish();
 }

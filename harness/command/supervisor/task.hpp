@@ -2,6 +2,7 @@
 
 // The units of a run: a case of a suite on a device, and what came of it.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +44,8 @@ struct Settings {
   double timeout_seconds = 0;
   bool shares_hardware = true;  ///< Several workers may use one piece of hardware at once.
   bool reduces = false;         ///< Kernel checks are asked for their reductions.
+  /// Whether a kernel check is expected to take its program down, and so is not to share one.
+  std::function<bool(const Task&)> breaks_programs = [](const Task&) { return false; };
 };
 
 /// The last program that a case built.

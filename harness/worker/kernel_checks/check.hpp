@@ -38,6 +38,7 @@ struct Workload {
   using Words = std::span<const Word>;
 
   std::vector<Word> in = {0};
+  std::string recipe = {};  ///< If there is one, it gives in[k] in C, and keeps a reproducer short.
   std::size_t out_words = 1;
   std::vector<Expected> expected = {};
   Shape global = {1};

@@ -39,7 +39,7 @@ void Reducer::try_one(const std::vector<const Check*>& checks, std::size_t which
                                      fmt::format("Device: {}, driver {} {}, compiler {}", device.name,
                                                  device.driver_name, device.driver_version, device.compiler_version),
                                      "Seen: " + seen};
-    remarks.insert(remarks.end(), evidence.begin(), evidence.end());
+    if (!evidence.empty()) remarks.push_back("Also: " + evidence.front());
     tell({write_reproducer(target, source, check, shown, remarks), source.text, evidence});
   };
   const auto run = [&](const raw::Object& program, const Workload& tried) {

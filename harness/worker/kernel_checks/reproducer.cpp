@@ -17,7 +17,7 @@ using Pieces = std::vector<std::string>;
 // With the longer template and the remarks, these come to under 150.
 constexpr std::size_t source_lines = 44;
 constexpr std::size_t data_lines = 6;
-constexpr std::size_t most_expected = 24;
+constexpr std::size_t most_expected = 12;
 
 // A C string. Octal escapes keep a driver's text from ending it, or from making a trigraph.
 std::string quoted(std::string_view text) {
@@ -133,11 +133,15 @@ std::string write_reproducer(const Target& target, const Source& source, const C
   return header + fill(pattern,
                        {{"cuda", target.is_cuda()},
                         {"opencl", !target.is_cuda()},
+                        {"listed", workload.recipe.empty()},
+                        {"recipe", !workload.recipe.empty()},
                         {"image", check.image.has_value()},
                         {"choice", entry.choice.has_value()},
                         {"printf", workload.printed.has_value()}},
                        {{"source", write_lines(source.text)},
                         {"in", write_input(workload)},
+                        {"in_words", std::to_string(workload.in.size())},
+                        {"recipe", workload.recipe},
                         {"expected", write_expected(workload)},
                         {"out_words", std::to_string(workload.out_words + guard_words)},
                         {"device", quoted(target.device.name)},
