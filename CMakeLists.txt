@@ -64,6 +64,8 @@ if(BUILD_TESTING)
     set(can_test_command TRUE)
   endif()
   gpuassay_optional_part(COMMAND_TESTS can_test_command "OpenCL, and Python with pytest and jsonschema")
+  find_path(GPUASSAY_MPREAL_DIR mpreal.h)
+  gpuassay_optional_part(REFERENCE_TESTS GPUASSAY_MPREAL_DIR "MPFR 4.2 and MPFR C++")
 endif()
 
 add_subdirectory(runtime)

@@ -6,6 +6,9 @@
 
 namespace gpuassay::kernel_checks {
 
+/// The references are this close to the truth, in ULPs of float64, as their test against MPFR shows.
+inline constexpr Real reference_error = 1.0 / 64;
+
 /// What a reference is given.
 struct Call {
   Real x, y, z;

@@ -9,9 +9,6 @@
 namespace gpuassay::kernel_checks {
 namespace {
 
-// The references are this close to the truth, in ULPs of float64, as their test against MPFR shows.
-constexpr Real reference_error = 1.0 / 64;
-
 class Oracle {
  public:
   Oracle(const Formula& formula, const Target& target, Want (*reference)(const Call&), const Precision& precision,

@@ -5,6 +5,13 @@ add_executable(harness-tests blame_test.cpp unit_test.cpp)
 target_link_libraries(harness-tests PRIVATE gpuassay::harness gpuassay_cli GTest::gmock_main)
 gpuassay_add_test(harness/unit COMMAND harness-tests)
 
+if(GPUASSAY_WITH_REFERENCE_TESTS)
+  add_executable(references-tests references_test.cpp)
+  target_include_directories(references-tests SYSTEM PRIVATE "${GPUASSAY_MPREAL_DIR}")
+  target_link_libraries(references-tests PRIVATE gpuassay_math_table GTest::gtest_main mpfr gmp)
+  gpuassay_add_test(harness/references COMMAND references-tests)
+endif()
+
 add_executable(misbehaving-suite misbehaving_suite.cpp)
 target_link_libraries(misbehaving-suite PRIVATE gpuassay::case_main)
 add_executable(misbehaving-benchmarks misbehaving_benchmarks.cpp)
@@ -23,4 +30,4 @@ if(GPUASSAY_WITH_CUDA)
 endif()
 
 # The longest goes first, so that it does not run alone at the end.
-gpuassay_add_pytest(harness supervision command defects sound_devices discovery expectations installed reports)
+gpuassay_add_pytest(harness supervision compiler_defects command defects sound_devices discovery expectations installed reports)

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <regex>
 #include <set>
 #include <string>
 #include <vector>
@@ -25,6 +26,12 @@ Value memory_info(cl_mem memory, cl_mem_info question) {
   Value value{};
   below.clGetMemObjectInfo(memory, question, sizeof(Value), &value, nullptr);
   return value;
+}
+
+bool source_has(cl_program program, const char* text) {
+  std::string source(mebibyte, '\0');
+  below.clGetProgramInfo(program, CL_PROGRAM_SOURCE, source.size(), source.data(), nullptr);
+  return source.find(text) != std::string::npos;
 }
 
 // LLVM's handler, which drivers install, would swallow a signal that was only raised.
@@ -201,18 +208,32 @@ void wrap_sampler_crashes_at_exit(Table& table) {
 // Array arithmetic and texture kernels are refused with an empty log, while other programs load.
 void some_programs_are_invalid_images(Table& table) {
   table.clBuildProgram = [](auto program, auto... rest) {
-    std::string source(mebibyte, '\0');
-    below.clGetProgramInfo(program, CL_PROGRAM_SOURCE, source.size(), source.data(), nullptr);
-    const bool refused = source.find("ga_dense") != std::string::npos || source.find("READERS") != std::string::npos;
+    const bool refused = source_has(program, "ga_dense") || source_has(program, "READERS");
     return refused ? CL_INVALID_BINARY : below.clBuildProgram(program, rest...);
   };
 }
 
 void compiler_crashes_on_maximum(Table& table) {
   table.clBuildProgram = [](auto program, auto... rest) {
-    std::string source(mebibyte, '\0');
-    below.clGetProgramInfo(program, CL_PROGRAM_SOURCE, source.size(), source.data(), nullptr);
-    if (source.find("a > b ? a : b") != std::string::npos) crash();
+    if (source_has(program, "a > b ? a : b")) crash();
+    return below.clBuildProgram(program, rest...);
+  };
+}
+
+// What GPUASSAY_MISCOMPILES matches becomes GPUASSAY_MISCOMPILES_AS. The word CRASH then crashes the compiler.
+void source_is_rewritten(Table& table) {
+  table.clCreateProgramWithSource = [](auto context, auto count, auto texts, auto sizes, auto status) {
+    std::string source;
+    for (cl_uint index = 0; index < count; ++index) {
+      source += sizes != nullptr && sizes[index] > 0 ? std::string(texts[index], sizes[index]) : texts[index];
+    }
+    source = std::regex_replace(source, std::regex(std::getenv("GPUASSAY_MISCOMPILES")),
+                                std::getenv("GPUASSAY_MISCOMPILES_AS"));
+    const char* text = source.c_str();
+    return below.clCreateProgramWithSource(context, 1, &text, nullptr, status);
+  };
+  table.clBuildProgram = [](auto program, auto... rest) {
+    if (source_has(program, "CRASH")) crash();
     return below.clBuildProgram(program, rest...);
   };
 }
@@ -269,6 +290,7 @@ void layer::install(cl_icd_dispatch& table) {
                                                         DEFECT(wrap_sampler_crashes_at_exit),
                                                         DEFECT(some_programs_are_invalid_images),
                                                         DEFECT(compiler_crashes_on_maximum),
+                                                        DEFECT(source_is_rewritten),
                                                         DEFECT(half_images_crash),
                                                         DEFECT(first_fill_is_lost),
                                                         DEFECT(listing_crashes)};

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 LAYER_SOURCE = Path(__file__).with_name("defect_layer.cpp").read_text()
-FOR_OTHER_TESTS = ("first_fill_is_lost", "listing_crashes")
+FOR_OTHER_TESTS = ("first_fill_is_lost", "listing_crashes", "source_is_rewritten")
 DEFECTS = [name for name in re.findall(r"DEFECT\((\w+)\)[,}]", LAYER_SOURCE) if name not in FOR_OTHER_TESTS]
 
 

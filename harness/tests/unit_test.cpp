@@ -58,6 +58,12 @@ TEST(Protocol, PassesOverUnknownRecordsAndRefusesMalformedOnes) {
   EXPECT_THROW(protocol::decode_record(std::string(100000, '[')), std::runtime_error);
 }
 
+TEST(Protocol, ReadsAnOptionalFlag) {
+  const auto record = protocol::decode_record(R"({"record": "case", "name": "a/b", "shares_program": true})");
+  ASSERT_TRUE(record);
+  EXPECT_TRUE(std::get<protocol::CaseInfo>(record.value_or(protocol::End{})).shares_program);
+}
+
 TEST(Protocol, QuotesAMalformedLineInWholeCharacters) {
   std::string line = R"({"record": "result", "status": ")";
   for (int count = 0; count < 200; ++count) {
