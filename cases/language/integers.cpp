@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "kernel_checks/formula.hpp"
 
@@ -297,6 +298,10 @@ Check make_row_check(const Row& row, const Form& form, const Target& target, con
   formula.reference = [formula, &row, &target, &result](Workload::Words in) -> std::vector<Expected> {
     const Result value = compute(row, formula, target, in);
     if (!value) return {};
+    // A driver need not keep the bits of a NaN.
+    const auto is_nan = [&](Word word) { return std::isnan((result.bits == 32 ? float32 : float64).value(word)); };
+    if (result.name.starts_with("float") && (std::ranges::any_of(in, is_nan) || is_nan(static_cast<Word>(*value))))
+      return {};
     return {exactly(result, static_cast<Word>(row.gives == Gives::truth && formula.lanes > 1 ? -*value : *value))};
   };
   Check check = make_check(formula, form, target);

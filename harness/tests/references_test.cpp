@@ -33,9 +33,11 @@ mpreal inverse_erfc(const mpreal& y, const mpreal& ours) {
 
 mpreal bessel_i(int order, const mpreal& x) {
   if (!(abs(x) < 1000)) return (order == 0 ? abs(x) : x) * INFINITY;
-  mpreal sum = 0 * (order == 0 ? 1 : x);
-  for (unsigned k = 0; k < 2 * abs(x) + 30; ++k) {
-    sum += pow(x / 2, 2 * k + order) / mpfr::fac_ui(k) / mpfr::fac_ui(k + order);
+  mpreal term = pow(x / 2, order);
+  mpreal sum = term;
+  for (int k = 1; k < 2 * abs(x) + 30; ++k) {
+    term *= x * x / (4 * k * (k + order));
+    sum += term;
   }
   return sum;
 }

@@ -79,7 +79,7 @@ Workload make_workload(const Formula& formula, std::size_t items, bool has_all_s
   workload.expected.reserve(workload.out_words);
   Sampler sampler(types_of(formula.inputs), has_all_specials ? calls * 5 / 8 : 0, inputs);
   for (std::size_t call = 0, draws = 0; call < calls; ++draws) {
-    if (draws > most_draws_for_call * (call + 1))
+    if (draws > calls + most_draws_for_call * (call + 1))
       throw std::logic_error("too few inputs are valid for " + formula.code);
     const std::vector<Word>& words = sampler.next();
     std::vector<Expected> results = formula.reference(words);
