@@ -59,6 +59,8 @@ Check make_row_check(const RealFunction& row, const Form& form, const Target& ta
   }
   Check check = make_check(formula, form, target);
   check.options = row.options;
+  // Mesa inlines a function for each lane, and LLVM's time then grows much faster than the kernel.
+  check.size = width > 3 ? width : 1;
   check.features.push_back(row.feature);
   return check;
 }

@@ -70,7 +70,7 @@ def test_it_is_caught_blamed_on_the_driver_and_reproduced(gpuassay, name):
         assert reproduce(gpuassay, finding) == 0
     if name == "inexact":
         [finding] = run.findings
-        assert fnmatch.fnmatch(finding["cause"], "*exp(x) for x = * ULP*")
+        assert fnmatch.fnmatch(finding["cause"], "*`exp(x)` with float x = * ULP*")
         assert "without optimisation (-cl-opt-disable) it is wrong too" in finding["evidence"]
     if name in ("refusal", "crash"):
         [finding] = run.findings
@@ -81,7 +81,7 @@ def test_it_is_caught_blamed_on_the_driver_and_reproduced(gpuassay, name):
 def test_pocls_wrong_tree_is_right_without_optimisation(gpuassay):
     gpuassay.keep_few_controls()
     run = gpuassay.check("--filter=language/barrier/least_and_greatest/*", "--no-default-expect")
-    if run.report["devices"][0]["driver_version"] != "3.1":
+    if not run.report["devices"][0]["driver_version"].startswith("3.1"):
         pytest.skip("this needs PoCL 3.1")
     [finding] = run.findings
     assert "without optimisation (-cl-opt-disable) it is right" in finding["evidence"]

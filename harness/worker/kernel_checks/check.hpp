@@ -72,6 +72,7 @@ struct Check {
   std::string options = {};
   std::vector<std::string> features = {};
   std::optional<Image> image = {};
+  std::size_t size = 1;  ///< How many ordinary checks it counts for in a shared kernel.
   std::function<Workload(Inputs&)> workload = {};
 };
 

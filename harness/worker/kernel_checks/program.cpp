@@ -17,6 +17,14 @@ using support::replaced;
 // Mesa turns a `switch` into nested branches, and llvmpipe drops those that are more than 80 deep.
 constexpr std::size_t most_in_kernel = 32;
 
+bool has_room(const std::vector<const Check*>& kernel, const Check& added) {
+  std::size_t size = added.size;
+  for (const Check* check : kernel) {
+    size += check->size;
+  }
+  return size <= most_in_kernel;
+}
+
 std::string indented(const std::string& text) {
   return "  " + replaced(text, "\n", "\n  ") + "\n";
 }
@@ -81,7 +89,7 @@ Source write_source(const std::vector<const Check*>& checks, const Target& targe
                           "\n");
     const bool is_3d = check->image && check->image->extent[2] > 1;
     std::size_t& kernel = kernel_of.emplace(std::pair(check->frame, is_3d), kernels.size()).first->second;
-    if (kernel < kernels.size() && kernels[kernel].size() == most_in_kernel) kernel = kernels.size();
+    if (kernel < kernels.size() && !has_room(kernels[kernel], *check)) kernel = kernels.size();
     if (kernel == kernels.size()) kernels.emplace_back();
     std::vector<const Check*>& sharers = kernels[kernel];
     const auto same = std::ranges::find(sharers, check->body, &Check::body);
