@@ -26,6 +26,7 @@ add_executable(
   language/work_items.cpp
   language/image_writes.cpp
   language/printf.cpp
+  generated.cpp
   memory.cpp
   buffer.cpp
   kernel.cpp
@@ -40,7 +41,7 @@ add_executable(
   lifetime.cpp
   headroom.cpp)
 set_target_properties(gpuassay-cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
-target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_math_table Threads::Threads)
+target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_generator gpuassay_math_table Threads::Threads)
 gpuassay_embed(
   gpuassay-cases embedded.hpp gpuassay::cases
   kernels/addition.cl

@@ -31,7 +31,8 @@ struct Fields;
 #define ALL_OF(Type, part) Fields<Type>::list(part, visit)
 
 GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), F(device), F(cases), F(seed), F(tier),
-    AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes), AS(optional, reduces));
+    AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes), AS(optional, reduces),
+    AS(optional, answers), AS(optional, varies));
 GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
 GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
     F(driver_version), F(architecture), F(hardware), F(kind), AS(remark, memory_bytes),
@@ -41,24 +42,25 @@ GPUASSAY_FIELDS(protocol::Problem, F(cause), F(advice), AS(optional, kind));
 GPUASSAY_FIELDS(protocol::Library, F(description));
 GPUASSAY_FIELDS(protocol::CaseInfo, F(name), F(parameters), F(tier), F(needs_bytes), F(exclusive), F(own_process),
     F(api), F(measures), F(explains), AS(optional, rank), AS(optional, peer), AS(optional, rule), AS(optional, note_on),
-    AS(optional, shares_program));
+    AS(optional, shares_program), AS(optional, is_numbered));
 GPUASSAY_FIELDS(protocol::Begin, F(name));
 GPUASSAY_FIELDS(protocol::Fault, AS(optional, call), AS(optional, driver_status), AS(optional, exception),
     AS(optional, signal), AS(optional, exit_status), AS(optional, obstacle),
     AS(optional, largest_error));
 GPUASSAY_FIELDS(protocol::Result, visit(requires { value.device; } ? "case" : "name", value.name, Form::name),
     AS(name, status), AS(remark, symptom), AS(text, message), AS(remark, seconds), F(peak_bytes),
-    AS(remark, leaked_bytes), F(digest), ALL_OF(protocol::Fault, value.fault), AS(optional, note));
+    AS(remark, leaked_bytes), F(digest), ALL_OF(protocol::Fault, value.fault), AS(optional, note),
+    AS(optional, shape));
 GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clock), AS(remark, bytes), F(seconds),
     F(seconds_low), F(seconds_high), F(bytes_per_second), F(fraction_of_copy), F(samples), F(mode), F(peak_bytes),
     AS(remark, throttled_samples), F(conditions));
 GPUASSAY_FIELDS(protocol::Headroom, F(name), F(reported_bytes), F(usable_bytes), F(limited_by));
-GPUASSAY_FIELDS(protocol::Reduction, F(reproducer), F(source), F(evidence));
+GPUASSAY_FIELDS(protocol::Reduction, F(reproducer), F(source), F(evidence), AS(optional, shape), AS(optional, answers));
 GPUASSAY_FIELDS(protocol::End, (void)value, (void)visit);
 
 GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(version), AS(nullable, commit), F(shard),
     F(libraries), F(bindings), F(complete), F(tier), F(memory_budget), AS(optional, size), AS(optional, selection),
-    AS(optional, left_out));
+    AS(optional, left_out), AS(optional, repeat_seconds), AS(optional, repeated_cases), AS(optional, new_programs));
 GPUASSAY_FIELDS(Place, AS(name, device), F(binding));
 GPUASSAY_FIELDS(Result, ALL_OF(Place, value), ALL_OF(protocol::Result, value), AS(remark, needs_bytes),
     AS(optional, exclusive), AS(nullable, log));

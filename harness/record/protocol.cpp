@@ -109,4 +109,16 @@ Request decode_request(std::string_view line) {
   return read_line(line, read_fields<Request>);
 }
 
+std::optional<CaseInfo> renumbered(const CaseInfo& known, const std::string& name) {
+  const std::size_t start = known.name.rfind('/') + 1;
+  if (!known.is_numbered || !name.starts_with(std::string_view(known.name).substr(0, start))) return std::nullopt;
+  const std::optional<std::uint64_t> number = support::whole_number(name.substr(start));
+  if (!number || std::to_string(*number) != name.substr(start)) return std::nullopt;
+  CaseInfo info = known;
+  info.name = name;
+  info.parameters["number"] = name.substr(start);
+  info.tier = Tier::quick;
+  return info;
+}
+
 }  // namespace gpuassay::protocol

@@ -71,7 +71,13 @@ inline std::string topic_of(const std::string& name) {
 
 /// Whether the case calls the driver directly, with no binding between.
 inline bool is_raw_case(const std::string& name) {
-  return name.starts_with("driver/") || name.starts_with("math/") || name.starts_with("language/");
+  return name.starts_with("driver/") || name.starts_with("math/") || name.starts_with("language/") ||
+         name.starts_with("generated/");
+}
+
+/// How a trial of a reduction went.
+constexpr char answer_for(Symptom symptom) {
+  return static_cast<char>('0' + static_cast<int>(symptom));
 }
 
 struct Request {
@@ -86,7 +92,9 @@ struct Request {
   std::optional<std::size_t> memory_budget = {};
   std::optional<std::int64_t> size = {};       ///< Replaces each case's `n`.
   std::optional<std::size_t> free_bytes = {};  ///< Set if other programs hold much of the device's memory.
-  bool reduces = false;  ///< A kernel check that fails is to be made small, and described in a Reduction.
+  bool reduces = false;      ///< A kernel check that fails is to be made small, and described in a Reduction.
+  std::string answers = {};  ///< How the trials of that reduction have gone, in workers that came before.
+  bool varies = false;       ///< Cases that have fixed inputs are to take them from the seed too.
 };
 
 struct Hello {
@@ -148,7 +156,11 @@ struct CaseInfo {
   std::string rule = {};                   ///< What a specification promises, and where.
   std::vector<std::string> note_on = {};   ///< The APIs that promise less than it asks. There a failure is a note.
   bool shares_program = false;  ///< It is a kernel check, and is built with the others that its worker is given.
+  bool is_numbered = false;     ///< Its name ends in a number, and there is a case like it for every other.
 };
+
+/// The case of this name, if it is `known` with another number.
+std::optional<CaseInfo> renumbered(const CaseInfo& known, const std::string& name);
 
 struct Begin {
   std::string name = {};
@@ -177,7 +189,8 @@ struct Result {
   std::size_t leaked_bytes = 0;
   std::string digest = {};  ///< Of the exact results that were checked, which every binding must share.
   Fault fault = {};
-  std::string note = {};  ///< For a pass: how it fell short of something that no specification promises.
+  std::string note = {};   ///< For a pass: how it fell short of something that no specification promises.
+  std::string shape = {};  ///< For a generated program that failed: what it is made of when it has been reduced.
 };
 
 struct Measurement {
@@ -209,6 +222,9 @@ struct Reduction {
   std::string reproducer = {};  ///< The text of a C file.
   std::string source = {};
   std::vector<std::string> evidence = {};
+  std::string shape = {};
+  /// Set before a trial of a generated program. It has a letter for each earlier one, as `answer_for` gives, and `?`.
+  std::string answers = {};
 };
 
 struct End {};

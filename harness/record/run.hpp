@@ -29,7 +29,10 @@ struct Header {
   std::optional<std::int64_t> size = {};
   /// The options that chose the cases and devices. Two runs with equal text here asked for the same ones.
   std::string selection = {};
-  std::size_t left_out = 0;  ///< How many of the suites' cases were not chosen.
+  std::size_t left_out = 0;        ///< How many of the suites' cases were not chosen.
+  double repeat_seconds = 0;       ///< How long --for went on after the first pass.
+  std::size_t repeated_cases = 0;  ///< How many cases ran in that time. Only failures among them are results.
+  std::size_t new_programs = 0;    ///< How many of those were generated programs.
 };
 
 /// Where something was run.

@@ -29,3 +29,4 @@ endif()
 gpuassay_add_layer(kernel_checks USES raw)
 gpuassay_embed(gpuassay_kernel_checks kernel_checks/program.hpp gpuassay::kernel_checks kernel_checks/as_cuda.cuh
                kernel_checks/launch_cuda.c.in kernel_checks/launch_opencl.c.in kernel_checks/reproducer.c.in)
+gpuassay_add_layer(generator USES kernel_checks)

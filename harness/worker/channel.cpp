@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <iostream>
-#include <map>
 
 #include "support/errors.hpp"
 #include "support/host.hpp"
@@ -60,14 +59,9 @@ std::uint64_t chosen_seed() {
 }
 
 Assignment assign(const protocol::Request& plan) {
-  std::map<std::string_view, const Instance*> by_name;
-  for (const Instance& instance : catalogue()) {
-    by_name[instance.info.name] = &instance;
-  }
   Assignment assignment{std::make_shared<DeviceSession>(plan), {}};
   for (const std::string& name : plan.cases) {
-    if (!by_name.contains(name)) throw std::runtime_error("there is no case " + name);
-    assignment.instances.push_back(by_name[name]);
+    assignment.instances.push_back(&find_instance(name));
   }
   return assignment;
 }

@@ -7,6 +7,7 @@
 #include <random>
 #include <set>
 
+#include "check/repeats.hpp"
 #include "check/rerun.hpp"
 #include "check/suites.hpp"
 #include "diagnosis/doctor.hpp"
@@ -36,13 +37,14 @@ constexpr double full_timeout_seconds = 600;
 // A --timeout that is meant for cases must not make a slow driver look hung while it is listed.
 constexpr double shortest_listing_seconds = 10;
 constexpr std::size_t most_default_jobs = 8;
+constexpr std::size_t most_jobs_in_long_run = 32;
 // A processor's speed drifts from one second and one process to the next, by far more than one run's samples show.
 constexpr std::size_t rounds_on_processor = 4;
 
-std::size_t default_jobs() {
+std::size_t default_jobs(const CheckOptions& options) {
   cpu_set_t cores;
   const int count = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
-  return std::min<std::size_t>(count, most_default_jobs);
+  return std::min<std::size_t>(count, options.repeat_seconds ? most_jobs_in_long_run : most_default_jobs);
 }
 
 std::vector<diagnosis::Defect> load_defects(const CheckOptions& options) {
@@ -63,7 +65,8 @@ supervisor::Settings choose_settings(const CheckOptions& options) {
           .memory_budget = options.memory_budget,
           .size = options.size,
           .timeout_seconds = options.timeout_seconds.value_or(tier == protocol::Tier::quick ? quick_timeout_seconds
-                                                                                            : full_timeout_seconds)};
+                                                                                            : full_timeout_seconds),
+          .varies = options.repeat_seconds.has_value()};
 }
 
 // Builds of one suite lie in different folders, so only its file's name counts.
@@ -142,6 +145,7 @@ class Checker {
                                 outcome.task.target->device.id, outcome.result.name));
     });
     time_again(pass, progress);
+    if (options_.repeat_seconds) repeat(pass, progress, *options_.repeat_seconds);
     progress.show("looking into the failures");
     std::vector<diagnosis::Floor> floors = options_.floors;
     for (diagnosis::Floor& floor : floors) {
@@ -199,16 +203,32 @@ class Checker {
     });
   }
 
+  void repeat(supervisor::FirstPass& pass, const support::Progress& progress, double seconds) {
+    supervisor::Settings settings = settings_;
+    settings.until =
+        start_ + std::chrono::duration_cast<support::Clock::duration>(std::chrono::duration<double>(seconds));
+    repeater_.run(
+        pass, settings, jobs_, [&](Outcome& outcome) { settle_status(defects_, settings_, outcome); },
+        [&](const std::string& line) { progress.show(line); },
+        [&](Outcome& outcome) {
+          if (folder_ != nullptr) folder_->add(result_of(outcome));
+        });
+    run_.repeat_seconds = repeater_.seconds;
+    run_.repeated_cases = repeater_.cases;
+    run_.new_programs = repeater_.programs;
+  }
+
   support::Clock::time_point start_ = support::Clock::now();
   const CheckOptions& options_;
   reports::ReportFolder* folder_;
   supervisor::Settings settings_ = choose_settings(options_);
   record::Run run_ = start_record(options_, settings_);
   std::vector<diagnosis::Defect> defects_ = load_defects(options_);
-  std::size_t jobs_ = options_.jobs.value_or(default_jobs());
+  std::size_t jobs_ = options_.jobs.value_or(default_jobs(options_));
   supervisor::Inventory inventory_{
       std::max(options_.timeout_seconds.value_or(listing_seconds), shortest_listing_seconds)};
   std::vector<Task> tasks_;
+  Repeater repeater_;
 };
 
 int list(const Suites& suites, const std::vector<Task>& cases) {
@@ -230,6 +250,7 @@ int check(const CheckOptions& options) {
   if (options.write_expect) support::require_writable(*options.write_expect);
   Suites suites = load_suites(options);
   for (supervisor::Suite& suite : suites.chosen) {
+    add_named_numbers(suite, options.selection.filters);
     if (options.benchmarks_only) std::erase_if(suite.cases, [](const auto& info) { return info.measures.empty(); });
   }
   const supervisor::Selection& selection = options.selection;

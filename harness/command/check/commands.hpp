@@ -27,6 +27,7 @@ struct CheckOptions {
   std::optional<std::size_t> jobs = {};
   std::optional<std::size_t> rounds = {};
   std::optional<double> timeout_seconds = {};
+  std::optional<double> repeat_seconds = {};
   std::vector<std::string> expect = {};
   bool default_expect = true;
   std::optional<std::string> write_expect = {};

@@ -64,7 +64,8 @@ std::string rerun_command(const CheckOptions& options, const supervisor::Setting
   for (const supervisor::Task& other : failure.shows_with) {
     if (other.info->name != failure.result.name) add("--filter", literal_pattern(other.info->name));
   }
-  add("--seed", std::to_string(settings.seed));
+  add("--seed", std::to_string(failure.task.seed.value_or(settings.seed)));
+  if (settings.varies && failure.task.info->shares_program && !failure.task.info->is_numbered) add("--for", "0s");
   if (settings.tier != protocol::Tier::quick) add("--tier", std::string(to_string(settings.tier)));
   if (settings.size) add("--size", std::to_string(*settings.size));
   if (settings.memory_budget) add("--memory-budget", std::to_string(*settings.memory_budget));

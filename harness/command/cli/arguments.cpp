@@ -66,6 +66,19 @@ double parse_seconds(const std::string& text) {
   throw UsageError(fmt::format("\"{}\" is not a number of seconds above 0 and up to {:.0f}", text, longest_timeout));
 }
 
+double parse_time(const std::string& text) {
+  const auto [count, unit] = split_number(text);
+  const double seconds = count * (unit == "s" ? 1 : unit == "m" || unit == "min" ? 60 : unit == "h" ? 3600 : -1);
+  const bool has_number = text.find_first_of("0123456789") != std::string::npos;
+  if (has_number && !std::signbit(seconds) && count >= 0 && seconds <= longest_timeout) return seconds;
+  throw UsageError("\"" + text + "\" is not a time with its unit, such as 45s, 90m or 6h");
+}
+
+double parse_duration(const std::string& text) {
+  if (const double seconds = parse_time(text); seconds > 0) return seconds;
+  throw UsageError("\"" + text + "\" is not a time above zero, such as 45s, 90m or 6h");
+}
+
 diagnosis::Floor parse_floor(const std::string& text) {
   const std::size_t sign = text.rfind('=');
   diagnosis::Floor floor{text.substr(0, sign)};

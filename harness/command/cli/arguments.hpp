@@ -22,6 +22,12 @@ std::uint64_t parse_count(const std::string& text, std::uint64_t lowest, std::ui
 /// A time above zero.
 double parse_seconds(const std::string& text);
 
+/// "45s", "90m" or "6h", in seconds. A bare number is minutes to Slurm and seconds to --timeout, so the unit is
+/// required.
+double parse_time(const std::string& text);
+/// The same, above zero.
+double parse_duration(const std::string& text);
+
 /// "scan/*=0.5".
 diagnosis::Floor parse_floor(const std::string& text);
 

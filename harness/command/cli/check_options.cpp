@@ -86,6 +86,8 @@ void add_check_commands(CLI::App& app, const std::string& program, Action& actio
   const auto [check_command, check_options] = add(
       "check", "Check correctness, memory headroom and throughput on each device", {.program = program}, check::check);
   add_run_options(*check_command, *check_options);
+  add_parsed(*check_command, "--for", "DURATION", "Repeat with new seeds and programs for this long, such as 10m",
+             check_options->repeat_seconds, parse_time);
 
   const CheckOptions full{.program = program, .benchmarks_only = true, .selection = {.tier = protocol::Tier::full}};
   const auto [bench_command, bench_options] = add("bench", "Run the benchmarks alone", full, check::check);

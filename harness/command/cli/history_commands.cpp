@@ -66,15 +66,6 @@ void add_compare(CLI::App& app, Action& action) {
 
 #if GPUASSAY_WITH_HISTORY
 
-// "90m" or "6h". Slurm reads a bare number as minutes and --timeout as seconds, so the unit is required.
-double parse_duration(const std::string& text) {
-  double count = 0;
-  const std::string unit = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
-  const double seconds = count * (unit == "s" ? 1 : unit == "m" || unit == "min" ? 60 : unit == "h" ? 3600 : 0);
-  if (seconds > 0 && seconds <= 1e7) return seconds;
-  throw UsageError("\"" + text + "\" is not a time with its unit, such as 45s, 90m or 6h");
-}
-
 std::string parse_name(const std::string& text) {
   if (text.empty()) throw UsageError("it is empty");
   return text;
@@ -161,6 +152,8 @@ void add_nightly(CLI::App& app, Action& action) {
              support::parse_date);
   add_parsed(command, "--time-limit", "TIME", "Time for one machine's work (6h)", options.limit_seconds,
              parse_duration);
+  add_parsed(command, "--for", "DURATION", "Passed on to check: repeat its cases for this long", options.repeat_seconds,
+             parse_time);
   command.add_flag("--no-bench", options.skips_bench, "Run check alone");
   command.add_flag("--require-device", options.require_device, "Exit with 1 rather than 77 if nothing was checked");
   add_repeatable(command, "--device", "TEXT", "Part of a device's id or name", options.devices);

@@ -100,8 +100,8 @@ class Reader {
         {"rule", &defect.rule},     {"reason", &defect.reason}};
     if (texts.contains(key.str())) {
       *texts.at(key.str()) = text_of(key, value);
-    } else if (key == "cases") {
-      defect.cases = texts_of(key, value);
+    } else if (key == "cases" || key == "shapes") {
+      (key == "cases" ? defect.cases : defect.shapes) = texts_of(key, value);
     } else if (key == "symptom") {
       for (const std::string& word : texts_of(key, value)) {
         defect.symptoms.push_back(symptom_of(word, value));
@@ -115,7 +115,7 @@ class Reader {
     } else {
       refuse(key.source(),
              fmt::format("a defect has no \"{}\"; it has driver, binding, versions, compiler, architecture, device, "
-                         "cases, symptom, rule and reason",
+                         "cases, shapes, symptom, rule and reason",
                          key.str()));
     }
   }
@@ -168,11 +168,14 @@ std::string format_defects(const std::vector<Defect>& defects) {
     add("device", defect.device);
     if (!defect.symptoms.empty()) add("symptom", std::string(to_string(defect.symptoms.front())));
     add("reason", defect.reason);
-    text += "cases = [\n";
-    for (const std::string& pattern : defect.cases) {
-      text += "  " + quoted_text(pattern) + ",\n";
+    for (const auto& [key, values] : {std::pair("cases", &defect.cases), {"shapes", &defect.shapes}}) {
+      if (values->empty()) continue;
+      text += fmt::format("{} = [\n", key);
+      for (const std::string& value : *values) {
+        text += "  " + quoted_text(value) + ",\n";
+      }
+      text += "]\n";
     }
-    text += "]\n";
   }
   return text;
 }

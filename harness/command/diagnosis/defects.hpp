@@ -21,7 +21,8 @@ struct Defect {
   std::string reason = {};
   std::vector<protocol::Symptom> symptoms = {};  ///< With none, any.
   VersionRange compiler = {};
-  std::string rule = {};  ///< What it breaks, for the reader.
+  std::string rule = {};                 ///< What it breaks, for the reader.
+  std::vector<std::string> shapes = {};  ///< Of the generated programs that show it too.
 };
 
 /// Reads a file. A mistake is a UsageError that names its line.

@@ -24,7 +24,7 @@ void excuse(protocol::Result& result, Status status, std::string message) {
 }
 
 bool breaks_no_rule(const Outcome& outcome) {
-  const auto& [suite, target, info] = outcome.task;
+  const auto& [suite, target, info, seed] = outcome.task;
   if (outcome.result.fault.obstacle != protocol::Obstacle::none) return false;
   if (std::ranges::count(info->note_on, target->device.api) > 0) return true;
   if (!target->device.embedded_profile || suite->is_users || outcome.result.symptom != Symptom::wrong_data)

@@ -31,6 +31,11 @@ bool holds_for(const Defect& defect, const protocol::DeviceRecord& device, const
          defect.versions.contains(defect.driver.empty() ? suite.version : device.driver_version);
 }
 
+bool names(const Defect& defect, const protocol::Result& result) {
+  return support::matches_any(defect.cases, result.name) ||
+         (!result.shape.empty() && support::matches_any(defect.shapes, result.shape));
+}
+
 bool allows(const Defect& defect, Symptom symptom) {
   return defect.symptoms.empty() || std::ranges::count(defect.symptoms, symptom) > 0;
 }
@@ -42,8 +47,7 @@ void apply_defects(const std::vector<Defect>& defects, const protocol::DeviceRec
   const bool passed = result.status == Status::pass;
   if (!is_failure(result.status) && !passed) return;
   const auto defect = std::ranges::find_if(defects, [&](const Defect& one) {
-    return holds_for(one, device, suite) && support::matches_any(one.cases, result.name) &&
-           (passed || allows(one, result.symptom));
+    return holds_for(one, device, suite) && names(one, result) && (passed || allows(one, result.symptom));
   });
   if (defect == defects.end()) return;
   result.message = passed ? "passed, though listed: " + defect->reason : defect->reason + "\n" + result.message;
@@ -58,10 +62,10 @@ bool is_listed_as_breaking(const std::vector<Defect>& defects, const supervisor:
 }
 
 std::vector<std::string> find_near_misses(const std::vector<Defect>& defects, const Outcome& failure) {
-  const auto& [suite, target, info] = failure.task;
+  const auto& [suite, target, info, seed] = failure.task;
   std::vector<std::string> lines;
   for (const Defect& defect : defects) {
-    if (!is_about(defect, target->device, *suite) || !support::matches_any(defect.cases, info->name)) continue;
+    if (!is_about(defect, target->device, *suite) || !names(defect, failure.result)) continue;
     if (!holds_for(defect, target->device, *suite)) {
       lines.push_back(fmt::format("it is a known defect of other versions ({}): {}",
                                   (defect.compiler.text().empty() ? defect.versions : defect.compiler).text(),
@@ -89,7 +93,7 @@ std::vector<record::ListedDefect> find_wrong_results(const std::vector<Defect>& 
       if (!allows(defect, Symptom::wrong_data) || !holds_for(defect, target->device, *suite)) continue;
       auto& [ran, seen] = places[{target->device.id, defect.binding.empty() ? record::own_binding : suite->binding}];
       for (const protocol::Result* result : results) {
-        if (!was_checked(result->status) || !support::matches_any(defect.cases, result->name)) continue;
+        if (!was_checked(result->status) || !names(defect, *result)) continue;
         ran = true;
         seen |= result->status == Status::known && result->symptom == Symptom::wrong_data;
       }
@@ -121,9 +125,10 @@ std::vector<Defect> defects_of(const record::Run& run) {
                          .reason = support::first_line(reason, reason_bytes),
                          .symptoms = {result.symptom}});
     }
-    if (result.name.starts_with("math/") || result.name.starts_with("language/"))
+    if (protocol::is_raw_case(result.name) && !result.name.starts_with("driver/"))
       defects[place->second].compiler = VersionRange::exactly(run.device(result.device).compiler_version);
     defects[place->second].cases.push_back(literal_pattern(result.name));
+    if (!result.shape.empty()) defects[place->second].shapes.push_back(result.shape);
   };
   for (const record::Finding& finding : run.findings) {
     for (const std::size_t index : finding.results) {

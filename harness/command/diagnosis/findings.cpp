@@ -106,14 +106,18 @@ Evidence gather_evidence(const Outcome& failure, const Outcomes& others = {}) {
   return found;
 }
 
+// A generated program is put with one that is made of less, and one that was not reduced with any.
 bool is_sibling(const Outcome& raw, const Outcome& other) {
   return other.task.target == raw.task.target && other.result.symptom == raw.result.symptom &&
-         protocol::topic_of(other.result.name) == protocol::topic_of(raw.result.name);
+         protocol::topic_of(other.result.name) == protocol::topic_of(raw.result.name) &&
+         (other.result.shape.empty() ||
+          std::ranges::includes(words_of(other.result.shape), words_of(raw.result.shape)));
 }
 
 bool accounts_for(const Outcome& raw, const Pattern& pattern, const Outcome& other) {
   if (other.task.target != raw.task.target || other.result.symptom != raw.result.symptom) return false;
   if (is_sibling(raw, other)) return true;
+  if (raw.task.info->is_numbered) return false;
   // A driver's status, or a crash at exit, is evidence enough by itself. Other symptoms are too common for that.
   const std::string& status = raw.result.fault.driver_status;
   if (!status.empty()) return other.result.fault.driver_status == status;
@@ -150,7 +154,7 @@ std::string find_traceback(const std::string& log) {
 }
 
 void add_own_evidence(Finding& finding, const Outcome& lead, const Pattern& pattern) {
-  if (const std::string shared = pattern.describe(); !shared.empty())
+  if (const std::string shared = pattern.describe(); !shared.empty() && !lead.task.info->is_numbered)
     finding.evidence.push_back("it fails only with " + shared);
   finding.evidence.insert(finding.evidence.end(), lead.evidence.begin(), lead.evidence.end());
   finding.source = lead.build.source;
@@ -167,7 +171,9 @@ std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
   });
   std::ranges::stable_sort(roots, {}, [](const Outcome* one) {
     const protocol::CaseInfo* info = one->task.info;
-    return std::tuple(info->rank == 0, info->rank, info - one->task.suite->cases.data());
+    const std::string& shape = one->result.shape;
+    return std::tuple(info->rank == 0, info->rank, info->is_numbered, shape.empty(), words_of(shape).size(),
+                      info->is_numbered ? std::ssize(one->reduction.source) : info - one->task.suite->cases.data());
   });
   while (!roots.empty()) {
     const Outcome& root = *roots.front();

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
+#include <iterator>
 #include <limits>
 #include <set>
+#include <sstream>
 
 #include "diagnosis/blame.hpp"
 #include "support/text.hpp"
@@ -73,6 +75,11 @@ std::string signature(const Outcome& outcome) {
   if (detail.empty() && result.symptom == Symptom::error) detail = wording(result.message);
   if (detail.empty() && result.symptom == Symptom::crash) detail = result.message.substr(0, result.message.find(';'));
   return fmt::format("{} {} {}", to_string(result.symptom), detail, is_compiler_crash(result.symptom, result.fault));
+}
+
+std::set<std::string> words_of(const std::string& shape) {
+  std::istringstream words(shape);
+  return {std::istream_iterator<std::string>(words), {}};
 }
 
 Pattern::Pattern(const Outcomes& failed, const Outcomes& others) {

@@ -3,6 +3,7 @@
 // What failures have in common.
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ using Outcomes = std::vector<const supervisor::Outcome*>;
 
 /// A user's case speaks against a driver only if it names the rule that it holds the driver to.
 inline bool is_raw(const supervisor::Outcome& outcome) {
-  const auto& [suite, target, info] = outcome.task;
+  const auto& [suite, target, info, seed] = outcome.task;
   return protocol::is_raw_case(info->name) && (!suite->is_users || !info->rule.empty());
 }
 
@@ -26,6 +27,9 @@ inline bool has_passed(const supervisor::Outcome& outcome) {
 /// topic; a crash by its signal or exit status, and an error by its driver status. Those that have none go by their
 /// wording.
 std::string signature(const supervisor::Outcome& outcome);
+
+/// The words of a generated program's shape.
+std::set<std::string> words_of(const std::string& shape);
 
 /// What all of some failures have, and some passing cases of their topics do not.
 struct Pattern {

@@ -40,7 +40,7 @@ void add_failed_import(record::Run& run, const supervisor::FailedImport& failed,
 }
 
 void add_idle_bindings(record::Run& run, const std::vector<supervisor::Task>& cases) {
-  for (const auto& [suite, target, info] : cases) {
+  for (const auto& [suite, target, info, seed] : cases) {
     if (run.devices.empty() || suite->binding == record::own_binding) continue;
     if (!run.bindings.emplace(suite->binding, suite->version).second) continue;
     run.results.push_back({{record::no_device, suite->binding},

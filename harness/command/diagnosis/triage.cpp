@@ -210,15 +210,18 @@ void add_reproducers(std::vector<record::Finding>& findings, const std::vector<O
   for (record::Finding& finding : findings) {
     const auto place = std::ranges::find_if(
         finding.results, [&](std::size_t index) { return outcomes[index].task.info->shares_program; });
-    if (place == finding.results.end() || !limit.remains()) continue;
+    if (place == finding.results.end()) continue;
     const Outcome& failure = outcomes[*place];
-    const std::optional<Outcome> again = try_in_company(failure.task, failure.shows_with, settings);
+    const bool is_reduced = !failure.result.shape.empty();
+    if (!is_reduced && !limit.remains()) continue;
+    const std::optional<Outcome> again =
+        is_reduced ? failure : try_in_company(failure.task, failure.shows_with, settings);
     if (!again || again->reduction.reproducer.empty()) continue;
     finding.reproducer = record::reproducer_path(result_of(failure));
     finding.reproducer_text = again->reduction.reproducer;
     if (place != finding.results.begin()) continue;
     finding.source = again->reduction.source;
-    std::ranges::copy(again->reduction.evidence, std::back_inserter(finding.evidence));
+    if (!is_reduced) std::ranges::copy(again->reduction.evidence, std::back_inserter(finding.evidence));
   }
 }
 

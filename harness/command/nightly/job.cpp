@@ -61,6 +61,12 @@ std::vector<Stage> plan_stages(const NightlyOptions& options) {
   const auto start_of = [&](const char* name) { return joined(joined(program, {name}), arguments); };
   Stage check{"check", start_of("check")};
   Stage bench{"bench", start_of("bench")};
+  if (options.repeat_seconds) {
+    if (*options.repeat_seconds >= options.limit_seconds)
+      throw support::UsageError(
+          fmt::format("--for must be shorter than --time-limit, which is {:g} s", options.limit_seconds));
+    check.command = joined(check.command, {"--for", fmt::format("{:f}s", *options.repeat_seconds)});
+  }
   bool check_has_work = options.filters.empty();
   bool bench_has_work = options.filters.empty() && !options.skips_bench;
   if (const auto refusal = check_has_work ? refusal_of(check.command) : std::nullopt) {

@@ -31,6 +31,7 @@ struct NightlyOptions {
   bool skips_bench = false;
   bool require_device = false;
   double limit_seconds = 6 * 3600;
+  std::optional<double> repeat_seconds = {};
   SlurmOptions slurm = {};
 };
 

@@ -24,6 +24,7 @@ using support::Tone;
 constexpr std::size_t findings_shown = 10;
 constexpr std::size_t notes_shown = 3;
 constexpr std::size_t log_lines = 8;
+constexpr std::size_t kernel_lines = 24;
 constexpr std::size_t line_bytes = 240;
 
 /// How many results have each status.
@@ -214,12 +215,22 @@ std::string format_finding(const Run& run, std::size_t number, bool colour) {
   text += format_field("log:", finding.build_log, log_lines);
   // An exception has its message in the cause, but a crash has nothing else to say where it was.
   if (finding.traceback.starts_with("Fatal")) text += format_field("python:", finding.traceback, log_lines);
+  if (!run.results[finding.results.front()].shape.empty())
+    text += format_field("kernel:", finding.source, kernel_lines);
   if (!finding.reproducer.empty()) {
     text += fmt::format("\n  in C:     {}, in the folder that --out DIR writes", finding.reproducer);
   } else if (!finding.source.empty()) {
     text += "\n  source:   in the report that --out DIR writes";
   }
   return text + fmt::format("\n  advice:   {}\n  rerun:    {}\n", finding.advice, finding.rerun);
+}
+
+std::string format_repeats(const Run& run) {
+  if (run.repeated_cases == 0) return "";
+  const double rate = static_cast<double>(run.new_programs) / run.repeat_seconds;
+  return fmt::format("\nRepeated for {:.0f} s: {} generated kernels, {:.{}f} a second, and {} other cases\n",
+                     run.repeat_seconds, run.new_programs, rate, rate < 10 ? 1 : 0,
+                     run.repeated_cases - run.new_programs);
 }
 
 std::string format_verdict(const Run& run, bool colour) {
@@ -253,7 +264,7 @@ std::string format_summary(const Run& run, bool colour) {
     text +=
         fmt::format("\nThere are {} more findings; --out DIR writes them all.\n", run.findings.size() - findings_shown);
   }
-  return text + format_verdict(run, colour);
+  return text + format_repeats(run) + format_verdict(run, colour);
 }
 
 }  // namespace gpuassay::reports

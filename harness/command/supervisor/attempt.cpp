@@ -19,12 +19,14 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
   const protocol::DeviceRecord& device = batch.front().target->device;
   protocol::Request plan{.command = "run",
                          .device = batch.front().target->worker_id,
-                         .seed = settings.seed,
+                         .seed = batch.front().seed.value_or(settings.seed),
                          .tier = settings.tier,
                          .memory_budget = settings.memory_budget,
                          .size = settings.size,
                          .free_bytes = device.is_shared() ? device.free_bytes : std::nullopt,
-                         .reduces = settings.reduces};
+                         .reduces = settings.reduces,
+                         .answers = settings.answers,
+                         .varies = settings.varies};
   for (const Task& task : batch) {
     plan.cases.push_back(task.info->name);
   }
@@ -127,7 +129,10 @@ class Follower {
     if (auto* measurement = std::get_if<protocol::Measurement>(&record))
       current_.measurements.push_back(std::move(*measurement));
     if (auto* headroom = std::get_if<protocol::Headroom>(&record)) current_.headroom.push_back(std::move(*headroom));
-    if (auto* reduction = std::get_if<protocol::Reduction>(&record)) current_.reduction = std::move(*reduction);
+    if (auto* reduction = std::get_if<protocol::Reduction>(&record)) {
+      current_.reduction = std::move(*reduction);
+      worker.restart_clock();
+    }
     auto* result = std::get_if<protocol::Result>(&record);
     if (result == nullptr) return true;
     if (!expects_result_) return false;
@@ -198,8 +203,10 @@ class Follower {
 
 Attempt attempt(const Batch& batch, const Settings& settings, const OutcomeListener& listener) {
   const Task& first = batch.front();
-  Conversation worker(first.suite->command, first.target->environment, make_plan(batch, settings),
-                      settings.timeout_seconds);
+  Environment environment = first.target->environment;
+  // PoCL's cache has no limit, and these programs are seldom built twice.
+  if (first.info->is_numbered && (first.seed || settings.reduces)) environment["POCL_KERNEL_CACHE"] = "0";
+  Conversation worker(first.suite->command, environment, make_plan(batch, settings), settings.timeout_seconds);
   Follower follower(batch, settings, listener);
   bool on_plan = true;
   while (on_plan) {

@@ -25,6 +25,8 @@ class Conversation {
   std::optional<protocol::Record> next();
   /// Answers a result: the worker goes on with its plan, or ends.
   void reply(bool go_on);
+  /// Gives the worker its whole time again.
+  void restart_clock();
 
   Ending ending() const { return ending_; }
   /// What the worker did wrong, such as "was killed by SIGSEGV".
@@ -41,7 +43,6 @@ class Conversation {
 
  private:
   std::nullopt_t end(Ending ending, std::string fault);
-  void restart_clock();
 
   Child child_;
   double timeout_seconds_;

@@ -134,6 +134,24 @@ std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vect
   return tasks;
 }
 
+void add_named_numbers(Suite& suite, const std::vector<std::string>& filters) {
+  const auto numbered = std::ranges::find(suite.cases, true, &protocol::CaseInfo::is_numbered);
+  if (numbered == suite.cases.end()) return;
+  const protocol::CaseInfo known = *numbered;
+  for (const std::string& filter : filters) {
+    const std::optional<protocol::CaseInfo> named = renumbered(known, filter);
+    if (!named) continue;
+    std::erase_if(suite.cases, [&](const protocol::CaseInfo& info) { return info.name == filter; });
+    suite.cases.push_back(*named);
+  }
+}
+
+std::size_t batch_length(const Task& task) {
+  // A compiler for a processor takes ten times as long over each generated program.
+  if (task.info->is_numbered && task.target->device.kind != "gpu") return longest_batch / 4;
+  return (task.info->shares_program ? 2 : 1) * longest_batch;
+}
+
 std::vector<Batch> make_batches(const std::vector<Task>& tasks, const Settings& settings) {
   std::vector<Batch> batches;
   std::map<std::tuple<const Target*, const Suite*, std::string, bool, bool>, std::size_t> open;
@@ -142,7 +160,7 @@ std::vector<Batch> make_batches(const std::vector<Task>& tasks, const Settings& 
     const bool is_alone = info.own_process || (info.shares_program && settings.breaks_programs(task));
     const std::tuple key(task.target, task.suite, is_alone ? info.name : protocol::group_of(info.name), info.exclusive,
                          !info.exclusive && info.needs_bytes > large_need);
-    if (!open.contains(key) || batches[open[key]].size() == (info.shares_program ? 2 : 1) * longest_batch) {
+    if (!open.contains(key) || batches[open[key]].size() == batch_length(task)) {
       open[key] = batches.size();
       batches.emplace_back();
     }

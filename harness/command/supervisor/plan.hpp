@@ -45,6 +45,12 @@ std::vector<Task> select_cases(const std::vector<Suite>& suites, const Selection
 /// Each case on each target that it applies to, with the raw driver cases first.
 std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vector<const Target*>& targets);
 
+/// Adds the numbered cases that these filters name in full.
+void add_named_numbers(Suite& suite, const std::vector<std::string>& filters);
+
+/// How many tasks like this one a worker is given at most.
+std::size_t batch_length(const Task& task);
+
 /// Groups tasks for workers: by device, suite and group, with large, exclusive and lone cases apart.
 std::vector<Batch> make_batches(const std::vector<Task>& tasks, const Settings& settings);
 

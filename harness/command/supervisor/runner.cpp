@@ -9,6 +9,7 @@
 
 #include "supervisor/attempt.hpp"
 #include "supervisor/plan.hpp"
+#include "supervisor/reduction.hpp"
 #include "supervisor/scheduler.hpp"
 #include "support/interruption.hpp"
 
@@ -25,6 +26,9 @@ constexpr int most_replacements = 25;
 // Each costs several builds.
 constexpr int most_broken_programs = 25;
 
+// Each can take minutes, which only someone who gave --for expects.
+constexpr int most_reductions = 3;
+
 // A program that is refused, crashes or hangs takes all of its cases with it.
 bool may_be_anothers(const Outcome& outcome) {
   const protocol::Symptom symptom = outcome.result.symptom;
@@ -37,6 +41,7 @@ struct Tally {
   int failures = 0;
   int hangs = 0;
   int broken_programs = 0;
+  int reductions = 0;  ///< Of failures that were not listed.
   std::map<std::string, int> hangs_in_topic;
 };
 
@@ -51,7 +56,7 @@ class Runner {
   }
 
   void run(Batch rest) {
-    while (!support::is_interrupted()) {
+    while (!support::is_interrupted() && has_time()) {
       std::erase_if(rest, [&](const Task& task) { return abandons(task); });
       if (rest.empty() || postpones(rest)) return;
       bool was_shut_out = false;
@@ -79,6 +84,7 @@ class Runner {
   FirstPass finish() && { return std::move(pass_); }
 
  private:
+  bool has_time() const { return support::Clock::now() < settings_.until; }
   Tally& tally_of(const Task& task) { return tallies_[{task.target, task.suite}]; }
   Outcome& slot_of(const Task& task) { return pass_.outcomes[places_.at({task.target, task.info})]; }
 
@@ -98,7 +104,7 @@ class Runner {
         return result.symptom == failure.result.symptom || result.status == Status::not_run;
       });
     }
-    record(is_explained ? alone[0] : failure);
+    if (is_explained || has_time()) record(is_explained ? alone[0] : failure);
   }
 
   // Another of this run's workers may be what holds the device or its memory.
@@ -118,7 +124,14 @@ class Runner {
     return true;
   }
 
+  bool may_reduce(const Outcome& outcome) {
+    const std::scoped_lock lock(mutex_);
+    return outcome.task.info->is_numbered && is_failure(outcome.result.status) &&
+           (settings_.varies || tally_of(outcome.task).reductions < most_reductions);
+  }
+
   bool record(Outcome& outcome) {
+    if (may_reduce(outcome)) reduce_program(outcome, settings_);
     const std::scoped_lock lock(mutex_);
     // A wrong sum harms no worker, and a new one would build its programs again.
     const bool is_harmless =
@@ -132,7 +145,8 @@ class Runner {
       ++tally.hangs_in_topic[protocol::topic_of(outcome.result.name)];
     }
     if (may_be_anothers(outcome)) ++tally.broken_programs;
-    return !failed || ++tally.failures > most_replacements;
+    if (outcome.task.info->is_numbered && is_failure(outcome.result.status)) ++tally.reductions;
+    return has_time() && (!failed || ++tally.failures > most_replacements);
   }
 
   void note_bad_exit(BadExit exit) {

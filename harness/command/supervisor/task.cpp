@@ -22,7 +22,7 @@ bool is_tight(const Task& task, std::optional<std::int64_t> size) {
 }
 
 record::Result result_of(const Outcome& outcome) {
-  const auto& [suite, target, info] = outcome.task;
+  const auto& [suite, target, info, seed] = outcome.task;
   record::Result result{{target->device.id, suite->binding}, outcome.result, info->needs_bytes, info->exclusive};
   result.output = outcome.log;
   if (!result.output.empty()) result.log = log_path(result);

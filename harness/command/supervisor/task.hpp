@@ -28,8 +28,11 @@ struct Task {
   const Suite* suite;
   const Target* target;
   const protocol::CaseInfo* info;
+  std::optional<std::uint64_t> seed = {};  ///< If it is a repeat, with another than the run's.
 
-  bool operator==(const Task&) const = default;
+  bool operator==(const Task& other) const {
+    return suite == other.suite && target == other.target && info == other.info;
+  }
 };
 
 /// Tasks of one suite and device, for one worker to run in order.
@@ -44,6 +47,9 @@ struct Settings {
   double timeout_seconds = 0;
   bool shares_hardware = true;  ///< Several workers may use one piece of hardware at once.
   bool reduces = false;         ///< Kernel checks are asked for their reductions.
+  std::string answers = {};     ///< Of the reduction that is to go on.
+  bool varies = false;          ///< This is a run with --for.
+  support::Clock::time_point until = support::Clock::time_point::max();  ///< No case starts later.
   /// Whether a kernel check is expected to take its program down, and so is not to share one.
   std::function<bool(const Task&)> breaks_programs = [](const Task&) { return false; };
 };

@@ -103,6 +103,7 @@ struct Grid {
   std::string rule;
   std::vector<std::string> note_on;
   bool shares_program = false;  ///< For a kernel check: it is built with the others that its worker was given.
+  bool is_numbered = false;
 };
 
 }  // namespace gpuassay

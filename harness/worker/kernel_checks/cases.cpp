@@ -20,6 +20,20 @@ std::map<std::string, Case>& cases() {
   return all;
 }
 
+/// The makers of numbered cases, by their names up to the number.
+std::map<std::string, std::function<Case(std::uint64_t)>>& makers() {
+  static std::map<std::string, std::function<Case(std::uint64_t)>> all;
+  return all;
+}
+
+void add_planned_numbers(const std::vector<std::string>& planned) {
+  for (const std::string& name : planned) {
+    const auto maker = makers().find(name.substr(0, name.rfind('/')));
+    if (maker != makers().end())
+      cases().try_emplace(name, maker->second(std::stoull(name.substr(name.rfind('/') + 1))));
+  }
+}
+
 /// The checks of all the cases that a worker has been given, and the programs that have been built of them.
 class Pool {
  public:
@@ -32,6 +46,7 @@ class Pool {
 
   Pool(raw::Driver& driver, const DeviceInfo& device, const std::vector<std::string>& planned)
       : target_{driver.compiler(), device} {
+    add_planned_numbers(planned);
     // In the catalogue's order, so that the same cases give the same programs.
     for (const auto& [name, one] : cases()) {
       if (std::ranges::count(planned, name) == 0) continue;
@@ -115,7 +130,8 @@ class KernelCase final : public raw::RawCase {
   }
 
   Workload workload_of(const Pool::Member& member) const {
-    Inputs drawn(cases().at(name()).is_quick ? 0 : trial().session.plan().seed, name() + member.check.body);
+    const protocol::Request& plan = trial().session.plan();
+    Inputs drawn(cases().at(name()).is_quick && !plan.varies ? 0 : plan.seed, name() + member.check.body);
     return member.check.workload(drawn);
   }
 
@@ -130,7 +146,10 @@ class KernelCase final : public raw::RawCase {
 
   // Each check alone, and only if all of those pass, each in the program that it shares.
   void reduce(Pool& pool, const std::vector<Pool::Member*>& own) const {
-    const Reducer reducer{driver(), pool.target(), name(), cases().at(name()).rule, trial().session.tell};
+    const Case& whole = cases().at(name());
+    const Reducer reducer{driver(),   pool.target(),        name(),
+                          whole.rule, trial().session.tell, trial().session.plan().answers};
+    if (whole.reduce) whole.reduce(reducer);
     for (const Pool::Member* member : own) {
       reducer.try_one({&member->check}, 0, workload_of(*member));
     }
@@ -141,25 +160,42 @@ class KernelCase final : public raw::RawCase {
   }
 };
 
-}  // namespace
-
-void add(Case added) {
+void register_case(const Case& added, bool is_numbered) {
   Grid grid = raw::grid(raw::kernels, added.rule).only_on(added.api).needs(4 * MiB).explains(added.explains);
   grid.shares_program = true;
+  grid.is_numbered = is_numbered;
   const std::size_t slash = added.name.find('/');
-  std::string whole_name = added.name;
   std::vector<Axis> axes;
   for (const auto& [axis, value] : added.parameters) {
     axes.push_back({axis, {value}});
-    whole_name += "/" + value;
   }
   (added.is_quick ? grid.quick_products : grid.full_products).push_back(std::move(axes));
   const Registration registration(added.name.substr(0, slash).c_str(), added.name.substr(slash + 1).c_str(),
                                   std::move(grid),
                                   [](worker::Trial& trial) { return std::unique_ptr<Fixture>(new KernelCase(trial)); },
                                   false, {__FILE__, __LINE__});
+}
+
+}  // namespace
+
+void add(Case added) {
+  register_case(added, false);
+  std::string whole_name = added.name;
+  for (const auto& [axis, value] : added.parameters) {
+    whole_name += "/" + value;
+  }
   if (!cases().emplace(whole_name, std::move(added)).second)
     throw std::logic_error("two cases are named " + whole_name);
+}
+
+void add_numbered(const std::function<Case(std::uint64_t)>& make, std::uint64_t in_quick_tier,
+                  std::uint64_t in_full_tier) {
+  for (std::uint64_t number = 0; number < in_full_tier; ++number) {
+    Case listed = make(number);
+    listed.is_quick = number < in_quick_tier;
+    register_case(listed, true);
+    makers()[listed.name] = make;
+  }
 }
 
 }  // namespace gpuassay::kernel_checks

@@ -76,6 +76,8 @@ struct Check {
   std::function<Workload(Inputs&)> workload = {};
 };
 
+struct Reducer;
+
 /// A case. It passes if all of its checks do.
 struct Case {
   std::string name;  ///< With its group, as in "math/sqrt".
@@ -86,10 +88,16 @@ struct Case {
   /// A quick case has the same inputs in every run, so that a rare error cannot fail it by chance.
   bool is_quick = true;
   std::vector<std::string> explains = {};  ///< The cases whose like failures are put in one finding with its own.
+  /// For one that can make its kernel smaller. It throws what the smallest fails with, and returns if it passes.
+  std::function<void(const Reducer&)> reduce = {};
 };
 
 /// Adds a case to the program's catalogue. It must be called before `main`.
 void add(Case added);
+
+/// Adds a case for every number, which is its last parameter. The tiers have those of the first so many.
+void add_numbered(const std::function<Case(std::uint64_t)>& make, std::uint64_t in_quick_tier,
+                  std::uint64_t in_full_tier);
 
 /// The part of a file that follows the line "// == name", up to the next such line.
 std::string section(std::string_view file, std::string_view name);

@@ -7,6 +7,8 @@
 namespace gpuassay::kernel_checks {
 namespace {
 
+constexpr const char* no_result = "the driver refuses this valid program, crashes or hangs; it must build and run it";
+
 // The `count` work-items, from a multiple of that on, that give this word of the output.
 Workload slice(const Workload& whole, std::size_t index, std::size_t count) {
   const auto items = static_cast<std::size_t>(whole.global[0]);
@@ -27,29 +29,32 @@ Workload slice(const Workload& whole, std::size_t index, std::size_t count) {
 
 }  // namespace
 
+void Reducer::describe(const Source& source, const Check& check, const Workload& shown, const std::string& seen,
+                       const std::vector<std::string>& evidence) const {
+  const DeviceInfo& device = target.device;
+  std::vector<std::string> remarks{fmt::format("{}, as gpuassay {} found it", name, GPUASSAY_VERSION), "Rule: " + rule,
+                                   fmt::format("Device: {}, driver {} {}, compiler {}", device.name, device.driver_name,
+                                               device.driver_version, device.compiler_version),
+                                   "Seen: " + seen};
+  if (!evidence.empty()) remarks.push_back("Also: " + evidence.front());
+  tell({write_reproducer(target, source, check, shown, remarks), source.text, evidence});
+}
+
+void Reducer::describe_unfinished(const Check& check, const Workload& workload) const {
+  describe(write_source({&check}, target), check, workload, no_result);
+}
+
 void Reducer::try_one(const std::vector<const Check*>& checks, std::size_t which, const Workload& workload) const {
   const Check& check = *checks[which];
   Source source = write_source(checks, target);
   source.entries = {source.entries[which]};
-  const DeviceInfo& device = target.device;
-  std::vector<std::string> evidence;
-  const auto describe = [&](const Workload& shown, const std::string& seen) {
-    std::vector<std::string> remarks{fmt::format("{}, as gpuassay {} found it", name, GPUASSAY_VERSION),
-                                     "Rule: " + rule,
-                                     fmt::format("Device: {}, driver {} {}, compiler {}", device.name,
-                                                 device.driver_name, device.driver_version, device.compiler_version),
-                                     "Seen: " + seen};
-    if (!evidence.empty()) remarks.push_back("Also: " + evidence.front());
-    tell({write_reproducer(target, source, check, shown, remarks), source.text, evidence});
-  };
   const auto run = [&](const raw::Object& program, const Workload& tried) {
     return execute(driver, program, source.entries.front(), check, tried);
   };
-  const std::string no_result = "the driver refuses this valid program, crashes or hangs; it must build and run it";
-  describe(slice(workload, 0, 1), no_result);
+  describe(source, check, slice(workload, 0, 1), no_result);
   const raw::Object program = driver.compile(source.text, source.options);
   // A crash in a launch may need any of the inputs, though a record has room for only so many.
-  describe(slice(workload, 0, 2048), no_result);
+  describe(source, check, slice(workload, 0, 2048), no_result);
   Misses misses = run(program, workload);
   if (misses.message.empty()) return;
 
@@ -66,13 +71,12 @@ void Reducer::try_one(const std::vector<const Check*>& checks, std::size_t which
   }
   Workload shown = smallest;
   shown.expected = misses.wrong;
-  describe(shown, misses.message);
+  describe(source, check, shown, misses.message);
 
   const bool is_right =
       run(driver.compile(source.text, source.options + " " + target.unoptimised), smallest).message.empty();
-  evidence.push_back(
-      fmt::format("without optimisation ({}) it is {}", target.unoptimised, is_right ? "right" : "wrong too"));
-  describe(shown, misses.message);
+  describe(source, check, shown, misses.message,
+           {fmt::format("without optimisation ({}) it is {}", target.unoptimised, is_right ? "right" : "wrong too")});
   throw Mismatch(misses.message);
 }
 

@@ -1,0 +1,139 @@
+#include "check/repeats.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "diagnosis/similarity.hpp"
+#include "supervisor/plan.hpp"
+#include "support/interruption.hpp"
+
+namespace gpuassay::check {
+namespace {
+
+using protocol::Status;
+using supervisor::Outcome;
+using supervisor::Task;
+
+// Workers fall idle at the end of a round, so rounds should be long. But their outcomes are held until they end.
+constexpr std::size_t batches_for_job = 8;
+constexpr std::size_t most_kept_programs = 200;
+
+std::size_t count_findings(const std::vector<Outcome>& outcomes) {
+  std::set<std::tuple<const supervisor::Target*, std::string, std::set<std::string>>> kinds;
+  for (const Outcome& outcome : outcomes) {
+    if (is_failure(outcome.result.status))
+      kinds.emplace(outcome.task.target, diagnosis::signature(outcome), diagnosis::words_of(outcome.result.shape));
+  }
+  return std::ranges::count_if(kinds, [&](const auto& kind) {
+    return std::ranges::none_of(kinds, [&](const auto& other) {
+      const auto& [target, signature, words] = other;
+      return &other != &kind && target == std::get<0>(kind) && signature == std::get<1>(kind) && !words.empty() &&
+             std::ranges::includes(std::get<2>(kind), words);
+    });
+  });
+}
+
+}  // namespace
+
+std::vector<Task> Repeater::plan(const std::vector<Outcome>& outcomes, std::size_t jobs, std::uint64_t seed,
+                                 Infos& drawn) {
+  std::vector<Task> tasks;
+  std::map<const supervisor::Target*, Task> numbered;
+  for (const Outcome& outcome : outcomes) {
+    Task task = outcome.task;
+    task.seed = seed;
+    if (!was_checked(outcome.result.status)) continue;
+    if (task.info->is_numbered) {
+      numbered.try_emplace(task.target, task);
+    } else if (!is_failure(outcome.result.status)) {
+      tasks.push_back(task);
+    }
+  }
+  // The devices take turns, since time may be up before the round is.
+  for (std::size_t batch = 0; batch * numbered.size() < batches_for_job * jobs && !numbered.empty(); ++batch) {
+    for (const auto& [target, like] : numbered) {
+      for (std::size_t count = batch_length(like); count > 0; --count) {
+        const std::string name = fmt::format("{}/{}", protocol::topic_of(like.info->name), next_number_++);
+        tasks.push_back(like);
+        tasks.back().info = &drawn.emplace(name, renumbered(*like.info, name).value_or(*like.info)).first->second;
+      }
+    }
+  }
+  return tasks;
+}
+
+// Lets a task outlive its round.
+void Repeater::hold(Task& task) {
+  if (task.info->is_numbered) task.info = &kept_.try_emplace(task.info->name, *task.info).first->second;
+}
+
+bool Repeater::keep(std::vector<Outcome>& outcomes, Outcome outcome) {
+  const protocol::Result& result = outcome.result;
+  if (!is_failure(result.status) && result.status != Status::known) return false;
+  const auto slot = std::ranges::find_if(outcomes, [&](const Outcome& old) {
+    if (!outcome.task.info->is_numbered) return old.task == outcome.task;
+    return old.task.info->is_numbered && old.task.target == outcome.task.target && old.result.shape == result.shape &&
+           old.result.symptom == result.symptom;
+  });
+  if (slot == outcomes.end()) {
+    const auto is_added = [&](const Outcome& old) {
+      return old.task.info->is_numbered && old.task.seed && old.result.status == result.status;
+    };
+    if (std::cmp_greater_equal(std::ranges::count_if(outcomes, is_added), most_kept_programs)) return false;
+  } else if (outcome.task.info->is_numbered
+                 ? !slot->task.seed || slot->reduction.source.size() <= outcome.reduction.source.size()
+                 : slot->result.status == result.status) {
+    return false;
+  }
+  if (!result.shape.empty()) outcome.earlier.clear();
+  hold(outcome.task);
+  std::ranges::for_each(outcome.earlier, [&](Task& task) { hold(task); });
+  (slot == outcomes.end() ? outcomes.emplace_back() : *slot) = std::move(outcome);
+  return true;
+}
+
+void Repeater::run(supervisor::FirstPass& pass, supervisor::Settings settings, std::size_t jobs, const Listener& settle,
+                   const std::function<void(const std::string&)>& show, const Listener& on_kept) {
+  const auto start = support::Clock::now();
+  // Each seed has a billion programs to itself.
+  next_number_ = (settings.seed % 1'000'000'000 + 1) * 1'000'000'000;
+  std::size_t findings = count_findings(pass.outcomes);
+  while (support::Clock::now() < settings.until && !support::is_interrupted()) {
+    Infos drawn;
+    const std::vector<Task> tasks = plan(pass.outcomes, jobs, ++settings.seed, drawn);
+    if (tasks.empty()) return;
+    supervisor::FirstPass round = run_tasks(tasks, settings, jobs, [&](Outcome& outcome) {
+      settle(outcome);
+      if (!was_checked(outcome.result.status)) return;
+      if (keep(pass.outcomes, outcome)) {
+        on_kept(outcome);
+        findings = count_findings(pass.outcomes);
+      }
+      ++cases;
+      programs += outcome.task.info->is_numbered ? 1 : 0;
+      const auto now = std::min(support::Clock::now(), settings.until);
+      seconds = std::chrono::duration<double>(now - start).count();
+      show(fmt::format("[{:.0f} s left] {} kernels generated, {:.0f} a second; {} other cases; findings so far: {}",
+                       std::chrono::duration<double>(settings.until - now).count(), programs,
+                       static_cast<double>(programs) / seconds, cases - programs, findings));
+    });
+    // One is enough to fail the run. Its cases must be among the outcomes, since it is traced to one of them.
+    if (!pass.bad_exits.empty() || round.bad_exits.empty()) continue;
+    for (Task& task : pass.bad_exits.emplace_back(round.bad_exits.front()).batch) {
+      Outcome outcome = *std::ranges::find(round.outcomes, task, &Outcome::task);
+      hold(task);
+      const auto slot = std::ranges::find(pass.outcomes, task, &Outcome::task);
+      if (slot != pass.outcomes.end()) slot->task = task;
+      if (slot == pass.outcomes.end() && diagnosis::has_passed(outcome))
+        pass.outcomes.push_back({task, outcome.result});
+    }
+    std::erase_if(pass.bad_exits[0].batch,
+                  [&](const Task& task) { return std::ranges::count(pass.outcomes, task, &Outcome::task) == 0; });
+    if (pass.bad_exits[0].batch.empty()) pass.bad_exits.clear();
+  }
+}
+
+}  // namespace gpuassay::check

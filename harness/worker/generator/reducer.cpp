@@ -1,0 +1,164 @@
+#include "generator/reducer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "generator/operations.hpp"
+
+namespace gpuassay::generator {
+namespace {
+
+using kernel_checks::uint32;
+using Nodes = std::vector<Node>;
+
+// What may take the place of a statement. Each has fewer nodes, or an output for an assignment.
+std::vector<Nodes> simpler_statements(const Node& node) {
+  std::vector<Nodes> simpler;
+  for (const Node& child : node.children) {
+    if (child.kind == Kind::block && !child.children.empty()) simpler.push_back(child.children);
+    if (child.kind == Kind::call) {
+      simpler.push_back(child.children.back().children);
+      simpler.back().push_back({Kind::output, 0, {child.children[0]}});
+    }
+  }
+  for (const Node& child : node.children) {
+    if (child.is_expression() && node.kind != Kind::output && node.kind != Kind::give)
+      simpler.push_back({{Kind::output, 0, {child}}});
+  }
+  return simpler;
+}
+
+// What may take the place of an expression. Each has fewer nodes, or is of a plainer kind.
+Nodes simpler_expressions(const Node& node) {
+  Nodes simpler;
+  std::ranges::copy_if(node.children, std::back_inserter(simpler), &Node::is_expression);
+  const bool is_plain = node.kind == Kind::constant || (node.kind == Kind::variable && node.value <= index_of(Name::f));
+  for (const Word value : {0, 1, 2}) {
+    // A variable stands in for a computation that only has to give varied values.
+    if (!is_plain && node.kind != Kind::query) simpler.push_back({Kind::variable, value});
+  }
+  for (const Word value : {0, 1, 2}) {
+    if (!is_plain && (value < 2 || !node.children.empty())) simpler.push_back({Kind::constant, value});
+  }
+  return simpler;
+}
+
+class Reducer {
+ public:
+  Reducer(Program& program, const std::function<bool(const Program&)>& still_fails)
+      : best_(program), trial_(program), still_fails_(still_fails) {}
+
+  void run() {
+    do {
+      has_shrunk_ = false;
+      drop_statements(trial_.body, false);
+      shrink_launch();
+      simplify(trial_.body);
+      make_types_plain();
+    } while (has_shrunk_);
+  }
+
+ private:
+  // Changes a part of the program, and undoes that unless the failure stays.
+  template <class Part>
+  bool attempt(Part& part, Part changed) {
+    std::swap(part, changed);
+    const bool is_kept = interpret(trial_) && still_fails_(trial_);
+    if (is_kept) {
+      best_ = trial_;
+    } else {
+      std::swap(part, changed);
+    }
+    has_shrunk_ |= is_kept;
+    return is_kept;
+  }
+
+  bool splice(Node& block, std::size_t start, std::size_t count, const Nodes& instead) {
+    Nodes changed = block.children;
+    const auto at = changed.begin() + static_cast<std::ptrdiff_t>(start);
+    changed.insert(changed.erase(at, at + static_cast<std::ptrdiff_t>(count)), instead.begin(), instead.end());
+    return attempt(block.children, std::move(changed));
+  }
+
+  // From the end, since a statement may be needed only by later ones.
+  void drop_statements(Node& node, bool in_function) {
+    for (std::size_t count = node.children.size(); node.kind == Kind::block && count > 0; count /= 3) {
+      for (std::size_t end = node.children.size(); end >= count; end -= count) {
+        splice(node, end - count, count, {});
+      }
+      if (count == 2) count = 3;
+    }
+    for (std::size_t place = 0; node.kind == Kind::block && place < node.children.size();) {
+      std::vector<Nodes> simpler = simpler_statements(node.children[place]);
+      // A function has no output.
+      std::erase_if(simpler, [&](const Nodes& nodes) { return in_function && nodes.back().kind == Kind::output; });
+      if (std::ranges::none_of(simpler, [&](const Nodes& instead) { return splice(node, place, 1, instead); })) ++place;
+    }
+    for (Node& child : node.children) {
+      drop_statements(child, in_function || node.kind == Kind::call);
+    }
+  }
+
+  void simplify(Node& node) {
+    for (bool is_simpler = node.is_expression(); is_simpler;) {
+      is_simpler = std::ranges::any_of(simpler_expressions(node), [&](const Node& one) { return attempt(node, one); });
+    }
+    if (node.kind == Kind::loop && node.value >= 4) attempt(node.value, node.value % 4);
+    for (Node& child : node.children) {
+      simplify(child);
+    }
+  }
+
+  void shrink_launch() {
+    if (trial_.group_size == 0) return;
+    if (trial_.items > trial_.group_size) attempt(trial_.items, trial_.group_size);
+    for (bool is_smaller = true; is_smaller && trial_.group_size > 2;) {
+      Program smaller = trial_;
+      smaller.group_size /= 2;
+      smaller.items /= 2;
+      is_smaller = attempt(trial_, std::move(smaller));
+    }
+  }
+
+  void make_types_plain() {
+    const auto make_plain = [&](const Type*& type) {
+      if (type->bits != 32) attempt(type, &uint32.as_integer(type->is_signed));
+    };
+    std::ranges::for_each(trial_.types, make_plain);
+    walk(trial_.body, [&](Node& node) { make_plain(node.type); });
+  }
+
+  Program& best_;
+  Program trial_;
+  const std::function<bool(const Program&)>& still_fails_;
+  bool has_shrunk_ = false;
+};
+
+std::string_view word_for(const Node& node) {
+  if (node.kind == Kind::operation) return operations().at(node.value).family;
+  if (node.kind == Kind::variable || node.kind == Kind::assign) {
+    if (is_local(node.value) || node.value <= index_of(Name::f) || node.value >= index_of(Name::u)) return "";
+    return node.value == index_of(Name::p) ? "array" : node.value < index_of(Name::vx) ? "struct" : "vector";
+  }
+  constexpr std::array words{"",       "",   "",     "",       "call",  "",         "",       "",       "struct",
+                             "vector", "if", "loop", "switch", "break", "continue", "return", "barrier"};
+  return words.at(index_of(node.kind));
+}
+
+}  // namespace
+
+void reduce(Program& program, const std::function<bool(const Program&)>& still_fails) {
+  Reducer(program, still_fails).run();
+}
+
+std::string shape_of(const Program& program) {
+  std::set<std::string_view> words;
+  walk(program.body, [&](const Node& node) { words.insert(word_for(node)); });
+  words.erase("");
+  return words.empty() ? "plain" : fmt::format("{}", fmt::join(words, " "));
+}
+
+}  // namespace gpuassay::generator
