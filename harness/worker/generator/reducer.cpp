@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -42,6 +43,14 @@ Nodes simpler_expressions(const Node& node) {
   }
   for (const Word value : {0, 1, 2}) {
     if (!is_plain && (value < 2 || !node.children.empty())) simpler.push_back({Kind::constant, value});
+  }
+  if (node.kind != Kind::operation) return simpler;
+  // An idiom may fail for the sake of one of its parts.
+  constexpr std::array basic{"add", "subtract", "negate", "less", "min", "max"};
+  if (std::ranges::count(basic, operations().at(node.value).name) > 0) return simpler;
+  for (const char* name : basic) {
+    Node& part = simpler.emplace_back(Node{Kind::operation, find_operation(name), node.children, node.type});
+    part.children.resize(operations().at(part.value).operands.size(), {Kind::constant});
   }
   return simpler;
 }
@@ -137,15 +146,34 @@ class Reducer {
   bool has_shrunk_ = false;
 };
 
-std::string_view word_for(const Node& node) {
-  if (node.kind == Kind::operation) return operations().at(node.value).family;
-  if (node.kind == Kind::variable || node.kind == Kind::assign) {
-    if (is_local(node.value) || node.value <= index_of(Name::f) || node.value >= index_of(Name::u)) return "";
-    return node.value == index_of(Name::p) ? "array" : node.value < index_of(Name::vx) ? "struct" : "vector";
+using Words = std::set<std::string>;
+
+void add_words_for_control(const Node& node, Words around, Words& words) {
+  static const std::map<Kind, std::string> names{
+      {Kind::call, "call"},   {Kind::branch, "if"},     {Kind::loop, "loop"},   {Kind::choice, "switch"},
+      {Kind::leave, "break"}, {Kind::next, "continue"}, {Kind::give, "return"}, {Kind::barrier, "barrier"}};
+  if (node.kind == Kind::barrier) words.merge(around);
+  if (const auto name = names.find(node.kind); name != names.end()) {
+    words.insert(name->second);
+    around.insert("barrier-in-" + name->second);
   }
-  constexpr std::array words{"",       "",   "",     "",       "call",  "",         "",       "",       "struct",
-                             "vector", "if", "loop", "switch", "break", "continue", "return", "barrier"};
-  return words.at(index_of(node.kind));
+  for (const Node& child : node.children) {
+    add_words_for_control(child, around, words);
+  }
+}
+
+void add_words_for_data(const Program& program, const Node& node, Words& words) {
+  const bool has_name = node.kind == Kind::variable || node.kind == Kind::assign;
+  const auto names = [&](Name first, Name last) {
+    return has_name && node.value >= index_of(first) && node.value <= index_of(last);
+  };
+  const int bits = (has_name ? program.type_of(node.value) : *node.type).bits;
+  if (bits != 32) words.insert(bits < 32 ? "narrow" : "wide");
+  if (names(Name::p, Name::p)) words.insert("array");
+  if (names(Name::sx, Name::tz) || node.kind == Kind::copy) words.insert("struct");
+  if (names(Name::vx, Name::vw) || node.kind == Kind::lanes) words.insert("vector");
+  if (node.kind == Kind::operation || node.kind == Kind::lanes)
+    words.emplace(operations().at(node.kind == Kind::lanes ? node.value / 256 : node.value).family);
 }
 
 }  // namespace
@@ -155,9 +183,11 @@ void reduce(Program& program, const std::function<bool(const Program&)>& still_f
 }
 
 std::string shape_of(const Program& program) {
-  std::set<std::string_view> words;
-  walk(program.body, [&](const Node& node) { words.insert(word_for(node)); });
-  words.erase("");
+  Words words;
+  add_words_for_control(program.body, {}, words);
+  // Where a barrier is needed, the arithmetic that is left only steers the work-items.
+  if (!words.contains("barrier"))
+    walk(program.body, [&](const Node& node) { add_words_for_data(program, node, words); });
   return words.empty() ? "plain" : fmt::format("{}", fmt::join(words, " "));
 }
 
