@@ -12,6 +12,12 @@ if(GPUASSAY_WITH_REFERENCE_TESTS)
   gpuassay_add_test(harness/references COMMAND references-tests)
 endif()
 
+add_executable(generator-tests generator_test.cpp)
+target_compile_definitions(generator-tests PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}"
+                                                   HOST_SHIM="${CMAKE_CURRENT_SOURCE_DIR}/host_shim.hpp")
+target_link_libraries(generator-tests PRIVATE gpuassay_generator GTest::gtest_main ${CMAKE_DL_LIBS})
+gpuassay_add_test(harness/generator COMMAND generator-tests)
+
 add_executable(misbehaving-suite misbehaving_suite.cpp)
 target_link_libraries(misbehaving-suite PRIVATE gpuassay::case_main)
 add_executable(misbehaving-benchmarks misbehaving_benchmarks.cpp)
@@ -30,4 +36,4 @@ if(GPUASSAY_WITH_CUDA)
 endif()
 
 # The longest goes first, so that it does not run alone at the end.
-gpuassay_add_pytest(harness supervision compiler_defects command defects sound_devices discovery expectations installed reports)
+gpuassay_add_pytest(harness supervision compiler_defects generated command defects sound_devices discovery expectations installed reports)

@@ -234,6 +234,7 @@ void source_is_rewritten(Table& table) {
   };
   table.clBuildProgram = [](auto program, auto... rest) {
     if (source_has(program, "CRASH")) crash();
+    if (source_has(program, "HANG")) pause();
     return below.clBuildProgram(program, rest...);
   };
 }

@@ -90,8 +90,9 @@ def listing(*worker):
 def test_each_case_has_a_twin_and_each_twin_a_case(command):
     twins = listing(sys.executable, "-m", "gpuassay.worker")
     cases = listing(command.build / "libexec/gpuassay/gpuassay-cases")
-    assert [name for name, case in cases.items() if name.startswith("driver/") and "rank" not in case] == []
-    cases = {name: case for name, case in cases.items() if not name.startswith("driver/")}
+    raw = ("driver/", "math/", "language/", "generated/")
+    assert [name for name, case in cases.items() if name.startswith(raw) and "rank" not in case] == []
+    cases = {name: case for name, case in cases.items() if not name.startswith(raw)}
     assert len(cases) > 1000
     assert sorted({name for name, one in twins.items() if not one["measures"]} ^ cases.keys()) == []
     for name, case in cases.items():

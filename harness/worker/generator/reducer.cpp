@@ -47,7 +47,12 @@ Nodes simpler_expressions(const Node& node) {
   if (node.kind != Kind::operation) return simpler;
   // An idiom may fail for the sake of one of its parts.
   constexpr std::array basic{"add", "subtract", "negate", "less", "min", "max"};
-  if (std::ranges::count(basic, operations().at(node.value).name) > 0) return simpler;
+  const Operation& operation = operations().at(node.value);
+  for (const Node& child : node.children) {
+    if (operation.family == "subtract" || operation.family == "multiply")
+      simpler.push_back({Kind::operation, find_operation("negate"), {child}, node.type});
+  }
+  if (std::ranges::count(basic, operation.name) > 0) return simpler;
   for (const char* name : basic) {
     Node& part = simpler.emplace_back(Node{Kind::operation, find_operation(name), node.children, node.type});
     part.children.resize(operations().at(part.value).operands.size(), {Kind::constant});
@@ -172,8 +177,10 @@ void add_words_for_data(const Program& program, const Node& node, Words& words) 
   if (names(Name::p, Name::p)) words.insert("array");
   if (names(Name::sx, Name::tz) || node.kind == Kind::copy) words.insert("struct");
   if (names(Name::vx, Name::vw) || node.kind == Kind::lanes) words.insert("vector");
-  if (node.kind == Kind::operation || node.kind == Kind::lanes)
-    words.emplace(operations().at(node.kind == Kind::lanes ? node.value / 256 : node.value).family);
+  if (node.kind != Kind::operation && node.kind != Kind::lanes) return;
+  const Operation& operation = operations().at(node.kind == Kind::lanes ? node.value / 256 : node.value);
+  words.emplace(operation.family);
+  if (operation.text.find("(short)") != std::string::npos) words.insert("narrow");
 }
 
 }  // namespace
@@ -188,6 +195,12 @@ std::string shape_of(const Program& program) {
   // Where a barrier is needed, the arithmetic that is left only steers the work-items.
   if (!words.contains("barrier"))
     walk(program.body, [&](const Node& node) { add_words_for_data(program, node, words); });
+  // These often stay only to carry a value to the place of the bug.
+  static const Words common{"add",   "array", "break",  "call",   "compare",  "continue", "convert", "if",
+                            "logic", "loop",  "return", "select", "subtract", "switch",   "wide"};
+  Words telling;
+  std::ranges::set_difference(words, common, std::inserter(telling, telling.end()));
+  if (telling.size() >= 2 && !words.contains("barrier")) words = telling;
   return words.empty() ? "plain" : fmt::format("{}", fmt::join(words, " "));
 }
 
