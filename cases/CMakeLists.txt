@@ -26,6 +26,7 @@ add_executable(
   language/work_items.cpp
   language/image_writes.cpp
   language/printf.cpp
+  language/reduced.cpp
   generated.cpp
   memory.cpp
   buffer.cpp
@@ -54,7 +55,8 @@ gpuassay_embed(
   kernels/tree_of_maxima.cl
   kernels/compiler_traps.cl
   language/kernels/barriers.cl
-  language/kernels/control_flow.cl)
+  language/kernels/control_flow.cl
+  language/kernels/reduced.cl)
 
 configure_file(known-defects.toml "${GPUASSAY_DATA_DIR}/known-defects.toml" COPYONLY)
 gpuassay_install_program(gpuassay-cases "${GPUASSAY_WORKER_PATH}")

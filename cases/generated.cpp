@@ -87,9 +87,7 @@ kernel_checks::Case make_case(std::uint64_t number) {
   return {
       .name = "generated/program",
       .parameters = {{"number", std::to_string(number)}},
-      .rule =
-          "A program whose behaviour is defined gives the result that the language's rules do (OpenCL C and CUDA "
-          "C++, and C99 and C++ under them).",
+      .rule = rule,
       .checks =
           [number](const kernel_checks::Target& target) { return std::vector{make_check(generate(number), target)}; },
       .reduce = [number](const kernel_checks::Reducer& reducer) { Reduction(number, reducer).run(); }};

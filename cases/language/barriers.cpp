@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <regex>
@@ -82,12 +83,13 @@ struct Row {
   const char* name;
   void (*reference)(Group& g);
   bool is_square = false;
+  bool is_quick_both_ways = false;  ///< The quick tier also has it with a size that is asked for.
 };
 
 // clang-format off
 constexpr auto table = std::to_array<Row>({
-    {"least_and_greatest", [](Group& g) { g.step([&](auto i) { return i % 2 == 0 ? 0 : g.count - 1; }); }},
-    {"tree_sum", [](Group& g) { g.step([&, sum = std::reduce(g.x.begin(), g.x.end())](auto i) { return sum - g.x[i]; }); }},
+    {"least_and_greatest", [](Group& g) { g.step([&](auto i) { return i % 2 == 0 ? 0 : g.count - 1; }); }, false, true},
+    {"tree_sum", [](Group& g) { g.step([&, sum = std::reduce(g.x.begin(), g.x.end())](auto i) { return sum - g.x[i]; }); }, false, true},
     {"scan_by_doubling", [](Group& g) { std::partial_sum(g.x.begin(), g.x.end(), g.x.begin()); }},
     {"scan_by_tree", [](Group& g) { std::partial_sum(g.x.begin(), g.x.end(), g.x.begin()); }},
     {"bitonic_sort", [](Group& g) { std::ranges::sort(g.x); }},
@@ -98,6 +100,8 @@ constexpr auto table = std::to_array<Row>({
     {"uniform_branches", uniform_branches},
     {"divergence_between", divergence_between},
     {"through_global_memory", [](Group& g) { g.repeat([&](auto i) { return g.x[i] + g.x[g.n() - 1 - i] / 2; }); }},
+    {"branch_ends_round", [](Group& g) { g.step([&](auto i) { return i > 1 && std::has_single_bit(i) ? 0 : g.x[i]; }); }, false, true},
+    {"switch_falls_through", [](Group& g) { g.step([&](auto i) { return g.count % 4 > 1 ? i : g.x[i]; }); }},
     {"in_a_function", [](Group& g) { g.pass_on(1), g.pass_on(0, 3); }}});
 // clang-format on
 
@@ -157,7 +161,7 @@ const bool added = [] {
              "sees what the others wrote (OpenCL C, Synchronization Functions; CUDA's guide, __syncthreads).",
              [=, &row](const Target& target) { return std::vector{make_row_check(row, size, asks_size, target)}; },
              "",
-             asks_size ? size == 256 && &row < &table[2] : size == (&row < &table[2] ? 64 : 256),
+             asks_size ? size == 256 && row.is_quick_both_ways : size == (row.is_quick_both_ways ? 64 : 256),
              {"language/barrier/*"}});
       }
     }

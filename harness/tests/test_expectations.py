@@ -1,5 +1,8 @@
 """Files of known defects."""
 
+import subprocess
+import sys
+
 import pytest
 
 LISTED = '[[defect]]\ndriver = "pocl"\ncases = ["crash/third/[34]"]\nreason = "café"\n'
@@ -108,3 +111,8 @@ def test_the_shipped_defects_can_be_ignored(gpuassay):
     assert gpuassay.check(*arguments).statuses == {"driver/bad_sub_buffer/overflow": "known"}
     run = gpuassay.check(*arguments, "--no-default-expect")
     assert [finding["blame"] for finding in run.findings] == ["driver"]
+
+
+def test_the_page_of_defects_is_up_to_date(gpuassay):
+    page = subprocess.check_output([sys.executable, gpuassay.source / "ci/defects_page.py"], text=True)
+    assert page == (gpuassay.source / "docs/defects.md").read_text(), "run ci/defects_page.py > docs/defects.md"

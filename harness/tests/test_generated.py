@@ -106,5 +106,5 @@ def test_nightly_passes_it_to_check_alone(gpuassay):
     if "Not in this build" in gpuassay("--help").out:
         pytest.skip("built without history")
     assert "--time-limit" in gpuassay("nightly", "--for=7h").err
-    run = gpuassay("nightly", *GENERATED, "--filter=memory/copy/1024", "--for=4s")
+    run = gpuassay("nightly", *GENERATED, "--filter=memory/copy/*", "--for=8s")
     assert run.out.count("Repeated for") == 1, run.err

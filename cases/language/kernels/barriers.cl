@@ -166,6 +166,22 @@ __local uint cells[$G];
 x = pass_on(cells, i, n, x) + 1;
 if (count > 0) x = pass_on(cells, i, n, x) * 3;
 
+// == branch_ends_round
+__local uint cells[$G];
+cells[i] = x;
+for (uint stride = 1; stride < n; stride *= 2) {
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (i == 2 * stride) cells[i] = 0;
+}
+x = cells[i];
+
+// == switch_falls_through
+switch (count & 3) {
+  case 0: barrier(CLK_LOCAL_MEM_FENCE);
+  case 1: break;
+  default: x = i;
+}
+
 // == pass_on
 FUNCTION uint pass_on($L uint* cells, uint i, uint n, uint x) {
   cells[(i + 1) % n] = x;

@@ -43,7 +43,7 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
              count_from(0, std::numeric_limits<std::uint64_t>::max()));
   add_parsed(command, "--size", "N", "Run each case that has a size at this one", options.size,
              count_from(1, largest_size));
-  add_parsed(command, "--jobs", "N", "Workers at once (one for each core, up to 8)", options.jobs,
+  add_parsed(command, "--jobs", "N", "Workers at once (one for each core, up to 8; with --for, 32)", options.jobs,
              count_from(1, most_jobs));
   add_parsed(command, "--rounds", "N", "Processes that time each benchmark (bench on a CPU: 4; otherwise 1)",
              options.rounds, count_from(1, most_rounds));

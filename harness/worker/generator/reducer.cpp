@@ -192,15 +192,16 @@ void reduce(Program& program, const std::function<bool(const Program&)>& still_f
 std::string shape_of(const Program& program) {
   Words words;
   add_words_for_control(program.body, {}, words);
-  // Where a barrier is needed, the arithmetic that is left only steers the work-items.
-  if (!words.contains("barrier"))
-    walk(program.body, [&](const Node& node) { add_words_for_data(program, node, words); });
+  // Where a barrier is needed in a loop or a branch, the arithmetic that is left only steers the work-items.
+  if (std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("barrier-in-"); }))
+    return fmt::format("{}", fmt::join(words, " "));
+  walk(program.body, [&](const Node& node) { add_words_for_data(program, node, words); });
   // These often stay only to carry a value to the place of the bug.
-  static const Words common{"add",   "array", "break",  "call",   "compare",  "continue", "convert", "if",
-                            "logic", "loop",  "return", "select", "subtract", "switch",   "wide"};
+  static const Words common{"add",   "break", "call",   "compare", "continue", "convert", "if",
+                            "logic", "loop",  "return", "select",  "subtract", "switch",  "wide"};
   Words telling;
   std::ranges::set_difference(words, common, std::inserter(telling, telling.end()));
-  if (telling.size() >= 2 && !words.contains("barrier")) words = telling;
+  if (telling.size() >= 2) words = telling;
   return words.empty() ? "plain" : fmt::format("{}", fmt::join(words, " "));
 }
 

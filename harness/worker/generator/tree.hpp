@@ -15,6 +15,10 @@ using kernel_checks::Integer;
 using kernel_checks::Type;
 using kernel_checks::Word;
 
+inline constexpr const char* rule =
+    "A program whose behaviour is defined gives the result that the language's rules do (OpenCL C and CUDA C++, and "
+    "C99 and C++ under them).";
+
 /// Beside each is what a node's value means, and then its children.
 enum class Kind : std::uint8_t {
   constant,   // its bits
