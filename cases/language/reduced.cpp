@@ -12,6 +12,7 @@ namespace gpuassay::kernel_checks {
 namespace {
 
 using std::fmin, std::max, std::min;
+using ushort = std::uint16_t;
 using uint = std::uint32_t;
 using ulong = Word;
 using Kernel = void (*)(const ulong* in, ulong* out, std::size_t id);
@@ -33,9 +34,12 @@ Workload make_workload(Kernel kernel, std::int64_t group_size, Inputs& inputs) {
 bool add_kernel(const std::string& name, Kernel kernel, std::int64_t group_size) {
   const auto checks = [=](const Target& /*target*/) {
     const std::string text = section(cases::embedded("reduced.cl"), name);
-    const std::string statements = text.substr(text.find('\n'), text.rfind('\n') - text.find('\n'));
+    const std::size_t head = text.find("KERNEL(");
+    const std::size_t start = text.find('\n', head);
+    const std::string statements = text.substr(start, text.rfind('\n') - start);
     return std::vector<Check>{
         {.frame = "const uint id = get_global_id(0);" + support::replaced(statements, "\n  ", "\n"),
+         .declarations = text.substr(0, head),
          .workload = std::bind_front(make_workload, kernel, group_size)}};
   };
   add({"language/reduced/" + name, {}, generator::rule, checks});
@@ -43,6 +47,7 @@ bool add_kernel(const std::string& name, Kernel kernel, std::int64_t group_size)
 }
 
 // clang-format off
+#define FUNCTION
 #define barrier(fences)
 #define KERNEL(name, group_size) \
   void name(const ulong* in, ulong* out, std::size_t id); \

@@ -1,5 +1,6 @@
 // The statements of kernels with barriers. Each group has n work-items, and $G is n as a constant. Work-item i of a
 // group starts with x, and what it leaves in x goes to out[place]. Square groups have the side `side`.
+// clang-format off
 
 // == least_and_greatest
 __local uint least[$G], greatest[$G];

@@ -1,5 +1,6 @@
 // Functions whose behaviour is defined for all inputs, in what OpenCL C, CUDA C++ and the host's C++ share. The host's
 // compiler gives the reference.
+// clang-format off
 
 // == min_of_negation
 FUNCTION uint min_of_negation(uint x, uint y, uint z) {

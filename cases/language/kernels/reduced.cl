@@ -1,6 +1,7 @@
 // Generated programs that some compiler got wrong, as they were reduced. Each is defined for all inputs, and shares no
 // memory between work-items, so the host can run the same text. Such bugs often vanish if the code is tidied.
 // The number is the size of a group.
+// clang-format off
 
 // == negation_of_short
 KERNEL(negation_of_short, 32) {
@@ -24,6 +25,32 @@ KERNEL(saturated_sum_in_loop, 32) {
     if ((int)(b + i < b ? ~(ulong)0 : b + i)) return;
   }
   out[8 * id] = (uint)in[7 * id + 5];
+}
+
+// == clamp_at_its_limit
+KERNEL(clamp_at_its_limit, 32) {
+  int b = (int)in[7 * id + 1];
+  b = b < 0 ? 0 : b > 127 ? 127 : b;
+  if (b != 127) out[8 * id] = b;
+}
+
+// == struct_with_shorts
+KERNEL(struct_with_shorts, 32) {
+  const uint a = (uint)in[7 * id];
+  struct { int x; short y[2]; int z; }
+      s = {(int)in[7 * id + 3], {(short)in[7 * id + 4], (short)in[7 * id + 5]}, (int)in[7 * id + 6]},
+      t = {(int)in[7 * id], {(short)in[7 * id + 1], (short)in[7 * id + 2]}, (int)in[7 * id + 3]};
+  if ((short)((uint)(short)a + (uint)s.y[1])) t.z = (int)in[7 * id + 1];
+  s = t;
+  out[8 * id] = s.z;
+}
+
+// == bytes_as_arguments
+FUNCTION __attribute__((noinline)) signed char is_above(signed char x, signed char y) {
+  return (signed char)((uint)(ushort)y < (uint)x);
+}
+KERNEL(bytes_as_arguments, 32) {
+  out[8 * id] = is_above((signed char)in[7 * id], (signed char)in[7 * id + 2]);
 }
 
 // == sign_of_widened

@@ -33,29 +33,31 @@ std::vector<Nodes> simpler_statements(const Node& node) {
 }
 
 // What may take the place of an expression. Each has fewer nodes, or is of a plainer kind.
-Nodes simpler_expressions(const Node& node) {
+Nodes simpler_expressions(const Node& node, bool is_thorough) {
   Nodes simpler;
+  if (node.kind == Kind::constant || (node.kind == Kind::variable && node.value <= index_of(Name::f))) return simpler;
   std::ranges::copy_if(node.children, std::back_inserter(simpler), &Node::is_expression);
-  const bool is_plain = node.kind == Kind::constant || (node.kind == Kind::variable && node.value <= index_of(Name::f));
-  for (const Word value : {0, 1, 2}) {
-    // A variable stands in for a computation that only has to give varied values.
-    if (!is_plain && node.kind != Kind::query) simpler.push_back({Kind::variable, value});
+  // A variable stands in for a computation that only has to give varied values.
+  for (Word value = 0; value < (is_thorough ? 3 : 1); ++value) {
+    if (node.kind != Kind::query) simpler.push_back({Kind::variable, value});
+    simpler.push_back({Kind::constant, value});
   }
-  for (const Word value : {0, 1, 2}) {
-    if (!is_plain && (value < 2 || !node.children.empty())) simpler.push_back({Kind::constant, value});
-  }
-  if (node.kind != Kind::operation) return simpler;
-  // An idiom may fail for the sake of one of its parts.
-  constexpr std::array basic{"add", "subtract", "negate", "less", "min", "max"};
+  if (node.kind != Kind::operation || !is_thorough) return simpler;
+  // An idiom may fail for the sake of one of its parts. With these, programs for one bug end in one shape.
+  const auto add = [&](const char* name, Nodes operands) {
+    const Word place = find_operation(name);
+    operands.resize(operations().at(place).operands.size(), {Kind::constant});
+    simpler.push_back({Kind::operation, place, std::move(operands), node.type});
+  };
   const Operation& operation = operations().at(node.value);
   for (const Node& child : node.children) {
-    if (operation.family == "subtract" || operation.family == "multiply")
-      simpler.push_back({Kind::operation, find_operation("negate"), {child}, node.type});
+    if (operation.family == "subtract" || operation.family == "multiply") add("negate", {child});
   }
+  constexpr std::array basic{"add", "subtract", "negate", "less", "min", "max"};
   if (std::ranges::count(basic, operation.name) > 0) return simpler;
+  add("less", {node.children[0]});
   for (const char* name : basic) {
-    Node& part = simpler.emplace_back(Node{Kind::operation, find_operation(name), node.children, node.type});
-    part.children.resize(operations().at(part.value).operands.size(), {Kind::constant});
+    add(name, node.children);
   }
   return simpler;
 }
@@ -66,13 +68,16 @@ class Reducer {
       : best_(program), trial_(program), still_fails_(still_fails) {}
 
   void run() {
-    do {
-      has_shrunk_ = false;
-      drop_statements(trial_.body, false);
-      shrink_launch();
-      simplify(trial_.body);
-      make_types_plain();
-    } while (has_shrunk_);
+    // The changes that seldom help wait until the program is small.
+    for (const bool is_thorough : {false, true}) {
+      do {
+        has_shrunk_ = false;
+        drop_statements(trial_.body, false);
+        shrink_launch();
+        simplify(trial_.body, is_thorough);
+        if (is_thorough) make_types_plain();
+      } while (has_shrunk_);
+    }
   }
 
  private:
@@ -116,13 +121,14 @@ class Reducer {
     }
   }
 
-  void simplify(Node& node) {
+  void simplify(Node& node, bool is_thorough) {
     for (bool is_simpler = node.is_expression(); is_simpler;) {
-      is_simpler = std::ranges::any_of(simpler_expressions(node), [&](const Node& one) { return attempt(node, one); });
+      is_simpler = std::ranges::any_of(simpler_expressions(node, is_thorough),
+                                       [&](const Node& one) { return attempt(node, one); });
     }
     if (node.kind == Kind::loop && node.value >= 4) attempt(node.value, node.value % 4);
     for (Node& child : node.children) {
-      simplify(child);
+      simplify(child, is_thorough);
     }
   }
 

@@ -1,3 +1,5 @@
+// Each line is one definition, and is given only to a kernel that has its second word.
+// clang-format off
 using uchar = unsigned char;
 using ushort = unsigned short;
 using uint = unsigned int;

@@ -34,6 +34,7 @@ std::string cuda_prelude(const std::string& source) {
   std::string prelude;
   std::istringstream lines{std::string(embedded("as_cuda.cuh"))};
   for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("//")) continue;
     const std::size_t start = line.find(' ') + 1;
     if (source.find(line.substr(start, line.find_first_of(" (", start) - start)) != std::string::npos)
       prelude += line + "\n";
