@@ -22,8 +22,8 @@ OPENING = """\
 
 `ci/defects_page.py` makes this page from [the drivers' defects](../cases/known-defects.toml) and
 [the bindings'](../python/binding-defects.toml). A range of versions runs from the first in which the defect was seen
-to one in which it was seen to be fixed. To see a defect, run its case with `--no-default-expect`. For a case of `math` or
-`language`, `--out DIR` also writes [a reproducer](kernel-checks.md#when-one-fails).
+to one in which it was seen to be fixed. To see a defect, run its case with `--no-default-expect`. For a case of
+`math` or `language`, `--out DIR` also writes [a reproducer](kernel-checks.md#when-one-fails).
 """
 
 

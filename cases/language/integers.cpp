@@ -277,15 +277,15 @@ Result compute(const Row& row, const Formula& formula, const Target& target, Wor
   return total;
 }
 
-const Type& result_type(const Row& row, const Type& type, int width) {
-  if (row.gives == Gives::size) return type.as_integer(false);
-  if (row.gives == Gives::truth) return width > 1 ? type.as_integer(true) : int32;
-  if (row.gives == Gives::wider) return Type{"", "", "", 2 * type.bits, true}.as_integer(type.is_signed);
-  return type;
+const Type* result_type(const Row& row, const Type& type, int width) {
+  if (row.gives == Gives::size) return &type.as_integer(false);
+  if (row.gives == Gives::truth) return width > 1 ? &type.as_integer(true) : &int32;
+  if (row.gives == Gives::wider) return &Type{"", "", "", 2 * type.bits, true}.as_integer(type.is_signed);
+  return &type;
 }
 
 Check make_row_check(const Row& row, const Form& form, const Target& target, const Type& type, int width) {
-  const Type& result = result_type(row, type, width);
+  const Type& result = *result_type(row, type, width);
   Formula formula{{},
                   {{"r", &result}},
                   row.code.empty() ? fmt::format("{}({})", row.name, fmt::join(row.arguments, ", "))

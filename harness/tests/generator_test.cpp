@@ -31,7 +31,7 @@ TEST(Generator, GivesEachNumberTheSameProgramEverywhere) {
     const Check check = make_check(program, target_for("opencl"));
     all += check.declarations + check.frame + std::to_string(program.in.back());
   }
-  EXPECT_EQ(Inputs(0, all).word(), 792359114840144976U)
+  EXPECT_EQ(Inputs(0, all).word(), 17088742635728221138U)
       << "the programs that reports name by their numbers have changed";
 }
 

@@ -10,7 +10,7 @@ from test_compiler_defects import planted, reproduce
 GENERATED = ("--filter", "generated/*")
 # Each has the one of these two features, and not the other.
 COUNTS_ONES = "generated/program/40"
-HAS_SWITCH = "generated/program/36"
+HAS_SWITCH = "generated/program/120"
 WRONG_COUNT = (r"popcount\(", "1 + popcount(")
 
 

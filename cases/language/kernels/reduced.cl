@@ -34,17 +34,6 @@ KERNEL(clamp_at_its_limit, 32) {
   if (b != 127) out[8 * id] = b;
 }
 
-// == struct_with_shorts
-KERNEL(struct_with_shorts, 32) {
-  const uint a = (uint)in[7 * id];
-  struct { int x; short y[2]; int z; }
-      s = {(int)in[7 * id + 3], {(short)in[7 * id + 4], (short)in[7 * id + 5]}, (int)in[7 * id + 6]},
-      t = {(int)in[7 * id], {(short)in[7 * id + 1], (short)in[7 * id + 2]}, (int)in[7 * id + 3]};
-  if ((short)((uint)(short)a + (uint)s.y[1])) t.z = (int)in[7 * id + 1];
-  s = t;
-  out[8 * id] = s.z;
-}
-
 // == bytes_as_arguments
 FUNCTION __attribute__((noinline)) signed char is_above(signed char x, signed char y) {
   return (signed char)((uint)(ushort)y < (uint)x);

@@ -137,18 +137,19 @@ std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vect
 void add_named_numbers(Suite& suite, const std::vector<std::string>& filters) {
   const auto numbered = std::ranges::find(suite.cases, true, &protocol::CaseInfo::is_numbered);
   if (numbered == suite.cases.end()) return;
-  const protocol::CaseInfo known = *numbered;
+  std::vector<protocol::CaseInfo> added;
   for (const std::string& filter : filters) {
-    const std::optional<protocol::CaseInfo> named = renumbered(known, filter);
-    if (!named) continue;
-    std::erase_if(suite.cases, [&](const protocol::CaseInfo& info) { return info.name == filter; });
-    suite.cases.push_back(*named);
+    if (const auto named = renumbered(*numbered, filter)) added.push_back(*named);
+  }
+  for (const protocol::CaseInfo& named : added) {
+    std::erase_if(suite.cases, [&](const protocol::CaseInfo& info) { return info.name == named.name; });
+    suite.cases.push_back(named);
   }
 }
 
 std::size_t batch_length(const Task& task) {
   // A compiler for a processor takes ten times as long over each generated program.
-  if (task.info->is_numbered && task.target->device.kind != "gpu") return longest_batch / 4;
+  if (task.info->is_numbered) return task.target->device.kind == "gpu" ? 4 * longest_batch : longest_batch / 4;
   return (task.info->shares_program ? 2 : 1) * longest_batch;
 }
 

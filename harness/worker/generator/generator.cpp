@@ -16,6 +16,10 @@ using kernel_checks::uint32;
 using kernel_checks::uint64;
 using Nodes = std::vector<Node>;
 
+// Larger programs take longer to build and to reduce, and most bugs need only a few nodes. So only a quarter of the
+// numbers may have one.
+constexpr std::size_t usual_nodes = 200;
+
 Node constant(Word value, const Type* type = &uint32) {
   return {Kind::constant, value & type->mask(), {}, type};
 }
@@ -83,7 +87,7 @@ class Generator {
   Word below(Word count) { return random_.word() % count; }
   bool one_in(Word count) { return below(count) == 0; }
   template <class Choices>
-  typename Choices::value_type any(const Choices& choices) {
+  std::ranges::range_value_t<Choices> any(const Choices& choices) {
     return choices.at(below(choices.size()));
   }
   static void append(Nodes& to, Nodes more) { std::ranges::move(more, std::back_inserter(to)); }
@@ -352,7 +356,9 @@ class Generator {
 Program generate(std::uint64_t number) {
   for (Generator generator(number);;) {
     Program program = generator.next();
-    if (interpret(program)) return program;
+    std::size_t nodes = 0;
+    walk(program.body, [&](const Node& /*node*/) { ++nodes; });
+    if ((nodes <= usual_nodes || number % 8 < 2) && interpret(program)) return program;
   }
 }
 

@@ -20,7 +20,7 @@ void Expected::merge(const Expected& other) {
 }
 
 std::string Expected::describe_miss(Word actual) const {
-  const std::string text = fmt::format("gives {}, expected {}", type->text(actual), type->text(type->word(exact)));
+  std::string text = fmt::format("gives {}, expected {}", type->text(actual), type->text(type->word(exact)));
   const Real error = std::abs(type->value(actual) - exact);
   if (!type->is_float() || !std::isfinite(error) || error == 0) return text;
   const Real ulp = type->ulp(exact);
