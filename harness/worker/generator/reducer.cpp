@@ -202,6 +202,9 @@ std::string shape_of(const Program& program) {
   if (std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("barrier-in-"); }))
     return fmt::format("{}", fmt::join(words, " "));
   walk(program.body, [&](const Node& node) { add_words_for_data(program, node, words); });
+  // An absolute value is a comparison and a choice itself, and its bugs show through any other.
+  if (words.contains("abs"))
+    std::erase_if(words, [](const std::string& word) { return word == "compare" || word == "select"; });
   // These often stay only to carry a value to the place of the bug.
   static const Words common{"add",   "break", "call",   "compare", "continue", "convert", "if",
                             "logic", "loop",  "return", "select",  "subtract", "switch",  "wide"};
