@@ -118,3 +118,19 @@ KERNEL(branch_after_barrier, 2) {
   }
   if (((uint)in[7 * id + 2] & 3) == 1) out[8 * id] = b;
 }
+
+// == loop_in_uneven_loop
+KERNEL(loop_in_uneven_loop, 16) {
+  const int c = (int)in[7 * id + 2];
+  const uint b = (uint)in[7 * id + 1];
+  uint i = 0;
+  do {
+    for (uint j = 0; j < 7u; ++j) out[8 * id] = max(c, (int)i);
+  } while (++i < min(b, 7u));
+}
+
+// == least_of_bytes
+KERNEL(least_of_bytes, 32) {
+  const signed char a = (signed char)in[7 * id];
+  out[8 * id] = (int)(signed char)((signed char)-2 < a ? (signed char)-2 : a) < 0;
+}
