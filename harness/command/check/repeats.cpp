@@ -116,9 +116,9 @@ void Repeater::run(supervisor::FirstPass& pass, supervisor::Settings settings, s
       programs += outcome.task.info->is_numbered ? 1 : 0;
       const auto now = std::min(support::Clock::now(), settings.until);
       seconds = std::chrono::duration<double>(now - start).count();
-      show(fmt::format("[{:.0f} s left] {} kernels generated, {:.0f} a second; {} other cases; findings so far: {}",
-                       std::chrono::duration<double>(settings.until - now).count(), programs,
-                       static_cast<double>(programs) / seconds, cases - programs, findings));
+      show(fmt::format("[{:.0f} s left] findings: {}; {} kernels, {:.0f} a second; {} other cases",
+                       std::chrono::duration<double>(settings.until - now).count(), findings, programs,
+                       static_cast<double>(programs) / seconds, cases - programs));
     });
     // One is enough to fail the run. Its cases must be among the outcomes, since it is traced to one of them.
     if (!pass.bad_exits.empty() || round.bad_exits.empty()) continue;
