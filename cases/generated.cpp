@@ -34,22 +34,36 @@ class Reduction {
   void run() {
     const char failure = answer(best_);
     if (failure == protocol::answer_for(Symptom::none)) return;
-    reduce(best_, [&](const Program& program) { return answer(program) == failure; });
+    reduce(best_, [&](const Program& program) {
+      const bool fails = answer(program) == failure;
+      if (fails) description_ = {};
+      return fails;
+    });
     const Check check = make_check(best_, reducer_.target);
-    with_shape("").try_one({&check}, 0, check.workload(inputs_));
+    with_shape(reducer_.tell).try_one({&check}, 0, check.workload(inputs_));
   }
 
  private:
-  kernel_checks::Reducer with_shape(const std::string& answers) const {
+  kernel_checks::Reducer with_shape(const std::function<void(const protocol::Reduction&)>& tell) const {
     kernel_checks::Reducer reducer = reducer_;
-    reducer.tell = [this, answers](protocol::Reduction reduction) {
+    reducer.tell = [this, tell](protocol::Reduction reduction) {
       reduction.shape = shape_of(best_);
-      reduction.answers = answers;
       reduction.evidence.push_back(fmt::format("it was reduced from {} statements to {}, and has the shape \"{}\"",
                                                first_count_, count_statements(best_), reduction.shape));
-      reducer_.tell(reduction);
+      tell(reduction);
     };
     return reducer;
+  }
+
+  void announce_trial() {
+    if (description_.reproducer.empty()) {
+      const Check best = make_check(best_, reducer_.target);
+      with_shape([&](const protocol::Reduction& told) {
+        description_ = told;
+      }).describe_unfinished(best, best.workload(inputs_));
+    }
+    description_.answers = answers_ + "?";
+    reducer_.tell(description_);
   }
 
   char answer(const Program& program) {
@@ -63,8 +77,7 @@ class Reduction {
     } else if (support::seconds_since(start_) > most_seconds) {
       known->second = protocol::answer_for(Symptom::none);
     } else {
-      const Check best = make_check(best_, reducer_.target);
-      with_shape(answers_ + "?").describe_unfinished(best, best.workload(inputs_));
+      announce_trial();
       const raw::Object built = reducer_.driver.compile(source.text, source.options);
       const bool is_right =
           execute(reducer_.driver, built, source.entries[0], check, check.workload(inputs_)).message.empty();
@@ -79,6 +92,7 @@ class Reduction {
   std::size_t first_count_ = count_statements(best_);
   Inputs inputs_{0, ""};
   std::string answers_;
+  protocol::Reduction description_;    ///< Of `best_`, once a trial has needed it.
   std::map<std::string, char> known_;  ///< By launch and source.
   support::Clock::time_point start_ = support::Clock::now();
 };

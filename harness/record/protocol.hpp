@@ -223,7 +223,7 @@ struct Reduction {
   std::string source = {};
   std::vector<std::string> evidence = {};
   std::string shape = {};
-  /// Set before a trial of a generated program. It has a letter for each earlier one, as `answer_for` gives, and `?`.
+  /// Set before a trial of a generated program. It has a digit for each earlier one, as `answer_for` gives, and `?`.
   std::string answers = {};
 };
 

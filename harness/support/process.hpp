@@ -19,6 +19,10 @@ using Command = std::vector<std::string>;
 using Environment = std::map<std::string, std::optional<std::string>>;
 using Clock = std::chrono::steady_clock;
 
+inline Clock::time_point after(Clock::time_point start, double seconds) {
+  return start + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
+}
+
 inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }

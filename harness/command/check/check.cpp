@@ -205,8 +205,7 @@ class Checker {
 
   void repeat(supervisor::FirstPass& pass, const support::Progress& progress, double seconds) {
     supervisor::Settings settings = settings_;
-    settings.until =
-        start_ + std::chrono::duration_cast<support::Clock::duration>(std::chrono::duration<double>(seconds));
+    settings.until = support::after(start_, seconds);
     repeater_.run(
         pass, settings, jobs_, [&](Outcome& outcome) { settle_status(defects_, settings_, outcome); },
         [&](const std::string& line) { progress.show(line); },

@@ -36,6 +36,27 @@ std::size_t count_findings(const std::vector<Outcome>& outcomes) {
   });
 }
 
+// The case's own outcome, unless that already says the same.
+Outcome* slot_for_case(std::vector<Outcome>& outcomes, const Outcome& outcome) {
+  Outcome& own = *std::ranges::find(outcomes, outcome.task, &Outcome::task);
+  return own.result.status == outcome.result.status ? nullptr : &own;
+}
+
+// That of a larger program with its shape, unless that is of the first pass. For a new shape, a new one.
+Outcome* slot_for_program(std::vector<Outcome>& outcomes, const Outcome& outcome) {
+  const protocol::Result& result = outcome.result;
+  const auto alike = std::ranges::find_if(outcomes, [&](const Outcome& old) {
+    return old.task.info->is_numbered && old.task.target == outcome.task.target && old.result.shape == result.shape &&
+           old.result.symptom == result.symptom;
+  });
+  if (alike != outcomes.end())
+    return alike->task.seed && alike->reduction.source.size() > outcome.reduction.source.size() ? &*alike : nullptr;
+  const auto added = std::ranges::count_if(outcomes, [&](const Outcome& old) {
+    return old.task.info->is_numbered && old.task.seed && old.result.status == result.status;
+  });
+  return std::cmp_less(added, most_kept_programs) ? &outcomes.emplace_back() : nullptr;
+}
+
 }  // namespace
 
 std::vector<Task> Repeater::plan(const std::vector<Outcome>& outcomes, std::size_t jobs, std::uint64_t seed,
@@ -70,29 +91,37 @@ void Repeater::hold(Task& task) {
   if (task.info->is_numbered) task.info = &kept_.try_emplace(task.info->name, *task.info).first->second;
 }
 
-bool Repeater::keep(std::vector<Outcome>& outcomes, Outcome outcome) {
+bool Repeater::keep(std::vector<Outcome>& outcomes, const Outcome& outcome) {
   const protocol::Result& result = outcome.result;
   if (!is_failure(result.status) && result.status != Status::known) return false;
-  const auto slot = std::ranges::find_if(outcomes, [&](const Outcome& old) {
-    if (!outcome.task.info->is_numbered) return old.task == outcome.task;
-    return old.task.info->is_numbered && old.task.target == outcome.task.target && old.result.shape == result.shape &&
-           old.result.symptom == result.symptom;
-  });
-  if (slot == outcomes.end()) {
-    const auto is_added = [&](const Outcome& old) {
-      return old.task.info->is_numbered && old.task.seed && old.result.status == result.status;
-    };
-    if (std::cmp_greater_equal(std::ranges::count_if(outcomes, is_added), most_kept_programs)) return false;
-  } else if (outcome.task.info->is_numbered
-                 ? !slot->task.seed || slot->reduction.source.size() <= outcome.reduction.source.size()
-                 : slot->result.status == result.status) {
-    return false;
-  }
-  if (!result.shape.empty()) outcome.earlier.clear();
-  hold(outcome.task);
-  std::ranges::for_each(outcome.earlier, [&](Task& task) { hold(task); });
-  (slot == outcomes.end() ? outcomes.emplace_back() : *slot) = std::move(outcome);
+  Outcome* slot =
+      outcome.task.info->is_numbered ? slot_for_program(outcomes, outcome) : slot_for_case(outcomes, outcome);
+  if (slot == nullptr) return false;
+  *slot = outcome;
+  if (!result.shape.empty()) slot->earlier.clear();
+  hold(slot->task);
+  std::ranges::for_each(slot->earlier, [&](Task& task) { hold(task); });
   return true;
+}
+
+// One is enough to fail the run. Its cases must be among the outcomes, since it is traced to one of them.
+void Repeater::keep_bad_exit(supervisor::FirstPass& pass, const supervisor::FirstPass& round) {
+  if (!pass.bad_exits.empty() || round.bad_exits.empty()) return;
+  supervisor::BadExit kept{{}, round.bad_exits.front().result};
+  for (Task task : round.bad_exits.front().batch) {
+    const Outcome& outcome = *std::ranges::find(round.outcomes, task, &Outcome::task);
+    hold(task);
+    const auto slot = std::ranges::find(pass.outcomes, task, &Outcome::task);
+    if (slot != pass.outcomes.end()) {
+      slot->task = task;
+    } else if (diagnosis::has_passed(outcome)) {
+      pass.outcomes.push_back({task, outcome.result});
+    } else {
+      continue;
+    }
+    kept.batch.push_back(task);
+  }
+  if (!kept.batch.empty()) pass.bad_exits.push_back(std::move(kept));
 }
 
 void Repeater::run(supervisor::FirstPass& pass, supervisor::Settings settings, std::size_t jobs, const Listener& settle,
@@ -120,19 +149,7 @@ void Repeater::run(supervisor::FirstPass& pass, supervisor::Settings settings, s
                        std::chrono::duration<double>(settings.until - now).count(), findings, programs,
                        static_cast<double>(programs) / seconds, cases - programs));
     });
-    // One is enough to fail the run. Its cases must be among the outcomes, since it is traced to one of them.
-    if (!pass.bad_exits.empty() || round.bad_exits.empty()) continue;
-    for (Task& task : pass.bad_exits.emplace_back(round.bad_exits.front()).batch) {
-      Outcome outcome = *std::ranges::find(round.outcomes, task, &Outcome::task);
-      hold(task);
-      const auto slot = std::ranges::find(pass.outcomes, task, &Outcome::task);
-      if (slot != pass.outcomes.end()) slot->task = task;
-      if (slot == pass.outcomes.end() && diagnosis::has_passed(outcome))
-        pass.outcomes.push_back({task, outcome.result});
-    }
-    std::erase_if(pass.bad_exits[0].batch,
-                  [&](const Task& task) { return std::ranges::count(pass.outcomes, task, &Outcome::task) == 0; });
-    if (pass.bad_exits[0].batch.empty()) pass.bad_exits.clear();
+    keep_bad_exit(pass, round);
   }
 }
 

@@ -30,7 +30,8 @@ class Repeater {
   std::vector<supervisor::Task> plan(const std::vector<supervisor::Outcome>& outcomes, std::size_t jobs,
                                      std::uint64_t seed, Infos& drawn);
   void hold(supervisor::Task& task);
-  bool keep(std::vector<supervisor::Outcome>& outcomes, supervisor::Outcome outcome);
+  bool keep(std::vector<supervisor::Outcome>& outcomes, const supervisor::Outcome& outcome);
+  void keep_bad_exit(supervisor::FirstPass& pass, const supervisor::FirstPass& round);
 
   std::uint64_t next_number_ = 0;
   Infos kept_;

@@ -83,8 +83,7 @@ std::nullopt_t Conversation::end(Ending ending, std::string fault) {
 }
 
 void Conversation::restart_clock() {
-  deadline_ =
-      Clock::now() + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(timeout_seconds_));
+  deadline_ = support::after(Clock::now(), timeout_seconds_);
 }
 
 std::string quote_log(const std::string& log) {

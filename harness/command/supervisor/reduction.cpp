@@ -22,9 +22,11 @@ void reduce_program(Outcome& failure, Settings settings) {
     if (done.empty() || done[0].reduction.shape.empty() || !is_failure(done[0].result.status)) return;
     const protocol::Result& result = done[0].result;
     settings.answers = done[0].reduction.answers;
-    const bool is_finished = settings.answers.empty();
-    if (is_finished && result.symptom != symptom) return;
-    if (!is_finished) {
+    if (settings.answers.empty()) {
+      if (result.symptom != symptom) return;
+      failure.result.message = result.message;
+      failure.build = done[0].build;
+    } else {
       // Another signal or status is another failure.
       const bool is_other =
           result.symptom == symptom && (result.fault.signal != failure.result.fault.signal ||
@@ -34,8 +36,6 @@ void reduce_program(Outcome& failure, Settings settings) {
       // A worker sees to its own time. Only it can say what a wrong result should have been.
       if (symptom == protocol::Symptom::wrong_data || support::seconds_since(start) < most_seconds) continue;
     }
-    if (is_finished) failure.result.message = result.message;
-    if (is_finished) failure.build = done[0].build;
     failure.reduction = done[0].reduction;
     failure.result.shape = failure.reduction.shape;
     failure.evidence = failure.reduction.evidence;

@@ -19,10 +19,6 @@ void require(bool is_defined) {
   if (!is_defined) throw Undefined();
 }
 
-Integer convert(const Type& type, Integer value) {
-  return type.integer(static_cast<Word>(value));
-}
-
 // A jump needs its target even where it is never reached.
 bool has_targets(const Node& node, bool in_loop, bool in_choice) {
   if (node.kind == Kind::leave || node.kind == Kind::next) return in_loop || (in_choice && node.kind == Kind::leave);
@@ -83,7 +79,7 @@ class Interpreter {
     Item item{id};
     for (Word name = 0; name < index_of(Name::u); ++name) {
       const Variable& variable = variables.at(name);
-      for (std::size_t cell = variable.cell; cell < variable.cell + std::max<std::size_t>(variable.extent, 1); ++cell) {
+      for (std::size_t cell = variable.cell; cell < variable.end(); ++cell) {
         item.values.at(cell) = program_.type_of(name).integer(words[cell % words.size()]);
       }
     }

@@ -15,17 +15,13 @@ Integer bits(const Type& type, Integer value) {
   return static_cast<Word>(value) & type.mask();
 }
 
-Integer wrapped(const Type& type, Integer value) {
-  return type.integer(static_cast<Word>(value));
-}
-
 Integer product(Integer x, Integer y) {
   __extension__ using Unsigned = unsigned __int128;
   return static_cast<Integer>(static_cast<Unsigned>(x) * static_cast<Unsigned>(y));
 }
 
 Integer as_short(Integer value) {
-  return wrapped(kernel_checks::int16, value);
+  return convert(kernel_checks::int16, value);
 }
 
 bool can_shift(const Type& type, Integer distance) {
@@ -81,7 +77,7 @@ const std::vector<Operation>& operations() {
       {"average", "shift", "rr", "($x & $y) + (($x ^ $y) >> 1)", IS((x + y) >> 1)},
       {"shift_left", "shift", "es", "$X << $y", IF(can_shift(t, y), bits(t, x) << y)},
       {"shift_right", "shift", "es", "$x >> $y", IF(can_shift(t, y), x >> y)},
-      {"field", "field", "ess", "($T)($X << $y) >> $z", IF(can_shift(t, y) && can_shift(t, z), wrapped(t, bits(t, x) << y) >> z)},
+      {"field", "field", "ess", "($T)($X << $y) >> $z", IF(can_shift(t, y) && can_shift(t, z), convert(t, bits(t, x) << y) >> z)},
       {"byte", "field", "es", "($x >> $y) & 0xFF", IF(can_shift(t, y), (x >> y) & 0xFF)},
       {"insert", "field", "eer", "($X & ~$Z) | ($Y & $Z)", IS((x & ~z) | (y & z))},
       {"rotate", "rotate", "rs", "$X << $y | ($U)$x >> ($B - $y) % $B", IF(can_shift(t, y), bits(t, x) << y | bits(t, x) >> (t.bits - y) % t.bits)},

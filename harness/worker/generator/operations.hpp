@@ -4,6 +4,11 @@
 
 namespace gpuassay::generator {
 
+/// The value as a cast to this type leaves it.
+inline Integer convert(const Type& type, Integer value) {
+  return type.integer(static_cast<Word>(value));
+}
+
 struct Operation {
   /// Each is in the range of the type `t`.
   struct Operands {

@@ -200,7 +200,7 @@ class Printer {
   std::string first_value(Word name) const {
     const Variable& variable = variables.at(name);
     std::vector<std::string> values;
-    for (std::size_t cell = variable.cell; cell < variable.cell + std::max<std::size_t>(variable.extent, 1); ++cell) {
+    for (std::size_t cell = variable.cell; cell < variable.end(); ++cell) {
       values.push_back(
           scope_.call != nullptr
               ? cast({"xyz"[cell % arguments]}, *scope_.call->type, program_.type_of(name))

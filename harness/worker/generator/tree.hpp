@@ -64,6 +64,9 @@ struct Variable {
   std::size_t cell;    ///< Its first, among a work-item's.
   std::size_t extent;  ///< 0 for a scalar.
   std::size_t type;    ///< A place in Program::types.
+
+  /// The cell after its last.
+  constexpr std::size_t end() const { return cell + (extent == 0 ? 1 : extent); }
 };
 
 inline constexpr std::size_t chosen_types = 11;
