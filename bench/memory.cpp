@@ -51,4 +51,11 @@ GPUASSAY_BENCHMARK(memory, allocate,
   measure({.run = run, .verify = verify, .synchronises = true});
 }
 
+// What a new array with a copy of a little host data costs the host.
+GPUASSAY_BENCHMARK(memory, small_copy, Grid().full({hot(), sizes({4096})}).needs(arrays(3))) {
+  const HostArray host = inputs().bytes(size());
+  Array array = context().empty(host.dtype(), host.shape());
+  measure({.run = [&] { array = upload(host); }, .verify = [&] { expect_equal(array, host); }, .synchronises = true});
+}
+
 }  // namespace gpuassay::bench

@@ -66,6 +66,9 @@ foreach(
 endforeach()
 add_custom_target(python-package ALL DEPENDS ${package_files})
 
+configure_file(binding-defects.toml "${GPUASSAY_DATA_DIR}/binding-defects.toml" COPYONLY)
+install(FILES binding-defects.toml DESTINATION "${GPUASSAY_DATA_PATH}" COMPONENT runtime)
+
 # The C++ rules of timing. It links neither the runtime nor Python.
 add_library(python-timing MODULE ../harness/worker/timing/c_interface.cpp ../harness/worker/timing/host_load.cpp
                                  ../harness/worker/timing/sampling.cpp)

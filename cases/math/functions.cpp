@@ -78,21 +78,17 @@ void add_function(const std::vector<const RealFunction*>& rows, const Type& type
                                        opencl && cuda ? "; " : "", cuda ? "CUDA's guide, Mathematical Functions" : "");
   for (const Form* form : {&scalar_form(), &vector_form(), &thorough_form()}) {
     if (form == &vector_form() && (type != float32 || name.starts_with("option_"))) continue;
-    add({"math/" + name,
-         {{"type", std::string(type.name)}},
-         rule,
-         {},
-         opencl && cuda ? ""
-         : opencl       ? "opencl"
-                        : "cuda"},
-        *form, [rows, form, &type](const Target& target, int width) {
-          std::vector<Check> checks;
-          for (const RealFunction* row : rows) {
-            if (limits_of(*row, target).of(type) != Limits::absent)
-              checks.push_back(make_row_check(*row, *form, target, type, width));
-          }
-          return checks;
-        });
+    Case added{.name = "math/" + name, .parameters = {{"type", std::string(type.name)}}, .rule = rule};
+    if (opencl != cuda) added.api = opencl ? "opencl" : "cuda";
+    if (form == &scalar_form()) added.explains = {fmt::format("operators/{}/*/{}/*", name, type.name)};
+    add(added, *form, [rows, form, &type](const Target& target, int width) {
+      std::vector<Check> checks;
+      for (const RealFunction* row : rows) {
+        if (limits_of(*row, target).of(type) != Limits::absent)
+          checks.push_back(make_row_check(*row, *form, target, type, width));
+      }
+      return checks;
+    });
   }
 }
 

@@ -39,7 +39,7 @@ GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(
     AS(remark, max_allocation_bytes), AS(remark, shares_host_memory), AS(remark, float64), AS(remark, quirks),
     AS(optional, free_bytes), AS(remark, embedded_profile), AS(remark, builds_kernels), AS(optional, compiler_version));
 GPUASSAY_FIELDS(protocol::Problem, F(cause), F(advice), AS(optional, kind));
-GPUASSAY_FIELDS(protocol::Library, F(description));
+GPUASSAY_FIELDS(protocol::Library, F(description), AS(optional, name), AS(optional, version));
 GPUASSAY_FIELDS(protocol::CaseInfo, F(name), F(parameters), F(tier), F(needs_bytes), F(exclusive), F(own_process),
     F(api), F(measures), F(explains), AS(optional, rank), AS(optional, peer), AS(optional, rule), AS(optional, note_on),
     AS(optional, shares_program), AS(optional, is_numbered));

@@ -75,6 +75,11 @@ inline bool is_raw_case(const std::string& name) {
          name.starts_with("generated/");
 }
 
+/// Whether the case is of a group that checks a binding's own work, and so has no counterpart in C++.
+inline bool is_bindings_case(const std::string& name) {
+  return name.starts_with("operators/") || name.starts_with("interop/");
+}
+
 /// How a trial of a reduction went.
 constexpr char answer_for(Symptom symptom) {
   return static_cast<char>('0' + static_cast<int>(symptom));
@@ -82,7 +87,7 @@ constexpr char answer_for(Symptom symptom) {
 
 struct Request {
   int protocol = version;
-  std::string command = {};  ///< "devices", "list", "run", or for a Python binding "import".
+  std::string command = {};  ///< "devices", "list", "run", or for a Python binding "import" and "libraries".
   std::string api = {};      ///< For "devices": the API to search.
   std::string library = {};  ///< For "devices": the driver that should have been found.
   std::string device = {};
@@ -139,6 +144,8 @@ struct Problem {
 /// A loader or compiler that is in use.
 struct Library {
   std::string description = {};
+  std::string name = {};  ///< For a binding's: "NVRTC" or "CUDA runtime".
+  std::string version = {};
 };
 
 struct CaseInfo {

@@ -10,6 +10,8 @@ import sys
 import traceback
 from typing import TYPE_CHECKING, Any, TextIO
 
+from gpuassay.apis import APIS
+
 if TYPE_CHECKING:
     from gpuassay.bindings import Binding
     from gpuassay.harness.catalogue import Instance
@@ -33,7 +35,7 @@ class Worker:
         print(text, file=self._records, flush=True)
 
     def _greet(self, version: str = "") -> None:
-        self._send("hello", protocol=PROTOCOL, binding=self._binding, binding_version=version)
+        self._send("hello", protocol=PROTOCOL, binding=os.path.basename(self._binding), binding_version=version)
 
     def _load(self) -> "type[Binding]":
         from gpuassay import bindings
@@ -46,8 +48,8 @@ class Worker:
         if type(error).__name__ == "UnknownBinding":
             from gpuassay import bindings
 
-            advice = f"{python} has cpp, {', '.join(bindings.names())}"
-            return "unknown-binding", f'there is no binding "{self._binding}"', advice
+            advice = f"{python} has cpp, {', '.join(bindings.names())}, and takes the path of an adapter's .py file"
+            return "unknown-binding", str(error), advice
         if isinstance(error, ModuleNotFoundError) and error.name == "gpuassay._runtime":
             return "not-installed", f"gpuassay's compiled module is not installed for {python}", str(error)
         if isinstance(error, ModuleNotFoundError) and "." not in (error.name or "."):
@@ -76,6 +78,10 @@ class Worker:
 
         adapter = self._load()
         self._greet(adapter.version())
+        for device in adapter.own_devices():
+            api = device.id.partition(":")[0]
+            hardware = "host" if device.kind == "cpu" else device.id
+            self._send("device", **dataclasses.asdict(device), api=api, driver=api, driver_name=api, hardware=hardware)
         for instance in catalogue(self._twins).values():
             grid = instance.definition.grid
             self._send(
@@ -90,11 +96,30 @@ class Worker:
                 measures=instance.measures,
             )
 
-    def _start_ledger(self, instances: list["Instance"], budget: int | None) -> "Ledger | None":
+    def list_libraries(self, device: str) -> None:
+        """Sends the CUDA toolkit's libraries that the binding loads, or why it does not work."""
+        self._greet()
+        try:
+            from gpuassay import toolkit
+            from gpuassay.harness.session import DeviceSession, Plan
+
+            adapter = self._load()
+            devices = [device] if device and adapter.api in ("", "cuda") else [one.id for one in adapter.own_devices()]
+            if not devices:
+                self._send("problem", cause="it has no CUDA device here", kind="broken")
+                return
+            session = DeviceSession(adapter, Plan(devices[0]))
+            for name, version, file in toolkit.libraries(session.binding):
+                self._send("library", description=file, name=name, version=version)
+        except Exception as error:
+            kind, cause, advice = self._explain(error)
+            self._send("problem", cause=cause, advice=advice, kind=kind)
+
+    def _start_ledger(self, instances: list["Instance"], device: str, budget: int | None) -> "Ledger | None":
         """Hooks slow a driver's calls, so benchmarks have them only to enforce a budget."""
         from gpuassay import watch
 
-        if self._binding != "python" and (budget or not all(instance.measures for instance in instances)):
+        if self._binding != "python" and device.startswith(tuple(APIS)) and (budget or not all(instance.measures for instance in instances)):
             with contextlib.suppress(watch.Unavailable):
                 return watch.start()
         return None
@@ -108,7 +133,7 @@ class Worker:
         plan = Plan(**{field.name: request[field.name] for field in dataclasses.fields(Plan) if field.name in request})
         known = catalogue(self._twins)
         instances = [known[name] for name in request["cases"]]
-        ledger = self._start_ledger(instances, plan.memory_budget)
+        ledger = self._start_ledger(instances, plan.device, plan.memory_budget)
         session = DeviceSession(self._load(), plan, ledger)
         self._greet(session.adapter.version())
         for instance in instances:
@@ -128,6 +153,8 @@ class Worker:
             self.try_import()
         elif request["command"] == "list":
             self.list_cases()
+        elif request["command"] == "libraries":
+            self.list_libraries(request.get("device", ""))
         elif request["command"] == "run":
             self.run(request)
         else:

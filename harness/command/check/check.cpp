@@ -113,8 +113,12 @@ record::Run start_record(const CheckOptions& options, const supervisor::Settings
 /// Runs the chosen cases on the chosen devices, and makes the record of that.
 class Checker {
  public:
-  Checker(const CheckOptions& options, const std::vector<Task>& cases, reports::ReportFolder* folder)
+  Checker(const CheckOptions& options, const Suites& suites, const std::vector<Task>& cases,
+          reports::ReportFolder* folder)
       : options_(options), folder_(folder) {
+    for (const supervisor::Suite& suite : suites.chosen) {
+      std::ranges::for_each(suite.devices, std::bind_front(&supervisor::Inventory::bring, &inventory_));
+    }
     std::vector<const supervisor::Target*> targets;
     if (!support::is_interrupted()) targets = select_targets(inventory_, options.selection);
     run_.libraries = {inventory_.libraries.begin(), inventory_.libraries.end()};
@@ -259,7 +263,7 @@ int check(const CheckOptions& options) {
     if (suites.chosen.empty()) break;
     floor.require_measured(select_cases(suites.chosen, {.filters = selection.filters, .tier = selection.tier}));
   }
-  Checker checker(options, cases, folder ? &*folder : nullptr);
+  Checker checker(options, suites, cases, folder ? &*folder : nullptr);
   checker.execute(suites, cases);
   return checker.conclude();
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "check/commands.hpp"
+#include "check/toolkits.hpp"
 #include "diagnosis/doctor.hpp"
 #include "gpuassay/byte_size.hpp"
 #include "supervisor/attempt.hpp"
@@ -76,6 +77,7 @@ int doctor(const CheckOptions& options) {
     faulty = faulty || fault;
   }
   if (inventory.targets.empty()) print(support::paint("There is no device.\n", Tone::bad, colour));
+  print(format_toolkits(options, inventory));
   const std::string problems = diagnosis::format_problems(inventory);
   if (!problems.empty())
     print("\n" + support::paint("What may hide a device", Tone::heading, colour) + "\n" + problems);

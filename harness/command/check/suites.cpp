@@ -66,6 +66,9 @@ std::vector<std::string> chosen_bindings(const CheckOptions& options) {
   std::vector<std::string> names;
   for (const std::string& name : options.bindings) {
     if (std::find(names.begin(), names.end(), name) != names.end()) continue;
+    const auto is_namesake = [&](const fs::path& other) { return other.filename() == fs::path(name).filename(); };
+    if (std::ranges::any_of(names, is_namesake))
+      throw UsageError("--binding " + name + ": results go by the file's name, and another adapter has the same");
     names.insert(name == own_binding ? names.begin() : names.end(), name);
   }
   const auto& suites = options.suites;
@@ -102,15 +105,9 @@ std::optional<supervisor::FailedImport> try_import(const Suite& suite) {
 
 void add_python_suite(const CheckOptions& options, const std::string& binding, const std::string& twins,
                       Suites& suites) {
-  if (!suites.failed_imports.empty() && suites.failed_imports.back().suite.binding == binding) return;
-  Suite suite{
-      .command = {interpreter(options), support::installed("python/gpuassay/launch.py"), "--binding=" + binding},
-      .binding = support::clean_text(binding),
-      .is_python = true,
-      .choice = {"--binding", binding},
-      .is_users = !twins.empty()};
-  if (options.python || std::getenv("GPUASSAY_PYTHON") != nullptr)
-    suite.choice.insert(suite.choice.end(), {"--python", located(suite.command[0])});
+  Suite suite = python_suite(options, binding);
+  if (!suites.failed_imports.empty() && suites.failed_imports.back().suite.binding == suite.binding) return;
+  suite.is_users = !twins.empty();
   if (!twins.empty()) {
     suite.command.push_back("--twins=" + twins);
     suite.choice.insert(suite.choice.end(), {"--suite", located(fs::absolute(twins))});
@@ -130,6 +127,17 @@ void add_python_suite(const CheckOptions& options, const std::string& binding, c
 
 std::string located(const std::string& program) {
   return program.find('/') == std::string::npos ? program : fs::absolute(program).lexically_normal().string();
+}
+
+Suite python_suite(const CheckOptions& options, const std::string& binding) {
+  const std::string chosen = binding.ends_with(".py") ? located(fs::absolute(binding)) : binding;
+  Suite suite{.command = {interpreter(options), support::installed("python/gpuassay/launch.py"), "--binding=" + chosen},
+              .binding = support::clean_text(fs::path(binding).filename().string()),
+              .is_python = true,
+              .choice = {"--binding", chosen}};
+  if (options.python || std::getenv("GPUASSAY_PYTHON") != nullptr)
+    suite.choice.insert(suite.choice.end(), {"--python", located(suite.command[0])});
+  return suite;
 }
 
 Suites load_suites(const CheckOptions& options) {

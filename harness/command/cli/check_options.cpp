@@ -26,15 +26,21 @@ void add_timeout(CLI::App& command, const char* help, CheckOptions& options) {
   add_parsed(command, "--timeout", "SECONDS", help, options.timeout_seconds, parse_seconds);
 }
 
+void add_bindings(CLI::App& command, CheckOptions& options) {
+  add_repeatable(
+      command, "--binding", "NAME",
+      "cpp (the default), python, pyopencl, pycuda, cupy, torch, jax, cuda-core, or an adapter's name or file",
+      options.bindings);
+  add_parsed(command, "--python", "INTERPRETER", "The Python that has the bindings", options.python, parse_path);
+}
+
 void add_run_options(CLI::App& command, CheckOptions& options) {
   supervisor::Selection& selection = options.selection;
   add_repeatable(command, "--device", "TEXT", "Part of a device's id or name, in any letter case", selection.devices);
   add_repeatable(command, "--filter", "GLOB", "Cases whose whole name matches, such as 'scan/*'", selection.filters);
   add_parsed(command, "--tier", "quick|full", "How much to run (check: quick; bench: full)", selection.tier,
              parse_tier);
-  add_repeatable(command, "--binding", "NAME", "cpp (the default), python, pyopencl, pycuda, cupy or an adapter's name",
-                 options.bindings);
-  add_parsed(command, "--python", "INTERPRETER", "The Python that has the bindings", options.python, parse_path);
+  add_bindings(command, options);
   add_repeatable(command, "--suite", "PROGRAM",
                  "Run this program's cases, or this .py file's twins, instead of gpuassay's", options.suites);
   add_parsed(command, "--memory-budget", "SIZE", "The most device memory to use, such as 256MiB", options.memory_budget,
@@ -100,6 +106,7 @@ void add_check_commands(CLI::App& app, const std::string& program, Action& actio
   const auto [doctor_command, doctor_options] =
       add("doctor", "Say why a device is missing or unusable, and what to do", {}, check::doctor);
   add_timeout(*doctor_command, "Time for each driver to answer (30)", *doctor_options);
+  add_bindings(*doctor_command, *doctor_options);
 }
 
 }  // namespace gpuassay::cli

@@ -67,6 +67,8 @@ constexpr auto rules = std::to_array<Rule>({
      "run it many times; look for a race, for other programs on the device, or for failing hardware"},
     // The ledger counts what the binding holds, and a simulator sees what its kernels do.
     {WHEN(it.symptom == Symptom::leak || it.symptom == Symptom::bad_access), "binding", search_binding},
+    {WHEN(it.is_bindings_own && !it.listed_raw_defects.empty() && it.symptom == Symptom::wrong_data), "driver", change_driver},
+    {WHEN(it.is_bindings_own), "binding", search_binding, "no raw case that it rests on fails in the same way"},
     {WHEN(!it.passing_bindings.empty() && it.listed_raw_defects.empty()), "binding", search_binding},
     {WHEN(it.failing_drivers.size() > 1 && it.passing_devices.empty()), "binding", search_binding},
     {WHEN(it.is_users_case && !it.passing_devices.empty()), "unknown",

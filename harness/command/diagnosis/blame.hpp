@@ -18,6 +18,7 @@ struct Evidence {
   protocol::Fault fault = {};
   bool is_installed = true;  ///< The binding that was to be imported.
   bool is_users_case = false;
+  bool is_bindings_own = false;  ///< The case or the device has no counterpart without the binding.
 
   // How the same case fared elsewhere, and how the raw cases under it did.
   std::set<std::string> passing_bindings = {};    ///< On the same device.

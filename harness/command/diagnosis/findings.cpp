@@ -79,6 +79,8 @@ Evidence gather_evidence(const Outcome& failure, const Outcomes& others = {}) {
                  .symptom = failure.result.symptom,
                  .fault = failure.result.fault,
                  .is_users_case = failure.task.suite->is_users,
+                 .is_bindings_own = failure.task.target->is_brought ||
+                                    (!failure.task.suite->is_users && protocol::is_bindings_case(failure.result.name)),
                  .driver = failure.task.target->device.driver,
                  .binding = failure.task.suite->binding,
                  .is_cuda = failure.task.target->device.api == cuda_api.name,
@@ -198,12 +200,25 @@ std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
   return findings;
 }
 
+// The layout of its operands, if the same call is right in C order. Otherwise, the operation.
+std::string find_operators_cause(const Outcome& failure, const Outcomes& all) {
+  const std::string& name = failure.result.name;
+  const std::size_t last = name.rfind('/') + 1;
+  const std::string plain = name.substr(0, last) + "c_order";
+  const bool is_plain_right = std::ranges::any_of(all, [&](const Outcome* other) {
+    return other->task.target == failure.task.target && other->task.suite == failure.task.suite &&
+           other->result.name == plain && has_passed(*other);
+  });
+  return is_plain_right && !name.ends_with("/special") ? name.substr(last) : protocol::topic_of(name);
+}
+
 // Wrong results in two topics have one cause only if much of their group has them, or if they fail for the same words.
 std::string find_kind(const Outcome& failure, const Outcomes& all) {
   constexpr std::size_t fewest_topics = 4;
   const Symptom symptom = failure.result.symptom;
   std::string kind = signature(failure);
   if (symptom != Symptom::wrong_data && symptom != Symptom::bad_access) return kind;
+  if (protocol::is_bindings_case(failure.result.name)) return kind + find_operators_cause(failure, all);
   std::set<std::string> checked;
   std::set<std::string> failed;
   for (const Outcome* other : neighbours_of(failure, all)) {
@@ -218,13 +233,12 @@ std::string find_kind(const Outcome& failure, const Outcomes& all) {
   return kind + (words.empty() ? protocol::topic_of(failure.result.name) : fmt::format("{}", words));
 }
 
-Finding weigh_first_group(Outcomes& failures, const Outcomes& all) {
+Finding weigh_first_group(Outcomes& failures, const Outcomes& all, const std::map<const Outcome*, std::string>& kinds) {
   const Outcome& first = *failures.front();
-  const std::string own_signature = signature(first);
-  const std::string kind = find_kind(first, all);
+  const std::string& kind = kinds.at(&first);
   Outcomes group = take(failures, [&](const Outcome& other) {
     return other.task.target == first.task.target && other.task.suite->binding == first.task.suite->binding &&
-           signature(other) == own_signature && find_kind(other, all) == kind;
+           signature(other) == signature(first) && kinds.at(&other) == kind;
   });
   // One that was run again is the safest to hand on, and of those the smallest.
   std::iter_swap(group.begin(),
@@ -259,8 +273,12 @@ std::vector<record::Finding> diagnose(const std::vector<Outcome>& outcomes, cons
     all.push_back(&control);
   }
   std::vector<Finding> findings = blame_drivers(failures, all);
+  std::map<const Outcome*, std::string> kinds;
+  for (const Outcome* failure : failures) {
+    kinds[failure] = find_kind(*failure, all);
+  }
   while (!failures.empty()) {
-    Finding finding = weigh_first_group(failures, all);
+    Finding finding = weigh_first_group(failures, all, kinds);
     const auto same =
         std::find_if(findings.begin(), findings.end(), [&](const Finding& one) { return is_same_fault(one, finding); });
     if (same == findings.end()) {

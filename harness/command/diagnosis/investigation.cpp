@@ -14,6 +14,7 @@
 #include "diagnosis/triage.hpp"
 #include "supervisor/attempt.hpp"
 #include "supervisor/plan.hpp"
+#include "support/patterns.hpp"
 #include "support/text.hpp"
 
 namespace gpuassay::diagnosis {
@@ -108,13 +109,21 @@ std::vector<Outcome> gather_controls(const Investigation& investigation, const s
     if (outcome.task.suite->binding == record::own_binding) planned.emplace(outcome.task.target, outcome.result.name);
     if (!is_raw(outcome) && is_failure(outcome.result.status)) troubled.insert(outcome.task.target);
   }
+  const auto underlies_failure = [&](const Task& raw) {
+    return std::ranges::any_of(outcomes, [&](const Outcome& one) {
+      return one.task.target == raw.target && is_failure(one.result.status) &&
+             support::matches_any(raw.info->explains, one.result.name);
+    });
+  };
   const std::set<Place> leads = find_leads(outcomes);
   std::vector<Task> raw;
   std::vector<Task> twins;
   for (const Task& task : assign_targets(investigation.own_cases, {troubled.begin(), troubled.end()})) {
     const Place place{task.target, task.info->name};
     if (planned.contains(place)) continue;
-    if (task.info->name.starts_with("driver/") && task.info->tier == protocol::Tier::quick) raw.push_back(task);
+    const std::string& name = task.info->name;
+    const bool is_control = name.starts_with("driver/") || (name.starts_with("math/") && underlies_failure(task));
+    if (is_control && task.info->tier == protocol::Tier::quick) raw.push_back(task);
     if (!protocol::is_raw_case(task.info->name) && leads.contains(place)) twins.push_back(task);
   }
   supervisor::Settings own_sizes = investigation.settings;

@@ -136,13 +136,19 @@ std::string format_figure(const protocol::Measurement& measured) {
          (measured.fraction_of_copy > 0 ? fmt::format(", {:.2f} of copy", measured.fraction_of_copy) : "");
 }
 
-std::string format_throughput(const Run& run, bool colour) {
+// Calls that follow each other and move next to nothing, so that their time is the host's.
+bool is_cost_of_call(const protocol::Measurement& measured) {
+  return measured.bytes == 0 && measured.mode == "hot";
+}
+
+std::string format_speeds(const Run& run, bool of_calls, bool colour) {
   Matrix<std::string> matrix;
   std::map<std::pair<std::string, std::string>, double> own_seconds;
   // Peers come second, so that each can stand beside our own time.
   for (const bool peers : {false, true}) {
     for (const record::Measurement& measured : run.measurements) {
       if (measured.peer.empty() == peers || run.device(measured.device).kind == "simulator") continue;
+      if (is_cost_of_call(measured) != of_calls) continue;
       const std::string place = place_of({measured.device, peers ? measured.beside : measured.binding});
       std::string& cell = matrix.at(measured.name, place);
       double& own = own_seconds[{measured.name, place}];
@@ -155,7 +161,8 @@ std::string format_throughput(const Run& run, bool colour) {
       cell += format_figure(measured) + (peers ? " by " + measured.peer : "");
     }
   }
-  return matrix.format("Throughput", colour, [](const std::string& text) { return Cell{text}; });
+  return matrix.format(of_calls ? "Cost per call" : "Throughput", colour,
+                       [](const std::string& text) { return Cell{text}; });
 }
 
 // The first few results that are no failure, but that a reader should know the reason for.
@@ -251,7 +258,7 @@ std::string format_verdict(const Run& run, bool colour) {
 
 std::string format_summary(const Run& run, bool colour) {
   std::string text = format_heading(run, colour) + format_results(run, colour) + format_memory(run, colour) +
-                     format_throughput(run, colour);
+                     format_speeds(run, false, colour) + format_speeds(run, true, colour);
   for (const Status status : {Status::no_room, Status::fixed, Status::not_run}) {
     text += format_notes(run, to_string(status), colour, [&](const Result& one) { return one.status == status; });
   }

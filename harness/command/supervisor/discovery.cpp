@@ -170,4 +170,8 @@ Inventory::Inventory(double timeout_seconds) : vendors(variable("OCL_ICD_VENDORS
   }
 }
 
+void Inventory::bring(const protocol::DeviceRecord& device) {
+  if (unused_id(device.id, targets) == device.id) targets.push_back({device, device.id, {}, true});
+}
+
 }  // namespace gpuassay::supervisor

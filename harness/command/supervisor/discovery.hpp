@@ -15,6 +15,7 @@ struct Target {
   protocol::DeviceRecord device;
   std::string worker_id;  ///< Its id in such a worker. Two drivers of one name would otherwise share ids.
   Environment environment;
+  bool is_brought = false;  ///< No driver has it. It is for the suites that list it.
 };
 
 /// One place where devices were looked for: the CUDA driver, or one registered OpenCL driver.
@@ -30,6 +31,9 @@ struct Search {
 class Inventory {
  public:
   explicit Inventory(double timeout_seconds);
+
+  /// Adds a device that a suite brings, unless there is one with its id. Pointers to targets do not survive this.
+  void bring(const protocol::DeviceRecord& device);
 
   std::vector<Target> targets;
   std::vector<Search> searches;

@@ -65,6 +65,7 @@ void list_cases(Suite& suite, double timeout_seconds) {
       suite.binding = hello->binding;
       suite.version = hello->binding_version;
     }
+    if (const auto* device = std::get_if<protocol::DeviceRecord>(&*record)) suite.devices.push_back(*device);
     auto* info = std::get_if<protocol::CaseInfo>(&*record);
     if (info == nullptr) continue;
     if (!names.insert(info->name).second)
@@ -125,8 +126,10 @@ std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vect
   std::vector<Task> tasks;
   for (const Target* target : targets) {
     for (const Task& task : cases) {
-      if (task.info->api.empty() || task.info->api == target->device.api)
-        tasks.push_back({task.suite, target, task.info});
+      const bool applies = target->is_brought ? std::ranges::count(task.suite->devices, target->device.id,
+                                                                   &protocol::DeviceRecord::id) > 0
+                                              : task.info->api.empty() || task.info->api == target->device.api;
+      if (applies) tasks.push_back({task.suite, target, task.info});
     }
   }
   std::stable_partition(tasks.begin(), tasks.end(),
@@ -150,6 +153,8 @@ void add_named_numbers(Suite& suite, const std::vector<std::string>& filters) {
 std::size_t batch_length(const Task& task) {
   // A compiler for a processor takes ten times as long over each generated program.
   if (task.info->is_numbered) return task.target->device.kind == "gpu" ? 4 * longest_batch : longest_batch / 4;
+  // Each takes a millisecond or so once its kernel is built, and a binding may take seconds to start.
+  if (task.info->name.starts_with("operators/")) return 4 * longest_batch;
   return (task.info->shares_program ? 2 : 1) * longest_batch;
 }
 

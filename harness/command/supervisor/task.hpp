@@ -20,8 +20,9 @@ struct Suite {
   std::string version = {};  ///< The binding's, as its worker says.
   std::vector<protocol::CaseInfo> cases = {};
   bool is_python = false;
-  std::vector<std::string> choice = {};  ///< The arguments of `check` that choose it again.
-  bool is_users = false;                 ///< Its cases do not come with gpuassay.
+  std::vector<std::string> choice = {};              ///< The arguments of `check` that choose it again.
+  bool is_users = false;                             ///< Its cases do not come with gpuassay.
+  std::vector<protocol::DeviceRecord> devices = {};  ///< That it brings, beside those of the drivers.
 };
 
 struct Task {

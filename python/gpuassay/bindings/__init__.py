@@ -2,9 +2,11 @@
 
 import importlib
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 
 from gpuassay.bindings.protocol import (
     Binding,
+    Call,
     DeviceInfo,
     Local,
     NumPyLike,
@@ -13,8 +15,9 @@ from gpuassay.bindings.protocol import (
     Sampling,
     Vector,
 )
+from gpuassay.scripts import run_file
 
-__all__ = ["Binding", "DeviceInfo", "Local", "NumPyLike", "Operator", "Prepared", "Sampling", "Vector", "load"]
+__all__ = ["Binding", "Call", "DeviceInfo", "Local", "NumPyLike", "Operator", "Prepared", "Sampling", "Vector", "load"]
 
 ENTRY_POINT_GROUP = "gpuassay.bindings"
 
@@ -23,6 +26,9 @@ _OWN = {
     "pyopencl": "gpuassay.bindings.through_pyopencl:PyOpenCL",
     "pycuda": "gpuassay.bindings.through_pycuda:PyCUDA",
     "cupy": "gpuassay.bindings.through_cupy:CuPy",
+    "torch": "gpuassay.bindings.through_torch:PyTorch",
+    "jax": "gpuassay.bindings.through_jax:JAX",
+    "cuda-core": "gpuassay.bindings.through_cuda_core:CudaCore",
 }
 
 
@@ -39,15 +45,28 @@ def names() -> list[str]:
     return [*_OWN, *sorted(_added().keys() - _OWN.keys())]
 
 
+def _in_file(path: Path) -> type[Binding]:
+    if not path.is_file():
+        raise UnknownBinding(f"there is no file {path}")
+    module = run_file(path, "gpuassay_adapter")
+    defined = {one for one in vars(module).values() if isinstance(one, type) and one.__module__ == module.__name__}
+    adapters = [one for one in defined if issubclass(one, Binding) and not defined & {*one.__subclasses__()}]
+    if len(adapters) != 1:
+        raise UnknownBinding(f"{path} must define one subclass of gpuassay.bindings.Binding, and has {len(adapters)}")
+    return adapters[0]
+
+
 def load(name: str) -> type[Binding]:
-    """Imports an adapter, and with it its binding."""
+    """Imports an adapter, and with it its binding. A name that ends in .py is the path of the adapter's file."""
+    if name.endswith(".py"):
+        return _in_file(Path(name))
     if name in _OWN:
         module, _, attribute = _OWN[name].partition(":")
         adapter = getattr(importlib.import_module(module), attribute)
     elif name in _added():
         adapter = _added()[name].load()
     else:
-        raise UnknownBinding(name)
+        raise UnknownBinding(f'there is no binding "{name}"')
     if not (isinstance(adapter, type) and issubclass(adapter, Binding)):
         raise TypeError(f"the entry point {name} must name a subclass of gpuassay.bindings.Binding, not {adapter!r}")
     return adapter

@@ -2,12 +2,15 @@
 
 import dataclasses
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import gpuassay
 from gpuassay import _runtime as ga
 from gpuassay.bindings.protocol import (
+    EVERY_LAYOUT,
+    Call,
     DeviceInfo,
     Dtype,
     Host,
@@ -37,7 +40,15 @@ def _on(bound: Any, queue: ga.Queue | None) -> Any:
 class Native(NumPyLike):
     """gpuassay's own binding, which keeps every promise."""
 
-    promises = frozenset({"argument checks", "nested slices", "overlap", "threads"})
+    promises = frozenset({"argument checks", "nested slices", "overlap", "threads", "in place", "interface's owner", "interface's stream"})
+    exports = frozenset({"dlpack", "cuda_array_interface"})
+    layouts = EVERY_LAYOUT
+    documented = {
+        "biuf": """upload copy astype truth number attributes length load store index slice new_axis assign fill empty
+            reshape transpose broadcast_to add multiply !reshape/fortran !assign/mask !assign/scatter
+            !*/complex_scalar !*/host_operand""",
+        "iuf": "subtract divide negate sum/plain cumulative_sum/plain cumulative_sum/flattened",
+    }
 
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
@@ -53,6 +64,28 @@ class Native(NumPyLike):
     def devices(cls, api: str | None = None) -> list[DeviceInfo]:
         fields = [field.name for field in dataclasses.fields(DeviceInfo)]
         return [DeviceInfo(**{name: getattr(device, name) for name in fields}) for device in ga.devices(api)]
+
+    def function(self, name: str) -> Callable[..., Any]:
+        own: dict[str, Callable[..., Any]] = {
+            "broadcast_to": ga.Array.broadcast_to,
+            "cumulative_sum": ga.inclusive_scan,
+            "empty": self.context.empty,
+            "stored": lambda a, host: a.get(host),
+            "sum": lambda a: ga.reduce(a, as_array=True),
+        }
+        return own.get(name) or super().function(name)
+
+    def result_type(self, call: Call, usual: Dtype) -> Dtype | None:
+        return call.dtype if call.name in ("sum", "cumulative_sum") else usual
+
+    def exported(self, array: Any) -> Any:
+        return array if self.context.device.shares_addresses else self.lacks(f"sharing arrays on {self.device.id}")
+
+    def borrow(self, protocol: str, source: Any) -> Any:
+        return getattr(self.context, f"from_{protocol}")(source)
+
+    def side_stream(self) -> AbstractContextManager[int]:
+        return nullcontext(self.context.queue.native_handle)
 
     def finish(self, queue: Any = None) -> None:
         (queue or self.context.queue).finish()
@@ -97,6 +130,8 @@ class Native(NumPyLike):
         _on(buffer, queue).read_async(pinned)
 
     def upload(self, host: Host) -> Any:
+        if host.dtype.kind == "c":
+            self.lacks("complex numbers")
         return self.context.array(host)
 
     def empty(self, shape: Shape, dtype: Dtype) -> Any:

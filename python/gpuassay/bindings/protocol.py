@@ -5,13 +5,16 @@ offers; the rest raises Unsupported. Buffers, arrays, queues, programs and kerne
 """
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any, ClassVar, Literal, NoReturn, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuassay.bindings.functions import METHODS
 from gpuassay.errors import Unsupported
 
 Host = NDArray[Any]
@@ -74,6 +77,25 @@ class Local:
     nbytes: int
 
 
+@dataclass(frozen=True)
+class Call:
+    """What a case of `operators` asks for. Its name is operators/NAME/FORM/DTYPE/LAYOUT."""
+
+    name: str
+    form: str
+    dtype: Dtype
+    layout: str
+
+    def is_among(self, patterns: str) -> bool:
+        """The patterns are NAME or NAME/FORM, with spaces between them. One that starts with ! takes calls out."""
+        matching = [
+            pattern
+            for pattern in patterns.split()
+            if fnmatchcase(f"{self.name}/{self.form}" if "/" in pattern else self.name, pattern.lstrip("!"))
+        ]
+        return bool(matching) and not any(pattern.startswith("!") for pattern in matching)
+
+
 class Prepared(Protocol):
     """A launch that is set up once."""
 
@@ -91,7 +113,21 @@ class Binding:
     """Either "opencl" or "cuda", if it takes the devices of just one."""
 
     promises: ClassVar[frozenset[str]] = frozenset()
-    """What it offers beyond the universal cases: "argument checks", "nested slices", "overlap" or "threads"."""
+    """What it offers beyond the universal cases: "argument checks", "nested slices", "overlap", "threads",
+    that `a += b` is "in place", or that with the CUDA array interface it keeps the "interface's owner" alive or waits for the "interface's stream".
+    """
+
+    documented: ClassVar[Mapping[str, str]] = {}
+    """The operations that its documentation offers: for kinds of dtype, such as "iu", patterns for Call.is_among."""
+
+    layouts: ClassVar[frozenset[str]] = frozenset({"c_order", "special", "long"})
+    """The layouts of operands for which it offers them."""
+
+    is_mutable: ClassVar[bool] = True
+    """Whether its arrays can be changed."""
+
+    exports: ClassVar[frozenset[str]] = frozenset()
+    """Through which other libraries can take its arrays: "dlpack" or "cuda_array_interface"."""
 
     def __init__(self, device: DeviceInfo) -> None:
         self.device = device
@@ -104,7 +140,18 @@ class Binding:
     @classmethod
     def devices(cls) -> list[DeviceInfo]:
         """Its devices, with the ids that `gpuassay devices` gives them."""
+        if cls.own_devices():
+            return []
         raise NotImplementedError(f"{cls.__name__} must say which devices it has")
+
+    @classmethod
+    def own_devices(cls) -> list[DeviceInfo]:
+        """The devices that it brings, which no driver of OpenCL or CUDA has. This should load no driver."""
+        return []
+
+    def linked_runtime(self) -> str:
+        """The version of the CUDA runtime, such as "13.0", if that is linked into the binding and so is no file."""
+        return ""
 
     def lacks(self, feature: str) -> NoReturn:
         """Ends the case as unsupported."""
@@ -249,6 +296,41 @@ class Binding:
         """A 0-d array with the total, in `dtype` or else in the array's type."""
         self.lacks("reductions")
 
+    # The table of `operators`.
+
+    def function(self, name: str) -> Callable[..., Any]:
+        """The binding's function for a name in the table. "dtype" gives the binding's dtype of a name."""
+        return np.dtype if name == "dtype" else self.lacks(name)
+
+    def declares(self, call: Call) -> bool:
+        """Whether its documentation offers this, so that an error is a failure. All else may be refused."""
+        patterns = " ".join(listed for kinds, listed in self.documented.items() if call.dtype.kind in kinds)
+        return call.layout in self.layouts and call.is_among(patterns)
+
+    def result_type(self, call: Call, usual: Dtype) -> Dtype | None:
+        """A result's dtype by its own rules, where NumPy 2's is `usual`. With None only the values are checked."""
+        return usual
+
+    # Arrays that pass between libraries.
+
+    def exported(self, array: Any) -> Any:
+        """What its users hand to another library."""
+        return array
+
+    def borrow(self, protocol: str, source: Any) -> Any:
+        """An array on the memory of another library's, through "dlpack" or "cuda_array_interface"."""
+        self.lacks(f"taking arrays through {protocol}")
+
+    def side_stream(self) -> AbstractContextManager[int]:
+        """Meanwhile its work goes to one CUDA stream, whose handle it gives. If it can, that is a non-blocking one."""
+        self.lacks("a choice of streams")
+
+    def delay(self, stream: int, seconds: float) -> None:
+        """Holds back the work that is queued next on that stream, and returns at once."""
+        from gpuassay.bindings import cuda_driver
+
+        cuda_driver.delay(stream, seconds)
+
     # Kernels. Source is in the portable subset; gpuassay.bindings.source has the preludes.
 
     def build(self, text: str, flags: Sequence[str] = ()) -> Any:
@@ -280,8 +362,17 @@ class Binding:
         self.lacks("textures")
 
 
+EVERY_LAYOUT = Binding.layouts | {
+    *("fortran", "mixed_orders", "permuted", "offset", "steps", "reversed"),
+    *("broadcast", "empty", "0d", "0d_first", "0d_last"),
+}
+
+
 class NumPyLike(Binding):
     """For a binding whose arrays have NumPy's operators and methods, with `get` and `set`."""
+
+    def function(self, name: str) -> Callable[..., Any]:
+        return METHODS.get(name) or super().function(name)
 
     def download(self, array: Any) -> Host:
         host: Host = array.get()

@@ -1,16 +1,19 @@
 """The adapter for CuPy."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import cupy
 import cupyx
 import numpy as np
 from cupy.cuda import runtime, texture
+from cupyx.scipy import special
 
-from gpuassay.bindings import source
+from gpuassay.bindings import cuda_driver, source
+from gpuassay.bindings.functions import NUMPY_NAMES, STANDARD, Functions
 from gpuassay.bindings.protocol import (
+    EVERY_LAYOUT,
     DeviceInfo,
     Dtype,
     Host,
@@ -19,29 +22,19 @@ from gpuassay.bindings.protocol import (
     Order,
     Sampling,
     Shape,
-    Vector,
 )
 
 _FUNCTIONS = {"add": cupy.add, "sub": cupy.subtract, "mul": cupy.multiply, "truediv": cupy.true_divide}
 _SCANS = {"a + b": cupy.cumsum, "a * b": cupy.cumprod}
 _REDUCTIONS = {Operator(): cupy.sum, Operator("a * b", "1"): cupy.prod}
-_LANES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 _CHANNEL_KINDS = {"i": "Signed", "u": "Unsigned", "f": "Float"}
-_STATIC_SHARED_LIMIT = 48 * 1024
-
-
-def _describe(index: int) -> DeviceInfo:
-    properties = runtime.getDeviceProperties(index)
-    return DeviceInfo(
-        f"cuda:{index}",
-        properties["name"].decode(),
-        properties["totalGlobalMem"],
-        properties["totalGlobalMem"],
-        local_memory_bytes=properties["sharedMemPerBlockOptin"],
-        shares_host_memory=bool(properties["integrated"]),
-        exact_division=True,
-        filter_weight_bits=8,
-    )
+_TABLE_FUNCTIONS: Functions = {
+    "erf": special.erf,
+    "erfc": special.erfc,
+    "lgamma": special.gammaln,
+    "tgamma": special.gamma,
+    "stored": lambda a, host: a.get(out=host),
+}
 
 
 def _on(stream: Any) -> AbstractContextManager[Any]:
@@ -50,9 +43,7 @@ def _on(stream: Any) -> AbstractContextManager[Any]:
 
 def _argument(argument: Any) -> Any:
     """Vectors and structs go by value as host arrays of one element."""
-    if isinstance(argument, Vector):
-        lanes = np.array(argument.values, _LANES[argument.lane])
-        return lanes.view(np.dtype([("lanes", lanes.dtype, lanes.shape)]))
+    argument = source.by_value(argument)
     return np.array([argument]) if isinstance(argument, np.void) else argument
 
 
@@ -61,11 +52,19 @@ class CuPy(NumPyLike):
 
     api = "cuda"
     # Not "overlap": a copy between contiguous arrays is one cudaMemcpy, which is undefined for ranges that overlap.
-    promises = frozenset({"nested slices", "threads"})
+    promises = frozenset({"nested slices", "threads", "in place", "interface's owner", "interface's stream"})
+    exports = frozenset({"dlpack", "cuda_array_interface"})
+    layouts = EVERY_LAYOUT
+    # It follows NumPy, which has more than the standard.
+    documented = {
+        **STANDARD,
+        "iufc": STANDARD["iufc"] + " divide dot/plain dot/promoted vdot outer ravel */promoted */numpy_scalar !vecdot",
+        "fi": "cbrt exp2 fabs fmod frexp ldexp modf divmod */float_scalar gather",
+    }
 
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
-        self._index = int(device.id.rpartition(":")[2])
+        self._index = cuda_driver.ordinal(device)
         cupy.cuda.Device(self._index).use()
         self.finish()
         self._kernels: dict[tuple[str, ...], Any] = {}
@@ -76,7 +75,24 @@ class CuPy(NumPyLike):
 
     @classmethod
     def devices(cls) -> list[DeviceInfo]:
-        return [_describe(index) for index in range(runtime.getDeviceCount())]
+        return cuda_driver.devices()[: runtime.getDeviceCount()]
+
+    def linked_runtime(self) -> str:
+        version = runtime.runtimeGetVersion()
+        return f"{version // 1000}.{version % 1000 // 10}"
+
+    def function(self, name: str) -> Callable[..., Any]:
+        # NumPy's `round` is C's `rint`.
+        found = None if name == "round" else getattr(cupy, NUMPY_NAMES.get(name, name), None)
+        return _TABLE_FUNCTIONS.get(name) or found or super().function(name)
+
+    def borrow(self, protocol: str, source: Any) -> Any:
+        return cupy.from_dlpack(source) if protocol == "dlpack" else cupy.asarray(source)
+
+    @contextmanager
+    def side_stream(self) -> Iterator[int]:
+        with cupy.cuda.Stream(non_blocking=True) as stream:
+            yield stream.ptr
 
     def _require_numbers(self, dtype: Dtype) -> None:
         if dtype.names is not None:
@@ -191,10 +207,8 @@ class CuPy(NumPyLike):
         return program.get_function(name)
 
     def launch(self, kernel: Any, size: Shape, *arguments: Any, local: Shape | None = None, queue: Any = None) -> None:
-        if 0 in size:
-            self.lacks("empty launches")
         placed, shared_bytes = source.cuda_shared_memory(arguments)
-        if shared_bytes > _STATIC_SHARED_LIMIT:
+        if shared_bytes > source.STATIC_SHARED_LIMIT:
             kernel.max_dynamic_shared_size_bytes = shared_bytes
         with _on(queue):
             kernel(*source.cuda_grid(size, local), tuple(map(_argument, placed)), shared_mem=shared_bytes)

@@ -2,6 +2,7 @@
 
 import atexit
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,40 +12,26 @@ import pycuda
 import pycuda.compiler
 import pycuda.driver as cuda
 import pycuda.tools
-from pycuda import gpuarray
+from pycuda import cumath, gpuarray
 from pycuda.elementwise import ElementwiseKernel
 from pycuda.reduction import ReductionKernel
 from pycuda.scan import ExclusiveScanKernel, InclusiveScanKernel
 
-from gpuassay.bindings import source
+from gpuassay.bindings import cuda_driver, source
 from gpuassay.bindings.protocol import (
+    Call,
     DeviceInfo,
     Dtype,
     Host,
-    NumPyLike,
     Operator,
     Order,
     Prepared,
     Shape,
     Vector,
 )
+from gpuassay.bindings.templates import TemplateArrays
 
 _REFUSALS = ("only contiguous arrays", "non-contiguous arrays", "must have same order", "discontiguous axes")
-_STATIC_SHARED_LIMIT = 48 * 1024
-
-
-def _describe(index: int) -> DeviceInfo:
-    device = cuda.Device(index)
-    attribute = cuda.device_attribute
-    return DeviceInfo(
-        f"cuda:{index}",
-        device.name(),
-        device.total_memory(),
-        device.total_memory(),
-        local_memory_bytes=device.get_attribute(attribute.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-        shares_host_memory=bool(device.get_attribute(attribute.INTEGRATED)),
-        exact_division=True,
-    )
 
 
 @cache
@@ -74,20 +61,30 @@ class _Prepared:
         self.arguments[position] = argument
 
 
-class PyCUDA(NumPyLike):
+class PyCUDA(TemplateArrays):
     """PyCUDA's driver layer and GPUArray. A buffer is a GPUArray of bytes, which keeps its allocation alive."""
 
     api = "cuda"
-    promises = frozenset({"nested slices"})
+    arrays, maths, tools = gpuarray, cumath, pycuda.tools
+    promises = frozenset({"nested slices", "in place"})
+    exports = frozenset({"cuda_array_interface"})
+    documented = {
+        "iufc": """add subtract multiply divide pow negate abs weighted_sum/arrays real imag conj !*/host_operand
+            !multiply/in_place* !divide/in_place* !pow/in_place* sum/plain sum/widened dot upload zeros* ones* empty*
+            copy astype view attributes length load store index slice new_axis fill concat stack reshape/plain
+            reshape/split reshape/flat reshape/fortran ravel squeeze""",
+        "iuf": """if_positive/plain maximum/plain minimum/plain m??imum/out max/plain min/plain m??/one_sign m??/subset
+            any all !any/axis !all/axis logical_and/plain logical_or/plain logical_not arange take/plain""",
+        "f": "fabs ceil floor exp log log10 sqrt sin cos tan asin acos atan sinh cosh tanh fmod frexp ldexp modf",
+    }
 
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
-        context = _primary_context(int(device.id.rpartition(":")[2]))
+        context = _primary_context(cuda_driver.ordinal(device))
         current = cuda.Context.get_current()
         if current is None or current != context:
             context.push()
             atexit.register(cuda.Context.pop)
-        self._templates: dict[tuple[Any, ...], Any] = {}
 
     @classmethod
     def version(cls) -> str:
@@ -96,7 +93,7 @@ class PyCUDA(NumPyLike):
     @classmethod
     def devices(cls) -> list[DeviceInfo]:
         cuda.init()
-        return [_describe(index) for index in range(cuda.Device.count())]
+        return cuda_driver.devices()
 
     def declines(self, error: Exception) -> bool:
         return isinstance(error, RuntimeError | ValueError) and any(words in str(error) for words in _REFUSALS)
@@ -104,18 +101,13 @@ class PyCUDA(NumPyLike):
     def is_out_of_memory(self, error: Exception) -> bool:
         return isinstance(error, cuda.MemoryError)
 
-    def _require_operands(self, *operands: Any) -> None:
-        arrays = [operand for operand in operands if isinstance(operand, gpuarray.GPUArray)]
-        if len({array.shape for array in arrays}) > 1:
-            self.lacks("broadcasting")
-        self._require_computable(*(array.dtype for array in arrays))
+    def result_type(self, call: Call, usual: Dtype) -> Dtype | None:
+        # Its documentation has no rules of promotion.
+        return None
 
-    def _require_computable(self, *dtypes: Dtype) -> None:
-        for dtype in dtypes:
-            if dtype.name == "float16":
-                self.lacks("computing in float16")
-            if dtype.names is not None:
-                pycuda.tools.get_or_register_dtype(source.type_name(dtype), dtype)
+    def side_stream(self) -> AbstractContextManager[int]:
+        # Its operators take no stream, and so use the legacy default one.
+        return nullcontext(1)
 
     def finish(self, queue: Any = None) -> None:
         (queue or cuda.Context).synchronize()
@@ -134,9 +126,6 @@ class PyCUDA(NumPyLike):
 
     def buffer_from(self, host: Host) -> Any:
         return gpuarray.to_gpu(host)
-
-    def slice(self, buffer: Any, start: int, stop: int | None) -> Any:
-        return buffer[start:stop]
 
     def write(self, buffer: Any, host: Host, offset: int = 0) -> None:
         cuda.memcpy_htod(buffer.ptr + offset, host)
@@ -165,37 +154,11 @@ class PyCUDA(NumPyLike):
             self.lacks("uploads of host arrays with gaps")
         return gpuarray.to_gpu(host)
 
-    def empty(self, shape: Shape, dtype: Dtype) -> Any:
-        return gpuarray.empty(shape, dtype)
-
     def view(self, buffer: Any, shape: Shape, dtype: Dtype, order: Order = "C") -> Any:
         return gpuarray.GPUArray(shape, dtype, base=buffer, gpudata=buffer.gpudata, order=order)
 
-    def astype(self, array: Any, dtype: Dtype) -> Any:
-        self._require_computable(array.dtype, dtype)
-        return array.astype(dtype)
-
-    def fill(self, array: Any, value: Any) -> None:
-        self._require_operands(array)
-        array.fill(value)
-
-    def calculate(self, operation: str, *operands: Any, out: Any = None) -> Any:
-        self._require_operands(*operands)
-        return super().calculate(operation, *operands, out=out)
-
-    def _template(self, kind: Any, *arguments: Any, **keywords: Any) -> Any:
-        """Users build a kernel from a template once, and keep it."""
-        key = (kind, arguments, tuple(keywords.items()))
-        if key not in self._templates:
-            self._templates[key] = kind(*arguments, **keywords)
-        return self._templates[key]
-
     def elementwise(self, expression: str, operands: Mapping[str, Any], out: Any, preamble: str = "") -> None:
-        self._require_operands(out, *operands.values())
-        parameters, operation = source.elementwise_parts(expression, operands, out, pycuda.tools.dtype_to_ctype)
-        dtypes = [out.dtype, *(operand.dtype for operand in operands.values())]
-        whole_preamble = source.prelude(self.api) + source.declarations(dtypes) + preamble
-        self._template(ElementwiseKernel, parameters, operation, preamble=whole_preamble)(out, *operands.values())
+        self._elementwise(ElementwiseKernel, expression, operands, out, preamble)
 
     def scan(self, array: Any, op: Operator, exclusive: bool = False, out: Any = None, heads: Any = None) -> Any:
         out = gpuarray.empty_like(array) if out is None else out
@@ -227,11 +190,9 @@ class PyCUDA(NumPyLike):
         return program.get_function(name)
 
     def launch(self, kernel: Any, size: Shape, *arguments: Any, local: Shape | None = None, queue: Any = None) -> None:
-        if 0 in size:
-            self.lacks("empty launches")
         grid, block = source.cuda_grid(size, local)
         placed, shared_bytes = source.cuda_shared_memory(arguments)
-        if shared_bytes > _STATIC_SHARED_LIMIT:
+        if shared_bytes > source.STATIC_SHARED_LIMIT:
             kernel.set_attribute(cuda.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)
         kernel(*map(_argument, placed), grid=grid, block=block, shared=shared_bytes, stream=queue)
 

@@ -5,21 +5,24 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cl_array
+import pyopencl.clmath
 import pyopencl.cltypes
 import pyopencl.tools
+from pyopencl.elementwise import ElementwiseKernel
 
 from gpuassay.bindings import source
 from gpuassay.bindings.protocol import (
+    Call,
     DeviceInfo,
     Dtype,
     Host,
     Local,
-    NumPyLike,
     Operator,
     Order,
     Prepared,
@@ -27,6 +30,7 @@ from gpuassay.bindings.protocol import (
     Shape,
     Vector,
 )
+from gpuassay.bindings.templates import TemplateArrays
 
 _FLAGS = cl.mem_flags
 _CHANNEL_ORDERS = {1: "R", 2: "RG", 4: "RGBA"}
@@ -108,16 +112,29 @@ class _Prepared:
         self.kernel.set_arg(position, *_expanded([argument]))
 
 
-class PyOpenCL(NumPyLike):
+class PyOpenCL(TemplateArrays):
     """PyOpenCL's buffers, images and kernels, with pyopencl.array and its scan and reduction templates."""
 
     api = "opencl"
+    arrays, maths, tools = cl_array, cl.clmath, cl.tools
+    promises = frozenset({"in place"})
+    documented = {
+        "iufc": """add subtract multiply divide pow negate positive abs weighted_sum real imag conj
+            !*/host_operand !pow/in_place* sum/plain sum/initial dot vdot upload zeros zeros_like empty empty_like
+            copy astype view truth attributes length load store index slice/plain slice/nested slice/shapes take/plain
+            gather/plain assign/scalar assign/element assign/array assign/host assign/scatter fill concat/plain
+            concat/lines stack/plain reshape ravel transpose squeeze !astype/bool""",
+        "iuf": """equal not_equal less* greater* if_positive maximum minimum max/plain min/plain m??/one_sign
+            m??/initial m??/subset any all !*/axis arange""",
+        "iu": "bitwise_* invert sum/widened",
+        "f": """a??? a???h a???pi atan2 atan2pi sin* cos* tan* exp* log log? log1? cbrt ceil erf* fabs floor fmod frexp
+            ilogb ldexp ?gamma modf rint round sqrt trunc !expand_dims""",
+    }
 
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
         self.context = cl.Context([_devices_by_id()[device.id]])
         self.queue = cl.CommandQueue(self.context)
-        self._templates: dict[tuple[Any, ...], Any] = {}
 
     @classmethod
     def version(cls) -> str:
@@ -139,19 +156,26 @@ class PyOpenCL(NumPyLike):
         if not all(array.flags.forc for array in arrays if isinstance(array, cl_array.Array | np.ndarray)):
             self.lacks("this on arrays with gaps or negative strides")
 
-    def _require_computable(self, *dtypes: Dtype) -> None:
-        for dtype in dtypes:
-            if dtype.name in ("bool", "float16") or (dtype.name == "float64" and not self.device.float64):
-                self.lacks(f"computing in {dtype} on {self.device.id}")
-            if dtype.names is not None:
-                cl.tools.get_or_register_dtype(source.type_name(dtype), dtype)
+    def _can_compute(self, dtype: Dtype) -> bool:
+        return dtype.name not in ("bool", "float16") and (dtype.name != "float64" or self.device.float64)
 
     def _require_operands(self, *operands: Any) -> None:
-        arrays = [operand for operand in operands if isinstance(operand, cl_array.Array)]
-        self._require_contiguous(*arrays)
-        self._require_computable(*(array.dtype for array in arrays))
-        if len({array.shape for array in arrays}) > 1:
-            self.lacks("broadcasting")
+        self._require_contiguous(*operands)
+        super()._require_operands(*operands)
+
+    def _placed(self, constructor: Any) -> Any:
+        return partial(constructor, self.queue)
+
+    def _build(self, kind: Any, *arguments: Any, **keywords: Any) -> Any:
+        return kind(self.context, *arguments, **keywords)
+
+    def result_type(self, call: Call, usual: Dtype) -> Dtype | None:
+        if usual.kind == "b":
+            return np.dtype(np.int8)
+        if call.form == "complex_scalar":
+            return None
+        # Its reductions and scans keep their operand's type, and its functions of floats give floats.
+        return call.dtype if call.is_among("sum/plain sum/initial cumulative_sum ilogb") else usual
 
     def finish(self, queue: Any = None) -> None:
         (queue or self.queue).finish()
@@ -174,9 +198,6 @@ class PyOpenCL(NumPyLike):
 
     def nbytes(self, buffer: Any) -> int:
         return int(buffer.size)
-
-    def slice(self, buffer: Any, start: int, stop: int | None) -> Any:
-        return buffer[start:stop]
 
     def _copy(self, to: Any, source: Any, offset: int, offset_name: str) -> None:
         # The keyword was `device_offset` until 2022.2.
@@ -215,9 +236,6 @@ class PyOpenCL(NumPyLike):
         self._require_contiguous(array)
         return super().download(array)
 
-    def empty(self, shape: Shape, dtype: Dtype) -> Any:
-        return cl_array.empty(self.queue, shape, dtype)
-
     def view(self, buffer: Any, shape: Shape, dtype: Dtype, order: Order = "C") -> Any:
         return cl_array.Array(self.queue, shape, dtype, order, data=buffer)
 
@@ -225,10 +243,6 @@ class PyOpenCL(NumPyLike):
         if not array.flags.c_contiguous:
             self.lacks("reshaping that needs a copy")
         return array.reshape(shape)
-
-    def astype(self, array: Any, dtype: Dtype) -> Any:
-        self._require_computable(array.dtype, dtype)
-        return array.astype(dtype)
 
     def set(self, array: Any, host: Host) -> None:
         self._require_contiguous(array, host)
@@ -240,31 +254,13 @@ class PyOpenCL(NumPyLike):
         self._require_contiguous(to, source)
         to[...] = source
 
-    def fill(self, array: Any, value: Any) -> None:
-        self._require_operands(array)
-        array.fill(value)
-
     def calculate(self, operation: str, *operands: Any, out: Any = None) -> Any:
-        self._require_operands(*operands)
         promoted = np.result_type(*(operand.dtype for operand in operands if hasattr(operand, "dtype")))
         self._require_computable(np.dtype(np.float64) if operation == "truediv" and promoted.kind != "f" else promoted)
         return super().calculate(operation, *operands, out=out)
 
-    def _template(self, kind: Any, *arguments: Any, **keywords: Any) -> Any:
-        """Users build a kernel from a template once, and keep it."""
-        key = (kind, arguments, tuple(keywords.items()))
-        if key not in self._templates:
-            self._templates[key] = kind(self.context, *arguments, **keywords)
-        return self._templates[key]
-
     def elementwise(self, expression: str, operands: Mapping[str, Any], out: Any, preamble: str = "") -> None:
-        from pyopencl.elementwise import ElementwiseKernel
-
-        self._require_operands(out, *operands.values())
-        parameters, operation = source.elementwise_parts(expression, operands, out, cl.tools.dtype_to_ctype)
-        dtypes = [out.dtype, *(operand.dtype for operand in operands.values())]
-        whole_preamble = source.prelude(self.api) + source.declarations(dtypes) + preamble
-        self._template(ElementwiseKernel, parameters, operation, preamble=whole_preamble)(out, *operands.values())
+        self._elementwise(ElementwiseKernel, expression, operands, out, preamble)
 
     def scan(self, array: Any, op: Operator, exclusive: bool = False, out: Any = None, heads: Any = None) -> Any:
         from pyopencl.scan import GenericScanKernel

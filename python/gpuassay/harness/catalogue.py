@@ -1,8 +1,6 @@
 """Defining twins, and listing them."""
 
 import importlib
-import importlib.util
-import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from gpuassay.harness.grid import Grid, Parameters
+from gpuassay.scripts import run_file
 
 Body = Callable[[Any], None]
 
@@ -74,20 +73,9 @@ def benchmark(group: str, grid: Grid | None = None) -> Callable[[Body], Definiti
     return _define(group, grid, True)
 
 
-def _run_file(path: Path) -> ModuleType:
-    """Runs a file as a module, with its folder first on the path, as Python does for a script."""
-    spec = importlib.util.spec_from_file_location(f"gpuassay_suite_{path.stem}", path)
-    if spec is None or spec.loader is None:
-        raise ImportError(f"{path} is not a Python file")
-    sys.path.insert(0, str(path.absolute().parent))
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
 def _modules(file: str | None) -> Iterable[ModuleType]:
     if file is not None:
-        return [_run_file(Path(file))]
+        return [run_file(Path(file), "gpuassay_suite")]
     own = importlib.import_module("gpuassay.twins")
     return [importlib.import_module(f"gpuassay.twins.{topic}") for topic in own.TOPICS]
 

@@ -37,6 +37,7 @@ class Output:
     def __init__(self, binding: Binding, dtype: Dtype, shape: Shape, order: Order = "C") -> None:
         self._binding = binding
         self._nbytes = math.prod(shape) * dtype.itemsize
+        self._form = shape, dtype
         self._fenced: Any = None
         self.buffer: Any = None
         try:
@@ -53,7 +54,7 @@ class Output:
     def spoil(self) -> None:
         """Poisons it again."""
         if self._fenced is None:
-            self._binding.set(self.array, poisoned(self.array.shape, self.array.dtype))
+            self._binding.set(self.array, poisoned(*self._form))
         else:
             self._binding.fill_bytes(self._fenced, GUARD_BYTES, GUARD_BYTES + self._nbytes, POISON)
 
@@ -111,6 +112,15 @@ def compare_within(actual: Host, dtype: Dtype, exact: Host, bound: ArrayLike) ->
     bounds = np.broadcast_to(bound, exact.shape).reshape(-1)
     agrees = np.abs(actual.astype(np.longdouble) - exact).reshape(-1) <= bounds
     _report(actual, agrees, lambda index: f"{float(exact.reshape(-1)[index])} within {float(bounds[index]):.3g}")
+
+
+def compare_numbers(actual: Host, exact: Host, bound: ArrayLike) -> None:
+    """Every element must be within its bound of the exact value, or be the same infinity, or a NaN as that is."""
+    agrees = (actual == exact) | (np.isnan(actual) & np.isnan(exact))
+    if np.any(bound):
+        rounded = exact.astype(actual.dtype) if np.can_cast(exact.dtype, actual.dtype, "same_kind") else exact
+        agrees |= (actual == rounded) | (np.isfinite(exact) & (np.abs(actual - exact) <= bound))
+    _report(actual, agrees.reshape(-1), lambda index: str(exact.reshape(-1)[index].item()))
 
 
 def expect(actual: object, expected: object) -> None:

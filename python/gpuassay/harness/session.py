@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from gpuassay.apis import APIS
 from gpuassay.bindings.protocol import Binding, DeviceInfo
 from gpuassay.errors import Unsupported
 
@@ -63,6 +64,9 @@ class DeviceSession:
         """The plan's device, as the binding describes it."""
         adapter: Any = self.adapter
         api = self.plan.device.partition(":")[0]
+        for device in self.adapter.own_devices():
+            if device.id == self.plan.device:
+                return device
         # One API's broken driver must not take the other's devices with it.
         found: list[DeviceInfo] = adapter.devices(api) if self.is_own else adapter.devices()
         for device in found:
@@ -108,6 +112,8 @@ class DeviceSession:
         """Why the binding's memory is not being counted, if it is not."""
         if self.is_own:
             return None
+        if self.plan.device.partition(":")[0] not in APIS:
+            return "no driver has this device"
         if self._ledger is None:
             return "the memory ledger is not in use"
         return self._ledger.why_not_hooked(self.plan.device.partition(":")[0])

@@ -1,5 +1,6 @@
 """Timing work through a binding, on the host's clock, by the rules of the C++ benchmarks."""
 
+import contextlib
 import statistics
 from collections.abc import Callable
 from time import perf_counter
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpuassay.bindings.protocol import Host
+from gpuassay.errors import Unsupported
 from gpuassay.harness.case import Case
 from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.expect import Output
@@ -28,7 +30,10 @@ class Benchmark(Case):
     def __init__(self, station: DeviceSession, instance: Instance, parameters: Parameters) -> None:
         super().__init__(station, instance, parameters)
         self._is_hot = parameters.get("mode") == "hot"
-        self._copy_speed = self._measure_copy() if "n" in parameters else 0
+        self._copy_speed = 0.0
+        # A binding whose arrays are immutable has no such copy.
+        with contextlib.suppress(Unsupported):
+            self._copy_speed = self._measure_copy() if "n" in parameters else 0
 
     def copying(self, host: Host, to: Output) -> Callable[[], None]:
         """Uploads `host`, and gives the binding's most direct way to copy that to `to` on the device."""

@@ -1,5 +1,6 @@
 """Running one twin on one device: the same in a worker and under pytest."""
 
+import contextlib
 import gc
 import math
 import time
@@ -97,6 +98,8 @@ def _find_shortage(session: DeviceSession, parameters: Parameters, need: int) ->
 
 def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) -> None:
     definition = instance.definition
+    if not session.plan.device.startswith(definition.grid.api):
+        raise Unsupported(f"it is only for {definition.grid.api} devices")
     parameters = _choose_parameters(session, instance.parameters)
     need = _choose_need(session, instance, parameters)
     if shortage := _find_shortage(session, parameters, need):
@@ -128,6 +131,11 @@ def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) 
 
 def _account_for_memory(session: DeviceSession, instance: Instance, outcome: TrialResult) -> None:
     outcome.result.peak_bytes, left = session.settle()
+    # Other bindings keep workspaces and pools from their first use on. What they leak, they leak each time.
+    if left > 0 and not session.is_own and outcome.result.status != "fail" and not instance.definition.grid.own_process:
+        with contextlib.suppress(Unsupported):
+            _run_body(session, instance, TrialResult(Result(instance.name)))
+        left = session.settle()[1]
     if left > 0 and not instance.definition.grid.own_process:
         outcome.result.leaked_bytes = left
         outcome.end("fail", f"{left} bytes of device memory were still live when the case ended", "leak")
@@ -190,7 +198,9 @@ def run_trial(station: DeviceSession, instance: Instance, keeps_error: bool = Fa
             _judge(station, error, outcome)
             if keeps_error and outcome.result.status == "fail":
                 outcome.error = outcome.error or error
-    if outcome.result.status == "fail" or instance.definition.grid.own_process:
+    # A new context would build every kernel again, and operators leave nothing in the old one.
+    is_sound = instance.definition.group == "operators" and outcome.result.symptom == "wrong-data"
+    if (outcome.result.status == "fail" and not is_sound) or instance.definition.grid.own_process:
         station.reset()
     outcome.result.seconds = time.perf_counter() - start
     return outcome

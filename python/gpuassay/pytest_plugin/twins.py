@@ -28,13 +28,13 @@ _SESSIONS = pytest.StashKey[list[tuple[str, DeviceSession | None]]]()
 def _open_sessions(config: pytest.Config) -> list[tuple[str, DeviceSession | None]]:
     """Each binding's name with a session for each of its devices, or with None if it has none."""
     names = list(dict.fromkeys(config.getoption("gpuassay_binding"))) or ["python"]
-    if unknown := sorted({*names} - {*bindings.names()}):
+    if unknown := sorted({name for name in names if not name.endswith(".py")} - {*bindings.names()}):
         pytest.fail(f'there is no binding "{unknown[0]}"; there are {", ".join(bindings.names())}', pytrace=False)
     ledger = None
     with contextlib.suppress(watch.Unavailable):
         ledger = watch.start() if names != ["python"] else None
     adapters = {name: bindings.load(name) for name in names}
-    offered = {name: adapter.devices() for name, adapter in adapters.items()}
+    offered = {name: adapter.devices() + adapter.own_devices() for name, adapter in adapters.items()}
     chosen = {device.id for device in choose(config, [device for found in offered.values() for device in found])}
     seed = config.getoption("gpuassay_seed")
     seed = random.SystemRandom().getrandbits(32) if seed is None else seed
@@ -116,7 +116,8 @@ class Twin(pytest.Item):
         return super().repr_failure(excinfo, style or "short")
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, self._instance.definition.body.__code__.co_firstlineno - 1, self.name
+        body = self._instance.definition.body
+        return self.path, getattr(body, "func", body).__code__.co_firstlineno - 1, self.name
 
 
 def collect(module: pytest.Collector, definition: Any) -> list[pytest.Item]:

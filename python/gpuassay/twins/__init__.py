@@ -17,6 +17,8 @@ TOPICS = (
     "scan",
     "scan_paths",
     "reduce",
+    "operators",
+    "interop",
     "lifetime",
     "headroom",
     "benchmarks",

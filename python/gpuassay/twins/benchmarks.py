@@ -95,6 +95,19 @@ def allocate(case: Benchmark) -> None:
     case.measure(0, run, verify)
 
 
+@benchmark("memory", Grid().full(mode=["hot"], n=[4096]).needs(arrays(3)))
+def small_copy(case: Benchmark) -> None:
+    """What a new array with a copy of a little host data costs the host."""
+    host = case.inputs.bytes(case.size)
+    array = None
+
+    def run() -> None:
+        nonlocal array
+        array = case.binding.upload(host)
+
+    case.measure(0, run, lambda: case.expect_equal(array, host))
+
+
 def draw_operands(case: Benchmark) -> tuple[Any, Any, Any]:
     """Two arrays, and a - 3 * b + (-a). Whole numbers make each step exact, however they are ordered or fused."""
     a = case.upload(case.inputs.integers(case.dtype, case.size, -1000, 1000))
