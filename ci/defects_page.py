@@ -16,6 +16,8 @@ NAMES = {
     "pyopencl": "PyOpenCL",
     "pycuda": "PyCUDA",
     "cupy": "CuPy",
+    "torch": "PyTorch",
+    "jax": "JAX",
 }
 OPENING = """\
 # Defects that gpuassay has found

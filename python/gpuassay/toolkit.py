@@ -28,9 +28,10 @@ def _version_of_runtime(library: ctypes.CDLL) -> str:
 def libraries(binding: Binding) -> Iterator[tuple[str, str, str]]:
     """The name, version and file of each. They are loaded on first use, so the binding does some work first."""
     array = binding.upload(np.ones(4, np.float32))
-    for work in (lambda: binding.calculate("add", array, array), lambda: binding.build("")):
-        with contextlib.suppress(Unsupported):
-            work()
+    with contextlib.suppress(Unsupported):
+        binding.calculate("add", array, array)
+    with contextlib.suppress(Unsupported):
+        binding.build("")
     binding.finish()
     files = sorted({line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines()})
     for name, stem, ask in (("NVRTC", "libnvrtc", _version_of_nvrtc), (RUNTIME, "libcudart", _version_of_runtime)):

@@ -119,7 +119,11 @@ class Worker:
         """Hooks slow a driver's calls, so benchmarks have them only to enforce a budget."""
         from gpuassay import watch
 
-        if self._binding != "python" and device.startswith(tuple(APIS)) and (budget or not all(instance.measures for instance in instances)):
+        if (
+            self._binding != "python"
+            and device.startswith(tuple(APIS))
+            and (budget or not all(instance.measures for instance in instances))
+        ):
             with contextlib.suppress(watch.Unavailable):
                 return watch.start()
         return None

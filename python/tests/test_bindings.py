@@ -144,4 +144,5 @@ def test_bench_times_a_binding_beside_cpp(command):
     assert [(one["name"], one["binding"]) for one in measurements] == [
         ("array/add/hot/float32/1024", binding) for binding in ("cpp", "python")
     ]
+    assert "Cost per call" in run.out
     assert all(0 < one["seconds_low"] <= one["seconds"] <= one["seconds_high"] for one in measurements)

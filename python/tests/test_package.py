@@ -60,7 +60,8 @@ def test_versions_and_entry_points_agree(command):
 def test_the_manuals_examples_run(command, install):
     """A block whose first line names a file is saved as that, and the others are run in order."""
     script = ""
-    for block in re.findall(r"```python\n(.*?)```", (SOURCE / "docs/python.md").read_text(), re.DOTALL):
+    manual = "".join((SOURCE / "docs" / page).read_text() for page in ("python.md", "bindings.md"))
+    for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         if named := re.match(r"# (\w+\.py)\n", block):
             (command.folder / named[1]).write_text(block)
         elif "import cupy" not in block:

@@ -91,10 +91,14 @@ def test_each_case_has_a_twin_and_each_twin_a_case(command):
     twins = listing(sys.executable, "-m", "gpuassay.worker")
     cases = listing(command.build / "libexec/gpuassay/gpuassay-cases")
     raw = ("driver/", "math/", "language/", "generated/")
+    own = ("operators/", "interop/")
     assert [name for name, case in cases.items() if name.startswith(raw) and "rank" not in case] == []
     cases = {name: case for name, case in cases.items() if not name.startswith(raw)}
     assert len(cases) > 1000
-    assert sorted({name for name, one in twins.items() if not one["measures"]} ^ cases.keys()) == []
+    assert (
+        sorted({name for name, one in twins.items() if not one["measures"] and not name.startswith(own)} ^ cases.keys())
+        == []
+    )
     for name, case in cases.items():
         for field in ("parameters", "tier", "needs_bytes", "exclusive"):
             assert twins[name][field] == case[field], (name, field)

@@ -154,7 +154,7 @@ std::size_t batch_length(const Task& task) {
   // A compiler for a processor takes ten times as long over each generated program.
   if (task.info->is_numbered) return task.target->device.kind == "gpu" ? 4 * longest_batch : longest_batch / 4;
   // Each takes a millisecond or so once its kernel is built, and a binding may take seconds to start.
-  if (task.info->name.starts_with("operators/")) return 4 * longest_batch;
+  if (task.info->name.starts_with("operators/")) return 2 * longest_batch;
   return (task.info->shares_program ? 2 : 1) * longest_batch;
 }
 

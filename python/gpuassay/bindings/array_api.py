@@ -111,6 +111,10 @@ class ArrayAPI(Binding):
         return self.function("permute_dims")(array, axes)
 
     def calculate(self, operation: str, *operands: Any, out: Any = None) -> Any:
-        if out is not None or operation == "truediv" or len({getattr(one, "dtype", None) for one in operands} - {None}) > 1:
+        if (
+            out is not None
+            or operation == "truediv"
+            or len({getattr(one, "dtype", None) for one in operands} - {None}) > 1
+        ):
             self.lacks("NumPy's `out` and promotions; `operators` checks its own")
         return getattr(operator, operation)(*operands)

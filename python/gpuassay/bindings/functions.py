@@ -48,8 +48,9 @@ METHODS: Functions = {
 """For arrays that have NumPy's methods."""
 
 STANDARD = {
-    "biufc": """equal not_equal where/plain upload zeros* ones* eye triangles copy/plain astype truth attributes index/plain
-        slice/inner slice/steps slice/backwards new_axis take mask nonzero count_nonzero any all assign/array assign/steps
+    "biufc": """equal not_equal where/plain upload zeros* ones* eye triangles copy/plain astype truth attributes
+        index/plain slice/inner slice/steps slice/backwards new_axis take mask nonzero count_nonzero any all
+        assign/array assign/steps
         concat stack tile repeat reshape transpose squeeze expand_dims broadcast_to flip roll moveaxis
         !reshape/fortran !*/numpy_scalar !*/float_scalar !astype/narrowed""",
     "iufc": """add subtract multiply pow negate positive abs square conj real sum prod cumulative_* diff matmul vecdot

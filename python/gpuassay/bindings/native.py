@@ -40,13 +40,23 @@ def _on(bound: Any, queue: ga.Queue | None) -> Any:
 class Native(NumPyLike):
     """gpuassay's own binding, which keeps every promise."""
 
-    promises = frozenset({"argument checks", "nested slices", "overlap", "threads", "in place", "interface's owner", "interface's stream"})
+    promises = frozenset(
+        {
+            "argument checks",
+            "nested slices",
+            "overlap",
+            "threads",
+            "in place",
+            "interface's owner",
+            "interface's stream",
+        }
+    )
     exports = frozenset({"dlpack", "cuda_array_interface"})
     layouts = EVERY_LAYOUT
     documented = {
-        "biuf": """upload copy astype truth number attributes length load store index slice new_axis assign fill empty
+        "biuf": """upload copy astype truth number attributes length load index slice new_axis assign fill empty
             reshape transpose broadcast_to add multiply !reshape/fortran !assign/mask !assign/scatter
-            !*/complex_scalar !*/host_operand""",
+            !astype/complex64 !*/complex_scalar !*/host_operand""",
         "iuf": "subtract divide negate sum/plain cumulative_sum/plain cumulative_sum/flattened",
     }
 

@@ -114,7 +114,8 @@ class Binding:
 
     promises: ClassVar[frozenset[str]] = frozenset()
     """What it offers beyond the universal cases: "argument checks", "nested slices", "overlap", "threads",
-    that `a += b` is "in place", or that with the CUDA array interface it keeps the "interface's owner" alive or waits for the "interface's stream".
+    that `a += b` is "in place", or that with the CUDA array interface it keeps the "interface's owner" alive
+    or waits for the "interface's stream".
     """
 
     documented: ClassVar[Mapping[str, str]] = {}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpuassay.apis import APIS
-from gpuassay.bindings.protocol import Dtype, Local, Operator, Shape, Vector
+from gpuassay.bindings.protocol import Dtype, Local, Operator, Shape
 from gpuassay.errors import Unsupported
 from gpuassay.structs import fields_of, name_of
 
@@ -26,7 +26,6 @@ _NUMBER_TYPES = {
     "float32": "float",
     "float64": "double",
 }
-_LANES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 STATIC_SHARED_LIMIT = 48 * 1024
 _USUAL_GROUP_SIZE = 256
 _SHARED_ALIGNMENT = 16
@@ -77,14 +76,6 @@ def cuda_grid(size: Shape, local: Shape | None) -> tuple[Shape, Shape]:
         raise Unsupported("CUDA has no empty launches")
     block = (*(local or [math.gcd(size[0], _USUAL_GROUP_SIZE)]), 1, 1)[:3]
     return tuple(items // extent for items, extent in zip((*size, 1, 1), block, strict=False)), block
-
-
-def by_value(argument: Any) -> Any:
-    """A vector as a NumPy scalar of a struct. Any other argument stays as it is."""
-    if not isinstance(argument, Vector):
-        return argument
-    lanes = np.array(argument.values, _LANES[argument.lane])
-    return lanes.view(np.dtype([("lanes", lanes.dtype, lanes.shape)]))[0]
 
 
 def cuda_shared_memory(arguments: Sequence[Any]) -> tuple[list[Any], int]:

@@ -9,6 +9,7 @@ import numpy as np
 from gpuassay.bindings import cuda_driver
 from gpuassay.bindings.protocol import Dtype, Host, Shape
 
+_LARGEST_SPAN = 1 << 48
 _DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 
 
@@ -52,6 +53,8 @@ class Strided:
             return dense
         strides = self.strides or dense.strides
         reaches = [stride * (extent - 1) for stride, extent in zip(strides, self.shape, strict=True)]
+        if sum(map(abs, reaches)) > _LARGEST_SPAN:
+            raise ValueError(f"the strides of {strides} bytes reach outside any memory")
         before = -sum(reach for reach in reaches if reach < 0)
         span = np.empty(sum(map(abs, reaches)) + self.dtype.itemsize, np.uint8)
         if stream is None:

@@ -11,7 +11,7 @@ from cuda import core
 from cuda.core.utils import StridedMemoryView
 
 from gpuassay.bindings import cuda_driver, source
-from gpuassay.bindings.protocol import Binding, DeviceInfo, Dtype, Host, Order, Shape
+from gpuassay.bindings.protocol import Binding, DeviceInfo, Dtype, Host, Order, Shape, Vector
 from gpuassay.bindings.strided import Strided
 
 
@@ -28,16 +28,6 @@ class _Array:
 def _of_host(host: Any) -> Any:
     array = np.frombuffer(host, np.uint8)
     return core.Buffer.from_handle(array.ctypes.data, array.size, owner=host)
-
-
-def _argument(argument: Any) -> Any:
-    """Vectors and structs go by value as structures of ctypes."""
-    argument = source.by_value(argument)
-    if isinstance(argument, np.void):
-        fields = [("bytes", ctypes.c_ubyte * argument.nbytes)]
-        structure: Any = type("Argument", (ctypes.Structure,), {"_fields_": fields})
-        return structure.from_buffer_copy(argument.tobytes())
-    return argument.buffer if isinstance(argument, _Array) else argument
 
 
 class CudaCore(Binding):
@@ -119,7 +109,7 @@ class CudaCore(Binding):
         if not host.flags.c_contiguous or not host.dtype.isnative or host.size == 0:
             self.lacks("arrays that are empty, or not in C order")
         array = self.empty(host.shape, host.dtype)
-        self.write_async(array.buffer, host.reshape(-1).view(np.uint8))
+        self.write(array.buffer, host.reshape(-1).view(np.uint8))
         return array
 
     def download(self, array: Any) -> Host:
@@ -128,7 +118,7 @@ class CudaCore(Binding):
             return Strided(array.ptr, array.shape, strides, array.dtype).read(int(self._stream.handle))
         host = np.empty(math.prod(array.shape) * array.dtype.itemsize, np.uint8)
         self.read(array.buffer, host)
-        return host.view(array.dtype).reshape(array.shape, order=array.order)
+        return np.reshape(host.view(array.dtype), array.shape, order=array.order)
 
     def empty(self, shape: Shape, dtype: Dtype) -> Any:
         return _Array(self.buffer(math.prod(shape) * dtype.itemsize), shape, dtype)
@@ -165,5 +155,7 @@ class CudaCore(Binding):
         if shared_bytes > source.STATIC_SHARED_LIMIT:
             self.lacks("raising a kernel's limit of shared memory")
         config = core.LaunchConfig(grid=grid, block=block, shmem_size=shared_bytes)
-        values = [_argument(argument) for argument in placed]
+        if any(isinstance(argument, Vector | np.void) for argument in placed):
+            self.lacks("vectors or structs as arguments")
+        values = [argument.buffer if isinstance(argument, _Array) else argument for argument in placed]
         core.launch(queue or self._stream, config, kernel, *values)

@@ -22,11 +22,13 @@ from gpuassay.bindings.protocol import (
     Order,
     Sampling,
     Shape,
+    Vector,
 )
 
 _FUNCTIONS = {"add": cupy.add, "sub": cupy.subtract, "mul": cupy.multiply, "truediv": cupy.true_divide}
 _SCANS = {"a + b": cupy.cumsum, "a * b": cupy.cumprod}
 _REDUCTIONS = {Operator(): cupy.sum, Operator("a * b", "1"): cupy.prod}
+_LANES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 _CHANNEL_KINDS = {"i": "Signed", "u": "Unsigned", "f": "Float"}
 _TABLE_FUNCTIONS: Functions = {
     "erf": special.erf,
@@ -43,7 +45,9 @@ def _on(stream: Any) -> AbstractContextManager[Any]:
 
 def _argument(argument: Any) -> Any:
     """Vectors and structs go by value as host arrays of one element."""
-    argument = source.by_value(argument)
+    if isinstance(argument, Vector):
+        lanes = np.array(argument.values, _LANES[argument.lane])
+        return lanes.view(np.dtype([("lanes", lanes.dtype, lanes.shape)]))
     return np.array([argument]) if isinstance(argument, np.void) else argument
 
 

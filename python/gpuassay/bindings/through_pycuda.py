@@ -71,8 +71,8 @@ class PyCUDA(TemplateArrays):
     documented = {
         "iufc": """add subtract multiply divide pow negate abs weighted_sum/arrays real imag conj !*/host_operand
             !multiply/in_place* !divide/in_place* !pow/in_place* sum/plain sum/widened dot upload zeros* ones* empty*
-            copy astype view attributes length load store index slice new_axis fill concat stack reshape/plain
-            reshape/split reshape/flat reshape/fortran ravel squeeze""",
+            copy astype view attributes length load store index slice new_axis fill concat stack !concat/promoted
+            reshape/plain reshape/split reshape/flat reshape/fortran ravel squeeze""",
         "iuf": """if_positive/plain maximum/plain minimum/plain m??imum/out max/plain min/plain m??/one_sign m??/subset
             any all !any/axis !all/axis logical_and/plain logical_or/plain logical_not arange take/plain""",
         "f": "fabs ceil floor exp log log10 sqrt sin cos tan asin acos atan sinh cosh tanh fmod frexp ldexp modf",

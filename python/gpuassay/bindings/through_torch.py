@@ -60,7 +60,9 @@ class PyTorch(ArrayAPI):
 
     def declares(self, call: Call) -> bool:
         # Its documentation says that these dtypes have only limited support, and that steps must be positive.
-        is_limited = call.dtype.name in _WIDE_UNSIGNED or (call.dtype.kind in "iu" and call.is_among("matmul tensordot"))
+        is_limited = call.dtype.name in _WIDE_UNSIGNED or (
+            call.dtype.kind in "iu" and call.is_among("matmul tensordot")
+        )
         lacking = "slice/backwards astype/uint64 m??imum/scalar arange/fractions"
         return not is_limited and not call.is_among(lacking) and super().declares(call)
 

@@ -106,13 +106,21 @@ def _check_once(case: Case, entry: Entry, call: Call, drawn: Mapping[str, operan
     values = {letter: drawn[letter].on_device(binding, base) for letter, base in bases.items()}
     values |= {"h": hosts["h"].copy("K")} if "h" in hosts else {}
     # What is freed here is likely to be the result's memory, which must not start out right by chance.
-    spoilt = [binding.upload(poisoned((max(array.nbytes, 1),), np.dtype(np.uint8))) for array in usual if isinstance(array, np.ndarray)]
+    spoilt = [
+        binding.upload(poisoned((max(array.nbytes, 1),), np.dtype(np.uint8)))
+        for array in usual
+        if isinstance(array, np.ndarray)
+    ]
     del spoilt
     results = _call_binding(binding, call, entry.text, values | numbers)
 
     if len(results) != len(usual):
         raise Mismatch(f"got {len(results)} results, expected {len(usual)}")
     is_declared = binding.declares(call)
+    # Without the binding's operator, Python compares identities, and a NumPy scalar takes the array for a sequence.
+    by_python = entry.kind == "comparison" and isinstance(results[0], bool)
+    if not is_declared and (by_python or (entry.form == "numpy_scalar" and isinstance(results[0], np.ndarray))):
+        raise Unsupported(f"`{entry.text}` does not reach {type(binding).__name__}")
     after = {letter: drawn[letter].base.copy() for letter in bases}
     for result, expected, precise in zip(results, usual, exact, strict=True):
         if isinstance(result, int | float | complex | tuple) or not isinstance(expected, np.ndarray | np.generic):

@@ -146,5 +146,7 @@ def draw(inputs: Inputs, entry: Entry, dtype: Dtype, layout: str, long: int) -> 
             operands[letter] = Operand(values, stretched=None if is_implied else own_shape)
         else:
             values = _draw(inputs, domain, own_type, own_shape)
-            operands[letter] = Operand(values) if letter == "h" and layout != "fortran" else _lay_out(values, layout, place, count)
+            operands[letter] = (
+                Operand(values) if letter == "h" and layout != "fortran" else _lay_out(values, layout, place, count)
+            )
     return operands

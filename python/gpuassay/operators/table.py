@@ -9,6 +9,7 @@ from gpuassay.operators.entry import USUAL_SHAPE, Domain, Entry
 
 ALL, NUMBERS, REALS, INTEGERS, FLOATS = "biufc", "iufc", "iuf", "iu", "fc"
 
+USUAL = Domain()
 WIDE = Domain(width=1)
 TIED = Domain(width=1, ties=True)
 WHOLE = Domain(whole=True)
@@ -43,7 +44,7 @@ def operator(kind: str, name: str, symbol: str, types: str, **more: Any) -> Iter
         yield replace(kept, form="in_place_scalar", text=f"a {symbol}= s; a")
 
 
-def row(kind: str, label: str, text: str, types: str = NUMBERS, domain: Domain = Domain(), **more: Any) -> Entry:  # noqa: B008
+def row(kind: str, label: str, text: str, types: str = NUMBERS, domain: Domain = USUAL, **more: Any) -> Entry:
     """The label is the operation's name, and its form after a slash unless that is "plain"."""
     name, _, form = label.partition("/")
     return Entry(kind, name, form or "plain", text, types, domain, **more)
@@ -63,7 +64,7 @@ joining = partial(row, "joining", types=ALL, domain=WIDE, shape=USUAL_SHAPE)
 
 DIVIDES = {"b": DIVISOR}
 # Whole numbers keep a quotient clear of the step that rounding could move it across.
-FLOORS = {"domain": Domain(-100, 100, whole=True), "domains": {"b": Domain(whole=True, nonzero=True)}}
+FLOORS: dict[str, Any] = {"domain": Domain(-100, 100, whole=True), "domains": {"b": Domain(whole=True, nonzero=True)}}
 SHIFTS = {"domain": Domain(0, 7), "domains": {"b": Domain(0, 4)}}
 POWERS = {"domain": Domain(1, 3), "domains": {"b": Domain(0, 4)}, "ulps": INEXACT}
 COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
@@ -141,10 +142,10 @@ TABLE: list[Entry] = [
     *(entry for name in ("maximum", "minimum") for entry in (
         selection(name, f"{name}(a, b)", special="iuf", every_family=True),
         selection(f"{name}/scalar", f"{name}(a, s), {name}(s, a)"),
-        selection(f"{name}/promoted", f"{name}(a, o)", domain=Domain()),
+        selection(f"{name}/promoted", f"{name}(a, o)", domain=USUAL),
         selection(f"{name}/out", f"{name}(b, c, out=a); a"),
     )),
-    selection("clip", "clip(a, 1, 3)", domain=Domain(), special="iuf"),
+    selection("clip", "clip(a, 1, 3)", domain=USUAL, special="iuf"),
 
     reduction("sum", "sum(a)", ALL, special="f"),
     reduction("sum/axis", "sum(a, axis=0), sum(a, axis=-1)", ALL, **OF_AN_AXIS),
@@ -223,7 +224,7 @@ TABLE: list[Entry] = [
     conversion("view", "view(a, dtype('uint8'))", types=NUMBERS, shape=LINE, without=APART),
     conversion("view/wider", "view(a, dtype('int64'))", types="i", shape=MATRIX, without=APART),
     conversion("truth", "bool(a[0]), bool(a[3])", domain=TIED, **OF_A_LINE),
-    conversion("number", "int(a[1]), float(a[2])", types=REALS, domain=Domain(), **OF_A_LINE),
+    conversion("number", "int(a[1]), float(a[2])", types=REALS, domain=USUAL, **OF_A_LINE),
     conversion("attributes", "tuple(a.shape), a.ndim, size(a)"),
     conversion("length", "len(a)", **OF_AN_AXIS),
     conversion("load", "loaded(a, h)"),
@@ -236,7 +237,8 @@ TABLE: list[Entry] = [
     indexing("slice/inner", "a[:, 1, :], a[:, 1:, 2:5], a[..., 2]"),
     indexing("slice/steps", "a[::2, ...], a[1::3, :, ::2]", without="empty"),
     indexing("slice/backwards", "a[::-1, ...], a[:, ::-2, 4:1:-1]"),
-    indexing("slice/nested", "a[::2][1], a[::-1][1], a[:, 1][2], a[..., 1:6:2][3, 1, 2], a[1, ..., 3][2]", without="empty"),
+    indexing("slice/nested", "a[::2][1], a[::-1][1], a[:, 1][2], a[..., 1:6:2][3, 1, 2], a[1, ..., 3][2]",
+             without="empty"),
     indexing("slice/shapes", "a[::3].shape, a[:, :, 1::2].shape, a[:, ::-2].shape, a[..., 1, :].shape, a[5:].shape"),
     indexing("new_axis", "a[None, ...], a[:, None, ...], a[...]"),
     indexing("new_axis/last", "a[..., None]"),
@@ -260,7 +262,7 @@ TABLE: list[Entry] = [
     joining("concat", "concat([a, b, c])"),
     joining("concat/lines", "concat([a[:5], b, c[:1]])", **OF_A_LINE),
     joining("concat/axis", "concat([a, b], axis=1), concat([a, b], axis=-1)"),
-    joining("concat/promoted", "concat([a, o])", types=NUMBERS, domain=Domain(), shape=LINE),
+    joining("concat/promoted", "concat([a, o])", types=NUMBERS, domain=USUAL, shape=LINE),
     joining("stack", "stack([a, b, c])", shape=None),
     joining("stack/axis", "stack([a, b], axis=1)"),
     joining("stack/last", "stack([a, b], axis=-1)", shape=LINE),
@@ -273,7 +275,8 @@ TABLE: list[Entry] = [
     shaping("reshape/fortran", "reshape(permute_dims(a, (2, 1, 0)), (9, 2, 4, 1), order='F')", without="empty"),
     shaping("ravel", "ravel(a)", shape=None),
     shaping("transpose", "permute_dims(a, (2, 1, 0))"),
-    shaping("transpose/axes", "permute_dims(a, (1, 0, 2))[2, 1, :], permute_dims(a, (2, 0, 1))[4, 3, 1]", without="empty"),
+    shaping("transpose/axes", "permute_dims(a, (1, 0, 2))[2, 1, :], permute_dims(a, (2, 0, 1))[4, 3, 1]",
+            without="empty"),
     shaping("transpose/matrix", "a.T", shape=MATRIX),
     shaping("squeeze", "squeeze(reshape(a, (1, -1, 1, 2)), axis=(0, 2))", shape=LINE),
     shaping("expand_dims", "expand_dims(a, axis=1)"),

@@ -14,7 +14,7 @@ import numpy as np
 
 from gpuassay import bindings
 from gpuassay.bindings import Binding, DeviceInfo, cuda_driver
-from gpuassay.bindings.protocol import Host
+from gpuassay.bindings.protocol import Host, Shape
 from gpuassay.bindings.strided import Strided
 from gpuassay.errors import Unsupported
 from gpuassay.harness import Case, Grid, MiB, twin
@@ -23,7 +23,7 @@ from gpuassay.operators import operands
 from gpuassay.operators.entry import Domain, Entry
 
 PROTOCOLS = ["dlpack", "cuda_array_interface"]
-# Every library must take these. Other dtypes and layouts it may refuse.
+# Every library must take these. It may refuse other dtypes and layouts, and old or read-only interfaces.
 REQUIRED = ["int8", "float32", "int64", "lifetime", "stream_order"]
 DTYPES = ["bool", "uint16", "float16", "complex64"]
 LAYOUTS = ["fortran", "permuted", "offset", "steps", "reversed", "broadcast", "empty", "0d"]
@@ -61,9 +61,15 @@ class NumPy(Binding):
     """A producer that is always there on the host."""
 
     exports = frozenset({"dlpack"})
-    upload = staticmethod(np.array)
-    index = staticmethod(np.ndarray.__getitem__)
-    transpose = staticmethod(np.transpose)
+
+    def upload(self, host: Host) -> Any:
+        return host.copy()
+
+    def index(self, array: Any, key: Any) -> Any:
+        return array[key]
+
+    def transpose(self, array: Any, axes: Shape) -> Any:
+        return array.transpose(axes)
 
     def finish(self, queue: Any = None) -> None:
         pass
@@ -99,10 +105,15 @@ def standard_consumer(device: DeviceInfo) -> Iterator[Standard]:
 def hand_over(case: Case, producer: Binding, consumer: Binding, array: Any) -> Any:
     """The consumer's array on the producer's memory."""
     protocol, source = case.parameters["protocol"], producer.exported(array)
+    is_plain = True
+    if protocol != "dlpack":
+        source = OnlyInterface(source)
+        said = source.__cuda_array_interface__
+        is_plain = said["version"] >= 3 and not said["data"][1]
     try:
-        return consumer.borrow(protocol, source if protocol == "dlpack" else OnlyInterface(source))
+        return consumer.borrow(protocol, source)
     except Exception as error:
-        if case.parameters["check"] in REQUIRED or isinstance(error, Unsupported):
+        if (is_plain and case.parameters["check"] in REQUIRED) or isinstance(error, Unsupported):
             raise
         raise Unsupported(f"it is refused: {type(error).__name__}: {error}") from None
 
@@ -161,12 +172,16 @@ def check_stream_order(case: Case, producer: Binding, consumer: Binding) -> None
             seconds = time.perf_counter() - start
             producer.finish()
             compare_exactly(actual, host + host)
+            # Freeing may wait for the whole device too, so it must not happen while the stream is held.
+            del array, doubled
 
 
 def exchange(case: Case, producer: Binding, consumer: Binding) -> None:
     """Runs the case's check."""
     protocol = case.parameters["protocol"]
-    if protocol not in producer.exports or not case.device.id.startswith(("cuda", "host")[: 1 + (protocol == "dlpack")]):
+    if protocol not in producer.exports or not case.device.id.startswith(
+        ("cuda", "host")[: 1 + (protocol == "dlpack")]
+    ):
         producer.lacks(f"its arrays through {protocol} on {case.device.id}")
     checks: dict[str, Callable[..., None]] = {"lifetime": check_lifetime, "stream_order": check_stream_order}
     checks.get(case.parameters["check"], check_values)(case, producer, consumer)
@@ -192,17 +207,23 @@ def export(case: Case) -> None:
 
 @twin("interop", Grid().quick(producer=PRODUCERS, protocol=PROTOCOLS, check=CHECKS).needs(MiB))
 def import_(case: Case) -> None:
+    producer = None
     try:
         producer = open_producer(case)
         with standard_consumer(case.device) as standard:
             exchange(case, producer, standard)
-    except Unsupported:
-        raise
     except Exception as error:
-        reason = f"{type(error).__name__}: {error}"
-        raise Unsupported(f"{case.parameters['producer']} cannot hand this to anyone: {reason}") from None
-    try:
-        exchange(case, producer, case.binding)
-    finally:
+        is_lack = isinstance(error, Unsupported)
+        reason = str(error) if is_lack else f"the producer fails by itself: {type(error).__name__}: {error}"
+    else:
+        try:
+            exchange(case, producer, case.binding)
+            reason = ""
+        except Unsupported as error:
+            reason = str(error)
+    # Its pool must be emptied after the error's frames have let go of its arrays, or that would count as a leak.
+    if producer is not None:
         producer.finish()
         producer.trim()
+    if reason:
+        raise Unsupported(reason)

@@ -61,7 +61,9 @@ def define() -> dict[str, Definition]:
     for entry, quick in zip(TABLE, reversed(chosen), strict=True):
         entries[entry.name][entry.form] = entry
         for dtype, layout in variants(entry):
-            tiers[entry.name][(dtype, layout) not in quick].append(Parameters(call=entry.form, type=dtype, operands=layout))
+            tiers[entry.name][(dtype, layout) not in quick].append(
+                Parameters(call=entry.form, type=dtype, operands=layout)
+            )
     return {
         f"{name}_cases": Definition(
             "operators", name, Grid(tuple(quick), tuple(full), need=8 * MiB), partial(run, entries[name]), False

@@ -1,0 +1,118 @@
+"""The table of `operators`: what its quick tier covers, what it catches, and whom it blames."""
+
+import importlib.util
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from gpuassay.bindings import Binding
+from gpuassay.bindings.array_api import host_device
+from gpuassay.bindings.protocol import EVERY_LAYOUT
+from gpuassay.harness.catalogue import catalogue
+from gpuassay.harness.session import DeviceSession, Plan
+from gpuassay.harness.trial import run_trial
+from gpuassay.operators import reference
+from gpuassay.operators.table import TABLE
+
+CASES = {name.removeprefix("operators/"): one for name, one in catalogue().items() if name.startswith("operators/")}
+needs_pyopencl = pytest.mark.skipif(not importlib.util.find_spec("pyopencl"), reason="PyOpenCL is not installed")
+
+
+class Plain(Binding):
+    """NumPy itself, with whichever functions a test puts in the place of its own."""
+
+    documented = {"biufc": "*"}
+    layouts = EVERY_LAYOUT
+    replaced = {}
+    upload = download = staticmethod(np.array)
+    index = staticmethod(np.ndarray.__getitem__)
+    transpose = staticmethod(np.transpose)
+
+    @classmethod
+    def own_devices(cls):
+        return [host_device()]
+
+    def finish(self, queue=None):
+        pass
+
+    def function(self, name):
+        return self.replaced.get(name) or reference.function(name)
+
+    def declines(self, error):
+        return isinstance(error, NotImplementedError)
+
+
+def result_of(name, documented=Plain.documented, **replaced):
+    adapter = type("Planted", (Plain,), {"replaced": replaced, "documented": documented})
+    return run_trial(DeviceSession(adapter, Plan("host:0")), CASES[name]).result
+
+
+def test_the_quick_tier_has_every_row_and_for_each_kind_every_family_and_layout():
+    entries = {(entry.name, entry.form): entry for entry in TABLE}
+    assert len(entries) == len(TABLE)
+    seen = {"quick": defaultdict(set), "full": defaultdict(set)}
+    for name, case in CASES.items():
+        operation, form, dtype, layout = name.split("/")
+        for tier in {case.tier, "full"}:
+            seen[tier][entries[operation, form].kind] |= {(operation, form), np.dtype(dtype).kind, layout}
+    assert seen["quick"] == seen["full"]
+    for kind, had in seen["quick"].items():
+        assert {"i", "u", "c_order", "fortran", "offset", "steps", "broadcast", "empty", "0d"} <= had, kind
+        assert had & {"mixed_orders", "permuted"}, kind
+
+
+def overwrites(a, b):
+    b[...] = 0
+    return np.maximum(a, b)
+
+
+def refuses(a):
+    raise NotImplementedError("not today")
+
+
+@pytest.mark.parametrize(
+    ("name", "planted", "said"),
+    [
+        ("floor/plain/float32/c_order", {"floor": np.trunc}, "elements differ"),
+        ("rint/plain/float32/special", {"rint": reference.function("round")}, "got 1.0, expected 0.0"),
+        ("exp/plain/float64/c_order", {"exp": lambda a: np.exp(a.astype("f4")).astype("f8")}, "elements differ"),
+        ("exp/plain/float32/special", {"exp": lambda a: np.nan_to_num(np.exp(a))}, "expected nan"),
+        ("exp/plain/float32/c_order", {"exp": lambda a: np.exp(a.astype("f8"))}, "got float64"),
+        ("max/plain/int64/c_order", {"max": lambda a: a.astype("f8").max().astype("i8")}, "elements differ"),
+        ("max/one_sign/float32/c_order", {"max": lambda a: a.max(initial=0)}, "got 0.0"),
+        ("maximum/plain/uint8/c_order", {"maximum": lambda a, b: np.maximum(a.view("i1"), b.view("i1"))}, "got int8"),
+        ("vdot/complex/complex64/c_order", {"vdot": np.dot}, "elements differ"),
+        ("ravel/plain/float32/fortran", {"ravel": lambda a: a.ravel("K")}, "elements differ"),
+        ("copy/is_new/float32/c_order", {"copy": lambda a: a}, "the memory of `a`"),
+        ("fill/plain/float32/steps", {"filled": lambda a, s: (a.base.fill(s), a)[1]}, "the memory of `a`"),
+        ("maximum/plain/float32/c_order", {"maximum": overwrites}, "`maximum(a, b)`"),
+    ],
+)
+def test_a_planted_bug_is_wrong_data_even_in_what_is_not_declared(name, planted, said):
+    assert result_of(name).status == "pass"
+    result = result_of(name, **planted)
+    assert (result.status, result.symptom) == ("fail", "wrong-data")
+    assert said in result.message
+    if "got float64" not in said:
+        assert result_of(name, {}, **planted).symptom == "wrong-data"
+
+
+def test_a_refusal_fails_only_what_is_declared():
+    name = "floor/plain/float32/c_order"
+    assert result_of(name, floor=refuses).symptom == "error"
+    for documented in ({}, {"iu": "floor"}, {"f": "* !floor/pl*"}):
+        assert result_of(name, documented, floor=refuses).status == "unsupported"
+
+
+@needs_pyopencl
+def test_the_reported_defects_of_pyopencl_show_in_the_quick_tier(command):
+    command.keep_few_controls()
+    chosen = ["add/arrays/float32/*order*", "add/host_operand/float32/c_order", "subtract/arrays/uint32/c_order"]
+    run = command.check("--binding=pyopencl", *(f"--filter=operators/{one}" for one in chosen))
+    failed = {name for name, status in run.statuses.items() if status == "fail"}
+    expected = {"operators/add/arrays/float32/mixed_orders", "operators/add/host_operand/float32/c_order"}
+    if not np.__version__.startswith("1."):
+        expected.add("operators/subtract/arrays/uint32/c_order")
+    assert failed == expected
+    assert {finding["blame"] for finding in run.findings} == {"binding"}
