@@ -6,12 +6,7 @@ add_executable(
   gpuassay-cases
   driver/transfers.cpp
   driver/launches.cpp
-  $<${GPUASSAY_WITH_OPENCL}:driver/queues.cpp>
-  $<${GPUASSAY_WITH_OPENCL}:driver/buffers.cpp>
   driver/textures.cpp
-  $<${GPUASSAY_WITH_OPENCL}:driver/images.cpp>
-  $<${GPUASSAY_WITH_OPENCL}:driver/programs.cpp>
-  $<${GPUASSAY_WITH_OPENCL}:driver/bad_arguments.cpp>
   driver/misuse.cpp
   math/functions.cpp
   math/geometric.cpp
@@ -41,10 +36,29 @@ add_executable(
   reduce.cpp
   lifetime.cpp
   headroom.cpp)
+# Of two raw failures of one rank, the one that comes first here is taken to be the cause.
+if(GPUASSAY_WITH_OPENCL)
+  foreach(name IN ITEMS ranges queues events buffers memory image_reads images compiler programs queries shared_memory
+                        lifetimes errors bad_arguments)
+    target_sources(gpuassay-cases PRIVATE driver/opencl/${name}.cpp)
+  endforeach()
+endif()
+if(GPUASSAY_WITH_CUDA)
+  target_sources(gpuassay-cases PRIVATE driver/cuda/streams.cpp)
+endif()
+if(GPUASSAY_WITH_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12)
+  foreach(name IN ITEMS memory allocators arrays launches modules graphs contexts)
+    target_sources(gpuassay-cases PRIVATE driver/cuda/${name}.cpp)
+  endforeach()
+elseif(GPUASSAY_WITH_CUDA)
+  message(STATUS "gpuassay: most raw cases that are about CUDA alone are off (they need the headers of CUDA 12)")
+endif()
 set_target_properties(gpuassay-cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
 target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_generator gpuassay_math_table Threads::Threads)
 gpuassay_embed(
   gpuassay-cases embedded.hpp gpuassay::cases
+  driver/cuda/api.cu
+  driver/opencl/api.cl
   kernels/addition.cl
   kernels/basic.cl
   kernels/fixed_reverse.cl

@@ -37,6 +37,21 @@ GPUASSAY_CASE(program, flags, Grid()) {
   expect_adds(context(), context().program("#warning only a warning\n" + addition, {.flags = {"-DAMOUNT=(1 + 2)"}}), 3);
 }
 
+GPUASSAY_CASE(program, quoted_folder, Grid()) {
+  const ScratchFolder folder;
+  folder.write("my headers/amount.h", "#define AMOUNT 5\n");
+  const std::string flag = "-I\"" + (folder.path() / "my headers").string() + "\"";
+  expect_adds(context(), context().program("#include \"amount.h\"\n" + addition, {.flags = {flag}}), 5);
+}
+
+GPUASSAY_CASE(program, long_kernel_name, Grid()) {
+  const std::string name(300, 'k');
+  const Program built = context().program("#define add " + name + "\n" + addition);
+  const Array item = upload(HostArray::of(int32, {100}));
+  context().load_program(built.binary()).kernel(name)(1, item);
+  expect_equal(item, HostArray::of(int32, {101}));
+}
+
 GPUASSAY_CASE(program, missing_kernel, Grid()) {
   expect_error<ArgumentError>([&] { context().program(addition).kernel("subtract"); }, {"subtract", "it has add"});
 }

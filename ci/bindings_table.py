@@ -23,7 +23,7 @@ def main() -> None:
     versions = {}
     for file in sys.argv[1:]:
         report = json.loads(Path(file).read_text())
-        versions |= report["bindings"]
+        versions |= report["run"]["bindings"]
         for result in report["results"]:
             status = {"fixed": "pass", "no-room": "unsupported"}.get(result["status"], result["status"])
             counts[row_of(result["case"])][result["binding"]][status] += 1

@@ -1,5 +1,6 @@
 // Raw transfers. A case's `explains` names the cases that would fail with it.
 
+#include "driver/across_queues.hpp"
 #include "gpuassay/driver_call.hpp"
 #include "raw/driver.hpp"
 #include "vocabulary.hpp"
@@ -116,7 +117,12 @@ GPUASSAY_CASE_WITH(RawCase, driver, events_order_queues,
                        .explains({"*queue*", "memory/many_threads", "*/timed_*"})) {
   const HostArray host = inputs().bytes(4096);
   HostArray got(uint8, {4096});
-  driver().copy_across_queues(poisoned(4096), buffer(host), got.bytes());
+  if constexpr (GPUASSAY_WITH_OPENCL) {
+    if (info().api == "opencl") copy_across_opencl_queues(driver(), poisoned(4096), buffer(host), got);
+  }
+  if constexpr (GPUASSAY_WITH_CUDA) {
+    if (info().api == "cuda") copy_across_cuda_streams(driver(), poisoned(4096), buffer(host), got);
+  }
   expect_equal(got, host);
 }
 

@@ -104,7 +104,7 @@ void launch_drops_last_layer(Table& table) {
   table.clEnqueueNDRangeKernel = [](auto queue, auto kernel, auto rank, auto offset, auto global, auto local,
                                     auto... rest) {
     std::vector<size_t> shorter(global, global + rank);
-    if (rank == 3 && shorter[2] > local[2]) shorter[2] -= local[2];
+    if (rank == 3 && local != nullptr && shorter[2] > local[2]) shorter[2] -= local[2];
     return below.clEnqueueNDRangeKernel(queue, kernel, rank, offset, shorter.data(), local, rest...);
   };
 }

@@ -6,13 +6,18 @@ from pathlib import Path
 
 import pytest
 
-LAYER_SOURCE = Path(__file__).with_name("defect_layer.cpp").read_text()
 FOR_OTHER_TESTS = ("first_fill_is_lost", "listing_crashes", "source_is_rewritten")
-DEFECTS = [name for name in re.findall(r"DEFECT\((\w+)\)[,}]", LAYER_SOURCE) if name not in FOR_OTHER_TESTS]
+LAYERS = {
+    defect: layer
+    for layer in ("defect_layer", "api_defect_layer")
+    for defect in re.findall(r"DEFECT\((\w+)\)[,}]", Path(__file__).with_name(f"{layer}.cpp").read_text())
+}
+DEFECTS = [name for name in LAYERS if name not in FOR_OTHER_TESTS]
 
 
 def planted(gpuassay, defect):
-    return {"OPENCL_LAYERS": gpuassay.build / "tests/libdefect_layer.so", "GPUASSAY_DEFECT": defect}
+    layer = LAYERS.get(defect, "defect_layer")
+    return {"OPENCL_LAYERS": gpuassay.build / f"tests/lib{layer}.so", "GPUASSAY_DEFECT": defect}
 
 
 def test_raw_cases_outside_the_filter_are_run_as_controls(gpuassay):

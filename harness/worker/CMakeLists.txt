@@ -14,7 +14,8 @@ target_link_libraries(gpuassay_benchmark_main PUBLIC gpuassay::harness PRIVATE b
 
 gpuassay_add_layer(raw USES fixture EXCEPT cuda.cpp opencl.cpp opencl_compiler.cpp)
 target_include_directories(gpuassay_raw PUBLIC ../../runtime)
-target_compile_definitions(gpuassay_raw PRIVATE GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA}
+target_link_libraries(gpuassay_raw PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(gpuassay_raw PUBLIC GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA}
                                                 GPUASSAY_WITH_OPENCL=${GPUASSAY_WITH_OPENCL})
 gpuassay_embed(gpuassay_raw raw/driver.hpp gpuassay::raw ../../runtime/cuda/prelude.cuh ../../runtime/opencl/prelude.cl)
 if(GPUASSAY_WITH_OPENCL)
@@ -23,7 +24,7 @@ if(GPUASSAY_WITH_OPENCL)
 endif()
 if(GPUASSAY_WITH_CUDA)
   target_sources(gpuassay_raw PRIVATE raw/cuda.cpp)
-  target_link_libraries(gpuassay_raw PRIVATE gpuassay_cuda_loader)
+  target_link_libraries(gpuassay_raw PUBLIC gpuassay_cuda_loader)
 endif()
 
 gpuassay_add_layer(kernel_checks USES raw)

@@ -7,7 +7,7 @@
 
 #include "shared_library.hpp"
 
-// Every entry point that the backend and the raw driver cases use.
+// Every entry point that the backend uses.
 // clang-format off
 #define GPUASSAY_CUDA_CALLS(X) \
   X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) \
@@ -18,7 +18,7 @@
   X(cuTexObjectDestroy) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
   X(cuLaunchHostFunc) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) \
   X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuFuncGetAttribute) \
-  X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuSurfObjectCreate) X(cuSurfObjectDestroy)
+  X(cuFuncSetAttribute) X(cuLaunchKernel)
 // clang-format on
 
 namespace gpuassay::cuda {

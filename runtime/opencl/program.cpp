@@ -3,6 +3,9 @@
 #include <dirent.h>
 #include <fmt/core.h>
 
+#include <map>
+#include <utility>
+
 #include "embedded.hpp"
 #include "gpuassay/error.hpp"
 #include "line_numbers.hpp"
@@ -111,6 +114,20 @@ class Options {
   std::vector<std::unique_ptr<DIR, CloseFolder>> open_folders_;
 };
 
+// A short name for each very long word of the source. PoCL and NVIDIA's driver crash on a kernel with such a name.
+std::map<std::string, std::string> abbreviate(const std::string& source) {
+  constexpr std::size_t longest = 128;
+  const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  std::map<std::string, std::string> short_names;
+  for (auto start = source.begin(), end = start; start != source.end();
+       start = std::find_if(end, source.end(), is_letter)) {
+    end = std::find_if_not(start, source.end(), is_letter);
+    if (std::cmp_greater(end - start, longest) && std::isdigit(*start) == 0)
+      short_names.emplace(std::string(start, end), fmt::format("ga_long_name_{}", short_names.size()));
+  }
+  return short_names;
+}
+
 std::string log_of(const Session& session, cl_program program, std::string_view text) {
   std::string log =
       query_text("clGetProgramBuildInfo", clGetProgramBuildInfo, program, session.device(), CL_PROGRAM_BUILD_LOG);
@@ -162,8 +179,13 @@ backend::Build Session::build(const backend::Source& source) {
       quirks_.prints_warning_counts && !source.wants_log && options.text().find("-Werror") == std::string::npos;
   const bool by_pragma = quiet && quirks_.keeps_warning_flags;
   const std::string flags = options.text() + (quiet && !by_pragma ? " -w" : "");
+  std::string definitions = options.definitions();
+  const auto short_names = abbreviate(source.text);
+  for (const auto& [name, short_name] : short_names) {
+    definitions += fmt::format("#define {} {}\n", name, short_name);
+  }
   const std::string text = fmt::format("{}{}{}#line 1 \"program\"\n{}\n", by_pragma ? no_warnings : "",
-                                       embedded("prelude.cl"), options.definitions(), source.text);
+                                       embedded("prelude.cl"), definitions, source.text);
   ProgramHandle program = compile(*this, text, flags);
 
   backend::Build result;
@@ -176,6 +198,11 @@ backend::Build Session::build(const backend::Source& source) {
         return nullptr;
       }
     });
+  }
+  for (Signature& signature : result.signatures) {
+    for (const auto& [name, short_name] : short_names) {
+      if (signature.symbol == short_name) signature.name = name;
+    }
   }
   RunningCall::note_build(text, result.log.value_or(""));
   result.module = std::make_unique<Module>(shared(), std::move(program));

@@ -14,13 +14,13 @@ namespace gpuassay {
 X(clBuildProgram) X(clCreateBuffer) X(clCreateCommandQueue) X(clCreateContext) X(clCreateImage) X(clCreateKernel)
 X(clCreateProgramWithBinary) X(clCreateProgramWithSource) X(clCreateSampler) X(clCreateSubBuffer) X(clCreateUserEvent)
 X(clEnqueueBarrierWithWaitList) X(clEnqueueCopyBuffer) X(clEnqueueCopyBufferToImage) X(clEnqueueFillBuffer)
-X(clEnqueueMapBuffer) X(clEnqueueMarkerWithWaitList) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) X(clEnqueueTask)
+X(clEnqueueMapBuffer) X(clEnqueueMarkerWithWaitList) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer)
 X(clEnqueueUnmapMemObject) X(clEnqueueWriteBuffer) X(clEnqueueWriteImage) X(clFinish) X(clFlush) X(clGetDeviceIDs)
 X(clGetDeviceInfo) X(clGetEventInfo) X(clGetEventProfilingInfo) X(clGetKernelArgInfo) X(clGetKernelInfo)
 X(clGetKernelWorkGroupInfo) X(clGetPlatformIDs) X(clGetPlatformInfo) X(clGetProgramBuildInfo) X(clGetProgramInfo)
 X(clGetSupportedImageFormats) X(clReleaseCommandQueue) X(clReleaseContext) X(clReleaseEvent) X(clReleaseKernel)
-X(clReleaseMemObject) X(clReleaseProgram) X(clReleaseSampler) X(clSetKernelArg) X(clSetMemObjectDestructorCallback)
-X(clSetUserEventStatus) X(clWaitForEvents) X(clEnqueueReadImage)
+X(clReleaseMemObject) X(clReleaseProgram) X(clReleaseSampler) X(clSetKernelArg)
+X(clSetUserEventStatus) X(clWaitForEvents)
 #undef X
 // clang-format on
 

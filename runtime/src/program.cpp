@@ -90,6 +90,13 @@ std::vector<std::string> separate(const std::vector<std::string>& flags) {
 
 void clean_up(backend::Source& source) {
   source.options.flags = separate(source.options.flags);
+  // Compilers do not agree on quotes around a folder.
+  std::erase_if(source.options.flags, [&](const std::string& flag) {
+    const std::size_t start = flag.find('"') + 1;
+    const bool is_quoted = flag.starts_with("-I") && start > 0 && flag.find('"', start) == flag.size() - 1;
+    if (is_quoted) source.options.include_dirs.push_back(flag.substr(start, flag.size() - 1 - start));
+    return is_quoted;
+  });
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (source.text.starts_with(byte_order_mark)) source.text.erase(0, byte_order_mark.size());
   if (source.text.find('\0') != std::string::npos) {

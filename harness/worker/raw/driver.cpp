@@ -9,6 +9,9 @@
 
 #include "gpuassay/apis.hpp"
 
+#if GPUASSAY_WITH_CUDA
+#include "raw/cuda.hpp"
+#endif
 #if GPUASSAY_WITH_OPENCL
 #include "raw/opencl.hpp"
 #endif
@@ -40,7 +43,7 @@ std::vector<std::string> split_options(const std::string& options) {
 
 RawCase::RawCase(worker::Trial& trial) : Fixture(trial) {
 #if GPUASSAY_WITH_CUDA
-  if (info().api == cuda_api.name) driver_ = open_cuda(device());
+  if (info().api == cuda_api.name) driver_ = std::make_unique<Cuda>(device());
 #endif
 #if GPUASSAY_WITH_OPENCL
   if (info().api == opencl_api.name) driver_ = std::make_unique<OpenCl>(device());

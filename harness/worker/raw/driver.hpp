@@ -13,12 +13,10 @@
 #include <vector>
 
 #include "gpuassay/fixture.hpp"
+#include "raw/call.hpp"
 #include "raw/compiler.hpp"
 
 namespace gpuassay::raw {
-
-/// A driver's handle, which is released with its last copy.
-using Object = std::shared_ptr<void>;
 
 /// One parameter's worth of a launch.
 struct Argument {
@@ -55,9 +53,6 @@ class Driver {
   virtual void copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset,
                     std::size_t bytes) = 0;
   virtual void fill(const Object& to, std::size_t offset, std::size_t bytes, std::byte value) = 0;
-  /// The same copy, but held back on one queue while a second queue, which waits for it by an event, reads
-  /// `to` into `data`.
-  virtual void copy_across_queues(const Object& to, const Object& from, std::span<std::byte> data) = 0;
   /// Builds source in the portable subset.
   virtual Object build(std::string_view source) = 0;
   /// Builds source in the API's own language, with nothing added to it or to the options but the device.
@@ -78,8 +73,6 @@ class Driver {
   virtual double timer_seconds() = 0;
 };
 
-std::unique_ptr<Driver> open_cuda(const Device& device);
-
 /// What a raw case is about, from the most basic calls on. Each uses those before it.
 enum Rank : std::uint8_t {
   transfers = 1,
@@ -89,6 +82,7 @@ enum Rank : std::uint8_t {
   textures,
   images,
   programs,
+  extras,  ///< Calls that the runtime does not make.
   bad_arguments,
   misuse,
   kernels
@@ -98,6 +92,24 @@ enum Rank : std::uint8_t {
 inline Grid grid(Rank rank, std::string rule, Grid start = {}) {
   start.rank = rank;
   return start.promised(std::move(rule));
+}
+
+/// The same for a case that is about one API.
+inline Grid on_opencl(Rank rank, std::string rule) {
+  return grid(rank, std::move(rule)).only_on("opencl");
+}
+inline Grid on_cuda(Rank rank, std::string rule) {
+  return grid(rank, std::move(rule)).only_on("cuda");
+}
+
+/// An axis with the names of a table's rows.
+template <class Table>
+Axis rows_of(std::string name, const Table& table) {
+  Axis axis{std::move(name), {}};
+  for (const auto& row : table) {
+    axis.choices.emplace_back(row.first);
+  }
+  return axis;
 }
 
 /// The same for a case that asks for more than any specification does, and so can only give a note.

@@ -20,12 +20,12 @@ using namespace std::chrono_literals;
 
 constexpr const char* usual_options = "-cl-kernel-arg-info";
 
-cl_program program_of(const Object& object) {
-  return static_cast<cl_program>(object.get());
+cl_mem memory(const Object& object) {
+  return Handle<cl_mem>(object);
 }
 
 Object make_context(cl_device_id device) {
-  return create("clCreateContext", clReleaseContext, clCreateContext, nullptr, 1, &device, nullptr, nullptr);
+  return RAW(clCreateContext).make(nullptr, 1, &device);
 }
 
 // On a GPU a context takes far longer than a case, so a worker's cases share one, which is left to its exit.
@@ -49,21 +49,35 @@ cl_image_format format_of(const Dtype& channel, const TextureOptions& options) {
 
 }  // namespace
 
-void check(cl_int status, std::string_view call) {
-  if (status != CL_SUCCESS) opencl::failed_call(call, status).raise<std::runtime_error>();
+template <>
+FailedCall failed_call(const char* name, cl_int status) {
+  return opencl::failed_call(name, status);
 }
 
-std::jthread open_soon(const Object& user_event) {
-  return std::jthread([user_event] {
+std::jthread open_soon(const Handle<cl_event>& user_event, cl_int status) {
+  return std::jthread([user_event, status] {
     std::this_thread::sleep_for(30ms);
-    clSetUserEventStatus(static_cast<cl_event>(user_event.get()), CL_COMPLETE);
+    RAW(clSetUserEventStatus).status(user_event, status);
   });
 }
 
-void expect_status(cl_int status, cl_int expected, std::string_view call) {
-  if (status == expected) return;
-  throw std::runtime_error(std::string(call) + " gave " + opencl::failed_call(call, status).describe_status() +
-                           ", and the specification asks for " + opencl::failed_call(call, expected).describe_status());
+void set_arguments(cl_kernel kernel, const Arguments& arguments) {
+  for (cl_uint index = 0; index < arguments.size(); ++index) {
+    const Argument& argument = arguments[index];
+    const bool is_local = argument.local_bytes > 0;
+    const std::size_t bytes = is_local ? argument.local_bytes : argument.bytes.size();
+    RAW(clSetKernelArg)(kernel, index, bytes, is_local ? nullptr : argument.bytes.data());
+  }
+}
+
+bool OpenClCase::has_version(const std::string& version) const {
+  return RAW(clGetDeviceInfo).ask_text(id(), CL_DEVICE_VERSION) >= "OpenCL " + version;
+}
+
+void OpenClCase::run(cl_kernel kernel, std::size_t count, const Arguments& arguments, cl_command_queue on) const {
+  set_arguments(kernel, arguments);
+  RAW(clEnqueueNDRangeKernel)(on != nullptr ? on : queue(), kernel, 1, nullptr, &count);
+  RAW(clFinish)(on != nullptr ? on : queue());
 }
 
 OpenCl::OpenCl(const Device& device, bool own_context)
@@ -72,76 +86,56 @@ OpenCl::OpenCl(const Device& device, bool own_context)
       context_(own_context ? make_context(device_) : shared_context(device_)),
       queue_(make_queue()) {}
 
-Object OpenCl::make_queue() const {
-  return create("clCreateCommandQueue", clReleaseCommandQueue, clCreateCommandQueue, context(), device_,
-                CL_QUEUE_PROFILING_ENABLE);
+void OpenCl::finish() const {
+  RAW(clFinish)(queue_);
 }
 
-Object OpenCl::allocate(std::size_t bytes, cl_mem_flags flags, void* host) const {
-  return create("clCreateBuffer", clReleaseMemObject, clCreateBuffer, context(), CL_MEM_READ_WRITE | flags, bytes,
-                host);
+Handle<cl_command_queue> OpenCl::make_queue(cl_command_queue_properties properties) const {
+  return RAW(clCreateCommandQueue).make(context_, device_, properties);
 }
 
-Object OpenCl::sub_buffer(const Object& parent, std::size_t origin, std::size_t bytes) const {
+Handle<cl_mem> OpenCl::allocate(std::size_t bytes, cl_mem_flags flags, void* host) const {
+  return RAW(clCreateBuffer).make(context_, CL_MEM_READ_WRITE | flags, bytes, host);
+}
+
+Handle<cl_mem> OpenCl::sub_buffer(const Handle<cl_mem>& parent, std::size_t origin, std::size_t bytes) const {
   const cl_buffer_region region{origin, bytes};
-  return create("clCreateSubBuffer", clReleaseMemObject, clCreateSubBuffer, memory(parent), CL_MEM_READ_WRITE,
-                CL_BUFFER_CREATE_TYPE_REGION, &region);
+  return RAW(clCreateSubBuffer).make(parent, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
 }
 
 void OpenCl::write(const Object& to, std::size_t offset, std::span<const std::byte> data) {
-  check(clEnqueueWriteBuffer(queue(), memory(to), CL_TRUE, offset, data.size(), data.data(), 0, nullptr, nullptr),
-        "clEnqueueWriteBuffer");
+  RAW(clEnqueueWriteBuffer)(queue_, memory(to), CL_TRUE, offset, data.size(), data);
   finish();
 }
 
 void OpenCl::read(const Object& from, std::size_t offset, std::span<std::byte> data) {
-  check(clEnqueueReadBuffer(queue(), memory(from), CL_TRUE, offset, data.size(), data.data(), 0, nullptr, nullptr),
-        "clEnqueueReadBuffer");
+  RAW(clEnqueueReadBuffer)(queue_, memory(from), CL_TRUE, offset, data.size(), data);
 }
 
 void OpenCl::copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset,
                   std::size_t bytes) {
-  check(clEnqueueCopyBuffer(queue(), memory(from), memory(to), from_offset, to_offset, bytes, 0, nullptr, nullptr),
-        "clEnqueueCopyBuffer");
+  RAW(clEnqueueCopyBuffer)(queue_, memory(from), memory(to), from_offset, to_offset, bytes);
   finish();
 }
 
 void OpenCl::fill(const Object& to, std::size_t offset, std::size_t bytes, std::byte value) {
   const std::vector pattern(std::gcd(std::gcd(offset, bytes), 16), value);
-  check(clEnqueueFillBuffer(queue(), memory(to), pattern.data(), pattern.size(), offset, bytes, 0, nullptr, nullptr),
-        "clEnqueueFillBuffer");
+  RAW(clEnqueueFillBuffer)(queue_, memory(to), pattern, pattern.size(), offset, bytes);
   finish();
 }
 
-void OpenCl::copy_across_queues(const Object& to, const Object& from, std::span<std::byte> data) {
-  const Object second_owner = make_queue();
-  auto* const second = static_cast<cl_command_queue>(second_owner.get());
-  const Object gate_owner = create("clCreateUserEvent", clReleaseEvent, clCreateUserEvent, context());
-  auto* gate = static_cast<cl_event>(gate_owner.get());
-  cl_event copied = nullptr;
-  cl_event fetched = nullptr;
-  check(clEnqueueBarrierWithWaitList(queue(), 1, &gate, nullptr), "clEnqueueBarrierWithWaitList");
-  check(clEnqueueCopyBuffer(queue(), memory(from), memory(to), 0, 0, data.size(), 0, nullptr, nullptr),
-        "clEnqueueCopyBuffer");
-  check(clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &copied), "clEnqueueMarkerWithWaitList");
-  const Object copied_owner = own(copied);
-  check(clEnqueueBarrierWithWaitList(second, 1, &copied, nullptr), "clEnqueueBarrierWithWaitList");
-  check(clEnqueueReadBuffer(second, memory(to), CL_FALSE, 0, data.size(), data.data(), 0, nullptr, &fetched),
-        "clEnqueueReadBuffer");
-  const Object fetched_owner = own(fetched);
-  const std::jthread opener = open_soon(gate_owner);
-  check(clFlush(queue()), "clFlush");
-  check(clFlush(second), "clFlush");
-  check(clWaitForEvents(1, &fetched), "clWaitForEvents");
+Handle<cl_program> OpenCl::program(const std::string& source) const {
+  const char* characters = source.c_str();
+  return RAW(clCreateProgramWithSource).make(context_, 1, &characters);
 }
 
-void OpenCl::build(const Object& program, std::string_view source, const std::string& options) const {
+void OpenCl::build(cl_program program, std::string_view source, const std::string& options) const {
   RunningCall::note_build(source);
-  const cl_int status = clBuildProgram(program_of(program), 1, &device_, options.c_str(), nullptr, nullptr);
+  const cl_int status = RAW(clBuildProgram).status(program, 1, &device_, options);
   std::size_t size = 0;
-  clGetProgramBuildInfo(program_of(program), device_, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+  RAW(clGetProgramBuildInfo).status(program, device_, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
   std::string log(size, '\0');
-  clGetProgramBuildInfo(program_of(program), device_, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+  RAW(clGetProgramBuildInfo).status(program, device_, CL_PROGRAM_BUILD_LOG, size, log);
   RunningCall::note_build(source, log);
   check(status, "clBuildProgram");
 }
@@ -151,77 +145,56 @@ Object OpenCl::build(std::string_view source) {
 }
 
 Object OpenCl::compile(const std::string& source, const std::string& options) {
-  const char* characters = source.c_str();
-  Object program = create("clCreateProgramWithSource", clReleaseProgram, clCreateProgramWithSource, context(), 1,
-                          &characters, nullptr);
-  build(program, source, options);
-  return program;
+  const Handle<cl_program> made = program(source);
+  build(made, source, options);
+  return made;
 }
 
 std::string OpenCl::save(const Object& program) {
-  std::size_t size = 0;
-  check(clGetProgramInfo(program_of(program), CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, nullptr),
-        "clGetProgramInfo");
+  const Handle<cl_program> saved(program);
+  const auto size = RAW(clGetProgramInfo).ask<std::size_t>(saved, CL_PROGRAM_BINARY_SIZES);
   if (size == 0) throw Unsupported("the driver gives no binary of a program");
   std::string binary(size, '\0');
   char* place = binary.data();
-  check(clGetProgramInfo(program_of(program), CL_PROGRAM_BINARIES, sizeof(place), static_cast<void*>(&place), nullptr),
-        "clGetProgramInfo");
+  RAW(clGetProgramInfo)(saved, CL_PROGRAM_BINARIES, sizeof(place), static_cast<void*>(&place));
   return binary;
 }
 
 Object OpenCl::load(const std::string& binary) {
   const std::size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
-  Object program = create("clCreateProgramWithBinary", clReleaseProgram, clCreateProgramWithBinary, context(), 1,
-                          &device_, &size, &bytes, nullptr);
-  build(program, "", usual_options);
-  return program;
+  const auto loaded = RAW(clCreateProgramWithBinary).make(context_, 1, &device_, &size, &bytes);
+  build(loaded, "", usual_options);
+  return loaded;
 }
 
-Object OpenCl::kernel(const Object& program, const std::string& name) const {
-  return create("clCreateKernel", clReleaseKernel, clCreateKernel, program_of(program), name.c_str());
+Handle<cl_kernel> OpenCl::kernel(const Handle<cl_program>& program, const std::string& name) const {
+  return RAW(clCreateKernel).make(program, name);
 }
 
 double OpenCl::launch(const Object& program, const std::string& name, const Shape& global, const Shape& local,
                       const Arguments& arguments) {
-  const Object owner = kernel(program, name);
-  auto* const launched = static_cast<cl_kernel>(owner.get());
-  for (cl_uint index = 0; index < arguments.size(); ++index) {
-    const Argument& argument = arguments[index];
-    const bool is_local = argument.local_bytes > 0;
-    check(clSetKernelArg(launched, index, is_local ? argument.local_bytes : argument.bytes.size(),
-                         is_local ? nullptr : argument.bytes.data()),
-          "clSetKernelArg");
-  }
-  const std::vector<std::size_t> global_size(global.begin(), global.end());
+  const Handle<cl_kernel> launched = kernel(program, name);
+  set_arguments(launched, arguments);
   const auto ask = [&](cl_kernel_work_group_info question) {
-    std::size_t answer = 0;
-    check(clGetKernelWorkGroupInfo(launched, device_, question, sizeof(answer), &answer, nullptr),
-          "clGetKernelWorkGroupInfo");
-    return answer;
+    return RAW(clGetKernelWorkGroupInfo).ask<std::size_t>(launched, device_, question);
   };
   if (ask(CL_KERNEL_LOCAL_MEM_SIZE) > info_.local_memory_bytes)
     throw Unsupported(info_.id + " has too little local memory for this kernel");
   const Shape group = choose_group(info_, ask(CL_KERNEL_WORK_GROUP_SIZE), global, local);
+  const std::vector<std::size_t> global_size(global.begin(), global.end());
   const std::vector<std::size_t> local_size(group.begin(), group.end());
-  cl_event event = nullptr;
-  check(clEnqueueNDRangeKernel(queue(), launched, global.size(), nullptr, global_size.data(), local_size.data(), 0,
-                               nullptr, &event),
-        "clEnqueueNDRangeKernel");
-  const Object event_owner = own(event);
+  const auto event =
+      RAW(clEnqueueNDRangeKernel).event(queue_, launched, global.size(), nullptr, global_size, local_size);
   finish();
   const auto time_of = [&](cl_profiling_info moment) {
-    cl_long nanoseconds = 0;
-    check(clGetEventProfilingInfo(event, moment, sizeof(nanoseconds), &nanoseconds, nullptr),
-          "clGetEventProfilingInfo");
-    return nanoseconds;
+    return RAW(clGetEventProfilingInfo).ask<cl_long>(event, moment);
   };
   return 1e-9 * static_cast<double>(time_of(CL_PROFILING_COMMAND_END) - time_of(CL_PROFILING_COMMAND_START));
 }
 
-Object OpenCl::image(const HostArray& texels, const TextureOptions& options, const Object& storage,
-                     cl_mem_flags access) const {
+Handle<cl_mem> OpenCl::image(const HostArray& texels, const TextureOptions& options, const Object& storage,
+                             cl_mem_flags access) const {
   const TexelShape shape(texels, options);
   if (shape.dimensions == 3 && info_.max_texture_3d == 0) throw Unsupported(info_.id + " has no 3D images");
   const cl_image_format format = format_of(texels.dtype(), options);
@@ -233,21 +206,24 @@ Object OpenCl::image(const HostArray& texels, const TextureOptions& options, con
   description.image_height = shape.extent[1];
   description.image_depth = shape.extent[2];
   description.buffer = memory(storage);
+  return image(format, description, access);
+}
 
+Handle<cl_mem> OpenCl::image(const cl_image_format& format, const cl_image_desc& description,
+                             cl_mem_flags access) const {
   std::vector<cl_image_format> offered(1024);
-  check(clGetSupportedImageFormats(context(), access, description.image_type, offered.size(), offered.data(), nullptr),
-        "clGetSupportedImageFormats");
+  RAW(clGetSupportedImageFormats)(context_, access, description.image_type, offered.size(), offered);
   const auto is_wanted = [&](const cl_image_format& other) {
     return std::bit_cast<cl_ulong>(other) == std::bit_cast<cl_ulong>(format);
   };
   if (std::none_of(offered.begin(), offered.end(), is_wanted))
     throw Unsupported("the driver does not list this image format");
-  return create("clCreateImage", clReleaseMemObject, clCreateImage, context(), access, &format, &description, nullptr);
+  return RAW(clCreateImage).make(context_, access, &format, &description);
 }
 
-Object OpenCl::sampler(bool normalized, cl_addressing_mode address, Filter filter) const {
-  return create("clCreateSampler", clReleaseSampler, clCreateSampler, context(), normalized, address,
-                filter == Filter::linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST);
+Handle<cl_sampler> OpenCl::sampler(bool normalized, cl_addressing_mode address, Filter filter) const {
+  const cl_filter_mode mode = filter == Filter::linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST;
+  return RAW(clCreateSampler).make(context_, normalized, address, mode);
 }
 
 Arguments OpenCl::texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) {
@@ -265,13 +241,9 @@ Arguments OpenCl::texture(const HostArray& texels, const TextureOptions& options
   const Object made = image(texels, options);
   const std::array<std::size_t, 3> origin{};
   if (through_buffer) {
-    check(clEnqueueCopyBufferToImage(queue(), memory(storage), memory(made), 0, origin.data(), shape.extent.data(), 0,
-                                     nullptr, nullptr),
-          "clEnqueueCopyBufferToImage");
+    RAW(clEnqueueCopyBufferToImage)(queue_, memory(storage), memory(made), 0, origin, shape.extent);
   } else {
-    check(clEnqueueWriteImage(queue(), memory(made), CL_TRUE, origin.data(), shape.extent.data(), 0, 0,
-                              texels.bytes().data(), 0, nullptr, nullptr),
-          "clEnqueueWriteImage");
+    RAW(clEnqueueWriteImage)(queue_, memory(made), CL_TRUE, origin, shape.extent, 0, 0, texels);
   }
   finish();
   const std::map<Address, cl_addressing_mode> modes{{Address::clamp, CL_ADDRESS_CLAMP_TO_EDGE},
@@ -286,13 +258,9 @@ Surface OpenCl::surface(const HostArray& texels, const TextureOptions& options) 
   const Object made = image(texels, options, {}, CL_MEM_WRITE_ONLY);
   static constexpr std::array<std::size_t, 3> origin{};
   const auto extent = TexelShape(texels, options).extent;
-  check(clEnqueueWriteImage(queue(), memory(made), CL_TRUE, origin.data(), extent.data(), 0, 0, texels.bytes().data(),
-                            0, nullptr, nullptr),
-        "clEnqueueWriteImage");
+  RAW(clEnqueueWriteImage)(queue_, memory(made), CL_TRUE, origin, extent, 0, 0, texels);
   return {Argument::handle(made), [this, made, extent](std::span<std::byte> to) {
-            check(clEnqueueReadImage(queue(), memory(made), CL_TRUE, origin.data(), extent.data(), 0, 0, to.data(), 0,
-                                     nullptr, nullptr),
-                  "clEnqueueReadImage");
+            RAW(clEnqueueReadImage)(queue_, memory(made), CL_TRUE, origin, extent, 0, 0, to);
           }};
 }
 
@@ -307,9 +275,7 @@ std::optional<std::size_t> OpenCl::used_bytes() {
 }
 
 double OpenCl::timer_seconds() {
-  std::size_t nanoseconds = 0;
-  check(clGetDeviceInfo(device_, CL_DEVICE_PROFILING_TIMER_RESOLUTION, sizeof(nanoseconds), &nanoseconds, nullptr),
-        "clGetDeviceInfo");
+  const auto nanoseconds = RAW(clGetDeviceInfo).ask<std::size_t>(device_, CL_DEVICE_PROFILING_TIMER_RESOLUTION);
   return 1e-9 * static_cast<double>(nanoseconds);
 }
 

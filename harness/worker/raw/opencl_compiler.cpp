@@ -9,24 +9,15 @@
 namespace gpuassay::raw {
 namespace {
 
-// These are newer than the headers that the project asks for, or belong to an extension.
+// This one belongs to an extension.
 constexpr cl_device_info half_config = 0x1033;
-constexpr cl_device_info c_features = 0x106F;
-constexpr cl_device_info c_versions = 0x1066;
-
-struct NamedVersion {
-  cl_uint version;
-  std::array<char, 64> name;
-};
 
 // Empty where the device does not know the question.
 template <class Item>
 std::vector<Item> ask(cl_device_id device, cl_device_info question) {
   std::size_t bytes = 0;
-  if (clGetDeviceInfo(device, question, 0, nullptr, &bytes) != CL_SUCCESS || bytes == 0) return {};
-  std::vector<Item> items(bytes / sizeof(Item) + 1);
-  check(clGetDeviceInfo(device, question, bytes, items.data(), nullptr), "clGetDeviceInfo");
-  return items;
+  if (RAW(clGetDeviceInfo).status(device, question, 0, nullptr, &bytes) != CL_SUCCESS) return {};
+  return RAW(clGetDeviceInfo).ask_list<Item>(device, question);
 }
 
 std::string ask_text(cl_device_id device, cl_device_info question) {
@@ -55,13 +46,13 @@ Compiler OpenCl::compiler() {
   features.insert("float64 denormals");
   if (info_.max_texture_2d > 0) features.insert("images");
 
-  const auto is_version_3 = [](const NamedVersion& language) { return language.version >> 22 >= 3; };
+  const auto is_version_3 = [](const cl_name_version& language) { return language.version >> 22 >= 3; };
   // Oclgrind answers the questions of OpenCL 3.0, though it is of 1.2.
   if (ask_text(device_, CL_DEVICE_VERSION) >= "OpenCL 3" &&
-      std::ranges::any_of(ask<NamedVersion>(device_, c_versions), is_version_3)) {
+      std::ranges::any_of(ask<cl_name_version>(device_, CL_DEVICE_OPENCL_C_ALL_VERSIONS), is_version_3)) {
     offered.newest_language = "-cl-std=CL3.0";
-    for (const NamedVersion& feature : ask<NamedVersion>(device_, c_features)) {
-      features.insert(feature.name.data());
+    for (const cl_name_version& feature : ask<cl_name_version>(device_, CL_DEVICE_OPENCL_C_FEATURES)) {
+      features.insert(feature.name);
     }
   } else if (ask_text(device_, CL_DEVICE_OPENCL_C_VERSION).starts_with("OpenCL C 2.")) {
     offered.newest_language = "-cl-std=CL2.0";

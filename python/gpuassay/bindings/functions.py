@@ -57,7 +57,7 @@ STANDARD = {
         tensordot full* empty* copy where assign fill !assign/host !assign/scatter !*/host_operand
         !*/floats_to_integers !*/initial""",
     "iuf": """floor_divide modulo less* greater* maximum minimum clip sign max min arg* sort arange number
-        !*/out !*/subset""",
+        !*/out !*/subset !*/by_position""",
     "iu": "*_shift",
     "biu": "bitwise_* invert",
     "b": "logical_*",

@@ -54,7 +54,7 @@ class Native(NumPyLike):
     exports = frozenset({"dlpack", "cuda_array_interface"})
     layouts = EVERY_LAYOUT
     documented = {
-        "biuf": """upload copy astype truth number attributes length load index slice new_axis assign fill empty
+        "biuf": """upload copy astype truth number attributes text length load index slice new_axis assign fill empty
             reshape transpose broadcast_to add multiply !reshape/fortran !assign/mask !assign/scatter
             !astype/complex64 !*/complex_scalar !*/host_operand""",
         "iuf": "subtract divide negate sum/plain cumulative_sum/plain cumulative_sum/flattened",

@@ -121,9 +121,9 @@ class PyOpenCL(TemplateArrays):
     documented = {
         "iufc": """add subtract multiply divide pow negate positive abs weighted_sum real imag conj
             !*/host_operand !pow/in_place* sum/plain sum/initial dot vdot upload zeros zeros_like empty empty_like
-            copy astype view truth attributes length load store index slice/plain slice/nested slice/shapes take/plain
-            gather/plain assign/scalar assign/element assign/array assign/host assign/scatter fill concat/plain
-            concat/lines stack/plain reshape ravel transpose squeeze !astype/bool""",
+            copy astype view truth attributes text length load store index slice/plain slice/nested
+            slice/shapes take/plain gather/plain assign/scalar assign/element assign/array assign/host
+            assign/scatter fill concat/plain concat/lines stack/plain reshape ravel transpose squeeze !astype/bool""",
         "iuf": """equal not_equal less* greater* if_positive maximum minimum max/plain min/plain m??/one_sign
             m??/initial m??/subset any all !*/axis arange""",
         "iu": "bitwise_* invert sum/widened",

@@ -93,6 +93,8 @@ class PyTorch(ArrayAPI):
         return torch.tensor(host, device=self.place)
 
     def download(self, array: Any) -> Host:
+        if array.dtype == torch.complex32:
+            self.lacks("downloads of complex halves")
         return np.array(array.numpy(force=True))
 
     def borrow(self, protocol: str, source: Any) -> Any:

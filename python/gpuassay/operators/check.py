@@ -15,7 +15,7 @@ from gpuassay.harness.expect import Mismatch, compare_exactly, compare_numbers, 
 from gpuassay.operators import operands, reference
 from gpuassay.operators.entry import Entry
 
-_PLAIN_NAMES = {"at": np.s_, **{one.__name__: one for one in (abs, bool, divmod, float, int, len, tuple)}}
+_PLAIN_NAMES = {"at": np.s_, **{one.__name__: one for one in (abs, bool, divmod, float, int, len, repr, str, tuple)}}
 
 
 class Refused(RuntimeError):
@@ -73,6 +73,15 @@ def _call_binding(binding: Binding, call: Call, text: str, values: Mapping[str, 
         raise
 
 
+def _download(binding: Binding, result: Any, must_be_dense: bool) -> Host:
+    try:
+        return np.asarray(binding.download(result))
+    except Unsupported as error:
+        if must_be_dense:
+            raise Mismatch(f"NumPy's result is contiguous, and this one cannot be downloaded: {error}") from None
+        raise
+
+
 def _compare(entry: Entry, actual: Host, usual: Host, exact: Host, promised: Dtype | None) -> None:
     dtype = actual.dtype if promised is None else promised
     if (actual.dtype, actual.shape) != (dtype, usual.shape):
@@ -127,10 +136,14 @@ def _check_once(case: Case, entry: Entry, call: Call, drawn: Mapping[str, operan
             if not np.array_equal(result, expected, equal_nan=True):
                 raise Mismatch(f"got {result!r}, expected {expected!r}")
             continue
+        # A binding may be unable to download a view, but it must know its shape.
+        if (shape := tuple(getattr(result, "shape", expected.shape))) != expected.shape:
+            raise Mismatch(f"got the shape {shape}, expected {expected.shape}")
         is_on_host = isinstance(result, np.ndarray | np.generic)
         if is_on_host and entry.changes_a and type(result) is not type(values["a"]):
             raise Mismatch(f"got a host array of {result.dtype}, expected an array on the device")
-        actual = np.asarray(result if is_on_host else binding.download(result))
+        is_dense = is_declared and call.layout == "c_order" and expected.flags.c_contiguous
+        actual = np.asarray(result) if is_on_host else _download(binding, result, is_dense)
         promised = binding.result_type(call, expected.dtype) if is_declared else None
         with np.errstate(all="ignore"):
             _compare(entry, actual, np.asarray(expected), np.asarray(precise), promised)

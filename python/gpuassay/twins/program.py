@@ -44,6 +44,22 @@ def flags(case: Case) -> None:
 
 
 @twin("program")
+def quoted_folder(case: Case) -> None:
+    with TemporaryDirectory(" headers") as folder:
+        Path(folder, "amount.h").write_text("#define AMOUNT 5\n")
+        expect_adds(case, case.context.program('#include "amount.h"\n' + ADDITION, flags=[f'-I"{folder}"']), 5)
+
+
+@twin("program")
+def long_kernel_name(case: Case) -> None:
+    name = "k" * 300
+    built = case.context.program(f"#define add {name}\n{ADDITION}")
+    item = case.upload(of(np.int32, 100))
+    case.context.load_program(built.binary).kernel(name)(1, item)
+    case.expect_equal(item, of(np.int32, 101))
+
+
+@twin("program")
 def missing_kernel(case: Case) -> None:
     program = case.binding.build(ADDITION)
     item = case.upload(of(np.int32, 0))

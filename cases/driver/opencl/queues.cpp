@@ -2,31 +2,43 @@
 
 #include <future>
 
+#include "driver/across_queues.hpp"
 #include "raw/opencl.hpp"
 #include "vocabulary.hpp"
 
 namespace gpuassay::cases {
 
-using raw::check;
 using raw::Object;
 using raw::OpenClCase;
+
+void copy_across_opencl_queues(raw::Driver& driver, const Object& to, const Object& from, HostArray& got) {
+  const auto& opencl = dynamic_cast<raw::OpenCl&>(driver);
+  const raw::Handle<cl_mem> target(to);
+  const auto second = opencl.make_queue();
+  const auto gate = RAW(clCreateUserEvent).make(opencl.context());
+  RAW(clEnqueueBarrierWithWaitList)(opencl.queue(), 1, gate.list());
+  RAW(clEnqueueCopyBuffer)(opencl.queue(), raw::Handle<cl_mem>(from), target, 0, 0, got.size());
+  const auto copied = RAW(clEnqueueMarkerWithWaitList).event(opencl.queue());
+  RAW(clEnqueueBarrierWithWaitList)(second, 1, copied.list());
+  const auto fetched = RAW(clEnqueueReadBuffer).event(second, target, CL_FALSE, 0, got.size(), got);
+  const std::jthread opener = raw::open_soon(gate);
+  RAW(clFlush)(opencl.queue());
+  RAW(clFlush)(second);
+  RAW(clWaitForEvents)(1, fetched.list());
+}
 
 GPUASSAY_CASE_WITH(OpenClCase, driver, finish_after_flush,
                    raw::grid(raw::queues,
                              "clFinish returns only when all commands queued before it have completed (clFinish).")
                        .only_on("opencl")
                        .explains({"*queue*", "*/timed_*"})) {
-  const Object gate_owner = raw::create("clCreateUserEvent", clReleaseEvent, clCreateUserEvent, opencl().context());
-  auto* gate = static_cast<cl_event>(gate_owner.get());
-  cl_event work = nullptr;
-  check(clEnqueueMarkerWithWaitList(opencl().queue(), 1, &gate, &work), "clEnqueueMarkerWithWaitList");
-  const Object work_owner = raw::own(work);
-  const std::jthread opener = raw::open_soon(gate_owner);
-  check(clFlush(opencl().queue()), "clFlush");
+  const auto gate = RAW(clCreateUserEvent).make(context());
+  const auto work = RAW(clEnqueueMarkerWithWaitList).event(queue(), 1, gate.list());
+  const std::jthread opener = raw::open_soon(gate);
+  RAW(clFlush)(queue());
   opencl().finish();
-  cl_int state = CL_QUEUED;
-  check(clGetEventInfo(work, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, nullptr), "clGetEventInfo");
-  check(clWaitForEvents(1, &work), "clWaitForEvents");
+  const auto state = RAW(clGetEventInfo).ask<cl_int>(work, CL_EVENT_COMMAND_EXECUTION_STATUS);
+  RAW(clWaitForEvents)(1, work.list());
   EXPECT_EQ(state, CL_COMPLETE) << "clFinish returned before the queue's work had ended";
 }
 

@@ -1,4 +1,4 @@
-// What only OpenCL's images have.
+// Kernels' reads of images, where OpenCL differs from CUDA.
 
 #include "driver/texture_case.hpp"
 #include "raw/opencl.hpp"
@@ -30,18 +30,15 @@ GPUASSAY_CASE_WITH(ImageCase, driver, image_row_pitch,
   const TextureProbe probe(parameters(), inputs());
   HostArray padded = inputs().values(uint8, {7, 16});
   reference::View({7, 16}).slice({.stop = 11}, 1).write(padded, probe.texels);
-  Object image = opencl().image(probe.texels, probe.options);
+  auto image = opencl().image(probe.texels, probe.options);
   if (text("through") == "create") {
     const cl_image_format format{CL_R, CL_UNSIGNED_INT8};
     const cl_image_desc description{CL_MEM_OBJECT_IMAGE2D, 11, 7, 1, 0, 16, 0, 0, 0, {nullptr}};
-    image = raw::create("clCreateImage", clReleaseMemObject, clCreateImage, opencl().context(),
-                        CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, &format, &description, padded.bytes().data());
+    image = RAW(clCreateImage).make(context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, &format, &description, padded);
   } else {
     const std::array<std::size_t, 3> origin{};
     const std::array<std::size_t, 3> extent{11, 7, 1};
-    raw::check(clEnqueueWriteImage(opencl().queue(), raw::memory(image), CL_TRUE, origin.data(), extent.data(), 16, 0,
-                                   padded.bytes().data(), 0, nullptr, nullptr),
-               "clEnqueueWriteImage");
+    RAW(clEnqueueWriteImage)(queue(), image, CL_TRUE, origin, extent, 16, 0, padded);
   }
   const Object sampler = opencl().sampler(false, CL_ADDRESS_CLAMP_TO_EDGE, Filter::nearest);
   probe.expect_reads(read(probe, {Argument::handle(image), Argument::handle(sampler)}), info());

@@ -9,7 +9,6 @@
 namespace gpuassay::cases {
 
 using raw::Argument;
-using raw::check;
 using raw::Object;
 using raw::OpenClCase;
 
@@ -22,12 +21,9 @@ GPUASSAY_CASE_WITH(
               "A program built with -cl-kernel-arg-info gives its parameters' names and types (clGetKernelArgInfo).")
         .only_on("opencl")
         .explains({"kernel/*", "program/*"})) {
-  const Object owner = opencl().kernel(driver().build(embedded("basic.cl")), "add_to");
+  const auto add_to = opencl().kernel(driver().build(embedded("basic.cl")), "add_to");
   const auto ask = [&](cl_uint index, cl_kernel_arg_info question) {
-    std::array<char, 64> text{};
-    check(clGetKernelArgInfo(static_cast<cl_kernel>(owner.get()), index, question, text.size(), text.data(), nullptr),
-          "clGetKernelArgInfo");
-    return std::string(text.data());
+    return RAW(clGetKernelArgInfo).ask_text(add_to, index, question);
   };
   EXPECT_EQ(ask(0, CL_KERNEL_ARG_NAME), "items");
   EXPECT_EQ(ask(0, CL_KERNEL_ARG_TYPE_NAME), "int*");
@@ -112,8 +108,7 @@ GPUASSAY_CASE_WITH(
 }
 
 GPUASSAY_CASE_WITH(OpenClCase, driver, device_has_one_type, raw::wish(raw::programs).only_on("opencl")) {
-  cl_device_type type = 0;
-  check(clGetDeviceInfo(opencl().device(), CL_DEVICE_TYPE, sizeof(type), &type, nullptr), "clGetDeviceInfo");
+  const auto type = ask<cl_device_type>(CL_DEVICE_TYPE);
   EXPECT_EQ(std::popcount(type & ~cl_device_type{CL_DEVICE_TYPE_DEFAULT}), 1) << "CL_DEVICE_TYPE is " << type;
 }
 

@@ -11,8 +11,6 @@ namespace gpuassay::cases {
 namespace {
 
 using raw::Argument;
-using raw::check;
-using raw::memory;
 using raw::Object;
 
 const Axis every_flag{"flag", {"none", "copy_host_ptr", "alloc_host_ptr", "use_host_ptr"}};
@@ -59,16 +57,13 @@ GPUASSAY_CASE_WITH(BufferCase, driver, map,
   const auto offset = static_cast<std::size_t>(number("offset"));
   const HostArray before = inputs().bytes(number("offset") + size() + 9);
   const HostArray part = inputs().bytes(size());
-  const Object whole = flagged(before);
-  cl_int status = CL_SUCCESS;
-  void* const address = clEnqueueMapBuffer(opencl().queue(), memory(whole), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, offset,
-                                           size(), 0, nullptr, nullptr, &status);
-  check(status, "clEnqueueMapBuffer");
+  const raw::Handle<cl_mem> whole = flagged(before);
+  void* const address =
+      RAW(clEnqueueMapBuffer).pointer(queue(), whole, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, offset, size());
   const std::span mapped(static_cast<std::byte*>(address), size());
   const std::vector seen(mapped.begin(), mapped.end());
   std::copy(part.bytes().begin(), part.bytes().end(), mapped.begin());
-  check(clEnqueueUnmapMemObject(opencl().queue(), memory(whole), address, 0, nullptr, nullptr),
-        "clEnqueueUnmapMemObject");
+  RAW(clEnqueueUnmapMemObject)(queue(), whole, address);
   expect_contents(whole, overwritten(before, offset, part.bytes()));
   expect_equal(seen, before.bytes().subspan(offset, size()));
 }
@@ -115,18 +110,15 @@ GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer_released_in_use,
                        .full({})
                        .only_on("opencl")
                        .in_own_process()) {
-  const Object invert = opencl().kernel(driver().build(embedded("basic.cl")), "invert");
-  auto* const launched = static_cast<cl_kernel>(invert.get());
+  const auto invert = opencl().kernel(driver().build(embedded("basic.cl")), "invert");
   const std::size_t count = 16;
   using Clock = std::chrono::steady_clock;
   const auto end = Clock::now() + std::chrono::seconds(3);
   for (std::int64_t round = 0; Clock::now() < end; ++round) {
     const Object whole = poisoned(8192);
     Object part = opencl().sub_buffer(whole, 4096, count);
-    const Argument argument{StructValue::of(part.get()).bytes};
-    check(clSetKernelArg(launched, 0, argument.bytes.size(), argument.bytes.data()), "clSetKernelArg");
-    check(clEnqueueNDRangeKernel(opencl().queue(), launched, 1, nullptr, &count, nullptr, 0, nullptr, nullptr),
-          "clEnqueueNDRangeKernel");
+    raw::set_arguments(invert, {Argument::handle(part)});
+    RAW(clEnqueueNDRangeKernel)(queue(), invert, 1, nullptr, &count);
     part.reset();
     const auto until = Clock::now() + std::chrono::nanoseconds(round % 500 * 100);
     while (Clock::now() < until) {
@@ -157,10 +149,8 @@ GPUASSAY_CASE_WITH(BufferCase, driver, release_destroys_buffer,
   // Static, since a driver may call back at any time.
   static std::atomic<bool> destroyed;
   destroyed = false;
-  Object made = buffer(inputs().bytes(MiB / 2));
-  check(clSetMemObjectDestructorCallback(
-            memory(made), [](cl_mem, void*) { destroyed = true; }, nullptr),
-        "clSetMemObjectDestructorCallback");
+  auto made = buffer(inputs().bytes(MiB / 2));
+  RAW(clSetMemObjectDestructorCallback)(made, [](cl_mem, void*) { destroyed = true; });
   made.reset();
   for (int wait = 0; wait < 200 && !destroyed; ++wait) {
     poisoned(1);

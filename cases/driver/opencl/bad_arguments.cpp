@@ -8,8 +8,6 @@
 namespace gpuassay::cases {
 
 using raw::expect_status;
-using raw::memory;
-using raw::Object;
 using raw::OpenClCase;
 
 GPUASSAY_CASE_WITH(
@@ -19,24 +17,21 @@ GPUASSAY_CASE_WITH(
         .full({{"fault", {"past_end", "overflow", "copy_host_ptr"}}})
         .in_own_process()
         .only_on("opencl")) {
-  const Object whole = poisoned(8192);
+  const auto whole = poisoned(8192);
   cl_buffer_region region{4096, 1024};
   if (text("fault") == "past_end") region.size = 8192;
   if (text("fault") == "overflow") region.size = std::numeric_limits<std::size_t>::max() - 1023;
   const cl_mem_flags flags = CL_MEM_READ_WRITE | (text("fault") == "copy_host_ptr" ? CL_MEM_COPY_HOST_PTR : 0);
-  cl_int status = CL_SUCCESS;
-  clCreateSubBuffer(memory(whole), flags, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
-  expect_status(status, CL_INVALID_VALUE, "clCreateSubBuffer");
+  RAW(clCreateSubBuffer).refuses(CL_INVALID_VALUE, whole, flags, CL_BUFFER_CREATE_TYPE_REGION, &region);
 }
 
 GPUASSAY_CASE_WITH(OpenClCase, driver, number_for_buffer,
                    raw::wish(raw::bad_arguments).full({}).in_own_process().only_on("opencl")) {
-  const Object kernel = opencl().kernel(driver().build(embedded("addition.cl")), "add");
+  const auto kernel = opencl().kernel(driver().build(embedded("addition.cl")), "add");
   const std::int64_t number = 0x1000;
-  cl_int status = clSetKernelArg(static_cast<cl_kernel>(kernel.get()), 0, sizeof(number), &number);
+  cl_int status = RAW(clSetKernelArg).status(kernel, 0, sizeof(number), &number);
   // A driver that takes the number as a pointer may not look at it before the launch.
-  if (status == CL_SUCCESS)
-    status = clEnqueueTask(opencl().queue(), static_cast<cl_kernel>(kernel.get()), 0, nullptr, nullptr);
+  if (status == CL_SUCCESS) status = RAW(clEnqueueTask).status(queue(), kernel);
   opencl().finish();
   expect_status(status, CL_INVALID_MEM_OBJECT, "clSetKernelArg");
 }
