@@ -23,6 +23,10 @@ add_executable(
   language/printf.cpp
   language/reduced.cpp
   generated.cpp
+  health/health_case.cpp
+  health/limits.cpp
+  health/memory_test.cpp
+  health/peaks.cpp
   memory.cpp
   buffer.cpp
   kernel.cpp
@@ -59,6 +63,7 @@ gpuassay_embed(
   gpuassay-cases embedded.hpp gpuassay::cases
   driver/cuda/api.cu
   driver/opencl/api.cl
+  health/health.cl
   kernels/addition.cl
   kernels/basic.cl
   kernels/fixed_reverse.cl

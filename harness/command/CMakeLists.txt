@@ -3,7 +3,7 @@ gpuassay_add_layer(supervisor USES record LINKS Threads::Threads)
 gpuassay_add_layer(diagnosis USES supervisor LINKS tomlplusplus::tomlplusplus)
 gpuassay_add_layer(reports USES record web LINKS ${json})
 gpuassay_embed(gpuassay_reports reports/report.hpp gpuassay::reports reports/report.css reports/report.html
-               reports/report.js)
+               reports/burn_in.js reports/report.js)
 gpuassay_add_layer(check USES diagnosis reports)
 
 # `compare` needs no database.
@@ -20,7 +20,7 @@ if(GPUASSAY_WITH_HISTORY)
   target_link_libraries(gpuassay_history PRIVATE $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>
                                                  ${json})
   gpuassay_embed(gpuassay_history history/sqlite.hpp gpuassay::history history/sql/migration_1.sql
-                 history/sql/queries.sql)
+                 history/sql/migration_2.sql history/sql/queries.sql)
 
   # Chart.js is copied from the system when a site is written. This place is tried before the usual ones.
   find_path(
@@ -28,7 +28,7 @@ if(GPUASSAY_WITH_HISTORY)
     PATHS ${CMAKE_PREFIX_PATH} ${CMAKE_SYSTEM_PREFIX_PATH}
     PATH_SUFFIXES share/javascript/chart.js share/nodejs/chart.js/dist lib/node_modules/chart.js/dist
     NO_CMAKE_FIND_ROOT_PATH)
-  set(page_files charts.js elements.js grid.js groups.js main.js overview.js runs.js speeds.js style.css trends.js)
+  set(page_files charts.js elements.js grid.js groups.js main.js overview.js peaks.js runs.js speeds.js style.css trends.js)
   list(JOIN page_files " " names)
   list(TRANSFORM page_files PREPEND dashboard/page/)
   gpuassay_add_layer(dashboard USES history web LINKS ${json})

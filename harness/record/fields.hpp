@@ -32,7 +32,7 @@ struct Fields;
 
 GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), F(device), F(cases), F(seed), F(tier),
     AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes), AS(optional, reduces),
-    AS(optional, answers), AS(optional, varies));
+    AS(optional, answers), AS(optional, varies), AS(optional, load_seconds));
 GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
 GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
     F(driver_version), F(architecture), F(hardware), F(kind), AS(remark, memory_bytes),
@@ -46,14 +46,16 @@ GPUASSAY_FIELDS(protocol::CaseInfo, F(name), F(parameters), F(tier), F(needs_byt
 GPUASSAY_FIELDS(protocol::Begin, F(name));
 GPUASSAY_FIELDS(protocol::Fault, AS(optional, call), AS(optional, driver_status), AS(optional, exception),
     AS(optional, signal), AS(optional, exit_status), AS(optional, obstacle),
-    AS(optional, largest_error));
+    AS(optional, largest_error), AS(optional, hardware));
 GPUASSAY_FIELDS(protocol::Result, visit(requires { value.device; } ? "case" : "name", value.name, Form::name),
     AS(name, status), AS(remark, symptom), AS(text, message), AS(remark, seconds), F(peak_bytes),
     AS(remark, leaked_bytes), F(digest), ALL_OF(protocol::Fault, value.fault), AS(optional, note),
     AS(optional, shape));
 GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clock), AS(remark, bytes), F(seconds),
     F(seconds_low), F(seconds_high), F(bytes_per_second), F(fraction_of_copy), F(samples), F(mode), F(peak_bytes),
-    AS(remark, throttled_samples), F(conditions));
+    AS(remark, throttled_samples), F(conditions), AS(optional, operations), AS(optional, peak),
+    AS(optional, fraction_of_peak), AS(optional, peak_from));
+GPUASSAY_FIELDS(protocol::Reading, F(time), F(state));
 GPUASSAY_FIELDS(protocol::Headroom, F(name), F(reported_bytes), F(usable_bytes), F(limited_by));
 GPUASSAY_FIELDS(protocol::Reduction, F(reproducer), F(source), F(evidence), AS(optional, shape), AS(optional, answers));
 GPUASSAY_FIELDS(protocol::End, (void)value, (void)visit);
@@ -66,9 +68,10 @@ GPUASSAY_FIELDS(Result, ALL_OF(Place, value), ALL_OF(protocol::Result, value), A
     AS(optional, exclusive), AS(nullable, log));
 GPUASSAY_FIELDS(Measurement, ALL_OF(Place, value), ALL_OF(protocol::Measurement, value), AS(optional, beside));
 GPUASSAY_FIELDS(Headroom, ALL_OF(Place, value), ALL_OF(protocol::Headroom, value));
+GPUASSAY_FIELDS(Reading, AS(name, device), ALL_OF(protocol::Reading, value));
 GPUASSAY_FIELDS(Finding, AS(text, cause), F(blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),
     F(devices), F(bindings), F(results), AS(optional, rule), AS(optional, call), AS(text, source), AS(text, build_log),
-    AS(text, traceback), AS(optional, reproducer));
+    AS(text, traceback), AS(optional, reproducer), AS(optional, is_warning));
 GPUASSAY_FIELDS(ListedDefect, ALL_OF(Place, value), F(reason), F(seen));
 // clang-format on
 

@@ -72,7 +72,7 @@ inline std::string topic_of(const std::string& name) {
 /// Whether the case calls the driver directly, with no binding between.
 inline bool is_raw_case(const std::string& name) {
   return name.starts_with("driver/") || name.starts_with("math/") || name.starts_with("language/") ||
-         name.starts_with("generated/");
+         name.starts_with("generated/") || name.starts_with("health/");
 }
 
 /// Whether the case is of a group that checks a binding's own work, and so has no counterpart in C++.
@@ -100,6 +100,7 @@ struct Request {
   bool reduces = false;      ///< A kernel check that fails is to be made small, and described in a Reduction.
   std::string answers = {};  ///< How the trials of that reduction have gone, in workers that came before.
   bool varies = false;       ///< Cases that have fixed inputs are to take them from the seed too.
+  double load_seconds = 0;   ///< How long each `health` case is to keep the device busy, beyond what it needs.
 };
 
 struct Hello {
@@ -181,7 +182,8 @@ struct Fault {
   std::string signal = {};         ///< What killed the worker, such as "SIGSEGV".
   int exit_status = 0;             ///< With which the worker exited when it should not have.
   Obstacle obstacle = Obstacle::none;
-  double largest_error = 0;  ///< Of wrong floats: relative to the expected value, or to 1 if that is less.
+  double largest_error = 0;   ///< Of wrong floats: relative to the expected value, or to 1 if that is less.
+  std::string hardware = {};  ///< What shows that the device itself is at fault, if anything does.
 };
 
 inline constexpr const char* note_opening = "no specification promises this, so it is only a note: ";
@@ -215,6 +217,24 @@ struct Measurement {
   std::size_t peak_bytes = 0;
   std::size_t throttled_samples = 0;              ///< Taken at a lowered clock, and so left out of `samples`.
   std::map<std::string, double> conditions = {};  ///< The device's clocks, temperature and power, where known.
+  double operations = 0;                          ///< Of arithmetic, in one run. A multiply-add is two.
+  double peak = 0;                                ///< The most bytes or operations a second that the hardware allows.
+  double fraction_of_peak = 0;
+  std::string peak_from = {};  ///< The device's figures that give the peak.
+
+  /// Operations a second if it counts those, and else bytes.
+  double rate() const { return operations > 0 && seconds > 0 ? operations / seconds : bytes_per_second; }
+  /// Sets the rates that follow from `seconds`.
+  void derive_rates() {
+    bytes_per_second = seconds > 0 ? static_cast<double>(bytes) / seconds : 0;
+    fraction_of_peak = peak > 0 ? rate() / peak : 0;
+  }
+};
+
+/// A device's state under load.
+struct Reading {
+  double time = 0;  ///< In seconds since 1970.
+  std::map<std::string, double> state = {};
 };
 
 struct Headroom {
@@ -236,8 +256,8 @@ struct Reduction {
 
 struct End {};
 
-using Record =
-    std::variant<Hello, DeviceRecord, Problem, Library, CaseInfo, Begin, Result, Measurement, Headroom, End, Reduction>;
+using Record = std::variant<Hello, DeviceRecord, Problem, Library, CaseInfo, Begin, Result, Measurement, Headroom, End,
+                            Reduction, Reading>;
 
 /// One line of JSON, without its line end.
 std::string encode(const Record& record);

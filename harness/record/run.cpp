@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
+
 #include <cctype>
 #include <set>
+#include "support/median.hpp"
 
 namespace gpuassay::record {
 namespace {
@@ -52,8 +56,34 @@ bool checked_anything(const Run& run) {
          !std::ranges::all_of(run.results, protocol::is_skip, &Result::status);
 }
 
+void Run::add(const std::string& device, const protocol::Reading& reading) {
+  constexpr std::size_t most_readings = 4000;
+  readings.push_back({reading, device});
+  if (readings.size() < most_readings) return;
+  std::ranges::stable_sort(readings, {}, [](const Reading& one) { return std::tie(one.device, one.time); });
+  // The closest go first, so that early hours keep as much detail as late ones.
+  std::vector<double> gaps;
+  for (std::size_t index = 1; index < readings.size(); ++index) {
+    gaps.push_back(std::abs(readings[index].time - readings[index - 1].time));
+  }
+  const double usual_gap = support::median(gaps);
+  std::vector<Reading> kept;
+  bool is_merged = true;
+  for (const Reading& next : readings) {
+    is_merged =
+        !is_merged && !kept.empty() && kept.back().device == next.device && next.time - kept.back().time <= usual_gap;
+    if (!is_merged) kept.push_back(next);
+    for (const auto& [name, value] : next.state) {
+      double& worst = kept.back().state.try_emplace(name, value).first->second;
+      worst = name.ends_with("_mhz") ? std::min(worst, value) : std::max(worst, value);
+    }
+  }
+  readings = std::move(kept);
+}
+
 Verdict verdict_of(const Run& run) {
-  if (!run.findings.empty() || std::ranges::any_of(run.results, protocol::is_failure, &Result::status))
+  if (!std::ranges::all_of(run.findings, &Finding::is_warning) ||
+      std::ranges::any_of(run.results, protocol::is_failure, &Result::status))
     return Verdict::failed;
   if (!run.complete) return Verdict::incomplete;
   return checked_anything(run) ? Verdict::passed : Verdict::nothing_checked;

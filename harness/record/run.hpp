@@ -55,6 +55,10 @@ struct Measurement : Place, protocol::Measurement {
 
 struct Headroom : Place, protocol::Headroom {};
 
+struct Reading : protocol::Reading {
+  std::string device = {};
+};
+
 /// One cause, and the failures that it accounts for.
 struct Finding {
   std::string cause = {};
@@ -76,6 +80,7 @@ struct Finding {
   std::string traceback = {};   ///< Python's.
   std::string reproducer = {};  ///< The file that holds `reproducer_text`, from the report's folder.
   std::string reproducer_text = {};
+  bool is_warning = false;  ///< Its results passed, and it does not fail the run.
 };
 
 /// A listed defect of the stack under test that gives wrong results.
@@ -91,9 +96,12 @@ struct Run : Header {
   std::vector<Headroom> headroom = {};
   std::vector<Finding> findings = {};
   std::vector<ListedDefect> wrong_results = {};
+  std::vector<Reading> readings = {};
 
   /// Adds a finding, and fills in its cases, devices and bindings from its results.
   void add(Finding finding);
+  /// Adds a reading. Once there are very many, neighbours are merged into the worse of each of their figures.
+  void add(const std::string& device, const protocol::Reading& reading);
   /// The device with this id. For a driver that broke while it was listed, all that is known of it.
   protocol::DeviceRecord device(const std::string& id) const;
 };

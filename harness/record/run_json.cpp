@@ -81,7 +81,8 @@ std::string format_json(const Run& run) {
   const json document{{"schema", schema_version},          {"run", header},
                       {"devices", as_list(run.devices)},   {"results", as_list(run.results)},
                       {"findings", as_list(run.findings)}, {"measurements", as_list(run.measurements)},
-                      {"headroom", as_list(run.headroom)}, {"wrong_results", as_list(run.wrong_results)}};
+                      {"headroom", as_list(run.headroom)}, {"wrong_results", as_list(run.wrong_results)},
+                      {"readings", as_list(run.readings)}};
   return dump(document, 1) + "\n";
 }
 

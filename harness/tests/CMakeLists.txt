@@ -24,7 +24,7 @@ add_executable(misbehaving-benchmarks misbehaving_benchmarks.cpp)
 target_link_libraries(misbehaving-benchmarks PRIVATE gpuassay::benchmark_main)
 
 if(GPUASSAY_WITH_OPENCL)
-  foreach(layer IN ITEMS api_defect_layer defect_layer device_layer)
+  foreach(layer IN ITEMS api_defect_layer card_layer defect_layer device_layer)
     add_library(${layer} MODULE ${layer}.cpp)
     target_link_libraries(${layer} PRIVATE gpuassay_layer_entry)
   endforeach()
@@ -36,4 +36,4 @@ if(GPUASSAY_WITH_CUDA)
 endif()
 
 # The longest goes first, so that it does not run alone at the end.
-gpuassay_add_pytest(harness supervision compiler_defects generated command defects sound_devices discovery expectations installed reports)
+gpuassay_add_pytest(harness supervision compiler_defects generated command defects sound_devices discovery expectations health installed reports)

@@ -1,5 +1,6 @@
-// NVML for the stand-in CUDA driver. GPUASSAY_STAND_IN_FREE_MIB says what other programs leave of its card, and
-// GPUASSAY_STAND_IN_THROTTLED that heat halves its clock.
+// NVML for the stand-in CUDA driver and the layer that plays a card. GPUASSAY_STAND_IN_FREE_MIB says what other
+// programs leave of the card, GPUASSAY_STAND_IN_THROTTLED that heat halves its clock, and GPUASSAY_CARD what else is
+// wrong. Its memory could move 128 GB/s, and its link 4 GB/s.
 
 #include <cstdlib>
 #include <string>
@@ -14,6 +15,11 @@ int answer(Value* place, Value value) {
   return 0;
 }
 
+bool has(const std::string& fault) {
+  const char* faults = std::getenv("GPUASSAY_CARD");
+  return faults != nullptr && std::string(faults).find(fault) != std::string::npos;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): these are NVML's names.
@@ -25,6 +31,18 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char* /*address*/, void** card) { ret
 int nvmlDeviceGetMaxClockInfo(void* /*card*/, int /*clock*/, unsigned* mhz) { return answer(mhz, 2000U); }
 int nvmlDeviceGetClockInfo(void* /*card*/, int /*clock*/, unsigned* mhz) { return answer(mhz, std::getenv("GPUASSAY_STAND_IN_THROTTLED") != nullptr ? 1000U : 2000U); }
 int nvmlDeviceGetCurrentClocksThrottleReasons(void* /*card*/, unsigned long long* reasons) { return answer(reasons, 0x20ULL); }
+int nvmlDeviceGetTemperature(void* /*card*/, int /*sensor*/, unsigned* celsius) { return answer(celsius, std::getenv("GPUASSAY_STAND_IN_THROTTLED") != nullptr ? 92U : 55U); }
+int nvmlDeviceGetPowerUsage(void* /*card*/, unsigned* milliwatts) { return answer(milliwatts, 250000U); }
+int nvmlDeviceGetMemoryBusWidth(void* /*card*/, unsigned* bits) { return answer(bits, 256U); }
+int nvmlDeviceGetMaxPcieLinkGeneration(void* /*card*/, unsigned* generation) { return answer(generation, 1U); }
+int nvmlDeviceGetCurrPcieLinkGeneration(void* /*card*/, unsigned* generation) { return answer(generation, 1U); }
+int nvmlDeviceGetMaxPcieLinkWidth(void* /*card*/, unsigned* lanes) { return has("narrow_link") ? answer(lanes, 16U) : not_supported; }
+int nvmlDeviceGetCurrPcieLinkWidth(void* /*card*/, unsigned* lanes) { return answer(lanes, 4U); }
+int nvmlDeviceGetComputeRunningProcesses_v3(void* /*card*/, unsigned* count, void* /*list*/) { return answer(count, has("shared") ? 2U : 1U); }
+int nvmlDeviceGetTotalEccErrors(void* /*card*/, int kind, int /*since*/, unsigned long long* count) {
+  static unsigned long long asked = 0;
+  return answer(count, has(kind == 0 ? "ecc_corrects" : "ecc_gives_up") ? ++asked : 7);
+}
 int nvmlDeviceGetMemoryInfo(void* /*card*/, unsigned long long* total_free_used) {
   const char* free = std::getenv("GPUASSAY_STAND_IN_FREE_MIB");
   return free == nullptr ? not_supported : answer(total_free_used + 1, std::stoull(free) << 20);

@@ -96,7 +96,8 @@ def test_shards_leave_no_gap_and_no_overlap(gpuassay):
     assert min(map(len, parts)) > len(whole) / 4
     scans = gpuassay("check", "--list", "--shard=1/3", "--filter=scan/*").out.split()
     assert scans == [name for name in parts[0] if name.startswith("scan/")]
-    groups = "driver math language generated memory buffer kernel program array texture scan reduce lifetime headroom"
+    groups = "driver math language generated health memory buffer kernel program array texture scan reduce lifetime"
+    groups += " headroom"
     assert {name.split("/")[0] for name in whole} == set(groups.split())
 
 

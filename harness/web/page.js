@@ -62,6 +62,10 @@ function scaled(value, base, units) {
 const formatSeconds = (seconds) => scaled(seconds * 1e9, 1000, ["ns", "µs", "ms", "s"]);
 const formatBytes = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]);
 const formatRate = (rate) => scaled(rate, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]);
+/** The rate of a measurement of `health`, whose arithmetic counts operations. */
+const formatSpeed = (name, rate) => (!name.startsWith("health/arithmetic/") ? formatRate(rate)
+  : scaled(rate, 1000, ["", "k", "M", "G", "T", "P"].map((prefix) => `${prefix}${name.endsWith("int32") ? "OP" : "FLOP"}/s`)));
+const formatPercent = (fraction) => `${Math.round(100 * fraction)}%`;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 const FAILURES = ["fail", "crash", "timeout", "flaky"];
@@ -69,9 +73,9 @@ const toneOf = (status) =>
   FAILURES.includes(status) || status === "not-run" ? "bad" : { pass: "good", unsupported: "muted" }[status] ?? "notable";
 
 /** A finding, whose evidence and cases are lists. `places` are its devices and bindings. */
-function findingCard({ cause, blame, evidence, advice, rerun, cases, rule, call, source, build_log, traceback, reproducer }, places) {
+function findingCard({ cause, blame, evidence, advice, rerun, cases, rule, call, source, build_log, traceback, reproducer, is_warning }, places) {
   const folded = (title, text) => text && el("details", {}, el("summary", {}, title), el("pre", {}, text));
-  return el("article", { className: "card edge-bad finding" },
+  return el("article", { className: `card edge-${is_warning ? "notable" : "bad"} finding` },
     el("h3", {}, cause),
     el("p", {}, el("b", {}, `Blame: ${blame || "unknown"}`), span("muted", places.map((place) => ` · ${place}`))),
     rule && el("p", {}, `Rule: ${rule}`),

@@ -132,6 +132,8 @@ void guarded(protocol::Result& result, Step step) {
     result.message = error.what();
     if (dynamic_cast<const timing::Throttled*>(&error) != nullptr)
       result.fault.obstacle = protocol::Obstacle::throttled;
+  } catch (const HardwareFault& error) {
+    fail(result, Symptom::wrong_data, error.what(), {.hardware = error.evidence});
   } catch (const Mismatch& error) {
     fail(result, Symptom::wrong_data, error.what(), {.largest_error = error.largest_error});
   } catch (const Leak& error) {

@@ -90,7 +90,7 @@ def listing(*worker):
 def test_each_case_has_a_twin_and_each_twin_a_case(command):
     twins = listing(sys.executable, "-m", "gpuassay.worker")
     cases = listing(command.build / "libexec/gpuassay/gpuassay-cases")
-    raw = ("driver/", "math/", "language/", "generated/")
+    raw = ("driver/", "math/", "language/", "generated/", "health/")
     own = ("operators/", "interop/")
     assert [name for name, case in cases.items() if name.startswith(raw) and "rank" not in case] == []
     cases = {name: case for name, case in cases.items() if not name.startswith(raw)}

@@ -142,7 +142,7 @@ class Checker {
     std::size_t done = 0;
     std::size_t failed = 0;
     supervisor::FirstPass pass = run_tasks(tasks_, settings_, jobs_, [&](Outcome& outcome) {
-      settle_status(defects_, settings_, outcome);
+      settle(outcome);
       if (folder_ != nullptr) folder_->add(result_of(outcome));
       failed += is_failure(outcome.result.status) ? 1 : 0;
       progress.show(fmt::format("[{}/{}, {} failed] {} {}", ++done, tasks_.size(), failed,
@@ -197,6 +197,13 @@ class Checker {
     print("The run was interrupted, so " + support::clean_text(file) + " was not written\n");
   }
 
+  void settle(Outcome& outcome) {
+    settle_status(defects_, settings_, outcome);
+    for (const protocol::Reading& reading : std::exchange(outcome.readings, {})) {
+      run_.add(outcome.task.target->device.id, reading);
+    }
+  }
+
   void time_again(supervisor::FirstPass& pass, const support::Progress& progress) {
     const auto rounds_on = [&](const protocol::DeviceRecord& device) {
       return options_.rounds.value_or(options_.benchmarks_only && device.kind == "cpu" ? rounds_on_processor : 1);
@@ -211,7 +218,7 @@ class Checker {
     supervisor::Settings settings = settings_;
     settings.until = support::after(start_, seconds);
     repeater_.run(
-        pass, settings, jobs_, [&](Outcome& outcome) { settle_status(defects_, settings_, outcome); },
+        pass, settings, jobs_, [&](Outcome& outcome) { settle(outcome); },
         [&](const std::string& line) { progress.show(line); },
         [&](Outcome& outcome) {
           if (folder_ != nullptr) folder_->add(result_of(outcome));

@@ -82,11 +82,12 @@ double parse_duration(const std::string& text) {
 diagnosis::Floor parse_floor(const std::string& text) {
   const std::size_t sign = text.rfind('=');
   diagnosis::Floor floor{text.substr(0, sign)};
-  const char* const end = text.data() + text.size();
-  if (sign == std::string::npos || sign == 0 ||
-      std::from_chars(text.data() + sign + 1, end, floor.fraction_of_copy).ptr != end ||
-      !std::isfinite(floor.fraction_of_copy) || floor.fraction_of_copy <= 0) {
-    throw UsageError(fmt::format("--floor: \"{}\" is not of the form 'scan/*=0.5'", text));
+  const bool is_percent = text.ends_with('%');
+  const char* const end = text.data() + text.size() - (is_percent ? 1 : 0);
+  double& least = is_percent ? floor.percent_of_peak : floor.fraction_of_copy;
+  if (sign == std::string::npos || sign == 0 || std::from_chars(text.data() + sign + 1, end, least).ptr != end ||
+      !std::isfinite(least) || least <= 0) {
+    throw UsageError(fmt::format("--floor: \"{}\" is not of the form 'scan/*=0.5' or 'health/*=80%'", text));
   }
   return floor;
 }

@@ -64,8 +64,8 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
     std::transform(texts.begin(), texts.end(), std::back_inserter(options.floors), parse_floor);
   };
   command
-      .add_option_function<std::vector<std::string>>("--floor", read_floors,
-                                                     "Fail measurements under this fraction of copy speed (repeatable)")
+      .add_option_function<std::vector<std::string>>(
+          "--floor", read_floors, "Fail measurements under this fraction of copy speed, or N% of peak (repeatable)")
       ->type_name("GLOB=FRACTION")
       ->allow_extra_args(false);
   add_parsed(command, "--shard", "I/N", "Run part I of N, counted from 1", selection.shard, parse_shard);

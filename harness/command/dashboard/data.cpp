@@ -261,6 +261,8 @@ void write_data(const Archive& archive, double threshold, const Writer& write) {
   summary["threshold"] = threshold;
   for (const auto& [id, measurements] : latest.items()) {
     summary["measured"][id] = measurements.size();
+    std::ranges::copy_if(measurements, std::back_inserter(summary["peaks"][id] = json::array()),
+                         [](const json& one) { return one["ofPeak"] > 0; });
   }
   write("summary", dump(summary));
 }

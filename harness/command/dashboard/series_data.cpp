@@ -113,7 +113,8 @@ json write_device(const history::Timeline& timeline, const std::vector<history::
                         {"night", device.device_runs[series.times.device_runs.back()].run->night},
                         {"seconds", rounded(series.times.values.back())},
                         {"rate", rounded(series.bytes_per_second)},
-                        {"ofCopy", rounded(series.fraction_of_copy)}});
+                        {"ofCopy", rounded(series.fraction_of_copy)},
+                        {"ofPeak", rounded(series.fraction_of_peak)}});
     }
     if (!series.peaks.values.empty()) {
       add("memory", series.peaks, fits[place].memory, describe_peaks(series.peaks, fits[place].memory));

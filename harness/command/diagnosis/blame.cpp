@@ -44,6 +44,7 @@ constexpr auto rules = std::to_array<Rule>({
      "no other driver was loaded, and it was only asked for its devices"},
     {WHEN(it.stage == Stage::importing && !it.is_installed), "environment"},
     {WHEN(it.stage == Stage::importing), "binding"},
+    {is_hardware_fault, "hardware", replace_card},
     {WHEN(it.fault.obstacle == Obstacle::throttled), "environment", "check the card's cooling and its power limit"},
     {WHEN(it.stage == Stage::meeting_floor), "unknown", "run it again with nothing else on the device or the host"},
     // No driver or binding does this to itself.
@@ -95,6 +96,17 @@ bool is_compiler_crash(Symptom symptom, const protocol::Fault& fault) {
   return symptom == Symptom::crash && std::ranges::count(calls, fault.call) > 0;
 }
 
+bool is_like_card(const protocol::DeviceRecord& one, const protocol::DeviceRecord& other) {
+  return one.kind == "gpu" && one.name == other.name && one.driver == other.driver && one.hardware != other.hardware;
+}
+
+bool is_hardware_fault(const Evidence& evidence) {
+  // A driver's race may fail now and then on any card, so another card's pass counts only against a steady failure.
+  const bool is_steady =
+      evidence.stage == Stage::raw_case && evidence.status == Status::fail && evidence.symptom == Symptom::wrong_data;
+  return !evidence.fault.hardware.empty() || (is_steady && !evidence.like_cards.empty());
+}
+
 bool is_drivers_fault(const Evidence& evidence) {
   return evidence.stage == Stage::raw_case && evidence.status != Status::flaky &&
          evidence.symptom != Symptom::bad_access && evidence.fault.signal != "SIGKILL" &&
@@ -105,6 +117,8 @@ void assign_blame(const Evidence& evidence, record::Finding& finding) {
   const auto add = [&](std::string_view text, const std::set<std::string>& names) {
     if (!names.empty()) finding.evidence.push_back(fmt::format("{} {}", text, fmt::join(names, ", ")));
   };
+  if (!evidence.fault.hardware.empty()) finding.evidence.push_back(evidence.fault.hardware);
+  add("it passes on like cards under the same driver:", evidence.like_cards);
   add("on the same device it passes through", evidence.passing_bindings);
   add("through the same binding it passes on", evidence.passing_devices);
   if (evidence.failing_drivers.size() > 1) add("it fails in the same way on the drivers", evidence.failing_drivers);

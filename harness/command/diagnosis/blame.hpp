@@ -25,6 +25,7 @@ struct Evidence {
   std::set<std::string> passing_devices = {};     ///< Through the same binding.
   std::set<std::string> failing_drivers = {};     ///< Through the same binding, in the same way.
   std::set<std::string> listed_raw_defects = {};  ///< Which a binding that passes may be working around.
+  std::set<std::string> like_cards = {};          ///< That pass: other cards of its model, under the same driver.
   bool same_code_passes = false;                  ///< On another device.
   std::size_t passing_raw_cases = 0;
 
@@ -39,6 +40,16 @@ struct Evidence {
 void assign_blame(const Evidence& evidence, record::Finding& finding);
 
 bool is_compiler_crash(protocol::Symptom symptom, const protocol::Fault& fault);
+
+/// Whether two devices are different cards of one model, under one driver.
+bool is_like_card(const protocol::DeviceRecord& one, const protocol::DeviceRecord& other);
+
+/// Whether a failure shows the device itself to be at fault.
+bool is_hardware_fault(const Evidence& evidence);
+
+inline constexpr const char* replace_card =
+    "take the card out of use, and show this finding to its vendor; first see that it is seated, cooled and powered "
+    "well";
 
 /// Whether a raw case's failure shows its driver to be at fault, whatever became of other cases.
 bool is_drivers_fault(const Evidence& evidence);

@@ -100,6 +100,7 @@ Evidence gather_evidence(const Outcome& failure, const Outcomes& others = {}) {
       if (same_device && has_passed(*other)) found.passing_bindings.insert(other->task.suite->binding);
     } else if (has_passed(*other)) {
       found.passing_devices.insert(other_device.id);
+      if (is_like_card(failure.task.target->device, other_device)) found.like_cards.insert(other_device.id);
       found.same_code_passes |= runs_same_code(failure, other_device);
     } else if (is_failure(other->result.status) && signature(*other) == signature(failure)) {
       found.failing_drivers.insert(other_device.driver_name);
@@ -164,12 +165,36 @@ void add_own_evidence(Finding& finding, const Outcome& lead, const Pattern& patt
   finding.traceback = find_traceback(lead.log);
 }
 
+// A card that is shown to be faulty accounts for all of its wrong results, through either API.
+std::vector<Finding> blame_hardware(Outcomes& failures, const Outcomes& all) {
+  std::vector<Finding> findings;
+  Outcomes roots = failures;
+  // The memory test says most about where the fault is.
+  std::ranges::stable_sort(roots, {}, [](const Outcome* one) {
+    return std::pair(one->result.fault.hardware.empty(), one->result.name != "health/memory");
+  });
+  for (const Outcome* root : roots) {
+    if (!is_raw(*root) || std::ranges::count(failures, root) == 0) continue;
+    const Evidence evidence = gather_evidence(*root, all);
+    if (!is_hardware_fault(evidence)) continue;
+    Finding finding{{.cause = describe(*root, root->result.name)}, take(failures, [&](const Outcome& other) {
+                      return other.task.target->device.hardware == root->task.target->device.hardware &&
+                             other.result.symptom == Symptom::wrong_data;
+                    })};
+    std::ranges::stable_partition(finding.failures, [&](const Outcome* one) { return one == root; });
+    assign_blame(evidence, finding);
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
 // The raw failure of the most basic calls is taken to be the root of the others.
 std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
   std::vector<Finding> findings;
   Outcomes roots = all;
   std::erase_if(roots, [](const Outcome* one) {
-    return !is_failure(one->result.status) || !is_drivers_fault(gather_evidence(*one));
+    return !is_failure(one->result.status) || !one->result.fault.hardware.empty() ||
+           !is_drivers_fault(gather_evidence(*one));
   });
   std::ranges::stable_sort(roots, {}, [](const Outcome* one) {
     const protocol::CaseInfo* info = one->task.info;
@@ -272,7 +297,8 @@ std::vector<record::Finding> diagnose(const std::vector<Outcome>& outcomes, cons
   for (const Outcome& control : controls) {
     all.push_back(&control);
   }
-  std::vector<Finding> findings = blame_drivers(failures, all);
+  std::vector<Finding> findings = blame_hardware(failures, all);
+  std::ranges::move(blame_drivers(failures, all), std::back_inserter(findings));
   std::map<const Outcome*, std::string> kinds;
   for (const Outcome* failure : failures) {
     kinds[failure] = find_kind(*failure, all);

@@ -16,15 +16,18 @@ bool is_matched(const Floor& floor, const protocol::CaseInfo& info) {
   return !info.measures.empty() && info.peer.empty() && support::matches(floor.pattern, info.measures);
 }
 
-bool is_rated(const protocol::Measurement& measured) {
-  return measured.peer.empty() && measured.fraction_of_copy > 0;
+// In the floor's own terms. It is 0 for a measurement that has no such figure.
+double rating(const Floor& floor, const protocol::Measurement& measured) {
+  if (!measured.peer.empty()) return 0;
+  return floor.percent_of_peak > 0 ? 100 * measured.fraction_of_peak : measured.fraction_of_copy;
 }
 
 bool is_throttled(const Outcome& outcome) {
   return outcome.result.fault.obstacle == protocol::Obstacle::throttled;
 }
 
-bool can_be_judged(const Outcome& outcome) {
+bool can_be_judged(const Floor& floor, const Outcome& outcome) {
+  const auto is_rated = [&](const protocol::Measurement& measured) { return rating(floor, measured) > 0; };
   return outcome.task.target->device.kind != "simulator" &&
          (is_throttled(outcome) || std::ranges::any_of(outcome.measurements, is_rated));
 }
@@ -37,6 +40,11 @@ void fail(protocol::Result& result, std::string message) {
 
 }  // namespace
 
+std::string Floor::text() const {
+  return percent_of_peak > 0 ? fmt::format("{}={}%", pattern, percent_of_peak)
+                             : fmt::format("{}={}", pattern, fraction_of_copy);
+}
+
 void Floor::require_measured(const std::vector<supervisor::Task>& cases) const {
   if (std::ranges::any_of(cases, [&](const supervisor::Task& task) { return is_matched(*this, *task.info); })) return;
   throw support::UsageError(
@@ -47,18 +55,19 @@ std::optional<std::size_t> Floor::fail_if_idle(std::vector<Outcome>& outcomes) c
   const auto is_own = [&](const Outcome& outcome) { return is_matched(*this, *outcome.task.info); };
   const auto accounts_for_it = [&](const Outcome& outcome) {
     const protocol::Status status = outcome.result.status;
-    return is_own(outcome) && (can_be_judged(outcome) || !(is_success(status) || is_skip(status)));
+    return is_own(outcome) && (can_be_judged(*this, outcome) || !(is_success(status) || is_skip(status)));
   };
   const auto first = std::ranges::find_if(outcomes, is_own);
   if (may_be_idle || first == outcomes.end() || std::ranges::any_of(outcomes, accounts_for_it)) return std::nullopt;
   fail(first->result, fmt::format("the floor for \"{}\" applied to nothing: {} {}", pattern, first->task.info->measures,
                                   is_skip(first->result.status) ? "did not run: " + first->result.message
+                                  : percent_of_peak > 0         ? "has no known peak"
                                                                 : "has no rate that says how fast the device is"));
   return first - outcomes.begin();
 }
 
 bool Floor::fail_if_under(Outcome& outcome) const {
-  if (!is_matched(*this, *outcome.task.info) || !can_be_judged(outcome)) return false;
+  if (!is_matched(*this, *outcome.task.info) || !can_be_judged(*this, outcome)) return false;
   if (is_throttled(outcome) && is_skip(outcome.result.status)) {
     fail(outcome.result,
          fmt::format("{} cannot meet its floor: {}", outcome.task.info->measures, outcome.result.message));
@@ -66,9 +75,12 @@ bool Floor::fail_if_under(Outcome& outcome) const {
   }
   if (!is_success(outcome.result.status)) return false;
   for (const protocol::Measurement& measured : outcome.measurements) {
-    if (!is_rated(measured) || measured.fraction_of_copy >= fraction_of_copy) continue;
-    fail(outcome.result, fmt::format("{} reached {:.3g} of copy speed, under the floor of {}", measured.name,
-                                     measured.fraction_of_copy, fraction_of_copy));
+    const double rated = rating(*this, measured);
+    if (rated <= 0 || rated >= std::max(fraction_of_copy, percent_of_peak)) continue;
+    fail(outcome.result, percent_of_peak > 0 ? fmt::format("{} reached {:.3g}% of its peak, under the floor of {}%",
+                                                           measured.name, rated, percent_of_peak)
+                                             : fmt::format("{} reached {:.3g} of copy speed, under the floor of {}",
+                                                           measured.name, rated, fraction_of_copy));
     return true;
   }
   return false;

@@ -10,8 +10,11 @@ namespace gpuassay::diagnosis {
 struct Floor {
   std::string pattern;
   double fraction_of_copy = 0;
-  bool may_be_idle = false;  ///< What it applies to may be in another shard.
+  bool may_be_idle = false;    ///< What it applies to may be in another shard.
+  double percent_of_peak = 0;  ///< If set, it holds in place of the fraction.
 
+  /// As --floor takes it.
+  std::string text() const;
   /// A UsageError if none of these cases measures what it matches, since it could never fail.
   void require_measured(const std::vector<supervisor::Task>& cases) const;
   /// If it matches some benchmarks but can judge none of them, fails the first, and gives its index.

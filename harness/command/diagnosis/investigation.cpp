@@ -10,6 +10,7 @@
 #include "diagnosis/digests.hpp"
 #include "diagnosis/excuses.hpp"
 #include "diagnosis/findings.hpp"
+#include "diagnosis/health.hpp"
 #include "diagnosis/similarity.hpp"
 #include "diagnosis/triage.hpp"
 #include "supervisor/attempt.hpp"
@@ -151,7 +152,7 @@ void apply_floors(const Investigation& investigation, std::vector<Outcome>& outc
     const Outcome& first = outcomes[finding.results.front()];
     finding.cause = first.result.message;
     finding.rerun = fmt::format("{} --floor {}", investigation.rerun_command(investigation.settings, first),
-                                support::shell_quoted(fmt::format("{}={}", floor.pattern, floor.fraction_of_copy)));
+                                support::shell_quoted(floor.text()));
     assign_blame({.stage = Stage::meeting_floor, .fault = first.result.fault}, finding);
     findings.push_back(std::move(finding));
   }
@@ -182,6 +183,8 @@ void Investigation::conduct(supervisor::FirstPass pass, record::Run& run) const 
   for (const Outcome& outcome : pass.outcomes) {
     add_outcome(run, outcome);
   }
+  const auto rerun = [&](std::size_t index) { return rerun_command(settings, pass.outcomes[index]); };
+  std::ranges::move(find_warnings(run, rerun), std::back_inserter(findings));
   for (record::Finding& finding : findings) {
     run.add(std::move(finding));
   }

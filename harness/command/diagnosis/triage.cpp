@@ -198,6 +198,8 @@ void confirm_failures(std::vector<Outcome>& outcomes, const Settings& settings) 
   std::map<std::tuple<const supervisor::Target*, const supervisor::Suite*, std::string>, int> confirmed;
   for (Outcome& outcome : outcomes) {
     if (!is_failure(outcome.result.status) || !outcome.evidence.empty() || !limit.remains()) continue;
+    // A fault of the hardware need not come again, and is no less real for that.
+    if (!outcome.result.fault.hardware.empty()) continue;
     int& alike = confirmed[{outcome.task.target, outcome.task.suite, signature(outcome)}];
     if (alike >= (outcome.result.status == Status::timeout ? 1 : enough_confirmed)) continue;
     alike += confirm(outcomes, outcome, settings, limit) ? 1 : 0;

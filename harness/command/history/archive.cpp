@@ -28,6 +28,7 @@ void add_measurement(Series& series, std::uint32_t device_run, const Rows& row) 
   series.intervals.push_back({ratio(row.real(2)), ratio(row.real(3))});
   series.bytes_per_second = row.real(4);
   series.fraction_of_copy = row.real(5);
+  series.fraction_of_peak = row.real(7);
   add_peak(series, device_run, row.integer(6));
 }
 

@@ -75,6 +75,7 @@ struct Series {
   std::vector<std::array<float, 2>> intervals = {};  ///< For each time, as ratios to it.
   double bytes_per_second = 0;                       ///< The latest.
   double fraction_of_copy = 0;
+  double fraction_of_peak = 0;
   Points peaks = {};
   std::vector<std::uint32_t> status_device_runs = {};
   std::vector<protocol::Status> statuses = {};

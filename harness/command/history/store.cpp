@@ -65,7 +65,7 @@ std::optional<std::int64_t> add_run(Database& database, const LoadedRun& run) {
     if (measured.seconds <= 0) continue;
     database.change("add_measurement", device_runs[run.index_of(measured)], item_id(database, measured),
                     measured.seconds, measured.seconds_low, measured.seconds_high, measured.bytes_per_second,
-                    measured.fraction_of_copy, measured.peak_bytes);
+                    measured.fraction_of_copy, measured.peak_bytes, measured.fraction_of_peak);
   }
   for (const record::Finding& finding : run.findings) {
     std::vector<std::string> evidence = finding.evidence;

@@ -17,10 +17,12 @@ function drawHeader() {
   const exercised = report.devices.length > 0 && report.results.some((result) => ["pass", "known", "fixed"].includes(result.status));
   let [verdict, tone] = exercised ? ["All is well", "good"] : ["No device was exercised", "notable"];
   if (exercised && report.wrong_results.length > 0) [verdict, tone] = ["Nothing is wrong beyond the listed defects", "good"];
+  const warnings = report.findings.filter((one) => one.is_warning).length;
+  if (warnings > 0) [verdict, tone] = [`The results are right, with ${counted(warnings, "warning")}`, "notable"];
   if (!report.run.complete) [verdict, tone] = ["The run is incomplete", "bad"];
-  if (report.findings.length > 0) {
+  if (report.findings.length > warnings) {
     const cutShort = report.run.complete ? "" : ", in an incomplete run";
-    [verdict, tone] = [`${counted(report.findings.length, "finding")} from ${counted(failed, "failure")}${cutShort}`, "bad"];
+    [verdict, tone] = [`${counted(report.findings.length - warnings, "finding")} from ${counted(failed, "failure")}${cutShort}`, "bad"];
   }
   byId("verdict").replaceChildren(span(tone, verdict));
   document.title = `gpuassay: ${verdict}`;
@@ -99,7 +101,15 @@ function drawMemory(device) {
 }
 
 function drawThroughput(device) {
-  const measurements = report.measurements.filter((entry) => entry.device === device.id);
+  const own = report.measurements.filter((entry) => entry.device === device.id);
+  const isLimit = (entry) => entry.name.startsWith("health/") && (entry.bytes > 0 || entry.operations > 0);
+  drawChart("throughput", `${device.id}, as a share of its hardware's peak`, own.filter(isLimit).map((entry) => ({
+    name: entry.name,
+    share: entry.fraction_of_peak ?? 0,
+    figure: [formatSpeed(entry.name, (entry.operations ?? entry.bytes) / entry.seconds), ", ",
+      entry.peak ? el("span", { title: entry.peak_from }, `${formatPercent(entry.fraction_of_peak)} of peak`) : "peak unknown"],
+  })));
+  const measurements = own.filter((entry) => !isLimit(entry));
   measurements.sort((left, right) => byName(left.name, right.name));
   const row = (entry, share, figure) => {
     const isPeer = entry.binding !== "cpp";
@@ -110,7 +120,7 @@ function drawThroughput(device) {
   drawChart(
     "throughput",
     `${device.id}, as a fraction of its copy speed at each size`,
-    rates.map((entry) => row(entry, entry.fraction_of_copy / fastest, `${formatRate(entry.bytes_per_second)}, ${entry.fraction_of_copy.toFixed(2)} of copy`)),
+    rates.map((entry) => row(entry, entry.fraction_of_copy / fastest, `${formatRate(entry.bytes_per_second)}, ${entry.fraction_of_copy.toFixed(entry.fraction_of_copy < 0.1 ? 3 : 2)} of copy`)),
   );
   const decades = (entry) => Math.log10(Math.max(entry.seconds, 1e-8) / 1e-8) / 8;
   drawChart(
@@ -132,6 +142,7 @@ drawFilters(places, groups);
 drawResults();
 report.devices.forEach(drawMemory);
 report.devices.forEach(drawThroughput);
-for (const id of ["findings", "defects", "memory", "throughput"]) {
+if (report.run.repeat_seconds) byId("burn-in").append(...burnIn(report));
+for (const id of ["findings", "defects", "memory", "throughput", "burn-in"]) {
   byId(id).hidden = byId(id).children.length === 1;
 }

@@ -127,13 +127,34 @@ std::string format_memory(const Run& run, bool colour) {
 }
 
 std::string format_figure(const protocol::Measurement& measured) {
+  if (measured.operations > 0) {
+    const double giga = measured.rate() / 1e9;
+    return fmt::format("{:>6.{}f} G{}/s", giga, giga < 10 ? 2 : 0, measured.name.ends_with("int32") ? "OP" : "FLOP");
+  }
   if (measured.bytes == 0) {
     const bool is_long = measured.seconds >= 1e-3;
     return fmt::format("{:>6.2f} {}", measured.seconds * (is_long ? 1e3 : 1e6), is_long ? "ms" : "us");
   }
   const double speed = measured.bytes_per_second / 1e9;
   return fmt::format("{:>6.{}f} GB/s", speed, speed < 10 ? 2 : 0) +
-         (measured.fraction_of_copy > 0 ? fmt::format(", {:.2f} of copy", measured.fraction_of_copy) : "");
+         (measured.fraction_of_copy > 0
+              ? fmt::format(", {:.{}f} of copy", measured.fraction_of_copy, measured.fraction_of_copy < 0.1 ? 3 : 2)
+              : "");
+}
+
+bool is_limit(const protocol::Measurement& measured) {
+  return measured.name.starts_with("health/");
+}
+
+std::string format_health(const Run& run, bool colour) {
+  Matrix<std::string> matrix;
+  for (const record::Measurement& measured : run.measurements) {
+    if (!is_limit(measured) || run.device(measured.device).kind == "simulator") continue;
+    std::string& cell = matrix.at(measured.name, place_of(measured)) = format_figure(measured);
+    if (measured.rate() > 0)
+      cell += measured.peak > 0 ? fmt::format(", {:.0f}% of peak", 100 * measured.fraction_of_peak) : ", peak unknown";
+  }
+  return matrix.format("Limits", colour, [](const std::string& text) { return Cell{text}; });
 }
 
 // Calls that follow each other and move next to nothing, so that their time is the host's.
@@ -148,7 +169,7 @@ std::string format_speeds(const Run& run, bool of_calls, bool colour) {
   for (const bool peers : {false, true}) {
     for (const record::Measurement& measured : run.measurements) {
       if (measured.peer.empty() == peers || run.device(measured.device).kind == "simulator") continue;
-      if (is_cost_of_call(measured) != of_calls) continue;
+      if (is_limit(measured) || is_cost_of_call(measured) != of_calls) continue;
       const std::string place = place_of({measured.device, peers ? measured.beside : measured.binding});
       std::string& cell = matrix.at(measured.name, place);
       double& own = own_seconds[{measured.name, place}];
@@ -210,9 +231,10 @@ std::string format_finding(const Run& run, std::size_t number, bool colour) {
   for (const std::size_t index : finding.results) {
     places.insert(place_of(run.results[index]));
   }
-  std::string text =
-      fmt::format("\n{} {}\n  blame:    {}", paint(fmt::format("Finding {}:", number), Tone::bad, colour),
-                  finding.cause, paint(finding.blame, Tone::heading, colour));
+  std::string text = fmt::format("\n{} {}\n  blame:    {}",
+                                 paint(fmt::format("Finding {}{}:", number, finding.is_warning ? ", a warning" : ""),
+                                       finding.is_warning ? Tone::notable : Tone::bad, colour),
+                                 finding.cause, paint(finding.blame, Tone::heading, colour));
   text += fmt::format(" ({} on {})", support::counted(finding.results.size(), "case"), fmt::join(places, ", "));
   text += format_field("rule:", finding.rule, 1) + format_field("call:", finding.call, 1);
   for (const std::string& line : finding.evidence) {
@@ -258,7 +280,7 @@ std::string format_verdict(const Run& run, bool colour) {
 
 std::string format_summary(const Run& run, bool colour) {
   std::string text = format_heading(run, colour) + format_results(run, colour) + format_memory(run, colour) +
-                     format_speeds(run, false, colour) + format_speeds(run, true, colour);
+                     format_health(run, colour) + format_speeds(run, false, colour) + format_speeds(run, true, colour);
   for (const Status status : {Status::no_room, Status::fixed, Status::not_run}) {
     text += format_notes(run, to_string(status), colour, [&](const Result& one) { return one.status == status; });
   }

@@ -15,6 +15,8 @@ using protocol::Status;
 using protocol::Symptom;
 using Ending = Conversation::Ending;
 
+constexpr double longest_load_seconds = 15;
+
 protocol::Request make_plan(const Batch& batch, const Settings& settings) {
   const protocol::DeviceRecord& device = batch.front().target->device;
   protocol::Request plan{.command = "run",
@@ -27,6 +29,11 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
                          .reduces = settings.reduces,
                          .answers = settings.answers,
                          .varies = settings.varies};
+  // The time that is left of a burn-in is shared among its loads, which take turns.
+  if (settings.until != Clock::time_point::max()) {
+    const double share = -support::seconds_since(settings.until) / static_cast<double>(batch.size());
+    plan.load_seconds = std::clamp(share, 0.0, std::min(longest_load_seconds, settings.timeout_seconds / 4));
+  }
   for (const Task& task : batch) {
     plan.cases.push_back(task.info->name);
   }
@@ -129,6 +136,7 @@ class Follower {
     if (auto* measurement = std::get_if<protocol::Measurement>(&record))
       current_.measurements.push_back(std::move(*measurement));
     if (auto* headroom = std::get_if<protocol::Headroom>(&record)) current_.headroom.push_back(std::move(*headroom));
+    if (auto* reading = std::get_if<protocol::Reading>(&record)) current_.readings.push_back(std::move(*reading));
     if (auto* reduction = std::get_if<protocol::Reduction>(&record)) {
       current_.reduction = std::move(*reduction);
       worker.restart_clock();

@@ -48,7 +48,7 @@ Measurement pool(const std::vector<Measurement>& rounds) {
   all.samples = equal_shares(rounds);
   all.seconds = median(all.samples);
   all.seconds_low = all.seconds_high = all.seconds;
-  all.bytes_per_second = all.seconds > 0 ? static_cast<double>(all.bytes) / all.seconds : 0;
+  all.derive_rates();
   all.throttled_samples = 0;
   std::vector<double> fractions;
   std::map<std::string, std::vector<double>> conditions;

@@ -72,6 +72,7 @@ struct Outcome {
   std::vector<std::string> evidence = {};  ///< What running it again has shown.
   Build build = {};                        ///< For a failure.
   protocol::Reduction reduction = {};
+  std::vector<protocol::Reading> readings = {};
 };
 
 /// What a worker takes beyond its cases' needs: a context on a GPU, or a compiler on the host.

@@ -21,6 +21,14 @@ class Mismatch : public std::runtime_error {
   double largest_error = 0;  ///< Of floats: relative to the expected value, or to 1 if that is less. At most 1.
 };
 
+/// Data was wrong in a way that only the device itself explains.
+class HardwareFault : public Mismatch {
+ public:
+  HardwareFault(const std::string& message, std::string shown) : Mismatch(message), evidence(std::move(shown)) {}
+
+  std::string evidence;
+};
+
 /// Memory was not given back, where the ledger cannot see it.
 class Leak : public std::runtime_error {
  public:

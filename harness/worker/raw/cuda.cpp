@@ -140,33 +140,44 @@ Object Cuda::load(const std::string& binary) {
   return own(module, RAW(cuModuleUnload));
 }
 
-double Cuda::launch(const Object& program, const std::string& kernel, const Shape& global, const Shape& wanted,
-                    const Arguments& arguments) {
+Launch Cuda::prepare(const Object& program, const std::string& kernel, const Shape& global, const Shape& wanted,
+                     const Arguments& arguments) {
   CUfunction function = nullptr;
   RAW(cuModuleGetFunction)(&function, Handle<CUmodule>(program), kernel.c_str());
   int most = 0;
   RAW(cuFuncGetAttribute)(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function);
   const Shape local = choose_group(info_, most, global, wanted);
   Arguments passed = arguments;
-  std::vector<void*> values;
   unsigned shared_bytes = 0;
   for (Argument& argument : passed) {
     if (argument.local_bytes > 0) argument.bytes = StructValue::of(shared_bytes).bytes;
     shared_bytes += argument.local_bytes;
-    values.push_back(argument.bytes.data());
   }
-  const auto block = [&](std::size_t axis) { return static_cast<unsigned>(axis < local.size() ? local[axis] : 1); };
-  const auto grid = [&](std::size_t axis) {
-    return static_cast<unsigned>(axis < global.size() ? global[axis] / local[axis] : 1);
+  std::array<unsigned, 3> grid{1, 1, 1};
+  std::array<unsigned, 3> block{1, 1, 1};
+  for (std::size_t axis = 0; axis < global.size(); ++axis) {
+    block.at(axis) = local[axis];
+    grid.at(axis) = global[axis] / local[axis];
+  }
+  const auto make_event = [] { return own(RAW(cuEventCreate).get(), RAW(cuEventDestroy)); };
+  return [=, this, start = make_event(), stop = make_event(), kept = program](bool is_timed) mutable {
+    std::vector<void*> values;
+    for (Argument& argument : passed) {
+      values.push_back(argument.bytes.data());
+    }
+    if (is_timed) RAW(cuEventRecord)(start, stream_);
+    RAW(cuLaunchKernel)
+    (function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, stream_, values);
+    if (is_timed) RAW(cuEventRecord)(stop, stream_);
+    finish();
+    float milliseconds = 0;
+    if (is_timed) check(cuda::api().event_elapsed_time(&milliseconds, start, stop), "cuEventElapsedTime");
+    return 1e-3 * milliseconds;
   };
-  const Handle<CUevent> start = record(stream_);
-  RAW(cuLaunchKernel)
-  (function, grid(0), grid(1), grid(2), block(0), block(1), block(2), shared_bytes, stream(), values.data(), nullptr);
-  const Handle<CUevent> stop = record(stream_);
-  finish();
-  float milliseconds = 0;
-  check(cuda::api().event_elapsed_time(&milliseconds, start, stop), "cuEventElapsedTime");
-  return 1e-3 * milliseconds;
+}
+
+Object Cuda::pin(std::size_t bytes) {
+  return own(RAW(cuMemHostAlloc).get(bytes), RAW(cuMemFreeHost));
 }
 
 Arguments Cuda::texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) {

@@ -33,6 +33,9 @@ struct Argument {
 
 using Arguments = std::vector<Argument>;
 
+/// Runs a kernel and waits for it. If it is timed, it gives the kernel's seconds by the device's events.
+using Launch = std::function<double(bool is_timed)>;
+
 /// An image that a kernel writes.
 struct Surface {
   Argument argument;
@@ -60,10 +63,17 @@ class Driver {
   virtual Compiler compiler() = 0;
   virtual std::string save(const Object& program) = 0;
   virtual Object load(const std::string& binary) = 0;
-  /// Gives the kernel's time by the device's events. Work-groups or local memory beyond the limits of the device or
-  /// the kernel are Unsupported. With no `local`, a launch of one dimension takes groups of up to 256.
-  virtual double launch(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
-                        const Arguments& arguments) = 0;
+  /// Work-groups or local memory beyond the limits of the device or the kernel are Unsupported. With no `local`, a
+  /// launch of one dimension takes groups of up to 256.
+  virtual Launch prepare(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
+                         const Arguments& arguments) = 0;
+  /// Runs it once, and gives its time.
+  double launch(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
+                const Arguments& arguments) {
+    return prepare(program, kernel, global, local, arguments)(true);
+  }
+  /// Page-locked memory of the host's, which the handle points at.
+  virtual Object pin(std::size_t bytes) = 0;
   /// The arguments for a GA_TEXTURE_ parameter. With `through_buffer` the texels come from device memory.
   virtual Arguments texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) = 0;
   virtual Surface surface(const HostArray& texels, const TextureOptions& options) = 0;
@@ -85,7 +95,8 @@ enum Rank : std::uint8_t {
   extras,  ///< Calls that the runtime does not make.
   bad_arguments,
   misuse,
-  kernels
+  kernels,
+  health
 };
 
 /// The start of a raw case's grid. `rule` says in one sentence what the specification promises, and where.

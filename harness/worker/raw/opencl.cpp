@@ -172,8 +172,8 @@ Handle<cl_kernel> OpenCl::kernel(const Handle<cl_program>& program, const std::s
   return RAW(clCreateKernel).make(program, name);
 }
 
-double OpenCl::launch(const Object& program, const std::string& name, const Shape& global, const Shape& local,
-                      const Arguments& arguments) {
+Launch OpenCl::prepare(const Object& program, const std::string& name, const Shape& global, const Shape& local,
+                       const Arguments& arguments) {
   const Handle<cl_kernel> launched = kernel(program, name);
   set_arguments(launched, arguments);
   const auto ask = [&](cl_kernel_work_group_info question) {
@@ -184,13 +184,28 @@ double OpenCl::launch(const Object& program, const std::string& name, const Shap
   const Shape group = choose_group(info_, ask(CL_KERNEL_WORK_GROUP_SIZE), global, local);
   const std::vector<std::size_t> global_size(global.begin(), global.end());
   const std::vector<std::size_t> local_size(group.begin(), group.end());
-  const auto event =
-      RAW(clEnqueueNDRangeKernel).event(queue_, launched, global.size(), nullptr, global_size, local_size);
-  finish();
-  const auto time_of = [&](cl_profiling_info moment) {
-    return RAW(clGetEventProfilingInfo).ask<cl_long>(event, moment);
+  return [this, launched, global_size, local_size, arguments](bool is_timed) {
+    cl_event made = nullptr;
+    RAW(clEnqueueNDRangeKernel)
+    (queue_, launched, global_size.size(), nullptr, global_size, local_size, 0, nullptr, is_timed ? &made : nullptr);
+    const auto event = own(made);
+    finish();
+    const auto time_of = [&](cl_profiling_info moment) {
+      return RAW(clGetEventProfilingInfo).ask<cl_long>(event, moment);
+    };
+    return is_timed
+               ? 1e-9 * static_cast<double>(time_of(CL_PROFILING_COMMAND_END) - time_of(CL_PROFILING_COMMAND_START))
+               : 0;
   };
-  return 1e-9 * static_cast<double>(time_of(CL_PROFILING_COMMAND_END) - time_of(CL_PROFILING_COMMAND_START));
+}
+
+Object OpenCl::pin(std::size_t bytes) {
+  const auto storage = allocate(bytes, CL_MEM_ALLOC_HOST_PTR, nullptr);
+  return {RAW(clEnqueueMapBuffer).pointer(queue_, storage, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes),
+          [storage, queue = queue_](void* mapped) {
+            RAW(clEnqueueUnmapMemObject).status(queue, storage, mapped);
+            RAW(clFinish).status(queue);
+          }};
 }
 
 Handle<cl_mem> OpenCl::image(const HostArray& texels, const TextureOptions& options, const Object& storage,

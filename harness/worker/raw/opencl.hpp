@@ -51,8 +51,9 @@ class OpenCl final : public Driver {
   Compiler compiler() override;
   std::string save(const Object& program) override;
   Object load(const std::string& binary) override;
-  double launch(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
-                const Arguments& arguments) override;
+  Object pin(std::size_t bytes) override;
+  Launch prepare(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
+                 const Arguments& arguments) override;
   Arguments texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) override;
   Surface surface(const HostArray& texels, const TextureOptions& options) override;
   std::optional<std::size_t> used_bytes() override;

@@ -9,8 +9,13 @@ namespace {
 constexpr int core_clock = 1;
 constexpr int memory_clock = 2;
 constexpr int die_sensor = 0;
-// The power cap, hardware slowdown, software and hardware thermal slowdown, and the power brake.
-constexpr unsigned long long slowdown_reasons = 0x4 | 0x8 | 0x20 | 0x40 | 0x80;
+// Software and hardware thermal slowdown; the power cap and the power brake; and hardware slowdown for either.
+constexpr unsigned long long heat_reasons = 0x20 | 0x40;
+constexpr unsigned long long power_reasons = 0x4 | 0x80;
+constexpr unsigned long long slowdown_reasons = heat_reasons | power_reasons | 0x8;
+constexpr int corrected = 0;
+constexpr int uncorrected = 1;
+constexpr int since_loading = 0;
 
 constexpr double lowest_share_of_clock = 0.75;
 
@@ -26,7 +31,7 @@ bool call(const char* name, Arguments... arguments) {
 
 Monitor::Monitor(const DeviceInfo& device) {
   constexpr std::string_view prefix = "pci:";
-  if (device.nvidia_architecture == 0 || !device.hardware.starts_with(prefix)) return;
+  if (!device.hardware.starts_with(prefix)) return;
   static const bool started = call("nvmlInit_v2");
   const std::size_t instance = device.hardware.find('/');
   owns_memory_ = instance == std::string::npos && !device.shares_host_memory;
@@ -35,12 +40,16 @@ Monitor::Monitor(const DeviceInfo& device) {
   if (card_ != nullptr) call("nvmlDeviceGetMaxClockInfo", card_, core_clock, &highest_clock_);
 }
 
-bool Monitor::is_throttled() const {
+unsigned long long Monitor::slowdowns() const {
   unsigned clock = 0;
   unsigned long long reasons = 0;
-  return card_ != nullptr && call("nvmlDeviceGetClockInfo", card_, core_clock, &clock) &&
-         clock < lowest_share_of_clock * highest_clock_ &&
-         call("nvmlDeviceGetCurrentClocksThrottleReasons", card_, &reasons) && (reasons & slowdown_reasons) != 0;
+  const bool is_slow = card_ != nullptr && call("nvmlDeviceGetClockInfo", card_, core_clock, &clock) &&
+                       clock < lowest_share_of_clock * highest_clock_;
+  return is_slow && call("nvmlDeviceGetCurrentClocksThrottleReasons", card_, &reasons) ? reasons & slowdown_reasons : 0;
+}
+
+bool Monitor::is_throttled() const {
+  return slowdowns() != 0;
 }
 
 std::map<std::string, double> Monitor::conditions() const {
@@ -53,6 +62,41 @@ std::map<std::string, double> Monitor::conditions() const {
   if (call("nvmlDeviceGetTemperature", card_, die_sensor, &value)) found["celsius"] = value;
   if (call("nvmlDeviceGetPowerUsage", card_, &value)) found["watts"] = value / 1000.0;
   return found;
+}
+
+std::map<std::string, double> Monitor::state() const {
+  std::map<std::string, double> found = conditions();
+  if (card_ == nullptr) return found;
+  const unsigned long long reasons = slowdowns();
+  found["slowed_by_power"] = (reasons & power_reasons) != 0 ? 1 : 0;
+  found["slowed_by_heat"] = (reasons & heat_reasons) != 0 || (reasons != 0 && found["slowed_by_power"] == 0) ? 1 : 0;
+  for (const auto& [name, kind] : {std::pair("ecc_corrected", corrected), {"ecc_uncorrected", uncorrected}}) {
+    unsigned long long count = 0;
+    if (call("nvmlDeviceGetTotalEccErrors", card_, kind, since_loading, &count))
+      found[name] = static_cast<double>(count);
+  }
+  unsigned value = 0;
+  if (call("nvmlDeviceGetCurrPcieLinkGeneration", card_, &value)) found["link_generation"] = value;
+  if (call("nvmlDeviceGetCurrPcieLinkWidth", card_, &value)) found["link_width"] = value;
+  return found;
+}
+
+Build Monitor::build() const {
+  Build found{.clock_mhz = highest_clock_};
+  if (card_ == nullptr || !owns_memory_) return found;
+  call("nvmlDeviceGetNumGpuCores", card_, &found.cores);
+  call("nvmlDeviceGetMaxClockInfo", card_, memory_clock, &found.memory_clock_mhz);
+  call("nvmlDeviceGetMemoryBusWidth", card_, &found.bus_bits);
+  call("nvmlDeviceGetMaxPcieLinkGeneration", card_, &found.link_generation);
+  call("nvmlDeviceGetMaxPcieLinkWidth", card_, &found.link_width);
+  return found;
+}
+
+unsigned Monitor::programs() const {
+  unsigned count = 0;
+  // Without room for their list, it fails and gives their number.
+  if (card_ != nullptr) call("nvmlDeviceGetComputeRunningProcesses_v3", card_, &count, static_cast<void*>(nullptr));
+  return count;
 }
 
 std::optional<std::size_t> Monitor::free_bytes() const {

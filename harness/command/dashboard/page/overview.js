@@ -42,6 +42,8 @@ function overview() {
   const summary = site.summary;
   const night = summary.nights.at(-1);
   const { tone, headline, news, details } = answer(summary);
+  const peaks = peakRows();
+  const slow = peaks.filter(({ isSlow }) => isSlow).length;
   const hours = (Date.now() - Date.parse(summary.lastStarted)) / 3600e3;
   const inRuns = (group) => address("runs", { night, host: group && deviceOf(group.device).host });
   const inChanges = (state) => (group) =>
@@ -51,6 +53,7 @@ function overview() {
       el("h1", { className: tone }, headline),
       news && el("p", { className: "news" }, news),
       el("p", {}, link("runs", { night }, `Night of ${night}`), ` · ${details}`,
+        slow > 0 && [" · ", span("bad", counted(slow, "slow device"))],
         summary.flakyCount > 0 && [" · ", link("flaky", {}, counted(summary.flakyCount, "flaky case"))]),
       hours > STALE_HOURS &&
         el("p", { className: "notable" }, `No run has come in for ${Math.floor(hours / 24)} days.`)),
@@ -58,7 +61,9 @@ function overview() {
     groupsSection("No longer checked", summary.losses, "bad", inRuns),
     groupsSection("New regressions", summary.newChanges, "bad", inChanges("open")),
     absencesSection(summary.absences, night),
+    slow > 0 && peaksSection(peaks, 3),
     el("section", {}, el("h2", {}, "Devices by night"), statusGrid("status", {})),
+    slow === 0 && peaksSection(peaks),
     groupsSection("Higher last night, not yet confirmed", summary.suspects, "notable", inChanges("suspected")),
     groupsSection("Ceased to fail", summary.recoveries, "good", inRuns),
     groupsSection("Failing as before", summary.oldFailures, "notable", inRuns),

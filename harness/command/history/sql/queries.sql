@@ -37,7 +37,7 @@ INSERT INTO items (binding, name) VALUES (?, ?);
 INSERT INTO results VALUES (?, ?, ?, ?, ?);
 
 -- name: add_measurement
-INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?);
+INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?);
 
 -- name: add_finding
 INSERT INTO findings (run, cause, blame, advice, rerun, evidence, cases, devices) VALUES (?, ?, ?, ?, ?, ?, ?, ?);
@@ -68,7 +68,7 @@ WHERE device = ? ORDER BY started, run;
 SELECT series, binding, through, note FROM acknowledgements WHERE device = ? ORDER BY id;
 
 -- name: measurements_of_visit
-SELECT item, seconds, seconds_low, seconds_high, bytes_per_second, fraction_of_copy, peak_bytes
+SELECT item, seconds, seconds_low, seconds_high, bytes_per_second, fraction_of_copy, peak_bytes, fraction_of_peak
 FROM measurements WHERE visit = ?;
 
 -- name: results_of_visit

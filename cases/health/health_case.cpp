@@ -1,0 +1,132 @@
+#include "health/health_case.hpp"
+
+#include <fmt/core.h>
+
+#include "timing/sampling.hpp"
+#include "timing/stopwatch.hpp"
+
+namespace gpuassay::cases {
+namespace {
+
+using State = std::map<std::string, double>;
+
+constexpr double seconds_between_readings = 1;
+
+double rise(const State& before, const State& after, const std::string& count) {
+  return before.contains(count) && after.contains(count) ? after.at(count) - before.at(count) : 0;
+}
+
+std::string describe_ecc(const State& before, const State& after) {
+  return fmt::format("its ECC errors rose meanwhile, by {} corrected and {} uncorrected",
+                     rise(before, after, "ecc_corrected"), rise(before, after, "ecc_uncorrected"));
+}
+
+}  // namespace
+
+Grid health_grid(std::string rule) {
+  return raw::grid(raw::health, std::move(rule)).takes_whole_device();
+}
+
+HealthCase::HealthCase(worker::Trial& trial) : RawCase(trial) {
+  require(info().builds_kernels, "a compiler and 64-bit integers");
+}
+
+raw::Object HealthCase::build(const std::string& definitions) const {
+  return driver().build(definitions + std::string(embedded("health.cl")));
+}
+
+double HealthCase::time(const raw::Launch& launch) const {
+  const double start = timing::now();
+  const double on_device = launch(info().device_timer);
+  return info().device_timer ? on_device : timing::now() - start;
+}
+
+std::pair<double, Tally> HealthCase::run(const raw::Launch& launch, std::size_t items) const {
+  Tally kept{};
+  driver().write(tally_, 0, as_bytes(std::span(&kept, 1)));
+  const double seconds = time(launch);
+  driver().read(tally_, 0, as_writable_bytes(std::span(&kept, 1)));
+  if (std::cmp_not_equal(kept.ended, items))
+    throw Mismatch(fmt::format("{} work-items ended, and {} were launched", kept.ended, items));
+  return {seconds, kept};
+}
+
+double HealthCase::run_right(const raw::Launch& launch, std::size_t items, std::size_t few) {
+  const auto [seconds, kept] = run(launch, items);
+  if (kept.wrong == 0) {
+    was_right_ = true;
+    return seconds;
+  }
+  const std::string message =
+      fmt::format("{} of {} work-items got a wrong result; one is at {}", kept.wrong, items, kept.places[0]);
+  if (was_right_) throw HardwareFault(message, "the same kernel had just given right results");
+  if (std::cmp_less_equal(kept.wrong, few))
+    throw HardwareFault(message, "all other work-items of the same kernel were right");
+  if (run(launch, items).second.wrong != kept.wrong)
+    throw HardwareFault(message, "the same launch then gave other results for the same input");
+  throw Mismatch(message);
+}
+
+std::vector<double> HealthCase::sustain(const std::function<double()>& round, bool once) {
+  const protocol::Request& plan = trial().session.plan();
+  const State first = monitor.state();
+  double last_reading = 0;
+  const auto take_reading = [&] {
+    state_ = monitor.state();
+    last_reading = timing::now();
+    const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+    if (!state_.empty()) trial().session.tell(protocol::Reading{now.count(), state_});
+  };
+  const auto take = [&] {
+    const double seconds = round();
+    if (timing::now() - last_reading >= seconds_between_readings) take_reading();
+    return seconds;
+  };
+  const double end = timing::now() + plan.load_seconds;
+  std::vector<double> times;
+  try {
+    // The first round builds kernels and wakes the device.
+    take();
+    const bool is_slow = info().kind == DeviceKind::simulator;
+    const auto rule = is_slow                              ? timing::simulator_rule
+                      : plan.tier == protocol::Tier::quick ? timing::quick_rule
+                                                           : timing::full_rule;
+    if (!once) times = timing::sample(rule, take, timing::now).kept;
+    while (timing::now() < end) {
+      take();
+    }
+    take_reading();
+  } catch (const std::runtime_error& error) {
+    take_reading();
+    const bool has_risen = rise(first, state_, "ecc_corrected") + rise(first, state_, "ecc_uncorrected") > 0;
+    if (has_risen) throw HardwareFault(error.what(), describe_ecc(first, state_));
+    throw;
+  }
+  if (rise(first, state_, "ecc_uncorrected") > 0)
+    throw HardwareFault("the memory had errors that ECC could not correct", describe_ecc(first, state_));
+  return times;
+}
+
+void HealthCase::measure(protocol::Measurement work, const Peak& peak, const std::function<double()>& round) {
+  work.samples = sustain(round);
+  const timing::Estimate time = timing::estimate(work.samples);
+  if (time.median <= 0) throw std::runtime_error("the device's timer gave no time for the work");
+  work.name = trial().instance.info.measures;
+  if (work.clock.empty()) work.clock = info().device_timer ? "device" : "host";
+  work.mode = "warm";
+  work.seconds = time.median;
+  work.seconds_low = time.low;
+  work.seconds_high = time.high;
+  work.conditions = state_;
+  if (monitor.programs() > 1) work.conditions["other_programs"] = monitor.programs() - 1;
+  work.derive_rates();
+  // A figure that the device beats is not its limit, as where a faster link stands beside PCI Express.
+  if (peak.rate * 1.02 >= work.rate() && peak.rate > 0) {
+    work.peak = peak.rate;
+    work.peak_from = peak.from;
+    work.derive_rates();
+  }
+  trial().figures.emplace_back(std::move(work));
+}
+
+}  // namespace gpuassay::cases

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+
+#include "fixture/trial.hpp"
+#include "health/peaks.hpp"
+#include "raw/driver.hpp"
+#include "vocabulary.hpp"
+
+namespace gpuassay::cases {
+
+/// As in health.cl.
+struct Tally {
+  static constexpr int noted = 8;
+
+  std::int32_t ended;
+  std::int32_t wrong;
+  std::array<std::uint32_t, noted> places;
+  std::array<std::uint64_t, noted> bits;
+};
+
+/// How many items each work-item of the memory kernels has.
+inline constexpr std::size_t steps = 16;
+
+/// The start of a `health` case's grid.
+Grid health_grid(std::string rule);
+
+/// Keeps a device busy with work that checks itself, and watches its state meanwhile.
+class HealthCase : public raw::RawCase {
+ public:
+  explicit HealthCase(worker::Trial& trial);
+
+  /// Builds health.cl after these lines.
+  raw::Object build(const std::string& definitions = "") const;
+  /// The time of a launch: the device's if it keeps one, and else the host's.
+  double time(const raw::Launch& launch) const;
+
+  /// A kernel's last argument, in which it keeps its tally.
+  raw::Argument tally() const { return raw::Argument::handle(tally_); }
+  /// Runs a launch of `items` work-items, all of which must end, and gives its time and its tally.
+  std::pair<double, Tally> run(const raw::Launch& launch, std::size_t items) const;
+  /// The same for a launch of which no result may be wrong. Wrong results are the hardware's if they cannot be the
+  /// compiler's: if the launch was right before, or gives another tally when it is repeated, or if at most `few` are.
+  double run_right(const raw::Launch& launch, std::size_t items, std::size_t few);
+
+  /// Repeats a round, which gives its time, until the times are steady or `once` is set. In a burn-in it goes on for
+  /// as long as the plan says. If ECC errors rise meanwhile, any failure is the hardware's.
+  std::vector<double> sustain(const std::function<double()>& round, bool once = false);
+  /// Records such rounds of so many bytes or operations.
+  void measure(protocol::Measurement work, const Peak& peak, const std::function<double()>& round);
+
+  const timing::Monitor monitor{info()};
+
+ private:
+  raw::Object tally_ = driver().allocate(sizeof(Tally));
+  bool was_right_ = false;
+  std::map<std::string, double> state_;
+};
+
+}  // namespace gpuassay::cases

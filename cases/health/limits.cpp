@@ -1,0 +1,178 @@
+// How fast a device's memory, arithmetic, link and launches are. Every run of each is checked.
+
+#include <cmath>
+#include <cstring>
+
+#include "health/health_case.hpp"
+#include "timing/stopwatch.hpp"
+
+#define LIMIT(Base, name, ...) GPUASSAY_DEFINE(health_##name##_limit, Base, true, health, name, __VA_ARGS__)
+
+namespace gpuassay::cases {
+namespace {
+
+using raw::Argument;
+using raw::Object;
+
+constexpr const char* memory_rule = "Memory gives back what a kernel last wrote to it.";
+constexpr std::size_t line_bytes = 16;
+
+class MemoryCase : public HealthCase {
+ public:
+  using HealthCase::HealthCase;
+
+  raw::Launch writer(const Object& to, std::uint32_t seed) const {
+    return driver().prepare(program, "write_lines", {items}, {}, {Argument::handle(to), Argument::value(seed)});
+  }
+  /// Reads the buffer, which must hold what `writer` makes of the seed, and gives the time of that.
+  double read(const Object& from, std::uint32_t seed) {
+    const raw::Arguments arguments{Argument::handle(from), Argument::value(seed), tally()};
+    return run_right(driver().prepare(program, "read_lines", {items}, {}, arguments), items, items / 100);
+  }
+  std::uint32_t new_seed() const { return static_cast<std::uint32_t>(inputs().word()); }
+
+  /// Far more than any cache holds, and on a card enough to make the start and end of a launch count for nothing.
+  const std::size_t bytes = std::bit_floor(
+      std::min({probe_limit() / 3, info().max_allocation_bytes, info().shares_host_memory ? 128 * MiB : 8 * GiB}));
+  const std::int64_t items = static_cast<std::int64_t>(bytes / line_bytes / steps);
+  const Object program = build();
+  const Object first = driver().allocate(bytes);
+  const Peak peak = memory_peak(monitor.build());
+};
+
+// As in health.cl.
+constexpr std::size_t classes = 32;
+constexpr std::size_t points = 8;
+constexpr int turns = 32;
+
+template <class Real>
+HostArray turned(HostArray starts, Real up, Real down, int rounds) {
+  const auto multiply_add = [](Real left, Real right, Real added) -> Real {
+    if constexpr (std::is_integral_v<Real>) {
+      return left * right + added;
+    } else {
+      return std::fma(left, right, added);
+    }
+  };
+  const std::span<Real> all = starts.as<Real>();
+  for (int step = 0; step < rounds * turns; ++step) {
+    for (std::size_t index = 0; index < points * classes; ++index) {
+      Real& x = all[index / classes * 2 * classes + index % classes];
+      Real& y = (&x)[classes];
+      x = multiply_add(y, up, x);
+      y = multiply_add(x, down, y);
+    }
+  }
+  return starts;
+}
+
+class ArithmeticCase : public HealthCase {
+ public:
+  using HealthCase::HealthCase;
+
+  template <class Real>
+  void measure_turns(const std::string& definitions, Real up, Real down) {
+    const bool is_gpu = info().kind == DeviceKind::gpu;
+    const bool is_simulator = info().kind == DeviceKind::simulator;
+    // On a card that is many waves of work-groups, and some milliseconds.
+    const std::size_t items =
+        is_simulator ? 2 * classes : info().compute_units * (is_gpu && !info().shares_host_memory ? 16384 : 1024);
+    const int rounds = is_simulator ? 1 : is_gpu ? 256 : 32;
+    const HostArray starts = inputs().values(Dtype::of<Real>(), {2 * points * classes});
+    const raw::Launch launch =
+        driver().prepare(build(definitions), "turn", {static_cast<std::int64_t>(items)}, {},
+                         {Argument::handle(buffer(starts)), Argument::handle(buffer(turned(starts, up, down, rounds))),
+                          Argument::value(up), Argument::value(down), Argument::value(rounds), tally()});
+    measure({.operations = 4.0 * points * turns * rounds * static_cast<double>(items)},
+            arithmetic_peak(monitor.build(), info(), dtype()),
+            [&] { return run_right(launch, items, items / classes - 1); });
+  }
+};
+
+}  // namespace
+
+LIMIT(MemoryCase, read, health_grid(memory_rule)) {
+  const std::uint32_t seed = new_seed();
+  writer(first, seed)(false);
+  measure({.bytes = bytes}, peak, [&] { return read(first, seed); });
+}
+
+LIMIT(MemoryCase, write, health_grid(memory_rule)) {
+  measure({.bytes = bytes}, peak, [&] {
+    const std::uint32_t seed = new_seed();
+    const double seconds = time(writer(first, seed));
+    read(first, seed);
+    return seconds;
+  });
+}
+
+LIMIT(MemoryCase, copy, health_grid(memory_rule)) {
+  const Object second = driver().allocate(bytes);
+  const raw::Launch copy = driver().prepare(program, "copy_lines", {items * std::int64_t{steps}}, {},
+                                            {Argument::handle(second), Argument::handle(first)});
+  measure({.bytes = 2 * bytes}, peak, [&] {
+    const std::uint32_t seed = new_seed();
+    writer(first, seed)(false);
+    const double seconds = time(copy);
+    read(second, seed);
+    return seconds;
+  });
+}
+
+LIMIT(ArithmeticCase, arithmetic,
+      health_grid("A multiply-add is exact for integers and correctly rounded for floats, every time (OpenCL C, fma; "
+                  "CUDA's guide, fma).")
+          .quick({types({"float32", "float64", "int32"})})) {
+  if (dtype() == int32) {
+    const auto odd = [&] { return static_cast<std::uint32_t>(inputs().word() | 1); };
+    return measure_turns("#define REAL uint\n#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))\n", odd(), odd());
+  }
+  require(driver().compiler().features.contains(raw::ieee_floats), raw::ieee_floats);
+  if (dtype() == float32) return measure_turns("#define REAL float\n#define MULTIPLY_ADD fma\n", 0.7313F, -0.6187F);
+  require(info().float64, "float64");
+  measure_turns("#define REAL double\n#define MULTIPLY_ADD fma\n", 0.7313, -0.6187);
+}
+
+// Each round changes the data, so that a transfer that does nothing shows.
+LIMIT(HealthCase, transfer,
+      health_grid("A read gives the bytes that were last written (clEnqueueWriteBuffer, clEnqueueReadBuffer, "
+                  "cuMemcpyHtoDAsync, cuMemcpyDtoHAsync).")
+          .quick({{"to", {"device", "host"}}})) {
+  const std::size_t bytes = std::bit_floor(std::min({probe_limit() / 4, info().max_allocation_bytes, 64 * MiB}));
+  const Object on_device = driver().allocate(bytes);
+  const Object pinned = driver().pin(2 * bytes);
+  const std::span sent(static_cast<std::uint64_t*>(pinned.get()), bytes / 8);
+  const std::span received(sent.data() + sent.size(), sent.size());
+  std::ranges::generate(sent, [&] { return inputs().word(); });
+  measure({.clock = "host", .bytes = bytes}, link_peak(monitor.build()), [&] {
+    for (std::size_t index = 0; index < sent.size(); index += 512) {
+      ++sent[index];
+    }
+    const double start = timing::now();
+    driver().write(on_device, 0, as_bytes(sent));
+    const double middle = timing::now();
+    driver().read(on_device, 0, as_writable_bytes(received));
+    const double end = timing::now();
+    if (std::memcmp(sent.data(), received.data(), bytes) != 0) expect_equal(as_bytes(received), as_bytes(sent));
+    return text("to") == "device" ? middle - start : end - middle;
+  });
+}
+
+// From the host's call until it knows that one work-item has ended.
+LIMIT(HealthCase, launch, health_grid("Each launch runs once (clEnqueueNDRangeKernel, cuLaunchKernel).")) {
+  const Object count = buffer(HostArray(int32, {1}));
+  const raw::Launch add_one = driver().prepare(build(), "add_one", {1}, {1}, {Argument::handle(count)});
+  long double launches = 0;
+  measure({.clock = "host"}, {}, [&] {
+    constexpr int batch = 8;
+    const double start = timing::now();
+    for (int done = 0; done < batch; ++done) {
+      add_one(false);
+    }
+    const double seconds = (timing::now() - start) / batch;
+    expect_contents(count, HostArray::of(int32, {launches += batch}));
+    return seconds;
+  });
+}
+
+}  // namespace gpuassay::cases

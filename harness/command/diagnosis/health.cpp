@@ -1,0 +1,146 @@
+#include "diagnosis/health.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "diagnosis/blame.hpp"
+
+namespace gpuassay::diagnosis {
+namespace {
+
+using State = std::map<std::string, double>;
+
+// Healthy cards reach 0.8 of each peak or more. One that has lost half of something stays under this.
+constexpr double lowest_healthy_fraction = 0.6;
+// Of a burn-in's readings.
+constexpr double most_slowed_share = 0.1;
+
+struct Cause {
+  const char* blame;
+  const char* advice;
+  std::string evidence;
+};
+
+double figure(const State& state, const std::string& name) {
+  return state.contains(name) ? state.at(name) : 0;
+}
+
+std::optional<Cause> find_slowdown(const State& state) {
+  const std::string clock =
+      fmt::format("its clock at {} MHz of {}, at {} C and {:.0f} W", figure(state, "clock_mhz"),
+                  figure(state, "highest_clock_mhz"), figure(state, "celsius"), figure(state, "watts"));
+  if (figure(state, "slowed_by_heat") > 0)
+    return {{"environment", "check the card's fans, its heat sink and the air that reaches it", "heat held " + clock}};
+  if (figure(state, "slowed_by_power") > 0)
+    return {
+        {"environment", "check the card's power limit, its cables and its supply", "a limit of power held " + clock}};
+  return std::nullopt;
+}
+
+Cause find_cause(const record::Run& run, const record::Measurement& slow) {
+  const protocol::DeviceRecord device = run.device(slow.device);
+  const std::string link =
+      fmt::format("PCIe {} x{}", figure(slow.conditions, "link_generation"), figure(slow.conditions, "link_width"));
+  const bool is_transfer = slow.name.starts_with("health/transfer/");
+  if (is_transfer && figure(slow.conditions, "link_width") > 0 && link != slow.peak_from) {
+    return {"environment", "seat the card again, and check its slot, its riser and the firmware's settings for them",
+            fmt::format("its link runs as {} under load, and could be {}", link, slow.peak_from)};
+  }
+  if (const auto slowdown = find_slowdown(slow.conditions); slowdown && !is_transfer) return *slowdown;
+  if (device.is_shared() || figure(slow.conditions, "other_programs") > 0)
+    return {"environment", "run it again when nothing else uses the card", "another program was using the card"};
+  if (is_transfer)
+    return {"unknown",
+            "run it on the processor that is nearest to the card, and look for a switch or an IOMMU between them",
+            "the card's own link is as wide and fast as it can be"};
+  for (const record::Measurement& other : run.measurements) {
+    if (other.name != slow.name || other.fraction_of_peak < lowest_healthy_fraction ||
+        !is_like_card(device, run.device(other.device)))
+      continue;
+    return {"hardware", replace_card,
+            fmt::format("{} is a like card under the same driver, and reaches {:.0f}%", other.device,
+                        100 * other.fraction_of_peak)};
+  }
+  return {"unknown", "see whether its clocks have been locked, and compare it with a like card",
+          "neither heat, power nor another program accounts for it"};
+}
+
+/// Gathers what is said of one card for one reason into one finding.
+class Warnings {
+ public:
+  explicit Warnings(const record::Run& run) : run_(run) {}
+
+  /// `measures` names the result, or is empty for the device's first in `health`.
+  void add(const std::string& device, const std::string& measures, const std::string& text, const Cause& cause) {
+    const auto result = std::ranges::find_if(run_.results, [&](const record::Result& one) {
+      return one.device == device && one.name.starts_with("health/") &&
+             (measures.empty() || one.name == "health/timed_" + measures.substr(measures.find('/') + 1));
+    });
+    // One that is under its floor has a finding already.
+    if (result == run_.results.end() || is_failure(result->status)) return;
+    const auto [place, is_new] = places_.try_emplace({run_.device(device).hardware, cause.advice}, findings.size());
+    if (is_new)
+      findings.push_back({.cause = text,
+                          .blame = cause.blame,
+                          .evidence = {cause.evidence},
+                          .advice = cause.advice,
+                          .is_warning = true});
+    record::Finding& finding = findings[place->second];
+    if (!is_new && measures.empty()) return;
+    if (!is_new) finding.evidence.push_back(text);
+    finding.results.push_back(result - run_.results.begin());
+  }
+
+  std::vector<record::Finding> findings;
+
+ private:
+  const record::Run& run_;
+  std::map<std::pair<std::string, std::string>, std::size_t> places_;
+};
+
+void add_readings(const record::Run& run, const std::string& device, Warnings& warnings) {
+  std::vector<const State*> slowed;
+  std::set<double> corrected;
+  std::size_t count = 0;
+  for (const record::Reading& reading : run.readings) {
+    if (reading.device != device) continue;
+    ++count;
+    if (find_slowdown(reading.state)) slowed.push_back(&reading.state);
+    if (reading.state.contains("ecc_corrected")) corrected.insert(reading.state.at("ecc_corrected"));
+  }
+  const double share = static_cast<double>(slowed.size()) / static_cast<double>(std::max<std::size_t>(count, 1));
+  if (const auto cause = share > most_slowed_share ? find_slowdown(*slowed.back()) : std::nullopt)
+    warnings.add(device, "", fmt::format("{} was throttled in {:.0f}% of its time under load", device, 100 * share),
+                 *cause);
+  if (corrected.size() <= 1) return;
+  warnings.add(
+      device, "",
+      fmt::format("ECC corrected {} errors in the memory of {}", *corrected.rbegin() - *corrected.begin(), device),
+      {"hardware", "the results were right; watch the count, and replace the card if it goes on rising",
+       "the count rose during this run"});
+}
+
+}  // namespace
+
+std::vector<record::Finding> find_warnings(const record::Run& run,
+                                           const std::function<std::string(std::size_t)>& rerun) {
+  Warnings warnings(run);
+  for (const record::Measurement& measured : run.measurements) {
+    if (measured.peak <= 0 || measured.fraction_of_peak >= lowest_healthy_fraction) continue;
+    warnings.add(measured.device, measured.name,
+                 fmt::format("{} on {} reaches only {:.0f}% of its peak ({})", measured.name, measured.device,
+                             100 * measured.fraction_of_peak, measured.peak_from),
+                 find_cause(run, measured));
+  }
+  for (const protocol::DeviceRecord& device : run.devices) {
+    add_readings(run, device.id, warnings);
+  }
+  for (record::Finding& finding : warnings.findings) {
+    finding.rerun = rerun(finding.results.front());
+  }
+  return warnings.findings;
+}
+
+}  // namespace gpuassay::diagnosis

@@ -1,0 +1,82 @@
+"""The group `health`, on a layer that plays a card with one fault at a time."""
+
+import pytest
+
+MEMORY = ["--filter=health/memory", "--filter=health/timed_read", "--filter=health/timed_write"]
+
+
+@pytest.fixture
+def card(gpuassay, cuda):
+    gpuassay.use("pocl")
+    gpuassay.keep_few_controls()
+
+    def check(faults, *arguments, **variables):
+        layer = {"OPENCL_LAYERS": gpuassay.build / "tests/libcard_layer.so", "GPUASSAY_CARD": faults}
+        return gpuassay.check("--device=pocl", *arguments, **cuda, **layer, **variables)
+
+    return check
+
+
+def only_finding(run, status):
+    [finding] = run.findings
+    assert run.status == status
+    return finding["blame"], " ".join([finding["cause"], *finding["evidence"], finding["advice"]])
+
+
+def test_a_sound_card_gets_its_share_of_the_peak_and_no_finding(card):
+    run = card("", *MEMORY, "--for=4s")
+    assert (run.status, run.findings) == (0, [])
+    assert "115 GB/s, 90% of peak" in run.out
+    assert {reading["state"]["celsius"] for reading in run.report["readings"]} == {55}
+
+
+def test_a_peak_that_cannot_be_known_is_not_guessed(gpuassay):
+    run = gpuassay.check("--filter=health/timed_read", "--filter=health/timed_arithmetic/int32")
+    assert run.out.count("peak unknown") == 2
+    assert ["peak" in measured for measured in run.report["measurements"]] == [False, False]
+    [finding] = gpuassay.check("--filter=health/timed_read", "--floor=health/*=50%").findings
+    assert "has no known peak" in finding["cause"]
+
+
+def test_a_stuck_bit_is_one_finding_with_its_address(card):
+    run = card("stuck_bit", *MEMORY)
+    blame, text = only_finding(run, 1)
+    assert blame == "hardware"
+    assert "0x1238 (bits 0x200000)" in text
+    assert "newer driver" not in text
+
+
+def test_one_flipped_bit_in_a_burn_in_fails_it_and_is_not_flaky(card):
+    run = card("rare_flip", "--filter=health/timed_read", "--for=8s")
+    assert only_finding(run, 1)[0] == "hardware"
+    assert "flaky" not in {result["status"] for result in run.report["results"]}
+
+
+@pytest.mark.parametrize(
+    ("faults", "variables", "arguments", "blame", "words"),
+    [
+        ("half_speed", {}, MEMORY, "unknown", "only 45% of its peak (256 bits at 2000 MHz)"),
+        ("half_speed shared", {}, MEMORY, "environment", "another program"),
+        ("narrow_link", {}, ["--filter=health/timed_transfer/*"], "environment", "PCIe 1 x4 under load"),
+        ("", {"GPUASSAY_STAND_IN_THROTTLED": 1}, MEMORY, "environment", "heat held its clock at 1000 MHz"),
+        ("ecc_corrects", {}, [*MEMORY, "--for=3s"], "hardware", "ECC corrected"),
+    ],
+)
+def test_a_slow_or_ailing_card_gets_one_warning_with_the_cause(card, faults, variables, arguments, blame, words):
+    found, text = only_finding(card(faults, *arguments, **variables), 0)
+    assert found == blame
+    assert words in text
+
+
+def test_errors_that_ecc_cannot_correct_fail_the_run(card):
+    blame, text = only_finding(card("ecc_gives_up", *MEMORY), 1)
+    assert blame == "hardware"
+    assert "uncorrected" in text
+
+
+def test_a_floor_takes_a_percentage_of_the_peak(card):
+    arguments = ["--filter=health/timed_read", "--floor=health/read=80%"]
+    assert card("", *arguments).status == 0
+    run = card("half_speed", *arguments)
+    assert "45%" in only_finding(run, 1)[1]
+    assert "health/read=80%" in run.findings[0]["rerun"]
