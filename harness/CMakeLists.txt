@@ -15,7 +15,7 @@ set_source_files_properties(support/installation.cpp PROPERTIES COMPILE_DEFINITI
 
 gpuassay_add_layer(record USES support LINKS ${json})
 gpuassay_add_layer(web USES support)
-gpuassay_embed(gpuassay_web web/page.hpp gpuassay::web web/page.css web/page.js)
+gpuassay_embed(gpuassay_web web/page.hpp gpuassay::web web/page.css web/page.js web/sweeps.js)
 
 add_subdirectory(worker)
 add_subdirectory(watch)

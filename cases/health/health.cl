@@ -90,15 +90,16 @@ GA_KERNEL void read_pattern(GA_GLOBAL const ulong* from, ulong start, ulong key,
   end(tally);
 }
 
-// Arithmetic, in the type REAL. Points turn about the origin by two shears. That neither grows nor damps an error, so
-// one wrong step shows at the end. Work-items whose ids are equal modulo CLASSES have the same inputs.
+// Arithmetic, in the type REAL, which is SCALAR or a vector of it. Points turn about the origin by two shears. That
+// neither grows nor damps an error, so one wrong step shows at the end. Work-items whose ids are equal modulo CLASSES
+// have the same inputs.
 
 #ifdef REAL
 #define CLASSES 32
 #define POINTS 8
 #define TURNS 32
 
-GA_KERNEL void turn(GA_GLOBAL const REAL* starts, GA_GLOBAL const REAL* ends, REAL up, REAL down, int rounds,
+GA_KERNEL void turn(GA_GLOBAL const REAL* starts, GA_GLOBAL const REAL* ends, SCALAR up, SCALAR down, int rounds,
                     GA_GLOBAL Tally* tally) {
   const int own = (int)(ga_global_id(0) % CLASSES);
   REAL x[POINTS];
@@ -114,16 +115,17 @@ GA_KERNEL void turn(GA_GLOBAL const REAL* starts, GA_GLOBAL const REAL* ends, RE
     for (int step = 0; step < TURNS; ++step) {
 #pragma unroll
       for (int point = 0; point < POINTS; ++point)
-        x[point] = MULTIPLY_ADD(y[point], up, x[point]);
+        x[point] = MULTIPLY_ADD(y[point], (REAL)(up), x[point]);
 #pragma unroll
       for (int point = 0; point < POINTS; ++point)
-        y[point] = MULTIPLY_ADD(x[point], down, y[point]);
+        y[point] = MULTIPLY_ADD(x[point], (REAL)(down), y[point]);
     }
   }
   int differs = 0;
 #pragma unroll
   for (int point = 0; point < POINTS; ++point) {
-    differs |= x[point] != ends[2 * point * CLASSES + own] || y[point] != ends[(2 * point + 1) * CLASSES + own];
+    differs |=
+        ANY(x[point] != ends[2 * point * CLASSES + own]) || ANY(y[point] != ends[(2 * point + 1) * CLASSES + own]);
   }
   note(tally, (uint)ga_global_id(0), differs);
   end(tally);

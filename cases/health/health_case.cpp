@@ -88,9 +88,9 @@ std::vector<double> HealthCase::sustain(const std::function<double()>& round, bo
     // The first round builds kernels and wakes the device.
     take();
     const bool is_slow = info().kind == DeviceKind::simulator;
-    const auto rule = is_slow                              ? timing::simulator_rule
-                      : plan.tier == protocol::Tier::quick ? timing::quick_rule
-                                                           : timing::full_rule;
+    const auto rule = is_slow                                                ? timing::simulator_rule
+                      : plan.tier == protocol::Tier::quick || plan.is_pooled ? timing::quick_rule
+                                                                             : timing::full_rule;
     if (!once) times = timing::sample(rule, take, timing::now).kept;
     while (timing::now() < end) {
       take();

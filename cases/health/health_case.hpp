@@ -30,6 +30,10 @@ class HealthCase : public raw::RawCase {
  public:
   explicit HealthCase(worker::Trial& trial);
 
+  /// The most memory that it may use.
+  std::size_t room() const {
+    return std::min(probe_limit(), info().kind == DeviceKind::simulator ? 256 * KiB : SIZE_MAX);
+  }
   /// Builds health.cl after these lines.
   raw::Object build(const std::string& definitions = "") const;
   /// The time of a launch: the device's if it keeps one, and else the host's.

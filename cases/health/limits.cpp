@@ -1,5 +1,7 @@
 // How fast a device's memory, arithmetic, link and launches are. Every run of each is checked.
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <cstring>
 
@@ -33,7 +35,7 @@ class MemoryCase : public HealthCase {
 
   /// Far more than any cache holds, and on a card enough to make the start and end of a launch count for nothing.
   const std::size_t bytes = std::bit_floor(
-      std::min({probe_limit() / 3, info().max_allocation_bytes, info().shares_host_memory ? 128 * MiB : 8 * GiB}));
+      std::min({room() / 3, info().max_allocation_bytes, info().shares_host_memory ? 128 * MiB : 8 * GiB}));
   const std::int64_t items = static_cast<std::int64_t>(bytes / line_bytes / steps);
   const Object program = build();
   const Object first = driver().allocate(bytes);
@@ -45,6 +47,7 @@ constexpr std::size_t classes = 32;
 constexpr std::size_t points = 8;
 constexpr int turns = 32;
 
+// The rows of `starts` are each point's x and y in turn.
 template <class Real>
 HostArray turned(HostArray starts, Real up, Real down, int rounds) {
   const auto multiply_add = [](Real left, Real right, Real added) -> Real {
@@ -55,10 +58,11 @@ HostArray turned(HostArray starts, Real up, Real down, int rounds) {
     }
   };
   const std::span<Real> all = starts.as<Real>();
+  const std::size_t row = all.size() / (2 * points);
   for (int step = 0; step < rounds * turns; ++step) {
-    for (std::size_t index = 0; index < points * classes; ++index) {
-      Real& x = all[index / classes * 2 * classes + index % classes];
-      Real& y = (&x)[classes];
+    for (std::size_t index = 0; index < points * row; ++index) {
+      Real& x = all[index / row * 2 * row + index % row];
+      Real& y = (&x)[row];
       x = multiply_add(y, up, x);
       y = multiply_add(x, down, y);
     }
@@ -71,19 +75,27 @@ class ArithmeticCase : public HealthCase {
   using HealthCase::HealthCase;
 
   template <class Real>
-  void measure_turns(const std::string& definitions, Real up, Real down) {
+  void measure_turns(const std::string& type, const char* multiply_add, Real up, Real down) {
     const bool is_gpu = info().kind == DeviceKind::gpu;
     const bool is_simulator = info().kind == DeviceKind::simulator;
+    // A processor reaches its limit only with vectors.
+    const std::size_t width =
+        is_gpu ? 1 : std::clamp<std::size_t>(driver().compiler().vector_bytes / sizeof(Real), 1, 16);
+    const Object program = build(
+        fmt::format("#define SCALAR {0}\n#define REAL {0}{1}\n#define ANY {2}\n#define MULTIPLY_ADD(a, b, c) {3}\n",
+                    type, width > 1 ? std::to_string(width) : "", width > 1 ? "any" : "", multiply_add));
     // On a card that is many waves of work-groups, and some milliseconds.
     const std::size_t items =
         is_simulator ? 2 * classes : info().compute_units * (is_gpu && !info().shares_host_memory ? 16384 : 1024);
-    const int rounds = is_simulator ? 1 : is_gpu ? 256 : 32;
-    const HostArray starts = inputs().values(Dtype::of<Real>(), {2 * points * classes});
+    const int rounds = is_simulator ? 1 : is_gpu ? 256 : width > 1 ? 32 : 4;
+    const HostArray starts =
+        inputs().values(Dtype::of<Real>(), {static_cast<std::int64_t>(2 * points * classes * width)});
     const raw::Launch launch =
-        driver().prepare(build(definitions), "turn", {static_cast<std::int64_t>(items)}, {},
+        driver().prepare(program, "turn", {static_cast<std::int64_t>(items)}, {},
                          {Argument::handle(buffer(starts)), Argument::handle(buffer(turned(starts, up, down, rounds))),
                           Argument::value(up), Argument::value(down), Argument::value(rounds), tally()});
-    measure({.operations = 4.0 * points * turns * rounds * static_cast<double>(items)},
+    const double operations = 4.0 * points * turns * rounds * static_cast<double>(items * width);
+    measure({.counts = {{std::is_integral_v<Real> ? "OP" : protocol::flop_unit, operations}}},
             arithmetic_peak(monitor.build(), info(), dtype()),
             [&] { return run_right(launch, items, items / classes - 1); });
   }
@@ -125,12 +137,12 @@ LIMIT(ArithmeticCase, arithmetic,
           .quick({types({"float32", "float64", "int32"})})) {
   if (dtype() == int32) {
     const auto odd = [&] { return static_cast<std::uint32_t>(inputs().word() | 1); };
-    return measure_turns("#define REAL uint\n#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))\n", odd(), odd());
+    return measure_turns("uint", "((a) * (b) + (c))", odd(), odd());
   }
   require(driver().compiler().features.contains(raw::ieee_floats), raw::ieee_floats);
-  if (dtype() == float32) return measure_turns("#define REAL float\n#define MULTIPLY_ADD fma\n", 0.7313F, -0.6187F);
+  if (dtype() == float32) return measure_turns("float", "fma(a, b, c)", 0.7313F, -0.6187F);
   require(info().float64, "float64");
-  measure_turns("#define REAL double\n#define MULTIPLY_ADD fma\n", 0.7313, -0.6187);
+  measure_turns("double", "fma(a, b, c)", 0.7313, -0.6187);
 }
 
 // Each round changes the data, so that a transfer that does nothing shows.

@@ -99,8 +99,8 @@ class MemoryTest : public HealthCase {
 GPUASSAY_CASE_WITH(MemoryTest, health, memory,
                    health_grid("Every word of memory gives back what was last written to it.")) {
   const std::size_t free_bytes = monitor.free_bytes().value_or(SIZE_MAX);
-  const std::size_t limit = std::min(probe_limit(), free_bytes - std::min(free_bytes / 2, left_to_driver));
-  report_headroom(info().memory_bytes, probe_limit(), take(limit));
+  const std::size_t limit = std::min(room(), free_bytes - std::min(free_bytes / 2, left_to_driver));
+  report_headroom(info().memory_bytes, room(), take(limit));
   const auto round = [&] {
     const std::uint64_t key = inputs().word() | 1;
     // Between them, each bit of each word is once 0 and once 1, twice over.

@@ -32,7 +32,7 @@ struct Fields;
 
 GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), F(device), F(cases), F(seed), F(tier),
     AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes), AS(optional, reduces),
-    AS(optional, answers), AS(optional, varies), AS(optional, load_seconds));
+    AS(optional, answers), AS(optional, varies), AS(optional, load_seconds), AS(optional, is_pooled), AS(optional, axes));
 GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
 GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
     F(driver_version), F(architecture), F(hardware), F(kind), AS(remark, memory_bytes),
@@ -53,8 +53,8 @@ GPUASSAY_FIELDS(protocol::Result, visit(requires { value.device; } ? "case" : "n
     AS(optional, shape));
 GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clock), AS(remark, bytes), F(seconds),
     F(seconds_low), F(seconds_high), F(bytes_per_second), F(fraction_of_copy), F(samples), F(mode), F(peak_bytes),
-    AS(remark, throttled_samples), F(conditions), AS(optional, operations), AS(optional, peak),
-    AS(optional, fraction_of_peak), AS(optional, peak_from));
+    AS(remark, throttled_samples), F(conditions), AS(optional, counts), AS(optional, peak),
+    AS(optional, fraction_of_peak), AS(optional, peak_from), AS(optional, axes), AS(optional, choices));
 GPUASSAY_FIELDS(protocol::Reading, F(time), F(state));
 GPUASSAY_FIELDS(protocol::Headroom, F(name), F(reported_bytes), F(usable_bytes), F(limited_by));
 GPUASSAY_FIELDS(protocol::Reduction, F(reproducer), F(source), F(evidence), AS(optional, shape), AS(optional, answers));
@@ -66,7 +66,8 @@ GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(versi
 GPUASSAY_FIELDS(Place, AS(name, device), F(binding));
 GPUASSAY_FIELDS(Result, ALL_OF(Place, value), ALL_OF(protocol::Result, value), AS(remark, needs_bytes),
     AS(optional, exclusive), AS(nullable, log));
-GPUASSAY_FIELDS(Measurement, ALL_OF(Place, value), ALL_OF(protocol::Measurement, value), AS(optional, beside));
+GPUASSAY_FIELDS(Measurement, ALL_OF(Place, value), ALL_OF(protocol::Measurement, value), AS(optional, beside),
+    AS(optional, is_users), AS(optional, limits), AS(optional, bound_by), AS(optional, fraction_of_limit));
 GPUASSAY_FIELDS(Headroom, ALL_OF(Place, value), ALL_OF(protocol::Headroom, value));
 GPUASSAY_FIELDS(Reading, AS(name, device), ALL_OF(protocol::Reading, value));
 GPUASSAY_FIELDS(Finding, AS(text, cause), F(blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),

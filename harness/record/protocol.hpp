@@ -85,6 +85,8 @@ constexpr char answer_for(Symptom symptom) {
   return static_cast<char>('0' + static_cast<int>(symptom));
 }
 
+using Axes = std::map<std::string, std::vector<std::string>>;
+
 struct Request {
   int protocol = version;
   std::string command = {};  ///< "devices", "list", "run", or for a Python binding "import" and "libraries".
@@ -101,6 +103,8 @@ struct Request {
   std::string answers = {};  ///< How the trials of that reduction have gone, in workers that came before.
   bool varies = false;       ///< Cases that have fixed inputs are to take them from the seed too.
   double load_seconds = 0;   ///< How long each `health` case is to keep the device busy, beyond what it needs.
+  bool is_pooled = false;    ///< Other processes time these benchmarks too, so each needs fewer samples.
+  Axes axes = {};            ///< The values that are to replace the grids' own.
 };
 
 struct Hello {
@@ -202,6 +206,9 @@ struct Result {
   std::string shape = {};  ///< For a generated program that failed: what it is made of when it has been reduced.
 };
 
+/// The unit of floating-point operations. A multiply-add is two.
+inline constexpr const char* flop_unit = "FLOP";
+
 struct Measurement {
   std::string name = {};
   std::string peer = {};  ///< Set if another library did the work.
@@ -217,13 +224,22 @@ struct Measurement {
   std::size_t peak_bytes = 0;
   std::size_t throttled_samples = 0;              ///< Taken at a lowered clock, and so left out of `samples`.
   std::map<std::string, double> conditions = {};  ///< The device's clocks, temperature and power, where known.
-  double operations = 0;                          ///< Of arithmetic, in one run. A multiply-add is two.
-  double peak = 0;                                ///< The most bytes or operations a second that the hardware allows.
+  std::map<std::string, double> counts = {};      ///< What one run does beside moving bytes, by unit, such as FLOP.
+  double peak = 0;                                ///< The highest `rate` that the hardware allows.
   double fraction_of_peak = 0;
-  std::string peak_from = {};  ///< The device's figures that give the peak.
+  std::string peak_from = {};             ///< The device's figures that give the peak.
+  std::vector<std::string> axes = {};     ///< The names of its parameters, in their order.
+  std::vector<std::string> choices = {};  ///< Their values.
 
-  /// Operations a second if it counts those, and else bytes.
-  double rate() const { return operations > 0 && seconds > 0 ? operations / seconds : bytes_per_second; }
+  /// The first of its counts a second, or else its bytes.
+  double rate() const { return !counts.empty() && seconds > 0 ? counts.begin()->second / seconds : bytes_per_second; }
+  /// The value of a parameter, or nothing.
+  std::string choice(std::string_view axis) const {
+    for (std::size_t place = 0; place < axes.size() && place < choices.size(); ++place) {
+      if (axes[place] == axis) return choices[place];
+    }
+    return "";
+  }
   /// Sets the rates that follow from `seconds`.
   void derive_rates() {
     bytes_per_second = seconds > 0 ? static_cast<double>(bytes) / seconds : 0;

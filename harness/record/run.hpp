@@ -51,6 +51,12 @@ struct Result : Place, protocol::Result {
 /// Its `binding` is whoever did the work, which may be a peer.
 struct Measurement : Place, protocol::Measurement {
   std::string beside = {};  ///< For a peer, the binding that it is compared with.
+  bool is_users = false;    ///< Its benchmark does not come with gpuassay.
+  /// For such a one, the rates that the device was measured to reach: "memory" in bytes a second, and "float32" or
+  /// "float64" in FLOP a second.
+  std::map<std::string, double> limits = {};
+  std::string bound_by = {};  ///< The limit to which it comes closest.
+  double fraction_of_limit = 0;
 };
 
 struct Headroom : Place, protocol::Headroom {};

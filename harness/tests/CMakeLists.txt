@@ -20,6 +20,8 @@ gpuassay_add_test(harness/generator COMMAND generator-tests)
 
 add_executable(misbehaving-suite misbehaving_suite.cpp)
 target_link_libraries(misbehaving-suite PRIVATE gpuassay::case_main)
+add_executable(users-suite users_suite.cpp)
+target_link_libraries(users-suite PRIVATE gpuassay::case_main)
 add_executable(misbehaving-benchmarks misbehaving_benchmarks.cpp)
 target_link_libraries(misbehaving-benchmarks PRIVATE gpuassay::benchmark_main)
 
@@ -36,4 +38,4 @@ if(GPUASSAY_WITH_CUDA)
 endif()
 
 # The longest goes first, so that it does not run alone at the end.
-gpuassay_add_pytest(harness supervision compiler_defects generated command defects sound_devices discovery expectations health installed reports)
+gpuassay_add_pytest(harness supervision compiler_defects generated command defects sound_devices discovery expectations health installed reports users_suites)

@@ -75,4 +75,11 @@ def test_the_tutorial_works_as_it_stands(gpuassay, prefix):
     results = json.loads((gpuassay.folder / "both/report.json").read_text())["results"]
     outcomes = sorted((result["binding"], result["status"]) for result in results)
     assert outcomes == [("cpp", "pass")] * 4 + [("python", "pass")] * 4
+    results = json.loads((gpuassay.folder / "numerics/report.json").read_text())["results"]
+    assert {one["case"]: (one["status"], one["message"]) for one in results} == dict.fromkeys(
+        ["series/accuracy/1/4096", "series/accuracy/16/4096", "host/sets_ones", "gtest/Plain.RunsToo"], ("pass", "")
+    )
+    rows = re.findall(r"^opencl:pocl:0 +(\d+) .*FLOP/s .*% of (?:memory|float32)( +best)?$", said, re.MULTILINE)
+    assert [int(group) for group, _ in rows] == [32, 64, 128, 256, 8, 512]
+    assert sum(bool(best) for _, best in rows) == 2
     assert "blur/speed/float32/65536" in "".join(path.read_text() for path in gpuassay.folder.glob("site/**/*.js"))

@@ -61,12 +61,20 @@ function scaled(value, base, units) {
 
 const formatSeconds = (seconds) => scaled(seconds * 1e9, 1000, ["ns", "µs", "ms", "s"]);
 const formatBytes = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]);
-const formatRate = (rate) => scaled(rate, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]);
-/** The rate of a measurement of `health`, whose arithmetic counts operations. */
-const formatSpeed = (name, rate) => (!name.startsWith("health/arithmetic/") ? formatRate(rate)
-  : scaled(rate, 1000, ["", "k", "M", "G", "T", "P"].map((prefix) => `${prefix}${name.endsWith("int32") ? "OP" : "FLOP"}/s`)));
+/** So many of a unit a second, by default bytes. */
+const formatRate = (rate, unit = "B") =>
+  scaled(rate, 1000, ["", "k", "M", "G", "T", "P"].map((prefix) => `${prefix}${unit}/s`));
 const formatPercent = (fraction) => `${Math.round(100 * fraction)}%`;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+function groupBy(list, keyOf) {
+  const groups = new Map();
+  for (const item of list) {
+    if (!groups.has(keyOf(item))) groups.set(keyOf(item), []);
+    groups.get(keyOf(item)).push(item);
+  }
+  return new Map([...groups].sort(([left], [right]) => byName(left, right)));
+}
 
 const FAILURES = ["fail", "crash", "timeout", "flaky"];
 const toneOf = (status) =>

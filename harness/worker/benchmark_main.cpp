@@ -26,6 +26,9 @@ void publish(const TrialResult& outcome, benchmark::State& state) {
     state.SetIterationTime(measured->seconds);
   }
   state.SetBytesProcessed(static_cast<std::int64_t>(measured->bytes));
+  for (const auto& [unit, count] : measured->counts) {
+    state.counters[unit + "s_per_second"] = count / measured->seconds;
+  }
   state.counters["fraction_of_copy"] = measured->fraction_of_copy;
   state.counters["peak_bytes"] = static_cast<double>(outcome.result.peak_bytes);
 }

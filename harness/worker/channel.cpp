@@ -94,6 +94,7 @@ std::vector<Assignment> Channel::accept() {
   std::string line;
   std::getline(std::cin, line);
   const protocol::Request request = protocol::decode_request(line);
+  replace_axes(request.axes);
   if (request.command == "run") {
     Assignment assignment = assign(request);
     assignment.session->tell = [this](const protocol::Record& record) { send(record); };

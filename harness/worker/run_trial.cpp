@@ -1,7 +1,9 @@
 #include <cxxabi.h>
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include "fixture/digest.hpp"
+#include "fixture/fences.hpp"
 #include "fixture/sizing.hpp"
 #include "gpuassay/driver_call.hpp"
 #include "support/host.hpp"
@@ -15,6 +17,8 @@ namespace {
 
 using protocol::Status;
 using protocol::Symptom;
+
+constexpr std::size_t most_kept_bytes = 64 * MiB;
 
 Parameters choose_parameters(DeviceSession& session, const Instance& instance) {
   const Parameters& listed = instance.parameters;
@@ -30,9 +34,8 @@ std::size_t choose_need(const DeviceInfo& device, const Instance& instance, cons
   // A fixed need is for the largest size that is listed.
   if (declared != instance.info.needs_bytes) return need;
   std::int64_t listed = 1;
-  for (const Instance& other : catalogue()) {
-    if (other.definition == instance.definition && other.parameters.has("n"))
-      listed = std::max(listed, other.parameters.size());
+  for (const Parameters& other : listed_parameters(instance.definition->grid)) {
+    if (other.has("n")) listed = std::max(listed, other.size());
   }
   const std::size_t growth = std::max<std::int64_t>((parameters.size() + listed - 1) / listed, 1);
   return need > SIZE_MAX / growth ? SIZE_MAX : need * growth;
@@ -53,6 +56,8 @@ std::optional<std::string> find_shortage(DeviceSession& session, const Parameter
     return shortage(largest, "in one allocation", device.max_allocation_bytes, "the device allows");
   }
   const std::size_t on_host = support::host_bytes_for(need, device.shares_host_memory);
+  // What earlier cases freed may still be in the heap.
+  if (on_host > 256 * MiB && on_host > support::available_host_bytes()) malloc_trim(0);
   const std::size_t available = support::available_host_bytes();
   if (on_host > available) return shortage(on_host, "of host memory", available, "the host can give");
   return std::nullopt;
@@ -61,6 +66,13 @@ std::optional<std::string> find_shortage(DeviceSession& session, const Parameter
 bool is_ledgers_refusal(const OutOfMemory& error) {
   const auto [asked, live, allowed] = error.figures();
   return asked > allowed - std::min(live, allowed);
+}
+
+// What suggests that a case which passed did not check what its author meant it to.
+std::string find_warning(const Trial& trial, const std::vector<std::string>& unread) {
+  if (trial.instance.definition->is_benchmark && trial.figures.empty())
+    return "warning: the benchmark measured nothing";
+  return unread.empty() ? "" : fmt::format("warning: its output of {} was never compared", unread.front());
 }
 
 void run_body(DeviceSession& session, const Instance& instance, TrialResult& outcome) {
@@ -77,6 +89,8 @@ void run_body(DeviceSession& session, const Instance& instance, TrialResult& out
   session.set_budget(grid.whole_device ? session.plan().memory_budget : need);
   // What the others check depends on the memory that is free, or on what was timed before.
   digest::start(!instance.info.exclusive);
+  const fences::Watch watch(
+      grid.whole_device ? 0 : std::min(session.plan().memory_budget.value_or(SIZE_MAX) - need, most_kept_bytes));
   try {
     instance.definition->factory(trial)->body();
   } catch (const OutOfMemory& error) {
@@ -85,12 +99,13 @@ void run_body(DeviceSession& session, const Instance& instance, TrialResult& out
                                   format_bytes(need), support::replaced(error.what(), "the budget", "that need")),
                       error.figures());
   }
+  const std::string warning = find_warning(trial, fences::Watch::finish());
   result.status = Status::pass;
   result.digest = digest::text();
   if (trial.parameters.values() != instance.parameters.values())
     result.message = "ran with n = " + trial.parameters.text("n");
-  result.note = trial.note;
-  if (!trial.note.empty()) result.message = protocol::note_opening + trial.note;
+  result.note = trial.note.empty() ? warning : trial.note;
+  if (!result.note.empty()) result.message = trial.note.empty() ? warning : protocol::note_opening + trial.note;
   outcome.figures = std::move(trial.figures);
 }
 

@@ -72,7 +72,7 @@ class Worker:
             kind, cause, advice = self._explain(error)
             self._send("problem", cause=cause, advice=advice, kind=kind)
 
-    def list_cases(self) -> None:
+    def list_cases(self, axes: dict[str, list[str]] | None = None) -> None:
         """Sends each twin's name, parameters, tier and needs."""
         from gpuassay.harness.catalogue import catalogue
 
@@ -82,7 +82,7 @@ class Worker:
             api = device.id.partition(":")[0]
             hardware = "host" if device.kind == "cpu" else device.id
             self._send("device", **dataclasses.asdict(device), api=api, driver=api, driver_name=api, hardware=hardware)
-        for instance in catalogue(self._twins).values():
+        for instance in catalogue(self._twins, axes).values():
             grid = instance.definition.grid
             self._send(
                 "case",
@@ -135,7 +135,7 @@ class Worker:
         from gpuassay.harness.trial import run_trial
 
         plan = Plan(**{field.name: request[field.name] for field in dataclasses.fields(Plan) if field.name in request})
-        known = catalogue(self._twins)
+        known = catalogue(self._twins, request.get("axes"))
         instances = [known[name] for name in request["cases"]]
         ledger = self._start_ledger(instances, plan.device, plan.memory_budget)
         session = DeviceSession(self._load(), plan, ledger)
@@ -156,7 +156,7 @@ class Worker:
         if request["command"] == "import":
             self.try_import()
         elif request["command"] == "list":
-            self.list_cases()
+            self.list_cases(request.get("axes"))
         elif request["command"] == "libraries":
             self.list_libraries(request.get("device", ""))
         elif request["command"] == "run":

@@ -23,6 +23,7 @@ struct Dtype::Description {
   std::string declaration = {};
   bool holds_float64 = false;
   bool is_irregular = false;
+  std::vector<Field> fields = {};
 };
 
 namespace {
@@ -74,6 +75,7 @@ Dtype Dtype::structure(const std::string& name, const std::vector<Field>& fields
   detail::require_identifier(name, "a struct");
   if (fields.empty()) throw ArgumentError(fmt::format("struct {} needs at least one field", name));
   Description made{Kind::structure, 0, 1, name, name};
+  made.fields = fields;
   std::set<std::string> names;
   std::string members;
   std::size_t field_bytes = 0;
@@ -118,6 +120,10 @@ std::size_t Dtype::alignment() const noexcept {
 
 const std::string& Dtype::name() const noexcept {
   return description_->name;
+}
+
+const std::vector<Field>& Dtype::fields() const noexcept {
+  return description_->fields;
 }
 
 const std::string& Dtype::device_name() const noexcept {

@@ -7,6 +7,8 @@
 #include <random>
 #include <set>
 
+#include "check/forecast.hpp"
+#include "check/limits.hpp"
 #include "check/repeats.hpp"
 #include "check/rerun.hpp"
 #include "check/suites.hpp"
@@ -40,6 +42,8 @@ constexpr std::size_t most_default_jobs = 8;
 constexpr std::size_t most_jobs_in_long_run = 32;
 // A processor's speed drifts from one second and one process to the next, by far more than one run's samples show.
 constexpr std::size_t rounds_on_processor = 4;
+// One round of a larger benchmark takes a processor many seconds.
+constexpr std::size_t largest_repeated_need = 256 * MiB;
 
 std::size_t default_jobs(const CheckOptions& options) {
   cpu_set_t cores;
@@ -81,6 +85,9 @@ std::string describe_selection(const CheckOptions& options) {
       words.insert(flag + (values == &options.suites ? value.substr(value.rfind('/') + 1) : value));
     }
   }
+  for (const auto& [name, values] : options.axes) {
+    words.insert(fmt::format("--axis {}={}", name, fmt::join(values, ",")));
+  }
   if (selection.shard.count > 1)
     words.insert(fmt::format("--shard {}/{}", selection.shard.index, selection.shard.count));
   words.insert(fmt::format("--tier {}", to_string(selection.tier)));
@@ -119,14 +126,14 @@ class Checker {
     for (const supervisor::Suite& suite : suites.chosen) {
       std::ranges::for_each(suite.devices, std::bind_front(&supervisor::Inventory::bring, &inventory_));
     }
-    std::vector<const supervisor::Target*> targets;
-    if (!support::is_interrupted()) targets = select_targets(inventory_, options.selection);
+    if (!support::is_interrupted()) targets_ = select_targets(inventory_, options.selection);
     run_.libraries = {inventory_.libraries.begin(), inventory_.libraries.end()};
-    for (const supervisor::Target* target : targets) {
+    for (const supervisor::Target* target : targets_) {
       run_.devices.push_back(target->device);
     }
-    tasks_ = assign_targets(cases, targets);
+    tasks_ = assign_targets(cases, targets_);
     settings_.breaks_programs = [this](const Task& task) { return is_listed_as_breaking(defects_, task); };
+    settings_.rounds = std::bind_front(&Checker::rounds_of, this);
     if (folder_ == nullptr) return;
     // Until the real report replaces it, this one says that nothing has been shown.
     record::Run unfinished = run_;
@@ -141,14 +148,18 @@ class Checker {
     const support::Progress progress;
     std::size_t done = 0;
     std::size_t failed = 0;
+    Forecast forecast;
+    for (const Task& task : tasks_) {
+      if (options_.benchmarks_only) forecast.expect(task, rounds_of(task));
+    }
     supervisor::FirstPass pass = run_tasks(tasks_, settings_, jobs_, [&](Outcome& outcome) {
       settle(outcome);
       if (folder_ != nullptr) folder_->add(result_of(outcome));
       failed += is_failure(outcome.result.status) ? 1 : 0;
-      progress.show(fmt::format("[{}/{}, {} failed] {} {}", ++done, tasks_.size(), failed,
+      progress.show(fmt::format("[{}/{}, {} failed{}] {} {}", ++done, tasks_.size(), failed, forecast.after(outcome),
                                 outcome.task.target->device.id, outcome.result.name));
     });
-    time_again(pass, progress);
+    time_again(pass, progress, forecast);
     if (options_.repeat_seconds) repeat(pass, progress, *options_.repeat_seconds);
     progress.show("looking into the failures");
     std::vector<diagnosis::Floor> floors = options_.floors;
@@ -162,6 +173,7 @@ class Checker {
                                                  select_cases(suites.controls, {.tier = protocol::Tier::full}),
                                                  std::bind_front(rerun_command, std::cref(options_))};
     investigation.conduct(std::move(pass), run_);
+    rate_by_limits(run_, investigation.own_cases, targets_, settings_, jobs_);
     diagnosis::add_idle_bindings(run_, cases);
     for (const supervisor::FailedImport& failure : suites.failed_imports) {
       add_failed_import(run_, failure, defects_, listing_command(options_, failure.suite));
@@ -199,18 +211,30 @@ class Checker {
 
   void settle(Outcome& outcome) {
     settle_status(defects_, settings_, outcome);
+    for (protocol::Measurement& measured : outcome.measurements) {
+      if (rounds_of(outcome.task) < usual_rounds(outcome.task))
+        measured.conditions["usual_rounds"] = rounds_on_processor;
+    }
     for (const protocol::Reading& reading : std::exchange(outcome.readings, {})) {
       run_.add(outcome.task.target->device.id, reading);
     }
   }
 
-  void time_again(supervisor::FirstPass& pass, const support::Progress& progress) {
-    const auto rounds_on = [&](const protocol::DeviceRecord& device) {
-      return options_.rounds.value_or(options_.benchmarks_only && device.kind == "cpu" ? rounds_on_processor : 1);
-    };
-    run_further_rounds(pass, settings_, jobs_, rounds_on, [&](Outcome& outcome) {
+  std::size_t usual_rounds(const Task& task) const {
+    return options_.rounds.value_or(options_.benchmarks_only && task.target->device.kind == "cpu" ? rounds_on_processor
+                                                                                                  : 1);
+  }
+
+  std::size_t rounds_of(const Task& task) const {
+    const bool is_large = !task.suite->is_users && need_of(task, settings_.size) > largest_repeated_need;
+    return is_large && !options_.rounds ? 1 : usual_rounds(task);
+  }
+
+  void time_again(supervisor::FirstPass& pass, const support::Progress& progress, Forecast& forecast) {
+    run_further_rounds(pass, settings_, jobs_, [&](Outcome& outcome) {
       if (folder_ != nullptr && is_failure(outcome.result.status)) folder_->add(result_of(outcome));
-      progress.show(fmt::format("[timing again] {} {}", outcome.task.target->device.id, outcome.result.name));
+      progress.show(fmt::format("[timing again{}] {} {}", forecast.after(outcome), outcome.task.target->device.id,
+                                outcome.result.name));
     });
   }
 
@@ -237,6 +261,7 @@ class Checker {
   std::size_t jobs_ = options_.jobs.value_or(default_jobs(options_));
   supervisor::Inventory inventory_{
       std::max(options_.timeout_seconds.value_or(listing_seconds), shortest_listing_seconds)};
+  std::vector<const supervisor::Target*> targets_;
   std::vector<Task> tasks_;
   Repeater repeater_;
 };
@@ -265,6 +290,8 @@ int check(const CheckOptions& options) {
   }
   const supervisor::Selection& selection = options.selection;
   const std::vector<Task> cases = suites.chosen.empty() ? std::vector<Task>() : select_cases(suites.chosen, selection);
+  if (!suites.chosen.empty())
+    require_axes(select_cases(suites.chosen, {.filters = selection.filters, .tier = selection.tier}), options.axes);
   if (options.list) return list(suites, cases);
   for (const diagnosis::Floor& floor : options.floors) {
     if (suites.chosen.empty()) break;

@@ -24,6 +24,7 @@ struct CheckOptions {
   std::optional<std::size_t> memory_budget = {};
   std::optional<std::uint64_t> seed = {};
   std::optional<std::int64_t> size = {};
+  protocol::Axes axes = {};
   std::optional<std::size_t> jobs = {};
   std::optional<std::size_t> rounds = {};
   std::optional<double> timeout_seconds = {};

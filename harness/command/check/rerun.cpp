@@ -68,6 +68,10 @@ std::string rerun_command(const CheckOptions& options, const supervisor::Setting
   if (settings.varies && failure.task.info->shares_program && !failure.task.info->is_numbered) add("--for", "0s");
   if (settings.tier != protocol::Tier::quick) add("--tier", std::string(to_string(settings.tier)));
   if (settings.size) add("--size", std::to_string(*settings.size));
+  for (const auto& [name, values] : suite.axes) {
+    const auto& own = failure.task.info->parameters;
+    if (own.contains(name) && std::ranges::count(values, own.at(name)) > 0) add("--axis", name + "=" + own.at(name));
+  }
   if (settings.memory_budget) add("--memory-budget", std::to_string(*settings.memory_budget));
   if (options.rounds) add("--rounds", std::to_string(*options.rounds));
   if (options.timeout_seconds) add("--timeout", fmt::format("{}", *options.timeout_seconds));

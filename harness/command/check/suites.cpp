@@ -43,16 +43,17 @@ std::string interpreter(const CheckOptions& options) {
 }
 
 // Listing needs no device, so a short --timeout, meant for cases, does not apply to it.
-Suite load_program(const std::string& program) {
-  Suite suite{{program.find('/') == std::string::npos && is_file(program) ? "./" + program : program}};
+Suite load_program(const std::string& program, const protocol::Axes& axes = {}) {
+  Suite suite{.command = {program.find('/') == std::string::npos && is_file(program) ? "./" + program : program},
+              .axes = axes};
   list_cases(suite, listing_seconds);
   suite.choice = {"--binding", suite.binding};
   return suite;
 }
 
-Suite load_users_program(const std::string& program) {
+Suite load_users_program(const std::string& program, const protocol::Axes& axes) {
   try {
-    Suite suite = load_program(program);
+    Suite suite = load_program(program, axes);
     suite.choice = {"--suite", located(suite.command[0])};
     suite.is_users = true;
     return suite;
@@ -108,6 +109,7 @@ void add_python_suite(const CheckOptions& options, const std::string& binding, c
   Suite suite = python_suite(options, binding);
   if (!suites.failed_imports.empty() && suites.failed_imports.back().suite.binding == suite.binding) return;
   suite.is_users = !twins.empty();
+  suite.axes = options.axes;
   if (!twins.empty()) {
     suite.command.push_back("--twins=" + twins);
     suite.choice.insert(suite.choice.end(), {"--suite", located(fs::absolute(twins))});
@@ -147,14 +149,17 @@ Suites load_suites(const CheckOptions& options) {
   std::vector<std::string> twins_files;
   if (options.suites.empty()) {
     suites.controls.push_back(load_program(support::benchmarks_worker()));
-    if (names.front() == own_binding) suites.chosen = suites.controls;
+    for (const Suite& own : suites.controls) {
+      if (names.front() == own_binding)
+        suites.chosen.push_back(options.axes.empty() ? own : load_program(own.command[0], options.axes));
+    }
     twins_files.emplace_back();
   }
   for (const std::string& suite : options.suites) {
     if (is_twins_file(suite)) {
       twins_files.push_back(suite);
     } else {
-      suites.chosen.push_back(load_users_program(suite));
+      suites.chosen.push_back(load_users_program(suite, options.axes));
     }
   }
   for (const std::string& name : names) {

@@ -79,6 +79,27 @@ double parse_duration(const std::string& text) {
   throw UsageError("\"" + text + "\" is not a time above zero, such as 45s, 90m or 6h");
 }
 
+void parse_axis(const std::string& text, protocol::Axes& axes) {
+  const std::size_t sign = text.find('=');
+  const auto refuse = [&] {
+    throw UsageError(fmt::format("--axis: \"{}\" is not of the form 'group=32,64,128'", text));
+  };
+  if (sign == std::string::npos || text != support::printable_name(text)) refuse();
+  const auto word = [&](std::size_t start, std::size_t end) {
+    std::string trimmed = text.substr(start, end - start);
+    trimmed.erase(trimmed.find_last_not_of(' ') + 1).erase(0, trimmed.find_first_not_of(' '));
+    if (trimmed.empty() || trimmed.find('/') != std::string::npos) refuse();
+    return trimmed;
+  };
+  const std::string name = word(0, sign);
+  for (std::size_t start = sign + 1, end = 0; end != std::string::npos; start = end + 1) {
+    end = text.find(',', start);
+    const std::string& value = axes[name].emplace_back(word(start, end));
+    if (name == "n" && !support::whole_number(value))
+      throw UsageError(fmt::format("--axis: n is a size, and \"{}\" is not a whole number", value));
+  }
+}
+
 diagnosis::Floor parse_floor(const std::string& text) {
   const std::size_t sign = text.rfind('=');
   diagnosis::Floor floor{text.substr(0, sign)};

@@ -28,7 +28,10 @@ double parse_time(const std::string& text);
 /// The same, above zero.
 double parse_duration(const std::string& text);
 
-/// "scan/*=0.5".
+/// Adds "group=32,64,128".
+void parse_axis(const std::string& text, protocol::Axes& axes);
+
+/// "scan/*=0.5" or "health/*=80%".
 diagnosis::Floor parse_floor(const std::string& text);
 
 }  // namespace gpuassay::cli

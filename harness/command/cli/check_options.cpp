@@ -49,6 +49,16 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
              count_from(0, std::numeric_limits<std::uint64_t>::max()));
   add_parsed(command, "--size", "N", "Run each case that has a size at this one", options.size,
              count_from(1, largest_size));
+  const auto read_axes = [&](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      parse_axis(text, options.axes);
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--axis", read_axes,
+                                                     "Other values for a parameter, such as group=32,64 (repeatable)")
+      ->type_name("NAME=VALUES")
+      ->allow_extra_args(false);
   add_parsed(command, "--jobs", "N", "Workers at once (one for each core, up to 8; with --for, 32)", options.jobs,
              count_from(1, most_jobs));
   add_parsed(command, "--rounds", "N", "Processes that time each benchmark (bench on a CPU: 4; otherwise 1)",

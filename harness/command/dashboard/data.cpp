@@ -44,6 +44,19 @@ json describe(const Archive& archive, const Failure& failure) {
           {"passedSince", failure.passed_since}};
 }
 
+json describe_findings(const Archive& archive, const StoredRun& run) {
+  json findings = json::array();
+  for (Rows row = archive.database().query("findings_of_run", run.id); row.next();) {
+    json& finding = findings.emplace_back();
+    int column = 0;
+    for (const char* name : {"cause", "blame", "advice", "rerun", "evidence", "cases", "devices"}) {
+      finding[name] = row.text(column++);
+    }
+    finding["is_warning"] = row.integer(column) != 0;
+  }
+  return findings;
+}
+
 json describe_beginning(const DeviceRun* last_good, const DeviceRun& first_bad) {
   json changed = json::array();
   if (last_good != nullptr) {
@@ -80,6 +93,47 @@ json describe_groups(const Archive& archive, const std::vector<Entry>& entries, 
     group["entries"].push_back(std::move(described));
   }
   return {{"count", count}, {"groups", std::move(groups)}};
+}
+
+/// The findings that account for failures, and then the failures that none of those accounts for.
+json describe_failures(const Archive& archive, const Review& review, bool is_new) {
+  const auto has_line = [](const json& lines, const std::string& line) {
+    return ("\n" + lines.get<std::string>() + "\n").find("\n" + line + "\n") != std::string::npos;
+  };
+  std::map<const StoredRun*, json> of_runs;
+  std::set<const json*> seen;
+  json findings = json::array();
+  std::size_t count = 0;
+  json described = describe_groups(archive, review.failures, first_page, [&](const Failure& failure) {
+    if (failure.is_new != is_new || (!is_new && failure.passed_since)) return false;
+    ++count;
+    const StoredRun* run = failure.latest->run;
+    if (!of_runs.contains(run)) of_runs[run] = describe_findings(archive, *run);
+    const auto finding = std::ranges::find_if(of_runs[run], [&](const json& one) {
+      return has_line(one["cases"], failure.item->name) && has_line(one["devices"], failure.latest->label);
+    });
+    if (finding == of_runs[run].end()) return true;
+    if (seen.insert(&*finding).second && findings.size() < first_page.groups) {
+      findings.push_back(describe_beginning(failure.last_good, *failure.first_bad));
+      findings.back().update({{"device", failure.device->id}, {"finding", *finding}});
+    }
+    return false;
+  });
+  described.update(
+      {{"count", count}, {"ungrouped", described["count"]}, {"findings", findings}, {"findingCount", seen.size()}});
+  return described;
+}
+
+json describe_warnings(const Archive& archive) {
+  json warnings = json::array();
+  const std::set<std::int64_t> fresh = last_night(archive);
+  for (const StoredRun& run : archive.runs()) {
+    for (json& finding : fresh.contains(run.id) ? describe_findings(archive, run) : json::array()) {
+      finding["host"] = run.host;
+      if (finding["is_warning"] && warnings.size() < first_page.groups) warnings.push_back(finding);
+    }
+  }
+  return warnings;
 }
 
 json describe_flaky(const Review& review) {
@@ -129,17 +183,10 @@ json describe_run(const Archive& archive, const StoredRun& run) {
                  {"complete", run.complete},
                  {"missing", run.missing},
                  {"facts", run.facts},
-                 {"findings", json::array()},
+                 {"findings", describe_findings(archive, run)},
                  {"failures", json::array()},
                  {"deviceRuns", json::array()}};
   if (Rows row = database.query("seed_of_run", run.id); row.next()) described["seed"] = row.text(0);
-  for (Rows row = database.query("findings_of_run", run.id); row.next();) {
-    json& finding = described["findings"].emplace_back();
-    int column = 0;
-    for (const char* name : {"cause", "blame", "advice", "rerun", "evidence", "cases", "devices"}) {
-      finding[name] = row.text(column++);
-    }
-  }
   for (Rows row = database.query("failures_of_run", run.id, failures_per_run); row.next();) {
     json& failure = described["failures"].emplace_back();
     int column = 0;
@@ -208,11 +255,6 @@ json describe_summary(const Archive& archive, const Review& review, const Status
     const DeviceRun& latest = device->latest();
     rows.back().update({{"id", device->id}, {"label", latest.label}, {"name", latest.name}});
   }
-  const auto failures = [&](bool is_new) {
-    return describe_groups(archive, review.failures, first_page, [=](const Failure& failure) {
-      return failure.is_new == is_new && (is_new || !failure.passed_since);
-    });
-  };
   const auto changes = [&](Change::State state, bool is_new) {
     return describe_groups(archive, review.changes, first_page,
                            [=](const Change& change) { return change.state == state && change.is_new == is_new; });
@@ -222,8 +264,9 @@ json describe_summary(const Archive& archive, const Review& review, const Status
           {"lastStarted", archive.runs().empty() ? "" : archive.runs().back().started},
           {"nights", grid.nights()},
           {"rows", std::move(rows)},
-          {"newFailures", failures(true)},
-          {"oldFailures", failures(false)},
+          {"newFailures", describe_failures(archive, review, true)},
+          {"oldFailures", describe_failures(archive, review, false)},
+          {"warnings", describe_warnings(archive)},
           {"losses", describe_groups(archive, review.losses, first_page, [](const auto&) { return true; })},
           {"recoveries", describe_groups(archive, review.recoveries, first_page, [](const auto&) { return true; })},
           {"newChanges", changes(Change::State::open, true)},

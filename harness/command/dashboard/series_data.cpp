@@ -115,6 +115,8 @@ json write_device(const history::Timeline& timeline, const std::vector<history::
                         {"rate", rounded(series.bytes_per_second)},
                         {"ofCopy", rounded(series.fraction_of_copy)},
                         {"ofPeak", rounded(series.fraction_of_peak)}});
+      if (json details = json::parse(series.details, nullptr, false); details.is_object())
+        latest.back()["details"] = std::move(details);
     }
     if (!series.peaks.values.empty()) {
       add("memory", series.peaks, fits[place].memory, describe_peaks(series.peaks, fits[place].memory));

@@ -92,7 +92,7 @@ int write_site(const SiteOptions& options) {
   for (std::string name; names >> name;) {
     support::write_file(folder / name, std::string(embedded(name)));
   }
-  for (const char* name : {"page.css", "page.js"}) {
+  for (const char* name : {"page.css", "page.js", "sweeps.js"}) {
     support::write_file(folder / name, std::string(web::embedded(name)));
   }
   const fs::path page = fs::path(options.out) / "index.html";

@@ -72,7 +72,8 @@ void StatusTable::finish(const history::Review& review) {
     if (!row.device->is_stand_in) hosts.insert(row.host);
   }
   for (const history::Change& change : review.changes) {
-    const bool lasted = change.after > change.before && change.state != history::Change::State::suspected;
+    const bool lasted =
+        change.after > change.before && !change.item->is_peer && change.state != history::Change::State::suspected;
     if (lasted) mark(*cells_of.at(change.device), change.first_bad->run->night, 's');
   }
   for (const auto& [host, cells] : host_cells_) {

@@ -29,6 +29,7 @@ void add_measurement(Series& series, std::uint32_t device_run, const Rows& row) 
   series.bytes_per_second = row.real(4);
   series.fraction_of_copy = row.real(5);
   series.fraction_of_peak = row.real(7);
+  series.details = row.view(8);
   add_peak(series, device_run, row.integer(6));
 }
 
@@ -56,11 +57,11 @@ Archive::Archive(Database& database, Transaction::Access access) : database_(dat
     if (runs_by_id.contains(row.integer(0))) runs_by_id[row.integer(0)]->facts[row.text(1)] = row.text(2);
   }
   for (Rows row = database.query("items"); row.next();) {
-    items_[row.integer(0)] = {row.integer(0), row.text(1), row.text(2)};
+    items_[row.integer(0)] = {row.integer(0), row.text(1), row.text(2), row.integer(3) != 0};
   }
   for (Rows listed = database.query("devices"); listed.next();) {
     const std::string_view api = listed.view(2);
-    StoredDevice device{listed.integer(0), listed.text(1), api.empty(), api == google_benchmark_api};
+    StoredDevice device{listed.integer(0), listed.text(1), api.empty(), api == imported_api};
     for (Rows row = database.query("visits_of_device", device.id); row.next();) {
       device.device_runs.push_back(
           {row.integer(0), runs_by_id.at(row.integer(1)), row.text(2), row.text(3), row.text(4)});

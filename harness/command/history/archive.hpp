@@ -36,6 +36,7 @@ struct Item {
   std::int64_t id = 0;
   std::string binding = {};
   std::string name = {};
+  bool is_peer = false;
 };
 
 struct Acknowledgement {
@@ -51,7 +52,7 @@ struct StoredDevice {
   std::int64_t id = 0;
   std::string host = {};
   bool is_stand_in = false;                 ///< For the devices of a driver that could not be listed.
-  bool is_google_benchmark = false;         ///< Its runs come only from `history add`.
+  bool is_imported = false;                 ///< Its runs come only from `history add`.
   std::vector<DeviceRun> device_runs = {};  ///< The oldest first. There is at least one.
   std::vector<Acknowledgement> acknowledgements = {};
 
@@ -76,6 +77,7 @@ struct Series {
   double bytes_per_second = 0;                       ///< The latest.
   double fraction_of_copy = 0;
   double fraction_of_peak = 0;
+  std::string details = {};  ///< As JSON, for a user's benchmark.
   Points peaks = {};
   std::vector<std::uint32_t> status_device_runs = {};
   std::vector<protocol::Status> statuses = {};

@@ -29,7 +29,8 @@ class Index {
     }
     for (const record::Measurement& measurement : run.measurements) {
       measurements[key_of(measurement)] = &measurement;
-      if (measurement.peak_bytes > 0) peaks[key_of(measurement)] = {label(measurement), measurement.peak_bytes};
+      if (measurement.peak_bytes > 0 && measurement.peer.empty())
+        peaks[key_of(measurement)] = {label(measurement), measurement.peak_bytes};
     }
   }
 
@@ -39,7 +40,7 @@ class Index {
   /// Whether the result only says that a driver or a binding did not start.
   bool is_stand_in(const record::Place& place) const { return device(place).api.empty(); }
   Label label(const auto& entry) const {
-    if (run_.format == LoadedRun::Format::google_benchmark) return {entry.name, "", ""};
+    if (!is_own()) return {entry.name, run_.devices.size() > 1 ? entry.device : "", ""};
     return {entry.name, entry.device, entry.binding};
   }
 
@@ -83,6 +84,18 @@ Facts environment_of(const LoadedRun& run, const std::vector<std::size_t>& keys,
   return facts;
 }
 
+void compare_hardware(const LoadedRun& before, const LoadedRun& after, Comparison& comparison) {
+  comparison.hardware = differences(before.hardware, after.hardware);
+  std::erase_if(comparison.hardware, [](const Difference& one) { return one.before.empty() || one.after.empty(); });
+  // One processor's clock moves a little with its load.
+  const auto [slower, faster] = std::minmax(before.clock_mhz, after.clock_mhz);
+  if (slower <= 0 || faster <= slower * (comparison.hardware.empty() ? 1.05 : 1)) return;
+  const Difference clock{"clock", fmt::format("{:.0f} MHz", before.clock_mhz),
+                         fmt::format("{:.0f} MHz", after.clock_mhz)};
+  comparison.hardware.push_back(clock);
+  comparison.environment.push_back(clock);
+}
+
 void compare_cases(const Index& before, const Index& after, Comparison& comparison) {
   for (const auto& [key, result] : after.results) {
     const auto old = before.results.find(key);
@@ -91,7 +104,7 @@ void compare_cases(const Index& before, const Index& after, Comparison& comparis
     CaseChange change{after.label(*result), is_absent ? "absent" : std::string(to_string(was)),
                       std::string(to_string(result->status)), result->message};
     if (is_failure(result->status) && is_failure(was)) {
-      ++comparison.still_failing;
+      comparison.still_failing.push_back(std::move(change));
     } else if (is_failure(result->status)) {
       comparison.began_failing.push_back(std::move(change));
     } else if (is_success(result->status) && (is_failure(was) || was == Status::known)) {
@@ -126,7 +139,7 @@ void compare_times(const Index& before, const Index& after, const ComparisonSett
     }
     const double noise = settings.noise.value_or(usual_noise(after.device(*measurement)));
     const Judgement judgement = judge(*old->second, *measurement, settings.threshold, noise);
-    comparison.times.push_back({label, judgement});
+    (measurement->peer.empty() ? comparison.times : comparison.peer_times).push_back({label, judgement});
     const bool was_busy =
         std::max(condition(*old->second, "other_load"), condition(*measurement, "other_load")) > notable_load;
     if (was_busy && judgement.verdict == SpeedChange::undecided) ++comparison.disturbed;
@@ -146,7 +159,9 @@ void compare_times(const Index& before, const Index& after, const ComparisonSett
 [[noreturn]] void refuse_unrelated(const LoadedRun& before, const LoadedRun& after, bool share_a_device) {
   const std::string both = before.file + " and " + after.file;
   if (before.format != after.format) {
-    throw support::UsageError(both + " are a gpuassay report and Google Benchmark's output; compare two of a kind");
+    const auto [first, second] = std::minmax(before.format, after.format);
+    throw support::UsageError(
+        fmt::format("{} are {} and {}; compare two of a kind", both, to_string(first), to_string(second)));
   }
   if (share_a_device) throw support::UsageError(both + " have no case or measurement in common");
   if (before.devices.empty() || after.devices.empty()) {
@@ -182,11 +197,13 @@ Comparison compare_runs(const LoadedRun& before, const LoadedRun& after, const C
       .threshold = settings.threshold,
       .environment = differences(environment_of(before, old_keys, ids), environment_of(after, new_keys, ids)),
       .is_incomplete = !after.complete};
+  compare_hardware(before, after, comparison);
   compare_cases(old_index, new_index, comparison);
   compare_times(old_index, new_index, settings, comparison);
   const bool share_a_case = std::any_of(new_index.results.begin(), new_index.results.end(),
                                         [&](const auto& entry) { return old_index.results.contains(entry.first); });
-  if (!share_a_case && comparison.times.empty() && (comparison.lost == 0 || !(share_a_device || after.devices.empty())))
+  if (!share_a_case && comparison.times.empty() && comparison.peer_times.empty() &&
+      (comparison.lost == 0 || !(share_a_device || after.devices.empty())))
     refuse_unrelated(before, after, share_a_device);
   return comparison;
 }

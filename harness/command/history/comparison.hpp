@@ -44,7 +44,9 @@ struct PeakChange {
 struct Comparison {
   double threshold = 0;
   std::vector<Difference> environment = {};
-  std::vector<TimeChange> times = {};  ///< The worst first.
+  std::vector<TimeChange> times = {};       ///< The worst first.
+  std::vector<TimeChange> peer_times = {};  ///< Of other libraries, which are no regression.
+  std::vector<Difference> hardware = {};    ///< Those of the environment that are the machine's.
   std::vector<CaseChange> began_failing = {};
   std::vector<CaseChange> ceased_failing = {};
   std::vector<CaseChange> ceased_running = {};
@@ -52,7 +54,7 @@ struct Comparison {
   std::vector<PeakChange> grown_peaks = {};
   std::vector<Label> only_old = {};  ///< Measurements that the other run lacks.
   std::vector<Label> only_new = {};
-  std::size_t still_failing = 0;
+  std::vector<CaseChange> still_failing = {};
   std::size_t disturbed = 0;   ///< How many undecided times were taken while other work loaded the machine.
   bool is_incomplete = false;  ///< The new run ended early.
 

@@ -35,17 +35,20 @@ Row row_of(const Label& label, const Row& figures) {
   return row;
 }
 
-Section times_section(const Comparison& comparison, const std::string& title, bool moved) {
-  Section section{title, {"Measurement", "Device", "Binding", "Old", "New", "Change", "Noise", "Verdict"}, {}, !moved};
-  for (const auto& [label, judgement] : comparison.times) {
+// With `moved`, only those that did or did not.
+Section times_section(const std::vector<TimeChange>& times, const std::string& title, std::optional<bool> moved) {
+  Section section{
+      title, {"Measurement", "Device", "Binding", "Old", "New", "Change", "Noise", "Verdict"}, {}, moved != true};
+  for (const auto& [label, judgement] : times) {
     const auto& [verdict, before, after, margin] = judgement;
-    if ((verdict == SpeedChange::slower || verdict == SpeedChange::faster) != moved) continue;
+    if (moved && (verdict == SpeedChange::slower || verdict == SpeedChange::faster) != *moved) continue;
     constexpr std::array tones{Tone::bad, Tone::good, Tone::notable, Tone::plain};
-    section.rows.push_back(row_of(label, {{format_seconds(before)},
-                                          {format_seconds(after)},
-                                          {format_change(before, after)},
-                                          {margin > 0 ? fmt::format("{:.0f}%", 100 * margin) : ""},
-                                          {std::string(to_string(verdict)), tones.at(static_cast<int>(verdict))}}));
+    section.rows.push_back(
+        row_of(label, {{format_seconds(before)},
+                       {format_seconds(after)},
+                       {format_change(before, after)},
+                       {margin > 0 ? fmt::format("{:.0f}%", 100 * margin) : ""},
+                       {std::string(to_string(verdict)), moved ? tones.at(static_cast<int>(verdict)) : Tone::plain}}));
   }
   return section;
 }
@@ -93,12 +96,14 @@ std::vector<Section> sections_of(const Comparison& comparison) {
   }
   std::vector sections{
       cases_section("Began to fail", comparison.began_failing, Tone::bad),
-      times_section(comparison, "Times that changed", true),
+      times_section(comparison.times, "Times that changed", true),
       peaks,
+      cases_section("Failed in both runs", comparison.still_failing, Tone::notable),
       cases_section("Ceased to fail", comparison.ceased_failing, Tone::good),
       cases_section("Ceased to run", comparison.ceased_running, comparison.lost > 0 ? Tone::bad : Tone::notable),
       environment,
-      times_section(comparison, "Other times", false),
+      times_section(comparison.times, "Other times", false),
+      times_section(comparison.peer_times, "Peers' times, which do not count", std::nullopt),
       unpaired_section(comparison)};
   std::erase_if(sections, [](const Section& section) { return section.rows.empty(); });
   std::for_each(sections.begin(), sections.end(), drop_empty_columns);
@@ -119,7 +124,8 @@ std::string tally(const Comparison& comparison) {
   add(comparison.ceased_failing.size(), support::counted(comparison.ceased_failing.size(), "case") + " ceased to fail");
   add(comparison.ceased_running.size(), support::counted(comparison.ceased_running.size(), "case") + " ceased to run");
   add(comparison.lost, fmt::format("{} of them lost though both runs asked for them", comparison.lost));
-  add(comparison.still_failing, support::counted(comparison.still_failing, "case") + " failed in both runs");
+  add(comparison.still_failing.size(),
+      support::counted(comparison.still_failing.size(), "case") + " failed in both runs");
   add(comparison.grown_peaks.size(), support::counted(comparison.grown_peaks.size(), "peak") + " of memory grew");
   for (const SpeedChange verdict :
        {SpeedChange::slower, SpeedChange::faster, SpeedChange::undecided, SpeedChange::same}) {
@@ -130,9 +136,13 @@ std::string tally(const Comparison& comparison) {
 }
 
 std::string caveat(const Comparison& comparison) {
-  if (comparison.disturbed == 0) return "";
-  return fmt::format("Other work loaded the machine during {}; measure again when it is idle.\n\n",
-                     support::counted(comparison.disturbed, "undecided measurement"));
+  const std::string hardware =
+      comparison.hardware.empty()
+          ? ""
+          : "The runs are of different hardware, or of different clocks; see the changes in the environment.\n\n";
+  if (comparison.disturbed == 0) return hardware;
+  return hardware + fmt::format("Other work loaded the machine during {}; measure again when it is idle.\n\n",
+                                support::counted(comparison.disturbed, "undecided measurement"));
 }
 
 // Inside a code span nothing is markup, a link or a mention. Only a table's bar still needs its backslash.

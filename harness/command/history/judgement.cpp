@@ -87,7 +87,9 @@ Judgement judge(const record::Measurement& before, const record::Measurement& af
   const Shift middle = shift_of(before, after, 0.5);
   const Shift fast = has_many ? shift_of(before, after, fast_share) : middle;
   const double processes = std::max(std::min(condition(before, "processes", 1), condition(after, "processes", 1)), 1.0);
-  const double usual = std::log1p(noise) / std::sqrt(processes);
+  // The base noise is that of pooled rounds, and a large benchmark has had only one.
+  const double unpooled = std::max({condition(before, "usual_rounds"), condition(after, "usual_rounds"), 1.0});
+  const double usual = std::log1p(noise) * std::sqrt(unpooled / processes);
   const double direction = std::copysign(1, fast.size);
   // A run that had only a part of the cores may have taken longer in proportion.
   const double load = std::clamp(condition(fast.size > 0 ? after : before, "other_load"), 0.0, highest_load);

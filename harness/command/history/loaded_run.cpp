@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 
 #include "gpuassay/apis.hpp"
 
@@ -11,6 +12,12 @@ namespace gpuassay::history {
 
 std::size_t LoadedRun::index_of(const record::Place& place) const {
   return std::ranges::find(devices, place.device, &protocol::DeviceRecord::id) - devices.begin();
+}
+
+std::string_view to_string(LoadedRun::Format format) {
+  constexpr std::array words{"a gpuassay report", "Google Benchmark's output", "nvbench's output",
+                             "pytest-benchmark's output"};
+  return words.at(static_cast<std::size_t>(format));
 }
 
 bool is_lost(std::optional<protocol::Status> status, const Facts& earlier, const Facts& later) {

@@ -18,8 +18,8 @@ inline constexpr const char* size_fact = "size";
 /// means that the later run, which is complete, lacks the case.
 bool is_lost(std::optional<protocol::Status> status, const Facts& earlier, const Facts& later);
 
-/// The API of the device under which Google Benchmark's output is kept. Histories store it, so it must never change.
-inline constexpr const char* google_benchmark_api = "host";
+/// The API of the device under which other programs' benchmarks are kept. Histories store it, so it must never change.
+inline constexpr const char* imported_api = "host";
 
 /// From this share of `other_load` on, it is worth a word.
 inline constexpr double notable_load = 0.1;
@@ -28,7 +28,7 @@ inline constexpr double notable_load = 0.1;
 /// each driver that could not be listed. No two results, and no two measurements, have one place and name. A
 /// measurement's `seconds` is 0 if there is no time to trust, as is its interval if that is not known.
 struct LoadedRun : record::Run {
-  enum class Format : std::uint8_t { gpuassay, google_benchmark };
+  enum class Format : std::uint8_t { gpuassay, google_benchmark, nvbench, pytest_benchmark };
 
   Format format = Format::gpuassay;
   std::string file = {};
@@ -36,10 +36,15 @@ struct LoadedRun : record::Run {
   std::string night = {};    ///< The date under which it is shown.
   std::string missing = {};  ///< If set, this is the record of work that did not come back, and says why.
   Facts facts = {};
+  Facts hardware = {};   ///< What another program says of the machine, such as its caches.
+  double clock_mhz = 0;  ///< The processor's. It is no fact, since it varies a little from run to run.
 
   /// Where an entry's device is among the run's.
   std::size_t index_of(const record::Place& place) const;
 };
+
+/// Such as "a gpuassay report".
+std::string_view to_string(LoadedRun::Format format);
 
 /// What a result or a measurement is of: a device, by some number for it, a binding and a name.
 using Subject = std::tuple<std::size_t, std::string, std::string>;

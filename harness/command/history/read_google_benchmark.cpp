@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gpuassay/byte_size.hpp"
 #include "history/read_run.hpp"
 #include "history/statistics.hpp"
 #include "support/calendar.hpp"
@@ -24,6 +25,7 @@ struct Rows {
   std::vector<double> rates = {};
   std::map<std::string, double> aggregates = {};
   double repetitions = 0;
+  std::size_t failures = 0;
   std::uint64_t peak_bytes = 0;
 };
 
@@ -42,6 +44,7 @@ double counter(const JsonValue& value) {
 void add_row(const JsonValue& row, Rows& rows) {
   if (row["error_occurred"].flag(false)) {
     rows.status = Status::fail;
+    ++rows.failures;
     rows.message = row["error_message"].text();
     return;
   }
@@ -101,20 +104,21 @@ std::vector<Rows> gather(const JsonValue& list) {
 protocol::Measurement measurement_of(Rows& rows) {
   protocol::Measurement measurement{
       .name = rows.name, .bytes_per_second = median(rows.rates), .peak_bytes = rows.peak_bytes};
-  Interval time;
-  if (!rows.samples.empty()) {
-    time = quantile_interval(sorted(rows.samples), 0.5);
-    measurement.samples = rows.samples;
-  } else {
-    const double centre = rows.aggregates["median"] > 0 ? rows.aggregates["median"] : rows.aggregates["mean"];
-    time = median_interval(centre, rows.aggregates["stddev"], rows.repetitions);
-  }
-  measurement.seconds = time.value;
-  if (rows.samples.size() > 1 || rows.repetitions > 1) {
-    measurement.seconds_low = time.low;
-    measurement.seconds_high = time.high;
-  }
+  measurement.samples = rows.samples;
+  const double centre = rows.aggregates["median"] > 0 ? rows.aggregates["median"] : rows.aggregates["mean"];
+  set_time(measurement, centre, rows.aggregates["stddev"], rows.repetitions);
   return measurement;
+}
+
+Facts hardware_of(const JsonValue& context) {
+  Facts hardware{{"num_cpus", context["num_cpus"].spelled()}};
+  if (!context["caches"].is_list()) return hardware;
+  for (const JsonValue& cache : context["caches"].items()) {
+    if (!cache.is_object() || cache["size"].number() <= 0 || cache["size"].number() > 0x1p62) continue;
+    hardware[fmt::format("L{} {} cache", cache["level"].spelled(), cache["type"].spelled())] =
+        format_bytes(static_cast<std::size_t>(cache["size"].number()));
+  }
+  return hardware;
 }
 
 Facts facts_of(const JsonValue& context) {
@@ -133,8 +137,9 @@ LoadedRun read_google_benchmark(const JsonValue& document) {
   const JsonValue context = document["context"];
   LoadedRun run{{{.host = context["host_name"].spelled()}}, LoadedRun::Format::google_benchmark};
   run.facts = facts_of(context);
-  run.devices = {
-      {.id = "cpu", .name = "Google Benchmark", .api = google_benchmark_api, .hardware = "host", .kind = "cpu"}};
+  run.hardware = hardware_of(context);
+  run.clock_mhz = context["mhz_per_cpu"].number();
+  run.devices = {{.id = "cpu", .name = "Google Benchmark", .api = imported_api, .hardware = "host", .kind = "cpu"}};
   if (const std::optional<std::time_t> started = support::parse_time(context["date"].spelled())) {
     run.started = support::format_time(*started);
   }
@@ -143,10 +148,13 @@ LoadedRun read_google_benchmark(const JsonValue& document) {
   const std::string program = path.substr(path.find_last_of("/\\") + 1);
   for (Rows& rows : gather(document["benchmarks"])) {
     const record::Place place{"cpu", program.empty() ? "benchmark" : program};
+    const bool has_some = rows.failures > 0 && !rows.samples.empty();
+    if (has_some)
+      rows.message = fmt::format("{} of {} repetitions failed: {}", rows.failures, rows.failures + rows.samples.size(),
+                                 rows.message);
     run.results.push_back({place, {.name = rows.name, .status = rows.status, .message = rows.message}});
-    if (rows.status == Status::pass) run.measurements.push_back({place, measurement_of(rows)});
+    if (rows.status == Status::pass || has_some) run.measurements.push_back({place, measurement_of(rows)});
   }
-  if (run.results.empty()) throw record::BadInput("is Google Benchmark's output, but no benchmark ran");
   return run;
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <new>
 
+#include "history/statistics.hpp"
 #include "support/calendar.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -41,13 +42,25 @@ LoadedRun read_document(const JsonValue& document) {
     if (document["schema"] && document["run"]) return read_report(document);
     const JsonValue rows = document["benchmarks"];
     if (rows.is_list() && document["context"].is_object()) return read_google_benchmark(document);
+    if (rows.is_list() && document["machine_info"].is_object()) return read_pytest_benchmark(document);
+    if (rows.is_list() && document["meta"].is_object()) return read_nvbench(document);
   }
   throw BadInput(
-      "is JSON, but neither a gpuassay report (with \"schema\" and \"run\") nor Google Benchmark's output (with "
-      "\"context\" and \"benchmarks\")");
+      "is JSON, but neither a gpuassay report (with \"schema\" and \"run\") nor the output of Google Benchmark, "
+      "nvbench or pytest-benchmark (with \"benchmarks\", and \"context\", \"meta\" or \"machine_info\")");
 }
 
 }  // namespace
+
+void set_time(protocol::Measurement& measurement, double centre, double deviation, double count) {
+  const std::vector<double>& samples = measurement.samples;
+  const Interval time =
+      samples.empty() ? median_interval(centre, deviation, count) : quantile_interval(sorted(samples), 0.5);
+  measurement.seconds = time.value;
+  if (samples.size() <= 1 && count <= 1) return;
+  measurement.seconds_low = time.low;
+  measurement.seconds_high = time.high;
+}
 
 LoadedRun read_run(const std::string& path) {
   std::error_code error;
@@ -59,12 +72,15 @@ LoadedRun read_run(const std::string& path) {
     if (!text && errno == EFBIG) throw BadInput("is larger than " + format_bytes(support::largest_file));
     if (!text) throw BadInput(fmt::format("cannot be read: {}", std::strerror(errno)));
     LoadedRun run = read_document(JsonValue::parse(std::move(*text)));
+    if (run.format != LoadedRun::Format::gpuassay && run.results.empty())
+      throw BadInput(fmt::format("is {}, but no benchmark ran", to_string(run.format)));
     run.file = file;
     run.digest = digest_of(run);
     if (run.host.empty()) run.host = "unknown host";
     struct stat status {};
     if (run.started.empty() && stat(file.c_str(), &status) == 0) run.started = support::format_time(status.st_mtime);
     run.night = support::date_of(run.started);
+    run.facts.insert(run.hardware.begin(), run.hardware.end());
     std::erase_if(run.facts, [](const auto& fact) { return fact.second.empty(); });
     return run;
   } catch (const BadInput& complaint) {

@@ -74,7 +74,7 @@ const Acknowledgement* acknowledgement_of(const Change& change) {
 }  // namespace
 
 std::string_view to_string(Change::State state) {
-  constexpr std::array words{"open", "suspected", "acknowledged", "recovered", "improved"};
+  constexpr std::array words{"open", "suspected", "acknowledged", "recovered", "improved", "peer"};
   return words.at(static_cast<std::size_t>(state));
 }
 
@@ -121,9 +121,10 @@ Fit Review::review_points(const StoredDevice& device, const Item& item, Metric m
                   step.after,
                   &device.device_runs[points.device_runs[step.first - 1]],
                   &device.device_runs[points.device_runs[step.first]],
-                  state};
+                  item.is_peer ? Change::State::peer : state};
     const Acknowledgement* acknowledgement = acknowledgement_of(change);
-    if (acknowledgement != nullptr && (state == Change::State::open || state == Change::State::suspected)) {
+    if (acknowledgement != nullptr &&
+        (change.state == Change::State::open || change.state == Change::State::suspected)) {
       change.state = Change::State::acknowledged;
       change.note = acknowledgement->note;
     }
@@ -190,7 +191,7 @@ void Review::review_statuses(const StoredDevice& device, const Series& series) {
 
 void Review::find_losses(const StoredDevice& device, const Timeline& timeline) {
   const std::vector<DeviceRun>& runs = device.device_runs;
-  if (device.is_stand_in || device.is_google_benchmark) return;
+  if (device.is_stand_in || device.is_imported) return;
   for (std::uint32_t now = 0; now < runs.size(); ++now) {
     if (!is_fresh(runs[now]) || !runs[now].run->complete) continue;
     const Facts& facts = runs[now].run->facts;

@@ -19,7 +19,7 @@ enum class Metric : std::uint8_t { time, memory };
 
 /// A step in one series.
 struct Change {
-  enum class State : std::uint8_t { open, suspected, acknowledged, recovered, improved };
+  enum class State : std::uint8_t { open, suspected, acknowledged, recovered, improved, peer };
 
   const StoredDevice* device = nullptr;
   const Item* item = nullptr;

@@ -60,7 +60,7 @@ std::vector<const Entry*> those(const std::vector<Entry>& entries, Holds holds) 
 }
 
 Row change_row(const Change& change) {
-  constexpr std::array tones{Tone::bad, Tone::notable, Tone::plain, Tone::plain, Tone::good};
+  constexpr std::array tones{Tone::bad, Tone::notable, Tone::plain, Tone::plain, Tone::good, Tone::plain};
   return {{"  " + change.item->name},
           {change.item->binding},
           {change.metric == Metric::time ? "time" : "memory"},

@@ -1,5 +1,7 @@
 #include "history/store.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "history/device_identity.hpp"
 #include "history/schema.hpp"
 #include "support/text.hpp"
@@ -39,10 +41,17 @@ std::vector<std::int64_t> add_device_runs(Database& database, const LoadedRun& r
   return device_runs;
 }
 
-std::int64_t item_id(Database& database, const auto& entry) {
+std::int64_t item_id(Database& database, const auto& entry, bool is_peer = false) {
   if (Rows found = database.query("find_item", entry.binding, entry.name); found.next()) return found.integer(0);
-  database.change("add_item", entry.binding, entry.name);
+  database.change("add_item", entry.binding, entry.name, is_peer);
   return database.last_row_id();
+}
+
+std::string details_of(const record::Measurement& measured) {
+  if (!measured.is_users) return "";
+  return nlohmann::json{
+      {"axes", measured.axes}, {"choices", measured.choices}, {"counts", measured.counts}, {"limits", measured.limits}}
+      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 std::optional<std::int64_t> add_run(Database& database, const LoadedRun& run) {
@@ -63,15 +72,16 @@ std::optional<std::int64_t> add_run(Database& database, const LoadedRun& run) {
   for (const record::Measurement& measured : run.measurements) {
     // What has no time to trust must never become a baseline.
     if (measured.seconds <= 0) continue;
-    database.change("add_measurement", device_runs[run.index_of(measured)], item_id(database, measured),
-                    measured.seconds, measured.seconds_low, measured.seconds_high, measured.bytes_per_second,
-                    measured.fraction_of_copy, measured.peak_bytes, measured.fraction_of_peak);
+    database.change("add_measurement", device_runs[run.index_of(measured)],
+                    item_id(database, measured, !measured.peer.empty()), measured.seconds, measured.seconds_low,
+                    measured.seconds_high, measured.bytes_per_second, measured.fraction_of_copy, measured.peak_bytes,
+                    measured.fraction_of_peak, details_of(measured));
   }
   for (const record::Finding& finding : run.findings) {
     std::vector<std::string> evidence = finding.evidence;
     if (!finding.rule.empty()) evidence.insert(evidence.begin(), "rule: " + finding.rule);
     database.change("add_finding", id, finding.cause, finding.blame, finding.advice, finding.rerun, as_lines(evidence),
-                    as_lines(finding.cases), as_lines(finding.devices));
+                    as_lines(finding.cases), as_lines(finding.devices), finding.is_warning);
   }
   return id;
 }

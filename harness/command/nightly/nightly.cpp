@@ -33,7 +33,7 @@ fs::path make_folder(const std::string& reports, std::string started) {
 }
 
 bool has_devices_of(history::Database& database, const std::string& host) {
-  return database.query("devices_of_other_apis", host, history::google_benchmark_api).next();
+  return database.query("devices_of_other_apis", host, history::imported_api).next();
 }
 
 // A job's own output stays in its folder.
@@ -51,7 +51,7 @@ void print_receipt(const Job& job, const std::vector<LoadedRun>& runs) {
 void excuse_unwanted(history::Review& review, const std::vector<std::string>& wanted) {
   std::erase_if(review.absences, [&](const history::Absence& absence) {
     if (absence.device == nullptr) return false;
-    if (absence.device->is_google_benchmark) return true;
+    if (absence.device->is_imported) return true;
     const auto names_it = [&](const std::string& part) { return absence.device->is_called(part); };
     return !wanted.empty() && std::none_of(wanted.begin(), wanted.end(), names_it);
   });

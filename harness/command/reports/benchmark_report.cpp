@@ -27,6 +27,9 @@ std::string format_benchmark_json(const record::Run& run) {
                     {"bytes_per_second", measured.bytes_per_second},
                     {"fraction_of_copy", measured.fraction_of_copy},
                     {"peak_bytes", measured.peak_bytes}});
+    for (const auto& [unit, count] : measured.counts) {
+      rows.back()[unit + "s_per_second"] = count / measured.seconds;
+    }
   }
   const json context{{"date", run.started}, {"host_name", run.host}, {"executable", "gpuassay"}};
   return json{{"context", context}, {"benchmarks", rows}}.dump(1, ' ', false, json::error_handler_t::replace) + "\n";

@@ -14,6 +14,8 @@ namespace gpuassay::reports {
 std::string format_benchmark_json(const record::Run& run);
 /// The text of junit.xml.
 std::string format_junit(const record::Run& run);
+/// The summary's tables of times and rates.
+std::string format_speeds(const record::Run& run, bool colour);
 /// The summary for a terminal or a pipe.
 std::string format_summary(const record::Run& run, bool colour);
 

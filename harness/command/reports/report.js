@@ -101,12 +101,14 @@ function drawMemory(device) {
 }
 
 function drawThroughput(device) {
-  const own = report.measurements.filter((entry) => entry.device === device.id);
-  const isLimit = (entry) => entry.name.startsWith("health/") && (entry.bytes > 0 || entry.operations > 0);
+  const [users, own] = [true, undefined].map((isUsers) =>
+    report.measurements.filter((entry) => entry.device === device.id && entry.is_users === isUsers && entry.seconds > 0));
+  if (users.length > 0) byId("sweeps").append(el("div", {}, el("h3", {}, device.id), sweepSections(users)));
+  const isLimit = (entry) => entry.name.startsWith("health/") && (entry.bytes > 0 || entry.counts);
   drawChart("throughput", `${device.id}, as a share of its hardware's peak`, own.filter(isLimit).map((entry) => ({
     name: entry.name,
     share: entry.fraction_of_peak ?? 0,
-    figure: [formatSpeed(entry.name, (entry.operations ?? entry.bytes) / entry.seconds), ", ",
+    figure: [formatRate(ratesOf(entry)[0][1], ratesOf(entry)[0][0]), ", ",
       entry.peak ? el("span", { title: entry.peak_from }, `${formatPercent(entry.fraction_of_peak)} of peak`) : "peak unknown"],
   })));
   const measurements = own.filter((entry) => !isLimit(entry));
@@ -143,6 +145,6 @@ drawResults();
 report.devices.forEach(drawMemory);
 report.devices.forEach(drawThroughput);
 if (report.run.repeat_seconds) byId("burn-in").append(...burnIn(report));
-for (const id of ["findings", "defects", "memory", "throughput", "burn-in"]) {
+for (const id of ["findings", "defects", "memory", "throughput", "sweeps", "burn-in"]) {
   byId(id).hidden = byId(id).children.length === 1;
 }

@@ -36,7 +36,8 @@ void ReportFolder::write(const record::Run& run) const {
   write_file(folder_ / "report.json", json);
   write_file(folder_ / "benchmarks.json", format_benchmark_json(run));
   write_file(folder_ / "junit.xml", format_junit(run));
-  const std::string script = std::string(embedded("burn_in.js")).append(embedded("report.js"));
+  const std::string script =
+      std::string(web::embedded("sweeps.js")).append(embedded("burn_in.js")).append(embedded("report.js"));
   write_file(folder_ / "report.html", web::format_page(embedded("report.html"), embedded("report.css"), json, script));
   for (const record::Finding& finding : run.findings) {
     if (finding.reproducer_text.empty()) continue;

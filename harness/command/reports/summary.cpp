@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "gpuassay/byte_size.hpp"
+#include "reports/matrix.hpp"
 #include "reports/report.hpp"
 #include "support/table.hpp"
 #include "support/text.hpp"
@@ -50,43 +51,6 @@ class Counts {
   std::array<std::size_t, protocol::status_count> counts_{};
 };
 
-/// A table whose rows and columns come in the order in which they are first named.
-template <class Value>
-class Matrix {
- public:
-  Value& at(const std::string& row, const std::string& column) {
-    return values_[{place(rows_, row), place(columns_, column)}];
-  }
-
-  template <class ToCell>
-  std::string format(const std::string& title, bool colour, ToCell to_cell) const {
-    if (rows_.empty()) return "";
-    std::vector<Row> table(rows_.size() + 1, Row(columns_.size() + 1));
-    table[0][0] = {title, Tone::heading};
-    for (const auto& [where, value] : values_) {
-      table[where.first + 1][0] = {rows_[where.first]};
-      table[0][where.second + 1] = {columns_[where.second], Tone::heading};
-      table[where.first + 1][where.second + 1] = to_cell(value);
-    }
-    return "\n" + format_table(table, colour);
-  }
-
- private:
-  static std::size_t place(std::vector<std::string>& names, const std::string& name) {
-    const auto found = static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin());
-    if (found == names.size()) names.push_back(name);
-    return found;
-  }
-
-  std::vector<std::string> rows_;
-  std::vector<std::string> columns_;
-  std::map<std::pair<std::size_t, std::size_t>, Value> values_;
-};
-
-std::string place_of(const record::Place& place) {
-  return place.device + (place.binding == record::own_binding ? "" : " " + place.binding);
-}
-
 std::string format_heading(const Run& run, bool colour) {
   std::vector<Row> devices;
   devices.reserve(run.devices.size());
@@ -124,66 +88,6 @@ std::string format_memory(const Run& run, bool colour) {
         fmt::format("{} in {}", format_bytes(result->peak_bytes), protocol::topic_of(result->name));
   }
   return matrix.format("Memory", colour, [](const std::string& text) { return Cell{text}; });
-}
-
-std::string format_figure(const protocol::Measurement& measured) {
-  if (measured.operations > 0) {
-    const double giga = measured.rate() / 1e9;
-    return fmt::format("{:>6.{}f} G{}/s", giga, giga < 10 ? 2 : 0, measured.name.ends_with("int32") ? "OP" : "FLOP");
-  }
-  if (measured.bytes == 0) {
-    const bool is_long = measured.seconds >= 1e-3;
-    return fmt::format("{:>6.2f} {}", measured.seconds * (is_long ? 1e3 : 1e6), is_long ? "ms" : "us");
-  }
-  const double speed = measured.bytes_per_second / 1e9;
-  return fmt::format("{:>6.{}f} GB/s", speed, speed < 10 ? 2 : 0) +
-         (measured.fraction_of_copy > 0
-              ? fmt::format(", {:.{}f} of copy", measured.fraction_of_copy, measured.fraction_of_copy < 0.1 ? 3 : 2)
-              : "");
-}
-
-bool is_limit(const protocol::Measurement& measured) {
-  return measured.name.starts_with("health/");
-}
-
-std::string format_health(const Run& run, bool colour) {
-  Matrix<std::string> matrix;
-  for (const record::Measurement& measured : run.measurements) {
-    if (!is_limit(measured) || run.device(measured.device).kind == "simulator") continue;
-    std::string& cell = matrix.at(measured.name, place_of(measured)) = format_figure(measured);
-    if (measured.rate() > 0)
-      cell += measured.peak > 0 ? fmt::format(", {:.0f}% of peak", 100 * measured.fraction_of_peak) : ", peak unknown";
-  }
-  return matrix.format("Limits", colour, [](const std::string& text) { return Cell{text}; });
-}
-
-// Calls that follow each other and move next to nothing, so that their time is the host's.
-bool is_cost_of_call(const protocol::Measurement& measured) {
-  return measured.bytes == 0 && measured.mode == "hot";
-}
-
-std::string format_speeds(const Run& run, bool of_calls, bool colour) {
-  Matrix<std::string> matrix;
-  std::map<std::pair<std::string, std::string>, double> own_seconds;
-  // Peers come second, so that each can stand beside our own time.
-  for (const bool peers : {false, true}) {
-    for (const record::Measurement& measured : run.measurements) {
-      if (measured.peer.empty() == peers || run.device(measured.device).kind == "simulator") continue;
-      if (is_limit(measured) || is_cost_of_call(measured) != of_calls) continue;
-      const std::string place = place_of({measured.device, peers ? measured.beside : measured.binding});
-      std::string& cell = matrix.at(measured.name, place);
-      double& own = own_seconds[{measured.name, place}];
-      if (!peers) own = measured.seconds;
-      if (peers && own > 0) {
-        cell += fmt::format(", {:.2f}x {}", measured.seconds / own, measured.peer);
-        continue;
-      }
-      if (!cell.empty()) cell += "; ";
-      cell += format_figure(measured) + (peers ? " by " + measured.peer : "");
-    }
-  }
-  return matrix.format(of_calls ? "Cost per call" : "Throughput", colour,
-                       [](const std::string& text) { return Cell{text}; });
 }
 
 // The first few results that are no failure, but that a reader should know the reason for.
@@ -280,7 +184,7 @@ std::string format_verdict(const Run& run, bool colour) {
 
 std::string format_summary(const Run& run, bool colour) {
   std::string text = format_heading(run, colour) + format_results(run, colour) + format_memory(run, colour) +
-                     format_health(run, colour) + format_speeds(run, false, colour) + format_speeds(run, true, colour);
+                     format_speeds(run, colour);
   for (const Status status : {Status::no_room, Status::fixed, Status::not_run}) {
     text += format_notes(run, to_string(status), colour, [&](const Result& one) { return one.status == status; });
   }

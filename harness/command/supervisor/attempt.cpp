@@ -28,7 +28,9 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
                          .free_bytes = device.is_shared() ? device.free_bytes : std::nullopt,
                          .reduces = settings.reduces,
                          .answers = settings.answers,
-                         .varies = settings.varies};
+                         .varies = settings.varies,
+                         .is_pooled = settings.rounds(batch.front()) >= 4,
+                         .axes = batch.front().suite->axes};
   // The time that is left of a burn-in is shared among its loads, which take turns.
   if (settings.until != Clock::time_point::max()) {
     const double share = -support::seconds_since(settings.until) / static_cast<double>(batch.size());

@@ -58,7 +58,7 @@ void require_match(const std::vector<Task>& all, const std::string& filter, prot
 }  // namespace
 
 void list_cases(Suite& suite, double timeout_seconds) {
-  Conversation worker(suite.command, {}, {.command = "list"}, timeout_seconds);
+  Conversation worker(suite.command, {}, {.command = "list", .axes = suite.axes}, timeout_seconds);
   std::set<std::string> names;
   while (auto record = worker.next()) {
     if (const auto* hello = std::get_if<protocol::Hello>(&*record)) {
@@ -122,6 +122,28 @@ std::vector<Task> select_cases(const std::vector<Suite>& suites, const Selection
   return tasks;
 }
 
+void require_axes(const std::vector<Task>& cases, const protocol::Axes& axes) {
+  std::map<std::string, std::set<std::string>> taken;
+  for (const Task& task : cases) {
+    for (const auto& [name, value] : task.info->parameters) {
+      if (!protocol::is_raw_case(task.info->name) || task.suite->is_users) taken[name].insert(value);
+    }
+  }
+  for (const auto& [name, values] : axes) {
+    if (!taken.contains(name)) {
+      std::string names;
+      for (const auto& other : taken) {
+        names += (names.empty() ? "; they have " : ", ") + other.first;
+      }
+      throw UsageError(
+          fmt::format("--axis: none of the chosen cases has an axis \"{}\" that may be changed{}", name, names));
+    }
+    if (std::ranges::find_first_of(taken.at(name), values) == taken.at(name).end())
+      throw UsageError(
+          fmt::format("--axis: the suite did not take the values of \"{}\"; build it again with this gpuassay", name));
+  }
+}
+
 std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vector<const Target*>& targets) {
   std::vector<Task> tasks;
   for (const Target* target : targets) {
@@ -165,7 +187,7 @@ std::vector<Batch> make_batches(const std::vector<Task>& tasks, const Settings& 
     const protocol::CaseInfo& info = *task.info;
     const bool is_alone = info.own_process || (info.shares_program && settings.breaks_programs(task));
     const std::tuple key(task.target, task.suite, is_alone ? info.name : protocol::group_of(info.name), info.exclusive,
-                         !info.exclusive && info.needs_bytes > large_need);
+                         info.exclusive ? settings.rounds(task) > 1 : info.needs_bytes > large_need);
     if (!open.contains(key) || batches[open[key]].size() == batch_length(task)) {
       open[key] = batches.size();
       batches.emplace_back();

@@ -71,7 +71,6 @@ Measurement pool(const std::vector<Measurement>& rounds) {
 }
 
 void run_further_rounds(FirstPass& pass, const Settings& settings, std::size_t jobs,
-                        const std::function<std::size_t(const protocol::DeviceRecord&)>& rounds_on,
                         const std::function<void(Outcome&)>& listener) {
   std::map<Outcome*, std::vector<Measurement>> later;
   for (std::size_t round = 1; !support::is_interrupted(); ++round) {
@@ -79,7 +78,7 @@ void run_further_rounds(FirstPass& pass, const Settings& settings, std::size_t j
     std::vector<Task> tasks;
     for (Outcome& outcome : pass.outcomes) {
       const bool has_time = is_success(outcome.result.status) && !outcome.measurements.empty();
-      if (!has_time || round >= rounds_on(outcome.task.target->device)) continue;
+      if (!has_time || round >= settings.rounds(outcome.task)) continue;
       timed.push_back(&outcome);
       tasks.push_back(outcome.task);
     }

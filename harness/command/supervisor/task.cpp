@@ -36,6 +36,7 @@ void add_outcome(record::Run& run, const Outcome& outcome) {
     run.measurements.push_back(measured.peer.empty()
                                    ? record::Measurement{place, measured}
                                    : record::Measurement{{place.device, measured.peer}, measured, place.binding});
+    run.measurements.back().is_users = outcome.task.suite->is_users;
   }
   for (const protocol::Headroom& headroom : outcome.headroom) {
     run.headroom.push_back({place, headroom});

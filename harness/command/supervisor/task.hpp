@@ -23,6 +23,7 @@ struct Suite {
   std::vector<std::string> choice = {};              ///< The arguments of `check` that choose it again.
   bool is_users = false;                             ///< Its cases do not come with gpuassay.
   std::vector<protocol::DeviceRecord> devices = {};  ///< That it brings, beside those of the drivers.
+  protocol::Axes axes = {};                          ///< That replace those of its grids.
 };
 
 struct Task {
@@ -53,6 +54,8 @@ struct Settings {
   support::Clock::time_point until = support::Clock::time_point::max();  ///< No case starts later.
   /// Whether a kernel check is expected to take its program down, and so is not to share one.
   std::function<bool(const Task&)> breaks_programs = [](const Task&) { return false; };
+  /// In how many processes a benchmark is timed.
+  std::function<std::size_t(const Task&)> rounds = [](const Task&) { return 1; };
 };
 
 /// The last program that a case built.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <string>
 
 #include "gpuassay/fixture.hpp"
 
@@ -14,6 +16,9 @@ struct Work {
   std::function<void()> spoil = {};  ///< Poisons the warm-up's result, so that `verify` sees a timed run's.
   bool synchronises = false;         ///< It waits, so it is timed on the host. Unsaid, that takes 2 s to find out.
   bool is_copy = false;              ///< It is the copy by which other work is rated, so its own rating is 1.
+  double items = 0;                  ///< That one run deals with.
+  double flops = 0;                  ///< Its floating-point operations. A multiply-add is two.
+  std::map<std::string, double> counts = {};  ///< Anything else that it does so many of, by unit, such as "ray".
 };
 
 /// Work that must leave `expected` in `out`. Both must outlive it.

@@ -22,6 +22,9 @@ struct Choice {
   Choice(std::string word) : text(std::move(word)) {}
   Choice(std::int64_t number) : text(std::to_string(number)) {}
   Choice(int number) : text(std::to_string(number)) {}
+  /// With the fewest digits that give it back, as Python writes it: 0.5, 2.0 or 1e-06.
+  Choice(double number);
+  Choice(float number);
 };
 
 /// A parameter and its values. "type" names a dtype. "n" is the size, which the harness may replace with any
@@ -48,7 +51,9 @@ class Parameters {
   bool has(const std::string& name) const;
   /// Throws std::logic_error if the grid has no such axis.
   const std::string& text(const std::string& name) const;
-  std::int64_t number(const std::string& name) const { return std::stoll(text(name)); }
+  /// These throw std::invalid_argument if the value is not a number of their kind.
+  std::int64_t number(const std::string& name) const;
+  double real(const std::string& name) const;
   Dtype dtype(const std::string& name = "type") const { return Dtype::named(text(name)); }
   std::int64_t size() const { return number("n"); }
   /// The bytes of `n` elements of `type`, or of `n` bytes if there is no type.

@@ -7,16 +7,11 @@
 #include <cfenv>
 #include <cmath>
 
+#include "fixture/floats.hpp"
+
 namespace gpuassay::kernel_checks {
-namespace {
 
-// The C library's functions for long double are slow, and these are called for every result.
-Real power_of_two(int exponent) {
-  const auto part = [](int power) { return std::bit_cast<double>(static_cast<Word>(1023 + power) << 52); };
-  return Real{part(exponent / 2)} * part(exponent - exponent / 2);
-}
-
-}  // namespace
+using floats::power_of_two;
 
 const Type& Type::as_integer(bool with_sign) const {
   return *integer_types.at(2 * std::countr_zero(static_cast<unsigned>(bits) / 8) + (with_sign ? 0 : 1));
@@ -36,10 +31,7 @@ bool Type::is_denormal(Real value) const {
 }
 
 Real Type::ulp(Real value) const {
-  int exponent = 0;
-  const Real fraction = std::frexp(std::max(std::abs(value), smallest_normal()), &exponent);
-  return power_of_two(std::clamp(exponent - (fraction == 0.5 ? 2 : 1), 1 - max_exponent(), max_exponent()) + 1 -
-                      digits);
+  return floats::ulp(bits, value);
 }
 
 Real Type::value(Word word) const {

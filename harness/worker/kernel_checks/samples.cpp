@@ -1,6 +1,7 @@
 #include "kernel_checks/samples.hpp"
 
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 namespace gpuassay::kernel_checks {
@@ -8,37 +9,11 @@ namespace {
 
 constexpr std::size_t styles = 10;
 
-// At most 25, so that all pairs fit in a quick case.
-std::vector<Word> special_values(const Type& type) {
-  const Word top = type.sign_bit();
-  if (!type.is_float()) {
-    const Word half = Word{1} << (type.bits / 2);
-    return {top,
-            top - 1,
-            top + 1,
-            top / 2,
-            half,
-            half - 1,
-            -half,
-            0x5555555555555555,
-            0xAAAAAAAAAAAAAAAA,
-            Word(type.bits),
-            Word(type.bits) - 1,
-            ~Word{2},
-            ~Word{1},
-            ~Word{0},
-            7,
-            3,
-            2,
-            1,
-            0};
-  }
-  const Word one = type.word(1);
-  std::vector<Word> words{type.word(NAN)};
-  for (const Word size : {type.infinity(), type.infinity() - 1, type.word(type.smallest_normal()), Word{1},
-                          type.word(std::ldexp(1.0L, type.digits) - 1), one - 1, type.word(2.5), type.word(3),
-                          type.word(2), type.word(0.5), one, Word{0}}) {
-    words.insert(words.end(), {size | top, size});
+std::vector<Word> special_words(const Type& type) {
+  const HostArray values = special_values(Dtype::named(type.name));
+  std::vector<Word> words(values.size());
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    std::memcpy(&words[index], &values.bytes()[index * values.dtype().size()], values.dtype().size());
   }
   return words;
 }
@@ -48,7 +23,7 @@ std::vector<Word> special_values(const Type& type) {
 Sampler::Sampler(std::vector<const Type*> types, std::size_t room, Inputs& inputs)
     : types_(std::move(types)), words_(types_.size()), inputs_(inputs) {
   for (const Type* type : types_) {
-    combinations_ *= specials_.emplace_back(special_values(*type)).size();
+    combinations_ *= specials_.emplace_back(special_words(*type)).size();
     if (combinations_ > room) combinations_ = 0;
   }
 }

@@ -19,6 +19,7 @@ struct Compiler {
   std::string unoptimised = {};      ///< The option that turns optimisation off.
   std::string newest_language = {};  ///< The option for OpenCL C 2.0 or later.
   std::string include_option = {};   ///< The option that finds CUDA's headers.
+  std::size_t vector_bytes = 0;      ///< Of the device's own vectors of floats.
 };
 
 /// The words of a line of options, of which one may be in double quotes.

@@ -45,6 +45,7 @@ Compiler OpenCl::compiler() {
     features.insert("float16 denormals");
   features.insert("float64 denormals");
   if (info_.max_texture_2d > 0) features.insert("images");
+  offered.vector_bytes = sizeof(cl_float) * ask<cl_uint>(device_, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT).at(0);
 
   const auto is_version_3 = [](const cl_name_version& language) { return language.version >> 22 >= 3; };
   // Oclgrind answers the questions of OpenCL 3.0, though it is of 1.2.

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
+#include "fixture/fences.hpp"
 #include "fixture/trial.hpp"
 #include "timing/monitor.hpp"
 #include "timing/sampling.hpp"
@@ -18,7 +21,8 @@ bool is_hot(const Parameters& parameters) {
 
 timing::StoppingRule rule_for(worker::DeviceSession& session) {
   if (session.device().info().kind == DeviceKind::simulator) return timing::simulator_rule;
-  return session.plan().tier == protocol::Tier::quick ? timing::quick_rule : timing::full_rule;
+  return session.plan().tier == protocol::Tier::quick || session.plan().is_pooled ? timing::quick_rule
+                                                                                  : timing::full_rule;
 }
 
 void take_samples(worker::DeviceSession& session, const Work& work, bool hot, protocol::Measurement& measured) {
@@ -64,6 +68,20 @@ protocol::Measurement time_work(worker::DeviceSession& session, const Work& work
   return measured;
 }
 
+// A download of the whole would spend most of a large benchmark's time in getting new pages.
+void verify(const Output& out, const HostArray& expected) {
+  std::vector<std::byte> piece;
+  bool is_same = out.dtype() == expected.dtype() && out.shape() == expected.shape() && out.layout().is_contiguous();
+  for (std::size_t start = 0; is_same && start < expected.bytes().size(); start += piece.size()) {
+    piece.assign(std::min(expected.bytes().size() - start, 16 * MiB), Output::poison);
+    out.buffer().read(piece, start);
+    is_same = std::memcmp(piece.data(), &expected.bytes()[start], piece.size()) == 0;
+  }
+  if (!is_same) return expect_equal(out, expected);
+  fences::note_read(out.buffer());
+  out.expect_guards();
+}
+
 double copy_speed(const Fixture& fixture, worker::DeviceSession& session) {
   if (!fixture.parameters().has("n")) return 0;
   const std::size_t words = std::max<std::size_t>(fixture.parameters().array_bytes() / sizeof(std::uint64_t), 1);
@@ -83,7 +101,7 @@ double copy_speed(const Fixture& fixture, worker::DeviceSession& session) {
 }  // namespace
 
 Work work_into(const Output& out, const HostArray& expected, std::size_t bytes, std::function<void()> run) {
-  return {bytes, std::move(run), [&] { expect_equal(out, expected); }, [&] { out.buffer().fill(Output::poison); }};
+  return {bytes, std::move(run), [&] { verify(out, expected); }, [&] { out.buffer().fill(Output::poison); }};
 }
 
 Benchmark::Benchmark(worker::Trial& trial) : Fixture(trial), copy_bytes_per_second_(copy_speed(*this, trial.session)) {
@@ -91,11 +109,18 @@ Benchmark::Benchmark(worker::Trial& trial) : Fixture(trial), copy_bytes_per_seco
 }
 
 void Benchmark::measure(const Work& work) const {
+  trial().is_timing = true;
   protocol::Measurement measured = time_work(trial().session, work, is_hot(parameters()));
+  trial().is_timing = false;
+  measured.counts = work.counts;
+  measured.counts.insert({{"item", work.items}, {protocol::flop_unit, work.flops}});
+  std::erase_if(measured.counts, [](const auto& count) { return !(count.second > 0 && std::isfinite(count.second)); });
   // The name gives the size that was really run.
   measured.name = protocol::topic_of(trial().instance.info.measures);
   for (const auto& [axis, value] : parameters().values()) {
     measured.name += "/" + value;
+    measured.axes.push_back(axis);
+    measured.choices.push_back(value);
   }
   measured.peer = trial().instance.definition->grid.peer;
   if (copy_bytes_per_second_ > 0) measured.fraction_of_copy = measured.bytes_per_second / copy_bytes_per_second_;

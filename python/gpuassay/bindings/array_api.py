@@ -114,6 +114,7 @@ class ArrayAPI(Binding):
         if (
             out is not None
             or operation == "truediv"
+            or getattr(operands[0], "dtype", None) == self.xp.bool
             or len({getattr(one, "dtype", None) for one in operands} - {None}) > 1
         ):
             self.lacks("NumPy's `out` and promotions; `operators` checks its own")

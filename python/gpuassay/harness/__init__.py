@@ -13,7 +13,7 @@ from gpuassay.harness.case import Case
 from gpuassay.harness.catalogue import benchmark, twin
 from gpuassay.harness.expect import Mismatch, Output, expect, expect_error
 from gpuassay.harness.grid import GiB, Grid, KiB, MiB, Parameters, arrays
-from gpuassay.harness.inputs import Inputs
+from gpuassay.harness.inputs import Inputs, special_values
 from gpuassay.harness.timing import Benchmark
 
 __all__ = [
@@ -31,5 +31,6 @@ __all__ = [
     "benchmark",
     "expect",
     "expect_error",
+    "special_values",
     "twin",
 ]

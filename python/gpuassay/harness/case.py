@@ -10,6 +10,7 @@ from gpuassay.errors import Unsupported
 from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.digest import Digest, bytes_of
 from gpuassay.harness.expect import POISON, Output, compare_exactly, compare_within
+from gpuassay.harness.fences import Fences
 from gpuassay.harness.grid import GiB, MiB, Parameters
 from gpuassay.harness.host_memory import available_host_bytes
 from gpuassay.harness.inputs import Inputs
@@ -40,6 +41,8 @@ class Case:
         self.device = session.device
         self.is_own = session.is_own
         self.inputs = Inputs(session.plan.seed, instance.measures or instance.name)
+        self.fences = Fences()
+        self.is_timing = False
         self.figures: list[dict[str, Any]] = []
         # What the others check depends on the memory that is free, or on what was timed before.
         self.digest = None if instance.is_exclusive else Digest()
@@ -47,6 +50,10 @@ class Case:
     def number(self, axis: str) -> int:
         """A parameter that is a whole number."""
         return int(self.parameters[axis])
+
+    def real(self, axis: str) -> float:
+        """A parameter that is any number."""
+        return float(self.parameters[axis])
 
     @property
     def size(self) -> int:
@@ -82,8 +89,11 @@ class Case:
         return self.binding.upload(host)
 
     def output(self, dtype: DTypeLike, shape: int | Shape, order: Order = "C") -> Output:
-        """A poisoned and fenced array."""
-        return Output(self.binding, np.dtype(dtype), shape if isinstance(shape, tuple) else (shape,), order)
+        """A poisoned and fenced array. Its guards are always checked, and if nothing compares it there is a warning."""
+        made = Output(self.binding, np.dtype(dtype), shape if isinstance(shape, tuple) else (shape,), order)
+        if not self.is_timing and np.prod(shape) > 0:
+            self.fences.add(made)
+        return made
 
     def kernel(self, source: str, name: str) -> Any:
         """A kernel of `source`, which is built only once for all of a worker's twins."""
@@ -91,19 +101,19 @@ class Case:
 
     def launch(self, source: str, name: str, size: int | Shape, *arguments: Any, local: Shape | None = None) -> None:
         """Enqueues that kernel. Give each number as a NumPy scalar of its parameter's type."""
-        plain = (argument.array if isinstance(argument, Output) else argument for argument in arguments)
+        plain = (argument.as_argument() if isinstance(argument, Output) else argument for argument in arguments)
         self.binding.launch(
             self.kernel(source, name), size if isinstance(size, tuple) else (size,), *plain, local=local
         )
 
     def download(self, actual: Any) -> Host:
         """The elements of an array or an Output, whose guards are checked. Host data is given as it is."""
-        if isinstance(actual, np.ndarray | np.generic):
-            return np.asarray(actual)
         if isinstance(actual, Output):
+            actual.was_read = True
             actual.expect_guards()
-            actual = actual.array
-        return np.asarray(self.binding.download(actual))
+            return np.asarray(self.binding.download(actual.array))
+        self.fences.note_comparison()
+        return np.asarray(actual if isinstance(actual, np.ndarray | np.generic) else self.binding.download(actual))
 
     def expect_equal(self, actual: Any, expected: Host | np.generic) -> None:
         """The dtype, the shape and every bit must be equal."""
@@ -117,9 +127,15 @@ class Case:
         self.binding.read(buffer, actual, offset)
         self.expect_equal(actual, bytes_of(expected))
 
-    def expect_near(self, actual: Any, dtype: DTypeLike, exact: Host, bound: ArrayLike) -> None:
-        """The result must be of `dtype`, with every element within its bound of the exact value."""
-        compare_within(self.download(actual), np.dtype(dtype), exact, bound)
+    def expect_near(
+        self, actual: Any, dtype: DTypeLike, exact: Host, bound: ArrayLike = 0, *, ulps: float = 0, relative: float = 0
+    ) -> None:
+        """The result must be of `dtype`, with every element near the exact value.
+
+        It may be off by the largest of its bound, so many units in its last place, and that share of the exact value.
+        An infinity matches only itself or a value that overflows to it, and a NaN only a NaN.
+        """
+        compare_within(self.download(actual), np.dtype(dtype), exact, bound, ulps, relative)
 
     def probe_limit(self) -> int:
         """The most memory that a case may probe: within the budget, and harmless to a host that the device shares."""

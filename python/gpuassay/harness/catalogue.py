@@ -1,13 +1,14 @@
 """Defining twins, and listing them."""
 
 import importlib
+import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from gpuassay.harness.grid import Grid, Parameters
+from gpuassay.harness.grid import Axes, Grid, Parameters
 from gpuassay.scripts import run_file
 
 Body = Callable[[Any], None]
@@ -23,12 +24,13 @@ class Definition:
     body: Body
     is_benchmark: bool
 
-    def instances(self) -> list["Instance"]:
-        """Each instance once, in the first tier that has it."""
+    def instances(self, axes: Axes | None = None) -> list["Instance"]:
+        """Each instance once, in the first tier that has it. `axes` replace the values of those that the grid has."""
         named: dict[str, Instance] = {}
-        for parameters, tier in self.grid.instances():
-            instance = Instance(self, parameters, tier)
-            named.setdefault(instance.name, instance)
+        for listed, tier in self.grid.instances():
+            for values in itertools.product(*((axes or {}).get(axis, [value]) for axis, value in listed.items())):
+                instance = Instance(self, Parameters(zip(listed, values, strict=True)), tier)
+                named.setdefault(instance.name, instance)
         return list(named.values())
 
 
@@ -85,11 +87,11 @@ def definitions(file: str | None = None) -> list[Definition]:
     return [value for module in _modules(file) for value in vars(module).values() if isinstance(value, Definition)]
 
 
-def catalogue(file: str | None = None) -> dict[str, Instance]:
+def catalogue(file: str | None = None, axes: Axes | None = None) -> dict[str, Instance]:
     """Their instances by name."""
     named: dict[str, Instance] = {}
     for definition in definitions(file):
-        for instance in definition.instances():
+        for instance in definition.instances(axes):
             if named.setdefault(instance.name, instance).definition is not definition:
                 raise ValueError(f"two twins are named {instance.name}")
     if not named:

@@ -35,26 +35,51 @@ class Output:
     """An array for results: poisoned, and fenced with guard bytes if the binding can view part of a buffer."""
 
     def __init__(self, binding: Binding, dtype: Dtype, shape: Shape, order: Order = "C") -> None:
+        self.on_drop: Callable[[Output], None] | None = None
+        self.is_exposed = False
+        """Whether the case has asked for its array or buffer, and so may have compared it as something else."""
+        self.was_read = False
+        self.description = f"{dtype} of shape ({', '.join(map(str, shape))})"
         self._binding = binding
         self._nbytes = math.prod(shape) * dtype.itemsize
         self._form = shape, dtype
         self._fenced: Any = None
-        self.buffer: Any = None
+        self._buffer: Any = None
         try:
             if self._nbytes == 0:
                 binding.lacks("empty slices")
             fenced = binding.buffer(self._nbytes + 2 * GUARD_BYTES)
             binding.fill_bytes(fenced, 0, self._nbytes + 2 * GUARD_BYTES, POISON)
             inside = binding.slice(fenced, GUARD_BYTES, GUARD_BYTES + self._nbytes)
-            self.array = binding.view(inside, shape, dtype, order)
-            self._fenced, self.buffer = fenced, inside
+            self._array = binding.view(inside, shape, dtype, order)
+            self._fenced, self._buffer = fenced, inside
         except Unsupported:
-            self.array = binding.upload(poisoned(shape, dtype, order))
+            self._array = binding.upload(poisoned(shape, dtype, order))
+
+    def __del__(self) -> None:
+        if self.on_drop is not None:
+            self.on_drop(self)
+
+    @property
+    def array(self) -> Any:
+        """The binding's array."""
+        self.is_exposed = True
+        return self._array
+
+    @property
+    def buffer(self) -> Any:
+        """The binding's buffer between the guards, or None if there are none."""
+        self.is_exposed = True
+        return self._buffer
+
+    def as_argument(self) -> Any:
+        """The array, for work that only writes it."""
+        return self._array
 
     def spoil(self) -> None:
         """Poisons it again."""
         if self._fenced is None:
-            self._binding.set(self.array, poisoned(*self._form))
+            self._binding.set(self._array, poisoned(*self._form))
         else:
             self._binding.fill_bytes(self._fenced, GUARD_BYTES, GUARD_BYTES + self._nbytes, POISON)
 
@@ -94,24 +119,61 @@ def _require_form(actual: Host, dtype: Dtype, shape: Shape) -> None:
         raise Mismatch(f"got {actual.dtype} of shape {actual.shape}, expected {dtype} of shape {shape}")
 
 
-def compare_exactly(actual: Host, expected: Host) -> None:
-    """The dtype, the shape and every bit must be equal, a struct's padding too. Any NaN equals any other."""
-    _require_form(actual, expected.dtype, expected.shape)
-    same_bytes = bytes_of(actual) == bytes_of(expected)
-    if same_bytes.all():
-        return
-    agrees = same_bytes.reshape(actual.size, -1).all(axis=1)
+def _same_elements(actual: Host, expected: Host) -> NDArray[np.bool_]:
+    """For each place along the first axis."""
+    if actual.dtype.names:
+        fields = [_same_elements(actual[name], expected[name]) for name in actual.dtype.names]
+        return np.asarray(np.all(fields, axis=0))
+    agrees = (bytes_of(actual) == bytes_of(expected)).reshape(actual.size, -1).all(axis=1)
     if actual.dtype.kind == "f":
         agrees |= (np.isnan(actual) & np.isnan(expected)).reshape(-1)
-    _report(actual, agrees, lambda index: _show(expected, index))
+    return np.asarray(agrees.reshape(len(actual), -1).all(axis=1))
 
 
-def compare_within(actual: Host, dtype: Dtype, exact: Host, bound: ArrayLike) -> None:
-    """Every element must be within its bound of the exact value. A NaN is within no bound."""
+def compare_exactly(actual: Host, expected: Host) -> None:
+    """The dtype, the shape and every bit must be equal, but for a struct's padding. Any NaN equals any other."""
+    _require_form(actual, expected.dtype, expected.shape)
+    if not np.array_equal(bytes_of(actual), bytes_of(expected)):
+        _report(actual, _same_elements(actual.reshape(-1), expected.reshape(-1)), lambda index: _show(expected, index))
+
+
+def _ulp(dtype: Dtype, exact: Host) -> Host:
+    """The distance between the floats around each value. At a power of two it is the distance to the one below."""
+    if dtype.kind != "f":
+        return np.ones_like(exact)
+    limits = np.finfo(dtype)
+    fraction, exponent = np.frexp(np.maximum(np.abs(exact), np.longdouble(limits.tiny)))
+    exponent = np.clip(exponent - 1 - (fraction == 0.5), limits.minexp, limits.maxexp - 1)
+    return np.asarray(np.ldexp(np.longdouble(1), exponent - limits.nmant))
+
+
+@np.errstate(all="ignore")
+def compare_within(
+    actual: Host, dtype: Dtype, exact: Host, bound: ArrayLike, ulps: float = 0, relative: float = 0
+) -> None:
+    """Every element must be within the largest of its bound, so many ULPs, and that share of the exact value.
+
+    An infinity matches only itself or a value that overflows to it, and a NaN only a NaN.
+    """
     _require_form(actual, dtype, exact.shape)
     bounds = np.broadcast_to(bound, exact.shape).reshape(-1)
-    agrees = np.abs(actual.astype(np.longdouble) - exact).reshape(-1) <= bounds
-    _report(actual, agrees, lambda index: f"{float(exact.reshape(-1)[index])} within {float(bounds[index]):.3g}")
+    got, wanted = (array.astype(np.result_type(array, np.longdouble)).reshape(-1) for array in (actual, exact))
+    if ulps or relative:
+        bounds = np.maximum(bounds, np.maximum(ulps * _ulp(dtype, wanted), relative * np.abs(wanted)))
+    near = np.abs(got - wanted) <= bounds
+    if dtype.kind == "f":
+        near = np.where(np.isinf(got), (wanted + np.copysign(bounds, got)).astype(dtype) == got, near)
+    agrees = np.where(np.isfinite(wanted), near, (got == wanted) | (np.isnan(got) & np.isnan(wanted)))
+
+    def show(index: int) -> str:
+        if not np.isfinite(wanted[index]):
+            return str(wanted[index])
+        if not (ulps or relative):
+            return f"{float(wanted[index])} within {float(bounds[index]):.3g}"
+        allowed, error = np.array([bounds[index], abs(got[index] - wanted[index])]) / _ulp(dtype, wanted[index])
+        return f"{float(wanted[index])} within {float(allowed):.3g} ULP, and off by {float(error):.3g}"
+
+    _report(actual, agrees, show)
 
 
 def compare_numbers(actual: Host, exact: Host, bound: ArrayLike) -> None:

@@ -59,6 +59,22 @@ def scale(words: Words, low: Any, high: Any) -> NDArray[np.int64]:
     return numbers
 
 
+def special_values(dtype: DTypeLike) -> NDArray[Any]:
+    """The values at which arithmetic most often goes wrong, as the cases of `math` have them."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "b":
+        return np.array([True, False])
+    if dtype.kind == "f":
+        limits: Any = np.finfo(dtype.name)
+        sizes = [math.inf, limits.max, limits.tiny, limits.smallest_subnormal, 2 ** (limits.nmant + 1) - 1]
+        sizes += [1 - float(limits.epsneg), 2.5, 3, 2, 0.5, 1, 0]
+        return np.array([math.nan, *(sign * float(size) for size in sizes for sign in (-1, 1))], dtype)
+    bits = 8 * dtype.itemsize
+    top, half, third = 2 ** (bits - 1), 2 ** (bits // 2), 2**bits // 3
+    values = [top, top - 1, top + 1, top // 2, half, half - 1, -half, third, 2 * third, bits, bits - 1]
+    return np.array([value & WORD_MASK for value in (*values, -3, -2, -1, 7, 3, 2, 1, 0)], np.uint64).astype(dtype)
+
+
 class Inputs:
     """Random inputs from a counter, keyed by a seed and a case's name. Each element takes one word."""
 
@@ -108,6 +124,16 @@ class Inputs:
         if kind == "f":
             return self._draw(dtype, shape, lambda words: (words >> np.uint64(11)).view(np.int64) * 2.0**-52 - 1)
         return self._draw(dtype, shape, lambda words: words)
+
+    def with_specials(self, dtype: DTypeLike, shape: int | tuple[int, ...]) -> NDArray[Any]:
+        """The special values of the type, as far as they fit, and then any bits. No NaN is a signalling one."""
+        dtype = np.dtype(dtype)
+        drawn = self.values(f"u{dtype.itemsize}" if dtype.kind == "f" else dtype, shape).view(dtype)
+        if dtype.kind == "f":
+            drawn[np.isnan(drawn)] = math.nan
+        specials = special_values(dtype)[: drawn.size]
+        drawn.reshape(-1)[: specials.size] = specials
+        return drawn
 
     def bytes(self, count: int) -> NDArray[np.uint8]:
         """Bytes of any value."""

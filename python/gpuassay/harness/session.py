@@ -30,6 +30,7 @@ class Plan:
     memory_budget: int | None = None
     size: int | None = None
     free_bytes: int | None = None
+    is_pooled: bool = False
 
 
 def _note_build(source: str) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from time import perf_counter
 from typing import Any
 
@@ -76,7 +76,8 @@ class Benchmark(Case):
         if spoil is not None:
             spoil()
             finish()
-        rule = rule_for("simulator" if self.device.kind == "simulator" else self.session.plan.tier)
+        tier = "quick" if self.session.plan.is_pooled else self.session.plan.tier
+        rule = rule_for("simulator" if self.device.kind == "simulator" else tier)
         return sample_with_conditions(rule, lambda: take(batch))
 
     def measure(
@@ -85,12 +86,20 @@ class Benchmark(Case):
         run: Callable[[], object],
         verify: Callable[[], object],
         spoil: Callable[[], object] | None = None,
+        *,
+        items: float = 0,
+        flops: float = 0,
+        counts: Mapping[str, float] | None = None,
     ) -> None:
         """Samples the time of `run`, which reads and writes `nbytes`, and records it once `verify` has passed.
 
-        `spoil` poisons the warm-up's result, so that `verify` sees a timed run's.
+        `spoil` poisons the warm-up's result, so that `verify` sees a timed run's. One run deals with so many `items`,
+        makes `flops` floating-point operations, and does so many of whatever else `counts` has a unit for.
         """
+        self.is_timing = True
         samples, conditions = self._sample(run, spoil)
+        self.is_timing = False
+        amounts = {"item": items, "FLOP": flops, **(counts or {})}
         peak_bytes = self.session.usage()[0]
         verify()
         median, low, high = estimate(samples)
@@ -110,9 +119,12 @@ class Benchmark(Case):
             "samples": samples,
             "peak_bytes": peak_bytes,
             "conditions": conditions,
+            "counts": {unit: float(amount) for unit, amount in amounts.items() if amount > 0},
+            "axes": list(self.parameters),
+            "choices": list(self.parameters.values()),
         }
         self.figures.append(measurement)
 
-    def measure_into(self, out: Output, expected: Host, nbytes: int, run: Callable[[], object]) -> None:
+    def measure_into(self, out: Output, expected: Host, nbytes: int, run: Callable[[], object], **counted: Any) -> None:
         """The same for work that must leave `expected` in `out`."""
-        self.measure(nbytes, run, lambda: self.expect_equal(out, expected), out.spoil)
+        self.measure(nbytes, run, lambda: self.expect_equal(out, expected), out.spoil, **counted)

@@ -36,6 +36,7 @@ class Result:
     driver_status: str = ""
     exception: str = ""
     obstacle: str = "none"
+    note: str = ""
 
 
 @dataclass
@@ -113,17 +114,24 @@ def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) 
         gc.disable()
     try:
         definition.body(case)
+        unread = case.fences.finish()
     except OutOfMemory as error:
         if session.is_own and error.allowed_bytes == need and not error.call and not definition.grid.whole_device:
             said = str(error).replace("the budget", "that need")
             error.args = (f"the case takes more than the {format_bytes(need)} that its grid declares: {said}",)
         raise
     finally:
+        case.fences.close()
         if was_collecting:
             gc.enable()
     outcome.figures = case.figures
     outcome.result.digest = case.digest.text() if case.digest is not None else ""
     notes = [f"ran with n = {parameters['n']}"] if parameters != instance.parameters else []
+    if definition.is_benchmark and not case.figures:
+        outcome.result.note = "warning: the benchmark measured nothing"
+    elif unread:
+        outcome.result.note = f"warning: its output of {unread[0]} was never compared"
+    notes += filter(None, [outcome.result.note])
     if not definition.is_benchmark and (reason := session.why_not_counted()):
         notes.append(f"its memory was neither counted nor held to a budget: {reason}")
     outcome.result.message = "; ".join(notes)

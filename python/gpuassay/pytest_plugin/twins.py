@@ -92,6 +92,8 @@ class Twin(pytest.Item):
         result = outcome.result
         self.user_properties.append(("peak_bytes", result.peak_bytes))
         self.user_properties += [(one["name"], one["seconds"]) for one in outcome.figures if "seconds" in one]
+        if result.note:
+            self.warn(pytest.PytestWarning(result.note.removeprefix("warning: ")))
         if result.status == "fail" and any(fnmatch.fnmatchcase(result.name, one) for one in _listed_patterns()):
             status, message = self._ask_command(session.plan)
             if status == "known":

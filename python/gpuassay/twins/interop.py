@@ -147,7 +147,9 @@ def check_lifetime(case: Case, producer: Binding, consumer: Binding) -> None:
 
 def check_stream_order(case: Case, producer: Binding, consumer: Binding) -> None:
     """The consumer reads after the producer's work, which is held back for far longer than the exchange takes."""
-    case.require(case.device.id.startswith("cuda") and not isinstance(consumer, type(producer)), "two libraries' streams")
+    case.require(
+        case.device.id.startswith("cuda") and not isinstance(consumer, type(producer)), "two libraries' streams"
+    )
     uses_interface = case.parameters["protocol"] != "dlpack"
     if uses_interface and "interface's stream" not in consumer.promises:
         consumer.lacks("waiting for the stream of an interface")

@@ -44,6 +44,8 @@ class GPUASSAY_API Dtype {
   const std::string& device_name() const noexcept;
   /// Source text that declares a struct, and may be repeated. Empty for numbers.
   const std::string& declaration() const noexcept;
+  /// A struct's members. A number has none.
+  const std::vector<Field>& fields() const noexcept;
   /// Whether it is float64, or a struct with one inside.
   bool holds_float64() const noexcept;
   /// Whether it is, or holds, a struct that has padding or starts with a one-byte number.

@@ -1,7 +1,7 @@
 // Failures and steps, in groups that began in one run of one device.
 "use strict";
 
-const STATE_TONES = { open: "bad", suspected: "notable", acknowledged: "muted", recovered: "muted", improved: "good" };
+const STATE_TONES = { open: "bad", suspected: "notable", acknowledged: "muted", recovered: "muted", improved: "good", peer: "muted" };
 
 const runLink = (run, night, ...children) => link("runs", { night, run }, children);
 
@@ -44,6 +44,13 @@ function groupCard(group, tone, more) {
     whatChanged(group),
     el("div", { className: "entries" }, group.entries.map(entry)),
     left > 0 && el("p", {}, el("a", { href: more }, `and ${left.toLocaleString("en")} more`)));
+}
+
+/** A finding, with the run in which its failures began. */
+function explainedCard(group) {
+  const card = storedFinding(group.finding, deviceOf(group.device).host);
+  card.querySelector("p").after(el("p", {}, "From ", runLink(group.run, group.night, group.night)), whatChanged(group));
+  return card;
 }
 
 async function changesView(parameters) {

@@ -8,6 +8,7 @@ const VIEWS = new Map([
   ["changes", ["Changes", changesView]],
   ["side-by-side", ["Side by side", sideBySideView]],
   ["throughput", ["Throughput", throughputView]],
+  ["sweeps", ["Sweeps", sweepsView]],
   ["peaks", ["Peaks", peaksView]],
   ["memory", ["Memory", memoryView]],
   ["flaky", ["Flaky", flakyView]],

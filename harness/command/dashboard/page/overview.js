@@ -22,11 +22,14 @@ function answer({ newFailures, losses, newChanges, oldFailures, oldChanges, susp
   return before ? verdict("notable", "Nothing new broke last night") : verdict("good", "Nothing broke last night");
 }
 
-function groupsSection(title, { count, groups }, tone, more) {
+function groupsSection(title, { count, groups, ungrouped = count, findings = [], findingCount = 0 }, tone, more) {
   if (count === 0) return null;
-  const left = count - groups.reduce((sum, group) => sum + group.count, 0);
+  const left = ungrouped - groups.reduce((sum, group) => sum + group.count, 0);
   return el("section", {},
     el("h2", {}, title, " ", span("count", count.toLocaleString("en"))),
+    findings.map(explainedCard),
+    findingCount > findings.length &&
+      el("p", {}, el("a", { href: more(null) }, `and ${counted(findingCount - findings.length, "more finding")}`)),
     groups.map((group) => groupCard(group, tone, more(group))),
     left > 0 && el("p", {}, el("a", { href: more(null) }, `and ${left.toLocaleString("en")} more, in other groups`)));
 }
@@ -62,6 +65,8 @@ function overview() {
     groupsSection("New regressions", summary.newChanges, "bad", inChanges("open")),
     absencesSection(summary.absences, night),
     slow > 0 && peaksSection(peaks, 3),
+    summary.warnings.length > 0 &&
+      el("section", {}, el("h2", {}, "Warnings"), summary.warnings.map((one) => storedFinding(one, one.host))),
     el("section", {}, el("h2", {}, "Devices by night"), statusGrid("status", {})),
     slow === 0 && peaksSection(peaks),
     groupsSection("Higher last night, not yet confirmed", summary.suspects, "notable", inChanges("suspected")),

@@ -3,8 +3,9 @@
 
 const lines = (text) => text.split("\n").filter(Boolean);
 
-const storedFinding = (finding) =>
-  findingCard({ ...finding, evidence: lines(finding.evidence), cases: lines(finding.cases) }, lines(finding.devices));
+const storedFinding = (finding, host) =>
+  findingCard({ ...finding, evidence: lines(finding.evidence), cases: lines(finding.cases) },
+    lines(finding.devices).map((label) => `${host} ${label}`));
 
 function runSection(run, night) {
   const counts = (deviceRun) =>
@@ -24,7 +25,7 @@ function runSection(run, night) {
       facts.filter(([, value]) => value)
         .map(([name, value]) => el("li", {}, el("b", {}, name), ` ${formatFact(value)}`))),
     run.deviceRuns.length > 0 && table(["Device", "~Driver", "Results"], run.deviceRuns.map(deviceRun)),
-    run.findings.map(storedFinding),
+    run.findings.map((finding) => storedFinding(finding, run.host)),
     run.failures.length > 0 && el("details", { open: run.findings.length === 0 },
       el("summary", {}, counted(failed, "failure"),
         failed > run.failures.length && ` (the first ${run.failures.length})`),

@@ -1,15 +1,6 @@
 // The latest speeds: devices and bindings side by side, and throughput against size.
 "use strict";
 
-function groupBy(list, keyOf) {
-  const groups = new Map();
-  for (const item of list) {
-    if (!groups.has(keyOf(item))) groups.set(keyOf(item), []);
-    groups.get(keyOf(item)).push(item);
-  }
-  return new Map([...groups].sort(([left], [right]) => byName(left, right)));
-}
-
 async function latestMeasurements() {
   const latest = await load("latest");
   const all = devices().flatMap((device) => latest[device.id].map((measurement) => ({ ...measurement, device })));
@@ -106,7 +97,7 @@ function throughputChart(family, measurements) {
           type: "logarithmic", min: sizes[0] / 1.3, max: sizes.at(-1) * 1.3, afterBuildTicks,
           title: { display: true, text: "size" }, ticks: { callback: formatSize },
         },
-        y: { beginAtZero: true, ticks: { maxTicksLimit: 7, callback: formatRate } },
+        y: { beginAtZero: true, ticks: { maxTicksLimit: 7, callback: (rate) => formatRate(rate) } },
       },
       plugins: { legend: { labels: { usePointStyle: true, pointStyle: "line" } }, tooltip: { callbacks } },
     },
@@ -132,4 +123,20 @@ async function throughputView(parameters) {
       el("figcaption", { className: "muted" },
         "The copy limit is the speed of a plain copy of that size, in the same run.")),
     table(["Size", "Binding", "~>Time", ">Throughput", ">Of copy", "~>Night"], families.get(chosen).map(row))];
+}
+
+async function sweepsView(parameters) {
+  const title = el("h1", {}, "Your benchmarks");
+  const all = (await latestMeasurements()).filter(({ details }) => details);
+  if (all.length === 0) return [title, note("No run with ", code("--suite"), " has measured anything yet.")];
+  const device = parameters.device == null ? all[0].device : chosenDevice(parameters);
+  const own = all.filter((one) => one.device === device);
+  // Settings that a benchmark no longer has would stay in its chart for ever.
+  const latest = [...groupBy(own, topicOf).values()].flatMap((sweep) => {
+    const night = sweep.map((one) => one.night).sort().at(-1);
+    return sweep.filter((one) => one.night === night);
+  });
+  return [title, el("div", { className: "controls" }, deviceMenu("sweeps", parameters, device)),
+    latest.length === 0 ? note("None has run on this device.")
+      : sweepSections(latest.map((one) => ({ ...one, ...one.details, bytes_per_second: one.rate })))];
 }

@@ -31,16 +31,17 @@ INSERT INTO visits (run, device, label, name, driver) VALUES (?, ?, ?, ?, ?);
 SELECT id FROM items WHERE binding = ? AND name = ?;
 
 -- name: add_item
-INSERT INTO items (binding, name) VALUES (?, ?);
+INSERT INTO items (binding, name, is_peer) VALUES (?, ?, ?);
 
 -- name: add_result
 INSERT INTO results VALUES (?, ?, ?, ?, ?);
 
 -- name: add_measurement
-INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?);
+INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 
 -- name: add_finding
-INSERT INTO findings (run, cause, blame, advice, rerun, evidence, cases, devices) VALUES (?, ?, ?, ?, ?, ?, ?, ?);
+INSERT INTO findings (run, cause, blame, advice, rerun, evidence, cases, devices, is_warning)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?);
 
 -- name: add_acknowledgement
 INSERT INTO acknowledgements (device, series, binding, through, note) VALUES (?, ?, ?, ?, ?);
@@ -55,7 +56,7 @@ SELECT id, host, started, night, shard, complete, missing FROM runs ORDER BY sta
 SELECT run, name, value FROM facts;
 
 -- name: items
-SELECT id, binding, name FROM items;
+SELECT id, binding, name, is_peer FROM items;
 
 -- name: devices
 SELECT id, host, api FROM devices ORDER BY host, id;
@@ -68,7 +69,8 @@ WHERE device = ? ORDER BY started, run;
 SELECT series, binding, through, note FROM acknowledgements WHERE device = ? ORDER BY id;
 
 -- name: measurements_of_visit
-SELECT item, seconds, seconds_low, seconds_high, bytes_per_second, fraction_of_copy, peak_bytes, fraction_of_peak
+SELECT item, seconds, seconds_low, seconds_high, bytes_per_second, fraction_of_copy, peak_bytes, fraction_of_peak,
+  details
 FROM measurements WHERE visit = ?;
 
 -- name: results_of_visit
@@ -78,7 +80,7 @@ SELECT item, status, peak_bytes FROM results WHERE visit = ?;
 SELECT message FROM results WHERE visit = ? AND item = ?;
 
 -- name: findings_of_run
-SELECT cause, blame, advice, rerun, evidence, cases, devices FROM findings WHERE run = ? ORDER BY id;
+SELECT cause, blame, advice, rerun, evidence, cases, devices, is_warning FROM findings WHERE run = ? ORDER BY id;
 
 -- name: failures_of_run
 SELECT label, binding, items.name, status, message

@@ -8,7 +8,7 @@ import pytest
 from made_up import SCAN, date, device, grid, measurement, report, result, site_data
 
 MARKUP = "</script><img src=x onerror=\"document.title='run'\">&amp;'\\\u2028"
-VIEWS = ["", "status", "trends", "changes", "side-by-side", "throughput", "memory", "flaky", "runs"]
+VIEWS = ["", "status", "trends", "changes", "side-by-side", "throughput", "sweeps", "peaks", "memory", "flaky", "runs"]
 LAST = 59
 
 
@@ -32,7 +32,7 @@ def night_of_alpha(night):
         result("reduce/grows", peak=(12 if night >= 30 else 8) << 20),
     ]
     finding = {"cause": MARKUP, "blame": "driver", "evidence": [MARKUP], "advice": "Go back", "rerun": MARKUP}
-    findings = [finding | {"cases": ["texture/breaks"]}] if night == LAST else []
+    findings = [finding | {"cases": ["texture/breaks"], "devices": ["cuda:0"]}] if night == LAST else []
     card = device(name=MARKUP, version="13.0" if night >= LAST - 2 else "12.0")
     return report(night, measurements, results, [card], findings, commit=f"c{night}")
 
@@ -83,7 +83,8 @@ def test_the_first_screen_answers(page):
     assert page.texts("h1") == ["Last night broke something"]
     assert page.texts(".news") == ["1 new failure, 1 new regression, 1 missing result"]
     failure, regression, missing = page.texts(".card")[:3]
-    assert "texture/breaks" in failure
+    assert all(text in failure for text in ["Blame: driver · alpha cuda:0", "Go back", "c58 → c59"])
+    assert page.texts(".finding > pre") == [MARKUP]
     assert "comes_and_goes" not in failure
     assert all(text in regression for text in [SCAN, date(LAST - 2), "cuda 12.0 → cuda 13.0", "c56 → c57"])
     assert "beta" in missing
@@ -218,3 +219,35 @@ def test_writing_again_replaces_only_what_is_ours(history, gpuassay):
     (history.site / "index.html").write_text("mine")
     run = gpuassay("dashboard", "--db", history.file, "--out", history.site)
     assert (run.status, (history.site / "index.html").read_text()) == (2, "mine")
+
+
+def test_the_slow_card_among_like_ones_leads_the_first_screen(page, history):
+    def of(host):
+        share = 0.7 if host == "gamma" else 0.95
+        return report(0, [measurement(1e-3 / share, "health/read", fraction_of_peak=share)], host=host)
+
+    history.add(*map(of, ["alpha", "beta", "gamma"]))
+    page.visit(f"{history.publish().as_uri()}/index.html#/")
+    assert "1 slow device" in page.one(".verdict").text
+    assert [row.split()[0] for row in page.texts("#peaks tbody tr")] == ["gamma", "alpha", "beta"]
+    assert page.texts("#peaks .bad") == ["▼ 70%"]
+
+
+def test_a_sweep_is_drawn_over_either_axis_and_on_a_roofline(page, history):
+    from selenium.webdriver.support.ui import Select
+
+    def setting(group, terms):
+        details = {"axes": ["group", MARKUP], "choices": [str(group), str(terms)], "counts": {"FLOP": terms * 1e6}}
+        limits = {"memory": 1e10, "float32": 1e11}
+        return measurement(
+            1e-3 + abs(group - 64) * 1e-5, f"a/b/{group}/{terms}", is_users=True, limits=limits, **details
+        )
+
+    history.add(report(0, [setting(group, terms) for group in (32, 64, 128) for terms in (1, 90)]))
+    page.visit(f"{history.publish().as_uri()}/index.html#/sweeps")
+    assert len(page.texts(".sweep polyline")) == 2
+    Select(page.one(".sweep select")).select_by_index(1)
+    assert page.texts(".sweep .legend span") == ["● group 32", "● group 64", "● group 128"]
+    [best] = [row.split("\t") for row in page.texts(".sweep tbody tr") if "best" in row]
+    assert best[1:7] == ["64", "90", "1 ms", "90 GFLOP/s", "8.39 GB/s", "90% of float32"]
+    assert len(page.texts(".roofline circle")) == 6

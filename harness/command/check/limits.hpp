@@ -1,0 +1,13 @@
+#pragma once
+
+#include "supervisor/task.hpp"
+
+namespace gpuassay::check {
+
+/// Measures the limits of memory and arithmetic that users' benchmarks could meet, with those of `controls` that are in
+/// `health`, and notes in each of their measurements which limit binds it.
+void rate_by_limits(record::Run& run, const std::vector<supervisor::Task>& controls,
+                    const std::vector<const supervisor::Target*>& targets, const supervisor::Settings& settings,
+                    std::size_t jobs);
+
+}  // namespace gpuassay::check
