@@ -193,6 +193,15 @@ def test_a_terminal_gets_progress_and_colour_unless_told_not_to(gpuassay, no_col
     assert (b"\x1b[32m" in shown) == coloured
 
 
+def test_the_progress_of_bench_says_how_long_is_left(gpuassay):
+    ours, theirs = pty.openpty()
+    command = [gpuassay.program, "bench", "--filter=kernel/launch/*", "--rounds=2"]
+    subprocess.run(command, env=gpuassay.environment | {"TERM": "xterm"}, stdout=theirs, stderr=theirs)
+    shown = os.read(ours, 65536)
+    assert b"[1/2, 0 failed, about " in shown
+    assert b"[timing again, about 0 s left]" in shown
+
+
 def test_it_runs_without_a_home_and_writes_nothing(gpuassay):
     (gpuassay.folder / "tmp").mkdir()
     before = set(gpuassay.folder.rglob("*"))

@@ -32,8 +32,10 @@ std::string format_rate(double rate, const std::string& unit) {
 }
 
 std::string format_figure(const protocol::Measurement& measured) {
-  if (!measured.counts.empty())
-    return fmt::format("{:>14}", format_rate(measured.rate(), measured.counts.begin()->first));
+  if (!measured.counts.empty()) {
+    const std::string rate = format_rate(measured.rate(), measured.counts.begin()->first);
+    return fmt::format("{:>6}{}", rate.substr(0, rate.find(' ')), rate.substr(rate.find(' ')));
+  }
   if (measured.bytes == 0) {
     const bool is_long = measured.seconds >= 1e-3;
     return fmt::format("{:>6.2f} {}", measured.seconds * (is_long ? 1e3 : 1e6), is_long ? "ms" : "us");

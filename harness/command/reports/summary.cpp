@@ -160,6 +160,9 @@ std::string format_finding(const Run& run, std::size_t number, bool colour) {
 
 std::string format_repeats(const Run& run) {
   if (run.repeated_cases == 0) return "";
+  if (run.new_programs == 0)
+    return fmt::format("\nRepeated for {:.0f} s: {}\n", run.repeat_seconds,
+                       support::counted(run.repeated_cases, "case"));
   const double rate = static_cast<double>(run.new_programs) / run.repeat_seconds;
   return fmt::format("\nRepeated for {:.0f} s: {} generated kernels, {:.{}f} a second, and {} other cases\n",
                      run.repeat_seconds, run.new_programs, rate, rate < 10 ? 1 : 0,

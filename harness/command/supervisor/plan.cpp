@@ -186,8 +186,10 @@ std::vector<Batch> make_batches(const std::vector<Task>& tasks, const Settings& 
   for (const Task& task : tasks) {
     const protocol::CaseInfo& info = *task.info;
     const bool is_alone = info.own_process || (info.shares_program && settings.breaks_programs(task));
-    const std::tuple key(task.target, task.suite, is_alone ? info.name : protocol::group_of(info.name), info.exclusive,
-                         info.exclusive ? settings.rounds(task) > 1 : info.needs_bytes > large_need);
+    const bool is_large = info.needs_bytes > large_need;
+    // Large benchmarks of all groups share a worker, and so the pages of its heap.
+    const std::string group = is_large && !info.measures.empty() ? "" : protocol::group_of(info.name);
+    const std::tuple key(task.target, task.suite, is_alone ? info.name : group, info.exclusive, is_large);
     if (!open.contains(key) || batches[open[key]].size() == batch_length(task)) {
       open[key] = batches.size();
       batches.emplace_back();

@@ -127,6 +127,9 @@ class Binding:
     is_mutable: ClassVar[bool] = True
     """Whether its arrays can be changed."""
 
+    can_trim: ClassVar[bool] = True
+    """Whether `trim` empties its pools. If not, a pool that grows looks like a leak, so leaks are not judged."""
+
     exports: ClassVar[frozenset[str]] = frozenset()
     """Through which other libraries can take its arrays: "dlpack" or "cuda_array_interface"."""
 

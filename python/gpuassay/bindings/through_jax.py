@@ -32,6 +32,7 @@ class JAX(ArrayAPI):
     xp = jnp
     api = "cuda"
     is_mutable = False
+    can_trim = False
     exports = frozenset({"dlpack", "cuda_array_interface"})
     functions = {
         "assigned": lambda a, key, value: a.at[key].set(value),

@@ -151,7 +151,8 @@ class DeviceSession:
         if self.usage()[1] > 0:
             gc.collect()
             self.open_binding.trim()
-        return self.usage()
+        peak, live = self.usage()
+        return peak, live if self.open_binding.can_trim else 0
 
     def reset(self) -> None:
         """Drops the binding's context, which a failed case may have left in any state."""

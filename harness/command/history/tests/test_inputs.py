@@ -109,7 +109,7 @@ BAD = {
     "is not valid JSON: parse error at line 2": b'{"a": 1,\n}',
     "is UTF-16": GOOD.decode().encode("utf-16"),
     "is nested more than 64 deep": b"[" * 1_000_000,
-    "neither a gpuassay report": b'{"machine_info": {}, "benchmarks": []}',
+    "neither a gpuassay report": b'{"machine": {}, "benchmarks": []}',
     "is JSON, but neither": b"[1, 2]",
     "has schema 2": GOOD.replace(b'"schema": 1', b'"schema": 2'),
     'has "great" at results[0].status': GOOD.replace(b'"pass"', b'"great"'),

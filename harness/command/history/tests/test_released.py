@@ -41,6 +41,7 @@ def test_a_history_keeps_its_rows_and_knows_its_report(history, release):
     night = (history.publish() / "gpuassay/data/night-2026-03-02.js").read_text()
     assert "driver/write_and_read gives wrong data" in night
     assert contents(history) == before
+    assert history.query("SELECT binding FROM items WHERE is_peer") == [("opencl",)]
     assert "revoked 1" in history("acknowledge", "--series", "memory/*", "--revoke").out
 
 
