@@ -121,7 +121,8 @@ void HealthCase::measure(protocol::Measurement work, const Peak& peak, const std
   if (monitor.programs() > 1) work.conditions["other_programs"] = monitor.programs() - 1;
   work.derive_rates();
   // A figure that the device beats is not its limit, as where a faster link stands beside PCI Express.
-  if (peak.rate * 1.02 >= work.rate() && peak.rate > 0) {
+  // Nor can any device reach its peak with the little data that a small budget leaves.
+  if (peak.rate > 0 && peak.rate * 1.02 >= work.rate() && room() >= std::min(GiB, info().memory_bytes / 2)) {
     work.peak = peak.rate;
     work.peak_from = peak.from;
     work.derive_rates();

@@ -69,6 +69,9 @@ inline std::string topic_of(const std::string& name) {
   return name.substr(0, name.find('/', start + 1));
 }
 
+/// The group of a suite's plain GoogleTest tests.
+inline constexpr const char* plain_group = "gtest";
+
 /// Whether the case calls the driver directly, with no binding between.
 inline bool is_raw_case(const std::string& name) {
   return name.starts_with("driver/") || name.starts_with("math/") || name.starts_with("language/") ||

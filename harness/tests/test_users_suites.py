@@ -38,7 +38,7 @@ def test_both_languages_judge_alike(gpuassay, suite, twins):
     run = gpuassay.check(suite, twins, "--binding=cpp", "--binding=python", "--filter=near/*", "--filter=guards/*")
     for binding in ("cpp", "python"):
         own = {one["case"]: one for one in run.report["results"] if one["binding"] == binding}
-        assert len(own) == 22
+        assert len(own) == 23
         assert {name for name, one in own.items() if one["status"] != "pass"} == {*FAILURES}
         for name, words in FAILURES.items():
             assert words in own[name]["message"]
@@ -50,6 +50,7 @@ def test_both_languages_judge_alike(gpuassay, suite, twins):
 def test_plain_tests_are_run_and_reported(gpuassay, suite):
     run = gpuassay.check(suite, "--filter=gtest/*")
     assert run.statuses == {
+        "gtest/PlainDeathTest.Dies": "pass",
         "gtest/Plain.Passes": "pass",
         "gtest/Plain.Fails": "fail",
         "gtest/Plain.Skips": "unsupported",
@@ -57,6 +58,8 @@ def test_plain_tests_are_run_and_reported(gpuassay, suite):
     }
     assert "users_suite.cpp:" in run.results["gtest/Plain.Fails"]["message"]
     assert "no data" in run.results["gtest/Unready.Fails"]["message"]
+    assert len(run.findings) == 2
+    assert "Which is: 2" in run.out
     assert subprocess.run(run.findings[0]["rerun"], shell=True, capture_output=True).returncode == 1
     assert gpuassay.check(suite, "--filter=gtest/Plain.Passes", "--filter=near/ulps/3.0").status == 0
 
@@ -72,7 +75,12 @@ def test_an_axis_is_replaced_without_a_rebuild(gpuassay, suite, twins):
 
 @pytest.mark.parametrize(
     ("axis", "said"),
-    [("alowed=1", "they have allowed"), ("allowed=1,,2", "not of the form"), ("n=4k", "not a whole number")],
+    [
+        ("alowed=1", "they have allowed"),
+        ("allowed=1,,2", "not of the form"),
+        ("allowed=1 2", "is not a number"),
+        ("n=4k", "not a whole number"),
+    ],
 )
 def test_a_wrong_axis_is_bad_usage(gpuassay, suite, axis, said):
     run = gpuassay("check", suite, "--filter=near/ulps/*", "--axis", axis)

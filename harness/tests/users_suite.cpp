@@ -23,15 +23,15 @@ GPUASSAY_CASE(near, specials, Grid().quick({types({"float16", "float32", "float6
 }
 
 GPUASSAY_CASE(near, ulps, Grid().quick({{"allowed", {2.5, 3.0}}})) {
-  expect_near(HostArray::of(float32, {1.5L + 0x3p-23L}), {1.5}, {.ulps = real("allowed")});
+  expect_near(HostArray::of(float32, {1.5L + 0x3p-23L}), {1.5}, {.ulps = real_number("allowed")});
 }
 
 GPUASSAY_CASE(near, relative, Grid().quick({{"allowed", {1e-6, 0.1F}}})) {
-  expect_near(HostArray::of(float32, {1001}), {1000}, {.relative = real("allowed")});
+  expect_near(HostArray::of(float32, {1001}), {1000}, {.relative = real_number("allowed")});
 }
 
 GPUASSAY_CASE(near, infinity, Grid().quick({{"exact", {"-inf", "nan", "1", "1e39"}}})) {
-  expect_near(HostArray::of(float32, {INFINITY}), {real("exact")}, {.ulps = 4, .relative = 0.5});
+  expect_near(HostArray::of(float32, {INFINITY}), {real_number("exact")}, {.ulps = 4, .relative = 0.5});
 }
 
 GPUASSAY_CASE(near, padded, Grid().quick({{"byte", {1, 4}}})) {
@@ -51,6 +51,14 @@ GPUASSAY_CASE(guards, as_array, Grid().quick({{"written", {8, 12}}})) {
   expect_equal(out, HostArray::of(float32, std::vector<long double>(8, 1)));
 }
 
+GPUASSAY_CASE(guards, in_turn, Grid()) {
+  for (int round = 0; round < 4; ++round) {
+    const Array out = output(float32, {150000});
+    kernel(fill, "fill")(8, out);
+    download(out);
+  }
+}
+
 GPUASSAY_CASE(guards, after_reading, Grid().quick({{"written", {8, 12}}})) {
   const Output out = output(float32, {8});
   kernel(fill, "fill")(8, out);
@@ -64,6 +72,11 @@ TEST(Plain, Passes) {
 
 TEST(Plain, Fails) {
   EXPECT_EQ(std::sqrt(4), 3);
+}
+
+TEST(PlainDeathTest, Dies) {
+  testing::GTEST_FLAG(death_test_style) = "threadsafe";
+  EXPECT_DEATH(std::_Exit(std::fputs("bye", stderr) >= 0 ? 1 : 0), "bye");
 }
 
 TEST(Plain, Skips) {

@@ -17,17 +17,17 @@ def specials(case):
 
 @twin("near", Grid().quick(allowed=[2.5, 3.0]))
 def ulps(case):
-    case.expect_near(np.float32([1.5 + 3 * 2**-23]), "float32", np.array([1.5]), ulps=case.real("allowed"))
+    case.expect_near(np.float32([1.5 + 3 * 2**-23]), "float32", np.array([1.5]), ulps=case.real_number("allowed"))
 
 
 @twin("near", Grid().quick(allowed=[1e-6, 0.1]))
 def relative(case):
-    case.expect_near(np.float32([1001]), "float32", np.array([1000.0]), relative=case.real("allowed"))
+    case.expect_near(np.float32([1001]), "float32", np.array([1000.0]), relative=case.real_number("allowed"))
 
 
 @twin("near", Grid().quick(exact=["-inf", "nan", "1", "1e39"]))
 def infinity(case):
-    case.expect_near(np.float32([np.inf]), "float32", np.array([case.real("exact")]), ulps=4, relative=0.5)
+    case.expect_near(np.float32([np.inf]), "float32", np.array([case.real_number("exact")]), ulps=4, relative=0.5)
 
 
 @twin("near", Grid().quick(byte=[1, 4]))
@@ -47,6 +47,16 @@ def as_array(case):
     out = case.output("float32", 8).array
     case.launch(FILL, "fill", case.number("written"), out)
     case.expect_equal(out, np.ones(8, "float32"))
+
+
+@twin("guards")
+def in_turn(case):
+    for _ in range(4):
+        out = case.output("float32", 150000)
+        case.launch(FILL, "fill", 8, out.array)
+        host = case.binding.download(out.array)
+        del out
+        case.expect_equal(host[:8], np.ones(8, "float32"))
 
 
 @twin("guards", WRITTEN)

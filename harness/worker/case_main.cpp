@@ -2,14 +2,14 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "worker/channel.hpp"
 
 namespace gpuassay::worker {
 namespace {
 
 using protocol::Status;
-
-constexpr const char* plain_group = "gtest";
 
 // Adds what GoogleTest's own assertions found.
 void merge_assertions(const testing::TestResult& test, protocol::Result& result) {
@@ -51,7 +51,8 @@ void add_plain_tests() {
     const std::string name = name_of(*test);
     const bool is_disabled = name.starts_with("DISABLED_") || name.find(".DISABLED_") != std::string::npos ||
                              name.find("/DISABLED_") != std::string::npos;
-    if (!is_disabled) Registration(plain_group, name.c_str(), Grid(), nullptr, false, {test->file(), test->line()});
+    if (!is_disabled)
+      Registration(protocol::plain_group, name.c_str(), Grid(), nullptr, false, {test->file(), test->line()});
   }
 }
 
@@ -82,6 +83,8 @@ class PlainTests : public testing::EmptyTestEventListener {
     const testing::TestResult& set_up = testing::UnitTest::GetInstance()->current_test_suite()->ad_hoc_test_result();
     merge_assertions(set_up, result);
     merge_assertions(*test.result(), result);
+    // A summary shows a message's first line, and an assertion's values come after that.
+    std::ranges::replace(result.message, '\n', ' ');
     was_set_up_ = set_up.Passed();
     channel_.report({result, {}});
   }
@@ -156,7 +159,11 @@ int run_cases(Channel& channel, const std::vector<Assignment>& assignments) {
 }  // namespace gpuassay::worker
 
 int main(int argc, char** argv) {
+  // A death test may start the program again, to run just its statement.
+  const bool is_to_die = std::any_of(
+      argv, argv + argc, [](std::string_view word) { return word.starts_with("--gtest_internal_run_death_test"); });
   testing::InitGoogleTest(&argc, argv);
+  if (is_to_die) return RUN_ALL_TESTS();
   gpuassay::worker::add_plain_tests();
   return gpuassay::worker::worker_main(argc, argv, gpuassay::worker::run_cases);
 }

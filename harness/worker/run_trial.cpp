@@ -18,8 +18,6 @@ namespace {
 using protocol::Status;
 using protocol::Symptom;
 
-constexpr std::size_t most_kept_bytes = 64 * MiB;
-
 Parameters choose_parameters(DeviceSession& session, const Instance& instance) {
   const Parameters& listed = instance.parameters;
   if (!listed.has("n")) return listed;
@@ -89,8 +87,7 @@ void run_body(DeviceSession& session, const Instance& instance, TrialResult& out
   session.set_budget(grid.whole_device ? session.plan().memory_budget : need);
   // What the others check depends on the memory that is free, or on what was timed before.
   digest::start(!instance.info.exclusive);
-  const fences::Watch watch(
-      grid.whole_device ? 0 : std::min(session.plan().memory_budget.value_or(SIZE_MAX) - need, most_kept_bytes));
+  const fences::Watch watch;
   try {
     instance.definition->factory(trial)->body();
   } catch (const OutOfMemory& error) {

@@ -93,7 +93,8 @@ GPUASSAY_CASE_WITH(
   CUlinkState made = nullptr;
   RAW(cuLinkCreate)(0, nullptr, nullptr, &made);
   const auto linker = own(made, RAW(cuLinkDestroy));
-  for (std::string part : {opening + declared + calling, opening + called}) {
+  std::array parts{opening + declared + calling, opening + called};
+  for (std::string& part : parts) {
     RAW(cuLinkAddData)(linker, CU_JIT_INPUT_PTX, part, part.size() + 1, "part");
   }
   void* image = nullptr;

@@ -7,6 +7,7 @@
 #include <random>
 #include <set>
 
+#include "check/axes.hpp"
 #include "check/forecast.hpp"
 #include "check/limits.hpp"
 #include "check/repeats.hpp"

@@ -14,8 +14,9 @@ using State = std::map<std::string, double>;
 
 // Healthy cards reach 0.8 of each peak or more. One that has lost half of something stays under this.
 constexpr double lowest_healthy_fraction = 0.6;
-// Of a burn-in's readings.
+// A healthy card meets its limit of power for a moment now and then.
 constexpr double most_slowed_share = 0.1;
+constexpr std::size_t most_slowed_readings = 4;
 
 struct Cause {
   const char* blame;
@@ -102,24 +103,31 @@ class Warnings {
 
 void add_readings(const record::Run& run, const std::string& device, Warnings& warnings) {
   std::vector<const State*> slowed;
-  std::set<double> corrected;
+  std::map<std::string, std::set<double>> errors;
   std::size_t count = 0;
   for (const record::Reading& reading : run.readings) {
     if (reading.device != device) continue;
     ++count;
     if (find_slowdown(reading.state)) slowed.push_back(&reading.state);
-    if (reading.state.contains("ecc_corrected")) corrected.insert(reading.state.at("ecc_corrected"));
+    for (const auto& [name, value] : reading.state) {
+      if (name.starts_with("ecc_")) errors[name].insert(value);
+    }
   }
   const double share = static_cast<double>(slowed.size()) / static_cast<double>(std::max<std::size_t>(count, 1));
-  if (const auto cause = share > most_slowed_share ? find_slowdown(*slowed.back()) : std::nullopt)
+  if (const auto cause = share > most_slowed_share && slowed.size() > most_slowed_readings
+                             ? find_slowdown(*slowed.back())
+                             : std::nullopt)
     warnings.add(device, "", fmt::format("{} was throttled in {:.0f}% of its time under load", device, 100 * share),
                  *cause);
-  if (corrected.size() <= 1) return;
-  warnings.add(
-      device, "",
-      fmt::format("ECC corrected {} errors in the memory of {}", *corrected.rbegin() - *corrected.begin(), device),
-      {"hardware", "the results were right; watch the count, and replace the card if it goes on rising",
-       "the count rose during this run"});
+  for (const auto& [kind, counts] : errors) {
+    if (counts.size() <= 1) continue;
+    warnings.add(
+        device, "",
+        fmt::format("ECC {} {} errors in the memory of {}", kind == "ecc_corrected" ? "corrected" : "could not correct",
+                    *counts.rbegin() - *counts.begin(), device),
+        {"hardware", "the results were right; watch the count, and replace the card if it goes on rising",
+         "the count rose during this run"});
+  }
 }
 
 }  // namespace

@@ -69,6 +69,8 @@ std::string signature(const Outcome& outcome) {
   std::string detail;
   if (result.symptom == Symptom::wrong_data || result.symptom == Symptom::bad_access)
     detail = (is_raw(outcome) ? protocol::topic_of : protocol::group_of)(result.name);
+  // Plain tests of different suites have nothing in common.
+  if (protocol::group_of(result.name) == protocol::plain_group) detail = result.name.substr(0, result.name.find('.'));
   if (result.symptom == Symptom::error) detail = result.fault.driver_status;
   if (result.symptom == Symptom::crash)
     detail = result.fault.exit_status != 0 ? std::to_string(result.fault.exit_status) : result.fault.signal;

@@ -136,7 +136,7 @@ std::string tally(const Comparison& comparison) {
 }
 
 std::string caveat(const Comparison& comparison) {
-  const std::string hardware =
+  std::string hardware =
       comparison.hardware.empty()
           ? ""
           : "The runs are of different hardware, or of different clocks; see the changes in the environment.\n\n";

@@ -55,6 +55,7 @@ void add_devices(const JsonValue& document, LoadedRun& run) {
     if (run.index_of({id}) < run.devices.size()) throw record::BadInput("lists the device " + id + " twice");
     run.devices.push_back({.id = id, .name = device["name"].name(), .api = imported_api, .kind = "gpu"});
     run.hardware["multiprocessors of " + id] = device["number_of_sms"].spelled();
+    run.hardware["clock of " + id + ", Hz"] = device["sm_default_clock_rate"].spelled();
     if (device["global_memory_size"])
       run.hardware["memory of " + id] = format_bytes(device["global_memory_size"].bytes());
   }

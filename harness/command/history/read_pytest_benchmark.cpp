@@ -19,6 +19,8 @@ LoadedRun read_pytest_benchmark(const record::JsonValue& document) {
     run.hardware = {{"processor", cpu["brand_raw"].spelled()},
                     {"cores", cpu["count"].spelled()},
                     {"L3 cache, bytes", cpu["l3_cache_size"].spelled()}};
+    if (const auto clock = cpu["hz_advertised"]; clock.is_list() && !clock.items().empty())
+      run.clock_mhz = clock.items()[0].number() / 1e6;
   }
   if (const auto started = support::parse_time(document["datetime"].spelled()))
     run.started = support::format_time(*started);

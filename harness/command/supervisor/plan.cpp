@@ -122,28 +122,6 @@ std::vector<Task> select_cases(const std::vector<Suite>& suites, const Selection
   return tasks;
 }
 
-void require_axes(const std::vector<Task>& cases, const protocol::Axes& axes) {
-  std::map<std::string, std::set<std::string>> taken;
-  for (const Task& task : cases) {
-    for (const auto& [name, value] : task.info->parameters) {
-      if (!protocol::is_raw_case(task.info->name) || task.suite->is_users) taken[name].insert(value);
-    }
-  }
-  for (const auto& [name, values] : axes) {
-    if (!taken.contains(name)) {
-      std::string names;
-      for (const auto& other : taken) {
-        names += (names.empty() ? "; they have " : ", ") + other.first;
-      }
-      throw UsageError(
-          fmt::format("--axis: none of the chosen cases has an axis \"{}\" that may be changed{}", name, names));
-    }
-    if (std::ranges::find_first_of(taken.at(name), values) == taken.at(name).end())
-      throw UsageError(
-          fmt::format("--axis: the suite did not take the values of \"{}\"; build it again with this gpuassay", name));
-  }
-}
-
 std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vector<const Target*>& targets) {
   std::vector<Task> tasks;
   for (const Target* target : targets) {

@@ -42,9 +42,6 @@ std::vector<const Target*> select_targets(const Inventory& inventory, const Sele
 /// The selected cases as tasks without a device, or a UsageError for a filter that matches none.
 std::vector<Task> select_cases(const std::vector<Suite>& suites, const Selection& selection);
 
-/// A UsageError unless some of the cases have taken each axis's values.
-void require_axes(const std::vector<Task>& cases, const protocol::Axes& axes);
-
 /// Each case on each target that it applies to, with the raw driver cases first.
 std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vector<const Target*>& targets);
 

@@ -3,7 +3,6 @@
 // Comparisons of every element. The first that fails ends the case.
 
 #include <functional>
-#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -50,6 +49,7 @@ class Output : public Array {
   void expect_guards() const;
 
   /// As Array's. They count as looking at the output.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   void read(std::span<std::byte> host) const { looked_at().read(host); }
   template <class T>
   std::vector<T> get() const {
@@ -66,7 +66,6 @@ class Output : public Array {
   Output(const Buffer& fenced, const Layout& layout);
 
   Buffer fenced_;
-  std::shared_ptr<void> watch_;
 };
 
 /// For each element, the most that it may differ by.

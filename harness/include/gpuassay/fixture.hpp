@@ -36,14 +36,14 @@ class Fixture {
   const Parameters& parameters() const;
   const std::string& text(const std::string& axis) const { return parameters().text(axis); }
   std::int64_t number(const std::string& axis) const { return parameters().number(axis); }
-  double real(const std::string& axis) const { return parameters().real(axis); }
+  double real_number(const std::string& axis) const { return parameters().real_number(axis); }
   std::int64_t size() const { return parameters().size(); }
   Dtype dtype(const std::string& axis = "type") const { return parameters().dtype(axis); }
   /// A size that the device can get through: `count` itself, except on a simulator.
   std::int64_t scaled(std::int64_t count) const;
 
   Array upload(const HostView& host) const { return context().array(host); }
-  /// A poisoned and fenced array. If nothing compares or reads it, the case gets a warning.
+  /// A poisoned and fenced array. If it is neither compared nor read as an Output, the case gets a warning.
   Output output(const Dtype& type, const Shape& shape, Order order = Order::c) const;
   /// A kernel of `source`, which is built only once for all of a worker's cases.
   Kernel kernel(std::string_view source, const std::string& name) const;

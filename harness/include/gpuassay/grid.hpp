@@ -51,9 +51,8 @@ class Parameters {
   bool has(const std::string& name) const;
   /// Throws std::logic_error if the grid has no such axis.
   const std::string& text(const std::string& name) const;
-  /// These throw std::invalid_argument if the value is not a number of their kind.
-  std::int64_t number(const std::string& name) const;
-  double real(const std::string& name) const;
+  std::int64_t number(const std::string& name) const { return std::stoll(text(name)); }
+  double real_number(const std::string& name) const { return std::stod(text(name)); }
   Dtype dtype(const std::string& name = "type") const { return Dtype::named(text(name)); }
   std::int64_t size() const { return number("n"); }
   /// The bytes of `n` elements of `type`, or of `n` bytes if there is no type.

@@ -66,8 +66,10 @@ class CudaCase : public RawCase {
   Cuda& cuda() const { return dynamic_cast<Cuda&>(driver()); }
   CUdevice id() const { return static_cast<CUdevice>(device().native_handle()); }
   CUstream stream() const { return cuda().stream(); }
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): they give the API's own types.
   Handle<CUdeviceptr> buffer(const HostArray& host) const { return RawCase::buffer(host); }
   Handle<CUdeviceptr> poisoned(std::size_t bytes) const { return RawCase::poisoned(bytes); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   /// What the device says of itself.
   int ask(CUdevice_attribute question) const { return RAW(cuDeviceGetAttribute).get(question, id()); }

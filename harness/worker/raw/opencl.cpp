@@ -145,7 +145,7 @@ Object OpenCl::build(std::string_view source) {
 }
 
 Object OpenCl::compile(const std::string& source, const std::string& options) {
-  const Handle<cl_program> made = program(source);
+  Handle<cl_program> made = program(source);
   build(made, source, options);
   return made;
 }
@@ -163,7 +163,7 @@ std::string OpenCl::save(const Object& program) {
 Object OpenCl::load(const std::string& binary) {
   const std::size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
-  const auto loaded = RAW(clCreateProgramWithBinary).make(context_, 1, &device_, &size, &bytes);
+  auto loaded = RAW(clCreateProgramWithBinary).make(context_, 1, &device_, &size, &bytes);
   build(loaded, "", usual_options);
   return loaded;
 }

@@ -94,10 +94,12 @@ class OpenClCase : public RawCase {
 
   OpenCl& opencl() const { return dynamic_cast<OpenCl&>(driver()); }
   cl_device_id id() const { return opencl().device(); }
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): they give the API's own types.
   cl_context context() const { return opencl().context(); }
   cl_command_queue queue() const { return opencl().queue(); }
   Handle<cl_mem> buffer(const HostArray& host) const { return RawCase::buffer(host); }
   Handle<cl_mem> poisoned(std::size_t bytes) const { return RawCase::poisoned(bytes); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   /// What the device says of itself.
   template <class Value>

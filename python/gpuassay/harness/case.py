@@ -51,7 +51,7 @@ class Case:
         """A parameter that is a whole number."""
         return int(self.parameters[axis])
 
-    def real(self, axis: str) -> float:
+    def real_number(self, axis: str) -> float:
         """A parameter that is any number."""
         return float(self.parameters[axis])
 
@@ -86,10 +86,12 @@ class Case:
 
     def upload(self, host: Host) -> Any:
         """The binding's array with a copy of `host`."""
+        self.fences.release()
         return self.binding.upload(host)
 
     def output(self, dtype: DTypeLike, shape: int | Shape, order: Order = "C") -> Output:
         """A poisoned and fenced array. Its guards are always checked, and if nothing compares it there is a warning."""
+        self.fences.release()
         made = Output(self.binding, np.dtype(dtype), shape if isinstance(shape, tuple) else (shape,), order)
         if not self.is_timing and np.prod(shape) > 0:
             self.fences.add(made)

@@ -1,6 +1,7 @@
 """Comparisons of every element. The first that fails ends the case."""
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -71,6 +72,10 @@ class Output:
         """The binding's buffer between the guards, or None if there are none."""
         self.is_exposed = True
         return self._buffer
+
+    def is_array_held(self) -> bool:
+        """Whether anything but this output, and the call that counts, refers to its array."""
+        return self.is_exposed and sys.getrefcount(self._array) > 2
 
     def as_argument(self) -> Any:
         """The array, for work that only writes it."""

@@ -4,8 +4,6 @@ import weakref
 
 from gpuassay.harness.expect import Output
 
-_MOST_KEPT = 4
-
 
 class Fences:
     """Checks each output's guards when the twin lets go of it, so that its memory goes back as it otherwise would."""
@@ -13,7 +11,7 @@ class Fences:
     def __init__(self) -> None:
         self._live: weakref.WeakSet[Output] = weakref.WeakSet()
         self._kept: list[Output] = []
-        self._unread: list[str] = []
+        self._unread: list[tuple[str, bool]] = []
         self._damage: Exception | None = None
 
     def add(self, output: Output) -> None:
@@ -21,25 +19,28 @@ class Fences:
         output.on_drop = self._drop
         self._live.add(output)
 
+    def release(self) -> None:
+        """Checks and drops those whose arrays the twin has since let go of too."""
+        for output in [one for one in self._kept if not one.is_array_held()]:
+            self._kept.remove(output)
+            self._check(output)
+
     def note_comparison(self) -> None:
         """Says that something was compared that may have come from an output's array or buffer."""
         for output in (*self._live, *self._kept):
             output.was_read |= output.is_exposed
+        self._unread = [(description, was_exposed) for description, was_exposed in self._unread if not was_exposed]
 
     def _drop(self, output: Output) -> None:
-        # The twin may have kept only the array, and be yet to use it.
-        if output.is_exposed and not output.was_read:
+        if output.is_array_held():
             self._kept.append(output)
-            if len(self._kept) <= _MOST_KEPT:
-                return
-            output = self._kept.pop(0)
-            output.was_read = True
-        self._check(output)
+        else:
+            self._check(output)
 
     def _check(self, output: Output) -> None:
         output.on_drop = None
         if not output.was_read:
-            self._unread.append(output.description)
+            self._unread.append((output.description, output.is_exposed))
         try:
             output.expect_guards()
         except Exception as error:
@@ -51,7 +52,7 @@ class Fences:
             self._check(output)
         if self._damage is not None:
             raise self._damage
-        return self._unread
+        return [description for description, _ in self._unread]
 
     def close(self) -> None:
         """Checks no more. After an error the device may be in any state."""
