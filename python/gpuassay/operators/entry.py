@@ -31,7 +31,7 @@ class Domain:
     distinct: bool = False
     """No two elements are equal. They count up from 0, in a random order."""
     outlier: float | None = None
-    """One element has this value."""
+    """The last element has this value. A binding that ignores an offset or a step, or drops a tail, never reads it."""
     shape: Shape | None = None
     """If set, the operand has this shape whatever the others have."""
     type: str = ""

@@ -53,7 +53,7 @@ def _draw(inputs: Inputs, domain: Domain, dtype: Dtype, shape: Shape) -> Host:
     if domain.nonzero:
         flat[np.abs(flat) < 0.25] = 1
     if domain.outlier is not None and flat.size:
-        flat[inputs.between(0, flat.size - 1)] = domain.outlier
+        flat[-1] = domain.outlier
     return values
 
 
