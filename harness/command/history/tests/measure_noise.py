@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-BUILD = Path(os.environ.get("GPUASSAY_BUILD", Path(__file__).parents[3] / "build"))
+BUILD = Path(os.environ.get("GPUASSAY_BUILD", Path(__file__).parents[4] / "build"))
 PROGRAM = BUILD / "bin/gpuassay"
 PAIRS = 10
 BENCH = [PROGRAM, "bench", "--tier", "quick", "--device", "pocl"]

@@ -15,7 +15,7 @@ from pathlib import Path
 from browser import Browser
 from made_up import device, measurement, report, result, save
 
-PROGRAM = Path(os.environ.get("GPUASSAY_BUILD", Path(__file__).parents[3] / "build")) / "bin/gpuassay"
+PROGRAM = Path(os.environ.get("GPUASSAY_BUILD", Path(__file__).parents[4] / "build")) / "bin/gpuassay"
 NIGHTS, DEVICES, MEASUREMENTS = 365, 8, 300
 TARGET_SECONDS = {"add": 1, "site": 30, "page": 2}
 # What timing on a shared machine may add to a growth that is in proportion.
