@@ -71,6 +71,7 @@ COMPARISONS = {"equal": "==", "not_equal": "!=", "less": "<", "less_equal": "<="
 APART = "steps reversed fortran mixed_orders broadcast"
 OF_AN_AXIS: dict[str, Any] = {"shape": USUAL_SHAPE}
 OF_A_LINE: dict[str, Any] = {"shape": LINE, "without": "empty"}
+OF_ONE_ELEMENT: dict[str, Any] = {"shape": (1,), "without": APART + " offset empty"}
 
 # fmt: off
 TABLE: list[Entry] = [
@@ -165,6 +166,8 @@ TABLE: list[Entry] = [
     reduction("any/one", "any(a)", "biuf", domain=Domain(0, 0, outlier=2)),
     reduction("all/every", "all(a)", "biuf", domain=DIVISOR),
     reduction("all/but_one", "all(a)", "biuf", domain=Domain(nonzero=True, outlier=0)),
+    reduction("any/lone", "any(a)", "biuf", domain=DIVISOR, **OF_ONE_ELEMENT),
+    reduction("all/lone", "all(a)", "biuf", domain=ZEROS, **OF_ONE_ELEMENT),
     reduction("any/axis", "any(a, axis=1)", "biuf", domain=Domain(0, 1, whole=True), **OF_AN_AXIS),
     reduction("all/axis", "all(a, axis=1)", "biuf", domain=Domain(0, 1, whole=True), **OF_AN_AXIS),
     reduction("count_nonzero", "count_nonzero(a)", ALL),
@@ -224,6 +227,7 @@ TABLE: list[Entry] = [
     conversion("astype/complex64", "astype(a, dtype('complex64'))", types=FLOATS),
     conversion("view", "view(a, dtype('uint8'))", types=NUMBERS, shape=LINE, without=APART),
     conversion("view/wider", "view(a, dtype('int64'))", types="i", shape=MATRIX, without=APART),
+    conversion("view/transposed", "view(a.T, T).T", types=NUMBERS, shape=MATRIX, without=APART + " empty"),
     conversion("truth", "bool(a[0]), bool(a[3])", domain=TIED, **OF_A_LINE),
     conversion("number", "int(a[1]), float(a[2])", types=REALS, domain=USUAL, **OF_A_LINE),
     conversion("attributes", "tuple(a.shape), a.ndim, size(a)"),
@@ -274,6 +278,7 @@ TABLE: list[Entry] = [
     shaping("reshape", "reshape(a, (-1, 9)), reshape(a, (2, -1, 3, 1))"),
     shaping("reshape/split", "reshape(a, (2, 2, 3, 6)), reshape(a, (4, 1, 3, 2, 3, 1))", without="empty"),
     shaping("reshape/flat", "reshape(a, (-1,))", shape=None),
+    shaping("reshape/nothing", "reshape(a[:0], (-1, 9))", shape=LINE, without="empty"),
     shaping("reshape/fortran", "reshape(permute_dims(a, (2, 1, 0)), (9, 2, 4, 1), order='F')", without="empty"),
     shaping("ravel", "ravel(a)", shape=None),
     shaping("transpose", "permute_dims(a, (2, 1, 0))"),
