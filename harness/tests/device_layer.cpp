@@ -84,12 +84,18 @@ void small_limits(Table& table) {
 void embedded_without_long(Table& table) {
   claim(CL_DEVICE_PROFILE, "EMBEDDED_PROFILE");
   claim(CL_DEVICE_EXTENSIONS, "");
-  table.clBuildProgram = [](auto...) { return CL_BUILD_PROGRAM_FAILURE; };
+  answers[CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR] = "";
+  // Nothing builds, but the driver still judges the options and calls the callback.
+  table.clBuildProgram = [](auto... arguments) {
+    const cl_int status = below.clBuildProgram(arguments...);
+    return status == CL_SUCCESS ? CL_BUILD_PROGRAM_FAILURE : status;
+  };
 }
 
 void embedded_without_filters(Table& table) {
   claim(CL_DEVICE_PROFILE, "EMBEDDED_PROFILE");
   claim(CL_DEVICE_EXTENSIONS, "cles_khr_int64");
+  claim(CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR, cl_name_version_khr{CL_MAKE_VERSION_KHR(1, 0, 0), "cles_khr_int64"});
   table.clCreateSampler = [](auto context, auto normalized, auto address, auto /*filter*/, auto error) {
     return below.clCreateSampler(context, normalized, address, CL_FILTER_NEAREST, error);
   };
