@@ -14,5 +14,6 @@ INSERT INTO visits SELECT id + :id, run + :id, device + :device, label, name, dr
 INSERT INTO results SELECT visit + :id, item, status, peak_bytes, message FROM year.results;
 
 INSERT INTO measurements
-SELECT visit + :id, item, seconds, seconds_low, seconds_high, bytes_per_second, fraction_of_copy, peak_bytes
+SELECT visit + :id, item, seconds, seconds_low, seconds_high, bytes_per_second, fraction_of_copy, peak_bytes,
+       fraction_of_peak, details
 FROM year.measurements
