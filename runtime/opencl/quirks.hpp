@@ -15,7 +15,7 @@ struct Quirks {
   bool keeps_warning_flags = false;    ///< So that is done by a pragma, since `-w` would hold for later builds.
   bool ignores_line_marks = false;     ///< So the places in a build's log are worked out from `#line` here.
   bool unpadded_structs = false;       ///< So a refused struct is offered again, a byte shorter each time.
-  bool finish_skips_flushed = false;   ///< So a marker is enqueued for it to wait for.
+  bool finish_skips_flushed = false;   ///< So the runtime waits for a marker instead.
   bool races_on_sub_buffers = false;   ///< So those of a launch are released only when it has been waited for.
 };
 

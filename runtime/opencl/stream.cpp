@@ -138,6 +138,8 @@ class Stream final : public backend::Stream {
     check_work(clEnqueueReadBuffer(queue(), object_of(*from.memory), wait ? CL_TRUE : CL_FALSE, from.offset, from.size,
                                    to, 0, nullptr, nullptr),
                "clEnqueueReadBuffer");
+    // On such a driver, a blocking read returns early if another thread flushes the queue.
+    if (wait && session_->quirks().finish_skips_flushed) finish();
   }
 
   void copy(backend::Region to, backend::Region from) override {
@@ -217,9 +219,12 @@ class Stream final : public backend::Stream {
 
   cl_int wait_for_all() {
     const auto released_after = take_in_use();
-    const bool needs_marker = session_->quirks().finish_skips_flushed;
-    const cl_int status = needs_marker ? clEnqueueMarkerWithWaitList(queue(), 0, nullptr, nullptr) : CL_SUCCESS;
-    return status == CL_SUCCESS ? clFinish(queue()) : status;
+    if (!session_->quirks().finish_skips_flushed) return clFinish(queue());
+    cl_event event = nullptr;
+    const cl_int status = clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &event);
+    if (status != CL_SUCCESS) return status;
+    const EventHandle marker(event);
+    return clWaitForEvents(1, &event);
   }
 
   void wait_for(cl_event event) {
