@@ -123,6 +123,8 @@ OPENCL_CASE(sub_device, on_opencl(raw::extras,
   for (cl_device_id one : std::span(made).first(total)) {
     auto part = raw::own(one);
     renew(part, RAW(clRetainDevice));
+    // This reference is kept. A thread of PoCL 3.1 may read a deleted sub-device, and so crash a later case.
+    RAW(clRetainDevice)(one);
     ANSWER_IS(RAW(clGetDeviceInfo).ask<cl_uint>(part, CL_DEVICE_MAX_COMPUTE_UNITS), units);
     ANSWER_IS(RAW(clGetDeviceInfo).ask<cl_device_id>(part, CL_DEVICE_PARENT_DEVICE), id());
     const Objects own(part, items);
