@@ -22,7 +22,7 @@ class PinnedMemory final : public backend::Memory {
   ~PinnedMemory() override {
     if (!detail::may_call_driver()) return;
     clEnqueueUnmapMemObject(session_->service_queue(), buffer_.get(), data_, 0, nullptr, nullptr);
-    clFinish(session_->service_queue());
+    session_->finish(session_->service_queue());
   }
 
   std::uintptr_t handle() const noexcept override { return reinterpret_cast<std::uintptr_t>(data_); }
@@ -82,6 +82,15 @@ Session::Session(cl_device_id device, DeviceInfo info, Quirks quirks)
   service_queue_ = create<QueueHandle>("clCreateCommandQueue", clCreateCommandQueue, context(), device, 0);
 }
 
+cl_int Session::finish(cl_command_queue queue) const {
+  if (!quirks_.finish_skips_flushed) return clFinish(queue);
+  cl_event event = nullptr;
+  const cl_int status = clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event);
+  if (status != CL_SUCCESS) return status;
+  const EventHandle marker(event);
+  return clWaitForEvents(1, &event);
+}
+
 void Session::require_host_room(std::size_t bytes) const {
   if (quirks_.aborts_without_memory && !host_has_room(bytes)) throw OutOfMemory("the host has no room for it");
 }
@@ -100,7 +109,7 @@ std::unique_ptr<backend::Memory> Session::allocate(std::size_t bytes, Placement 
   check_commit(clEnqueueWriteBuffer(service_queue(), memory->object.get(), CL_TRUE, 0, 1, &zero, 0, nullptr, nullptr),
                "clEnqueueWriteBuffer");
   // A blocking write may still be on its way, and would then land on what another queue has written since.
-  check_commit(clFinish(service_queue()), "clFinish");
+  check_commit(finish(service_queue()), "clFinish");
   return memory;
 }
 

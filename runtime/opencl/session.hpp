@@ -30,6 +30,8 @@ class Session final : public backend::Session {
   const Quirks& quirks() const { return quirks_; }
   /// A queue for committing and mapping memory, which no user's work can hold up.
   cl_command_queue service_queue() const { return service_queue_.get(); }
+  /// Does what clFinish should, whatever the driver.
+  cl_int finish(cl_command_queue queue) const;
   std::shared_ptr<Session> shared() { return std::static_pointer_cast<Session>(shared_from_this()); }
 
  private:

@@ -138,7 +138,7 @@ class Stream final : public backend::Stream {
     check_work(clEnqueueReadBuffer(queue(), object_of(*from.memory), wait ? CL_TRUE : CL_FALSE, from.offset, from.size,
                                    to, 0, nullptr, nullptr),
                "clEnqueueReadBuffer");
-    // On such a driver, a blocking read returns early if another thread flushes the queue.
+    // A driver with this quirk also ends a blocking read early if another thread flushes the queue.
     if (wait && session_->quirks().finish_skips_flushed) finish();
   }
 
@@ -219,12 +219,7 @@ class Stream final : public backend::Stream {
 
   cl_int wait_for_all() {
     const auto released_after = take_in_use();
-    if (!session_->quirks().finish_skips_flushed) return clFinish(queue());
-    cl_event event = nullptr;
-    const cl_int status = clEnqueueMarkerWithWaitList(queue(), 0, nullptr, &event);
-    if (status != CL_SUCCESS) return status;
-    const EventHandle marker(event);
-    return clWaitForEvents(1, &event);
+    return session_->finish(queue());
   }
 
   void wait_for(cl_event event) {
