@@ -93,6 +93,7 @@ GPUASSAY_CASE_WITH(GraphCase, driver, graph_of_nodes,
   CUgraphNode second = RAW(cuGraphAddKernelNode).get(graph, &first, 1, &launched);
   RAW(cuGraphAddChildGraphNode).get(graph, &second, 1, capture_steps({2}));
   const auto executable = instantiate(graph);
+  raw::delay(stream());
   launch(executable);
   amount = 5;
   RAW(cuGraphExecKernelNodeSetParams)(executable, second, &launched);

@@ -127,7 +127,8 @@ Grid image_grid(const char* rule, const std::vector<Axis>& more = {}) {
 GPUASSAY_CASE_WITH(ImageCase, driver, image_transfer,
                    image_grid("A read or write moves the region at its origin, with the host's pitches "
                               "(clEnqueueReadImage, clEnqueueWriteImage).",
-                              {{"call", {"read", "write"}}})) {
+                              {{"call", {"read", "write"}}})
+                       .explains({"driver/image_fill/*", "driver/image_copy/*", "driver/image_map/*"})) {
   const auto [box, row_pitch, slice_pitch] = with_gaps();
   HostArray host = draw(box.bytes(region) + 256);
   if (text("call") == "write") {
