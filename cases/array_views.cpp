@@ -1,5 +1,6 @@
 // Arrays: layouts, views and copies.
 
+#include <algorithm>
 #include <numeric>
 
 #include "operators.hpp"
@@ -101,6 +102,22 @@ GPUASSAY_CASE(array, many_axes, Grid()) {
   const HostArray host = inputs().values(int32, {2, 3, 2, 3, 2, 3, 2});
   const std::vector<std::size_t> axes{5, 3, 1, 6, 0, 2, 4};
   expect_equal(upload(host).transpose(axes), View(host.shape()).transpose(axes).read(host));
+}
+
+// Long enough that a work-item takes several elements, or a work-group a tile, with some left over at every edge.
+GPUASSAY_CASE(array, long_axes,
+              Grid()
+                  .quick({types({"int32"}), {"axes", {"xyz", "zxy"}}})
+                  .full({types({"uint8", "int32", "int64"}), {"axes", {"xyz", "xzy", "yzx", "zxy", "zyx"}}})
+                  .needs(8 * MiB)) {
+  std::vector<std::size_t> axes;
+  std::ranges::transform(text("axes"), std::back_inserter(axes), [](char axis) { return axis - 'x'; });
+  const HostArray host = inputs().values(dtype(), {2, 67, 2102});
+  const Twins view = Twins{upload(host), View(host.shape())}.slice({.step = -1}, 1).slice({1}, 2).transpose(axes);
+  const HostArray other = inputs().values(dtype(), view.host.shape());
+  const Output out = output(dtype(), other.shape());
+  calculate(Arithmetic::subtract, view.device, upload(other), out);
+  expect_equal(out, reference::calculate(Arithmetic::subtract, view.host.read(host), other, dtype()));
 }
 
 GPUASSAY_CASE(array, reshape, Grid()) {

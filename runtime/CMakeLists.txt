@@ -15,6 +15,7 @@ add_library(
   src/dtype.cpp
   src/elementwise.cpp
   src/elementwise_kernel.cpp
+  src/elementwise_source.cpp
   src/includes.cpp
   src/kernel.cpp
   src/launch_grid.cpp
@@ -51,6 +52,8 @@ gpuassay_embed(
   cuda/probe.cuh
   kernels/elements.cl
   kernels/elementwise.cl
+  kernels/elementwise_expression.cl
+  kernels/elementwise_strided.cl
   kernels/reduce_single_pass.cl
   kernels/scan_cpu.cl
   kernels/scan_items.cl

@@ -1,14 +1,11 @@
 // One expression over the elements of several arrays.
 //
-// The host defines GaResult, GA_WIDTH (elements that a work-item takes at once, or 0 with structs), GA_RANK,
-// GA_ARRAY_COUNT, and two lists that call X(name, stored type, value type, load, position): GA_ARRAYS(X) and
-// GA_SCALARS(X). It replaces each GA_TEXT_ word with the user's text.
+// The host defines GaResult, GA_WIDTH (elements that a work-item takes at once, or 0 with structs), and two lists that
+// call X(name, stored type, value type, load, position): GA_ARRAYS(X) and GA_SCALARS(X).
 
 #ifdef GA_OPENCL
 #pragma OPENCL FP_CONTRACT OFF
 #endif
-
-GA_TEXT_PREAMBLE
 
 #if GA_ROUNDS_DOUBLE_TO_HALF
 // Rounding to an odd float first keeps the second rounding from going the wrong way at a tie. For a value that
@@ -30,9 +27,7 @@ GA_FUNCTION ushort ga_double_to_half(double value) {
 #define GA_IS_TRUE(value) ((value) != 0)
 #define GA_VALUE_PARAMETER(name, stored, type, load, position) , const type name
 
-GA_FUNCTION GaResult ga_evaluate(int ga_first GA_ARRAYS(GA_VALUE_PARAMETER) GA_SCALARS(GA_VALUE_PARAMETER)) {
-  return GA_STORE((GA_TEXT_EXPRESSION));
-}
+GA_FUNCTION GaResult ga_evaluate(int ga_first GA_ARRAYS(GA_VALUE_PARAMETER) GA_SCALARS(GA_VALUE_PARAMETER));
 
 #define GA_ARRAY_PARAMETER(name, stored, type, load, position) \
   , GA_GLOBAL const char *ga_base_##position, long ga_offset_##position
@@ -75,30 +70,3 @@ GA_KERNEL void ga_dense(GA_PARAMETERS) {
   }
 }
 #endif
-
-// Axes from the fastest to the slowest. Strides are in bytes, with the output's last.
-typedef struct {
-  long extent[GA_RANK];
-  long stride[(GA_ARRAY_COUNT + 1) * GA_RANK];
-} GaAxes;
-
-#define GA_FROM_PLACE(name, stored, type, load, position) \
-  , load(ga_read_##stored(GA_START(char, position) + place[position]))
-
-GA_KERNEL void ga_strided(GA_PARAMETERS, GaAxes axes) {
-  for (long index = ga_global_id(0); index < count; index += ga_global_size(0)) {
-    long place[GA_ARRAY_COUNT + 1] = {0};
-    long rest = index;
-#pragma unroll
-    for (int axis = 0; axis < GA_RANK; ++axis) {
-      const long outer = rest < axes.extent[axis] ? 0 : rest / axes.extent[axis];
-#pragma unroll
-      for (int array = 0; array <= GA_ARRAY_COUNT; ++array) {
-        place[array] += (rest - outer * axes.extent[axis]) * axes.stride[array * GA_RANK + axis];
-      }
-      rest = outer;
-    }
-    ga_write_GaResult(out + out_offset + place[GA_ARRAY_COUNT],
-                      ga_evaluate(0 GA_ARRAYS(GA_FROM_PLACE) GA_SCALARS(GA_SCALAR)));
-  }
-}

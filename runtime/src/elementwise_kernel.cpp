@@ -3,10 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstdlib>
 #include <functional>
+#include <numeric>
 
 #include "array_access.hpp"
 #include "context_state.hpp"
+#include "elementwise_source.hpp"
+#include "gpuassay/byte_size.hpp"
 #include "gpuassay/error.hpp"
 #include "rounding.hpp"
 #include "strides.hpp"
@@ -14,85 +19,18 @@
 namespace gpuassay::detail {
 namespace {
 
-using Kind = Dtype::Kind;
+constexpr std::size_t warp_size = 32;
+constexpr std::size_t dense_group_size = 256;
+constexpr std::size_t strided_group_size = 128;
 
-constexpr std::size_t vector_bytes = 16;
-constexpr std::size_t preferred_group_size = 256;
-constexpr std::size_t max_strided_groups = std::size_t{1} << 22;
-
-// The elements that a work-item takes at once: as many of the widest type as fill a vector. Structs are not packed.
-std::size_t pack_width(const Evaluation& evaluation) {
-  std::size_t width = vector_bytes;
-  const auto fit = [&](const Dtype& dtype) {
-    width = std::min(width, dtype.kind() == Kind::structure ? 0 : vector_bytes / dtype.size());
-  };
-  fit(evaluation.out.dtype());
-  for (const auto& array : evaluation.arrays) {
-    fit(array.value.dtype());
-  }
-  return width;
-}
-
-template <class Value>
-std::string list_operands(const std::vector<Named<Value>>& operands, SourceBuilder& source) {
-  std::string list;
-  for (std::size_t position = 0; position < operands.size(); ++position) {
-    const Dtype& dtype = operands[position].value.dtype();
-    // Without the suffix, the type of an operand "keyWords" would clash with the Words union of "key".
-    const std::string stored = fmt::format("GaStored_{}_t", operands[position].name);
-    source.define_type(stored, dtype);
-    const char* load = is_float16(dtype) ? "ga_from_half" : dtype.kind() == Kind::boolean ? "GA_IS_TRUE" : "GA_AS_IS";
-    list += fmt::format(" X({}, {}, {}, {}, {})", operands[position].name, stored, is_float16(dtype) ? "float" : stored,
-                        load, position);
-  }
-  return list;
-}
-
-std::string write_source(const Evaluation& evaluation) {
-  const Dtype& result = evaluation.out.dtype();
-  SourceBuilder source;
-  source.define_type("GaResult", result);
-  source.define("GA_ARRAYS(X)", list_operands(evaluation.arrays, source));
-  source.define("GA_SCALARS(X)", list_operands(evaluation.scalars, source));
-  source.define("GA_ARRAY_COUNT", evaluation.arrays.size());
-  source.define("GA_WIDTH", pack_width(evaluation));
-  source.define("GA_RANK", evaluation.rank);
-  if (is_float16(result)) {
-    const bool has_doubles = evaluation.out.queue().state().device.info().float64;
-    source.define("GA_ROUNDS_DOUBLE_TO_HALF", has_doubles ? 1 : 0);
-    source.define("GA_STORE", has_doubles ? "ga_double_to_half" : "ga_to_half");
-  } else {
-    source.define("GA_STORE", result.kind() == Kind::boolean ? "GA_IS_TRUE" : "GA_AS_IS");
-  }
-  source.set_text("PREAMBLE", "preamble", evaluation.preamble);
-  source.set_text("EXPRESSION", "expression", evaluation.expression);
-  source.append_file("elementwise.cl");
-  return source.text();
-}
-
-backend::Kernel& find_kernel(const Evaluation& evaluation, const std::string& name) {
-  std::string key;
-  key.reserve(128);
-  const auto add = [&](std::string_view text) { key.append(text).push_back('\0'); };
-  const auto add_dtype = [&](const Dtype& dtype) {
-    add(dtype.kind() == Kind::structure ? dtype.declaration() : dtype.name());
-  };
-  const auto add_operands = [&](const auto& operands) {
-    for (const auto& operand : operands) {
-      add(operand.name);
-      add_dtype(operand.value.dtype());
-    }
-    key.push_back('|');
-  };
-  key.push_back(static_cast<char>(evaluation.rank));
-  add(evaluation.expression);
-  add(evaluation.preamble);
-  add_dtype(evaluation.out.dtype());
-  add_operands(evaluation.arrays);
-  add_operands(evaluation.scalars);
-  ContextState& context = evaluation.out.queue().state();
-  return context.builtins.get(context, key, name, [&] { return write_source(evaluation); });
-}
+constexpr std::int64_t sector_bytes = 32;
+constexpr std::size_t largest_tile = 64;
+constexpr std::size_t smallest_tile = 16;
+constexpr std::size_t most_tile_bytes = 40 * KiB;
+// Each has a bit in one word.
+constexpr std::size_t most_tiled_arrays = 32;
+// Less than this stays in a cache, and is not worth another program.
+constexpr std::int64_t fewest_tiled_items = 1 << 16;
 
 bool is_dense(const Evaluation& evaluation, std::size_t width) {
   const Order order = evaluation.out.layout().is_contiguous() ? Order::c : Order::fortran;
@@ -104,31 +42,113 @@ bool is_dense(const Evaluation& evaluation, std::size_t width) {
                      [&](const auto& array) { return fits(array.value); });
 }
 
-// The contents of a GaAxes. Sets the evaluation's rank.
-std::vector<std::int64_t> describe_axes(Evaluation& evaluation) {
+Axes merged_axes(const Evaluation& evaluation) {
   std::vector<const Layout*> layouts;
   layouts.reserve(evaluation.arrays.size() + 1);
   for (const auto& array : evaluation.arrays) {
     layouts.push_back(&array.value.layout());
   }
   layouts.push_back(&evaluation.out.layout());
-  const Axes axes = merge_axes(layouts, Visit::in_memory_order_of_last);
-  evaluation.rank = std::max(usual_rank, axes.extents.size());
+  return merge_axes(layouts, Visit::in_memory_order_of_last);
+}
+
+// The contents of a GaAxes.
+std::vector<std::int64_t> describe_axes(const Axes& axes, std::size_t rank) {
   std::vector<std::int64_t> table = axes.extents;
-  table.resize(evaluation.rank, 1);
+  table.resize(rank, 1);
   for (const Strides& strides : axes.strides) {
     table.insert(table.end(), strides.begin(), strides.end());
-    table.resize(table.size() + evaluation.rank - strides.size());
+    table.resize(table.size() + rank - strides.size());
   }
   return table;
 }
 
-// Runs a work-item for each `width` elements, in at most `most_groups` groups.
-void run(BuiltinLaunch& arguments, backend::Kernel& kernel, const Array& out, std::size_t width,
-         std::size_t most_groups = SIZE_MAX) {
-  const std::size_t group_size = std::min(preferred_group_size, kernel.limits().max_group_size);
-  const std::size_t groups = divide_up(out.size(), group_size * width);
-  arguments.run(kernel, std::min(groups, most_groups), group_size);
+// Moves an axis to an earlier place, and keeps the others in order.
+void move_axis(Axes& axes, std::ptrdiff_t from, std::ptrdiff_t to) {
+  const auto move = [&](auto& row) { std::rotate(row.begin() + to, row.begin() + from, row.begin() + from + 1); };
+  move(axes.extents);
+  std::ranges::for_each(axes.strides, move);
+}
+
+// Whether an array that moves along both axes is denser on `axis` than on the output's fastest.
+bool lies_across(const Strides& strides, std::size_t axis) {
+  return strides[axis] != 0 && std::abs(strides[axis]) < std::abs(strides[0]);
+}
+
+// Gives the side of a tile, or 0 if tiles would not pay. The axis along which some operand lies becomes the second.
+std::size_t choose_tile(const Evaluation& evaluation, Axes& axes) {
+  const DeviceInfo& device = evaluation.out.queue().device_info();
+  if (evaluation.out.size() < fewest_tiled_items || pack_width(evaluation) == 0 ||
+      evaluation.arrays.size() > most_tiled_arrays)
+    return 0;
+  std::size_t item_bytes = 0;
+  std::size_t second = 0;
+  for (std::size_t array = 0; array < evaluation.arrays.size(); ++array) {
+    const std::size_t size = evaluation.arrays[array].value.dtype().size();
+    item_bytes += size;
+    for (std::size_t axis = 1; axis < axes.extents.size(); ++axis) {
+      const Strides& strides = axes.strides[array];
+      if (lies_across(strides, axis) && std::abs(strides[axis]) < sector_bytes) second = axis;
+    }
+  }
+  if (second == 0) return 0;
+  const auto narrowest = static_cast<std::size_t>(std::min(axes.extents[0], axes.extents[second]));
+  std::size_t side = std::min(largest_tile, std::bit_floor(narrowest));
+  while (side * (side + 1) * item_bytes > std::min(most_tile_bytes, device.local_memory_bytes) ||
+         threads_for_tile(side) > device.max_group_size) {
+    side /= 2;
+  }
+  if (side < smallest_tile) return 0;
+  move_axis(axes, second, 1);
+  return side;
+}
+
+BuiltinLaunch arguments_of(const Evaluation& evaluation, std::size_t count, const std::vector<std::int64_t>& table) {
+  BuiltinLaunch arguments(evaluation.out.queue());
+  arguments.array(evaluation.out).value(count);
+  for (const auto& array : evaluation.arrays) {
+    arguments.array(array.value);
+  }
+  for (const auto& scalar : evaluation.scalars) {
+    arguments.bytes(scalar.value.bytes());
+  }
+  if (!table.empty()) arguments.bytes(std::as_bytes(std::span(table)));
+  return arguments;
+}
+
+// Runs at least `count` work-items.
+void run(BuiltinLaunch& arguments, backend::Kernel& kernel, std::size_t count,
+         std::size_t preferred = dense_group_size) {
+  const std::size_t group_size = std::min(preferred, kernel.limits().max_group_size);
+  arguments.run(kernel, divide_up(count, group_size), group_size);
+}
+
+void run_tiled(const Evaluation& evaluation, backend::Kernel& kernel, const Axes& axes) {
+  std::uint32_t across = 0;
+  for (std::size_t array = 0; array < evaluation.arrays.size(); ++array) {
+    across |= lies_across(axes.strides[array], 1) ? 1U << array : 0;
+  }
+  const std::size_t tiles = evaluation.out.size() / axes.extents[0] / axes.extents[1] *
+                            divide_up(axes.extents[0], evaluation.tile) * divide_up(axes.extents[1], evaluation.tile);
+  arguments_of(evaluation, tiles, describe_axes(axes, evaluation.rank))
+      .value(across)
+      .run(kernel, tiles, threads_for_tile(evaluation.tile));
+}
+
+// A work-item steps along the first long axis, or else the longest. On a GPU it steps over what the rest of its warp
+// takes, so that they read side by side.
+void run_strided(const Evaluation& evaluation, backend::Kernel& kernel, Axes& axes) {
+  const std::size_t steps = steps_of(evaluation);
+  const auto longest = std::ranges::max_element(
+      axes.extents, {}, [&](std::size_t extent) { return std::min(extent, steps * strided_group_size); });
+  const std::size_t extent = axes.extents.empty() ? 1 : *longest;
+  const std::size_t inner = std::accumulate(axes.extents.begin(), longest, std::size_t{1}, std::multiplies());
+  if (inner > 1) move_axis(axes, longest - axes.extents.begin(), 0);
+  const bool is_cpu = evaluation.out.queue().device_info().kind == DeviceKind::cpu;
+  const std::size_t gap = is_cpu ? 1 : std::bit_ceil(std::min(divide_up(warp_size, inner), divide_up(extent, steps)));
+  const std::size_t count = evaluation.out.size() / extent * round_up(extent, gap * steps) / steps;
+  BuiltinLaunch arguments = arguments_of(evaluation, count, describe_axes(axes, evaluation.rank));
+  run(arguments.value(inner).value(std::countr_zero(gap)), kernel, count, strided_group_size);
 }
 
 }  // namespace
@@ -137,30 +157,24 @@ void launch(Evaluation& evaluation) {
   const DeviceInfo& device = evaluation.out.queue().device_info();
   const std::size_t width = pack_width(evaluation);
   const bool dense = is_dense(evaluation, width);
-  const std::vector<std::int64_t> axes = dense ? std::vector<std::int64_t>() : describe_axes(evaluation);
-  const std::size_t argument_bytes = 8 * (3 + 2 * evaluation.arrays.size() + evaluation.scalars.size() + axes.size());
+  Axes axes = dense ? Axes() : merged_axes(evaluation);
+  evaluation.rank = std::max(usual_rank, axes.extents.size());
+  evaluation.tile = dense ? 0 : choose_tile(evaluation, axes);
+  const std::size_t table_words = dense ? 0 : (evaluation.arrays.size() + 2) * evaluation.rank + 2;
+  const std::size_t argument_bytes = 8 * (3 + 2 * evaluation.arrays.size() + evaluation.scalars.size() + table_words);
   if (argument_bytes > device.max_argument_bytes) {
     throw Unsupported(
         fmt::format("these operands need {} bytes of kernel arguments, and {} takes {}; use fewer, or "
                     "make them contiguous",
                     argument_bytes, device.id, device.max_argument_bytes));
   }
-  backend::Kernel& kernel = find_kernel(evaluation, dense ? "ga_dense" : "ga_strided");
+  const char* strided = evaluation.tile > 0 ? "ga_tiled" : "ga_strided";
+  backend::Kernel& kernel = find_kernel(evaluation, dense ? "ga_dense" : strided);
   if (evaluation.out.size() == 0) return;
-
-  BuiltinLaunch arguments(evaluation.out.queue());
-  arguments.array(evaluation.out).value(evaluation.out.size());
-  for (const auto& array : evaluation.arrays) {
-    arguments.array(array.value);
-  }
-  for (const auto& scalar : evaluation.scalars) {
-    arguments.bytes(scalar.value.bytes());
-  }
-  if (dense) {
-    run(arguments, kernel, evaluation.out, width);
-  } else {
-    run(arguments.bytes(std::as_bytes(std::span(axes))), kernel, evaluation.out, 1, max_strided_groups);
-  }
+  if (evaluation.tile > 0) return run_tiled(evaluation, kernel, axes);
+  if (!dense) return run_strided(evaluation, kernel, axes);
+  BuiltinLaunch arguments = arguments_of(evaluation, evaluation.out.size(), {});
+  run(arguments, kernel, divide_up(evaluation.out.size(), width));
 }
 
 bool are_alike_and_dense(const Array& left, const Array& right) {
@@ -182,8 +196,8 @@ Array evaluate_dense(char symbol, std::string (*expression)(char, const Dtype&),
   const std::string key = dtype.name() + symbol;
   backend::Kernel& kernel = context.builtins.get(context, key, "ga_dense", std::cref(source));
   BuiltinLaunch arguments(left.queue());
-  run(arguments.array(result).value(result.size()).array(left).array(right), kernel, result,
-      vector_bytes / dtype.size());
+  run(arguments.array(result).value(result.size()).array(left).array(right), kernel,
+      divide_up(result.size(), vector_bytes / dtype.size()));
   return result;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernels of elementwise expressions: their source, and their launch on operands that have been checked.
+// The launch of an elementwise expression on operands that have been checked.
 
 #include <string>
 #include <string_view>
@@ -27,6 +27,7 @@ struct Evaluation {
   std::vector<Named<Array>> arrays = {};
   std::vector<Named<Scalar>> scalars = {};
   std::size_t rank = usual_rank;
+  std::size_t tile = 0;  ///< The side of the squares that a transposition goes through, or 0.
 };
 
 /// Enqueues the evaluation on its output's queue. An empty one is only built.

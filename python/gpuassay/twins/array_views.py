@@ -97,6 +97,23 @@ def many_axes(case: Case) -> None:
     case.expect_equal(case.binding.transpose(case.upload(host), axes), host.transpose(axes))
 
 
+@twin(
+    "array",
+    Grid()
+    .quick(type=["int32"], axes=["xyz", "zxy"])
+    .full(type=["uint8", "int32", "int64"], axes=["xyz", "xzy", "yzx", "zxy", "zyx"])
+    .needs(8 << 20),
+)
+def long_axes(case: Case) -> None:
+    axes = tuple(map("xyz".index, case.parameters["axes"]))
+    host = case.inputs.values(case.dtype, (2, 67, 2102))
+    view = case.context.array(host)[:, ::-1, 1:].transpose(axes)
+    other = case.inputs.values(case.dtype, view.shape)
+    out = case.output(case.dtype, view.shape)
+    ga.subtract(view, case.upload(other), out.array)
+    case.expect_equal(out, host[:, ::-1, 1:].transpose(axes) - other)
+
+
 @twin("array")
 def reshape(case: Case) -> None:
     host = case.inputs.values(np.int32, (4, 6))
