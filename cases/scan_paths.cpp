@@ -1,5 +1,8 @@
 // What every scan path must get right. A path that the device cannot run is unsupported.
 
+#include <algorithm>
+#include <bit>
+
 #include "operators.hpp"
 
 namespace gpuassay::cases {
@@ -120,6 +123,36 @@ GPUASSAY_CASE_WITH(PathCase, scan, tiles_in_reverse,
   expect_equal(scan(Scan::inclusive, input, sum, {.out = input}), expected);
 }
 
+// Tiles that are read again after a long wait must round as they do otherwise, and take in the identity.
+GPUASSAY_CASE_WITH(PathCase, scan, same_bits_in_reverse,
+                   Grid().quick({{"path", {"single_pass"}}, types({"float32"}), sizes({8388611})}).needs(arrays(2))) {
+  const std::int64_t enough = 8 * static_cast<std::int64_t>(info().compute_units) * tile(dtype()) + 3;
+  const Array input = upload(inputs().values(dtype(), {std::min(size(), enough)}));
+  const HostArray expected = download(scan(Scan::exclusive, input, {"a + b", "7"}, {}));
+  expect_equal(scan(Scan::exclusive, input, {"a + b", "7", "#define GA_TILES_IN_REVERSE"}, {}), expected);
+}
+
+// Sums of floats depend on their grouping, which must not depend on how another queue's work delays the work-groups.
+GPUASSAY_CASE_WITH(PathCase, scan, same_bits,
+                   Grid()
+                       .quick({every_path, types({"float32"}), sizes({1048581})})
+                       .full({every_path, types({"float32", "float64"}), sizes({16777219})})
+                       .needs(arrays(3))) {
+  const int rounds = info().kind == DeviceKind::gpu ? 50 : info().kind == DeviceKind::cpu ? 5 : 1;
+  const Array input = upload(inputs().values(dtype(), {size()}));
+  const Array busy = input.copy().on(context().new_queue());
+  const HostArray sums = download(scan(Scan::inclusive, input, {}, {}));
+  const HostArray total = download(reduce(input, {}, {.path = path()}));
+  for (int round = 0; round < rounds; ++round) {
+    for (int launch = 0; launch < round % 8; ++launch) {
+      calculate(Arithmetic::add, busy, 1, busy);
+    }
+    const Array reduced = reduce(input, {}, {.path = path()});
+    expect_equal(scan(Scan::inclusive, input, {}, {}), sums);
+    expect_equal(reduced, total);
+  }
+}
+
 GPUASSAY_CASE_WITH(PathCase, scan, padding_stays_out, Grid().quick({every_path})) {
   const std::int64_t count = 2 * tile(Marked::dtype()) + 77;
   HostArray expected = Marked::ones(count);
@@ -181,6 +214,20 @@ GPUASSAY_CASE_WITH(PathCase, scan, segmented,
     const Output out = output(dtype(), {size()});
     scan(kind, upload(host), {}, {.out = out, .heads = upload(heads)});
     expect_equal(out, reference::sums(host, kind, heads.as<std::uint8_t>()));
+  }
+}
+
+// Any byte but zero is a head, wherever the flags lie.
+GPUASSAY_CASE_WITH(PathCase, scan, heads_in_a_view,
+                   Grid().quick({{"path", {"automatic", "portable"}}, sizes({20001})}).needs(items_of(4 + 4 + 2))) {
+  const HostArray host = inputs().values(int32, {size()});
+  HostArray flags = inputs().bytes(2 * size());
+  std::ranges::replace_if(
+      flags.as<std::uint8_t>(), [](std::uint8_t flag) { return std::popcount(flag) > 1; }, 0);
+  for (const Slice& range : {Slice{0, size()}, Slice{1, size() + 1}, Slice{.step = -2}}) {
+    const HostArray heads = View(flags.shape()).slice(range).read(flags);
+    expect_equal(scan(Scan::inclusive, upload(host), {}, {.heads = upload(flags).slice(range)}),
+                 reference::sums(host, Scan::inclusive, heads.as<std::uint8_t>()));
   }
 }
 

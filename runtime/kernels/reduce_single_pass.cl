@@ -1,11 +1,6 @@
 // A reduction in one launch, for NVIDIA GPUs. Each work-group leaves its total in memory, and the last to do so
 // combines them all. Items go straight to registers, which leaves the first-level cache to the loads in flight.
 
-// Lanes 0 to `last`, combined, for every lane.
-GA_FUNCTION GaItem ga_fold_lanes(GaItem item, int last) {
-  return ga_from_lane(ga_scan_warp(item), last);
-}
-
 // What a lane loads before the warp combines it: vectors side by side with its neighbours', or consecutive items.
 #define GA_BATCH 8
 #define GA_RUN 8

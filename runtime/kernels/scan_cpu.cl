@@ -22,13 +22,20 @@ GA_FUNCTION GaVector ga_apply_lanes(GaVector a, GaVector b) {
 #define GA_PREFETCH(pointer, writes)
 #endif
 
-// Packed, so that they need no alignment. Unlike vload16 and vstore16, they always move as one vector.
+// An output that is too large to stay in the cache goes around it, which saves reading each line before it is written.
+#define GA_STREAMED_BYTES (32 << 20)
+#ifdef __x86_64__
+#define GA_STREAM(lanes, to) __builtin_nontemporal_store(lanes, to)
+#define GA_END_STREAMING() __builtin_ia32_sfence()
+#else
+#define GA_STREAM(lanes, to) (*(to) = (lanes))
+#define GA_END_STREAMING()
+#endif
+
+// Packed, so that it needs no alignment. Unlike vload16, it always moves as one vector.
 typedef struct __attribute__((packed)) {
   GaInputVector lanes;
 } GaInputLanes;
-typedef struct __attribute__((packed)) {
-  GaVector lanes;
-} GaOutputLanes;
 
 GA_FUNCTION GaVector ga_load_lanes(GaScan scan, long index) {
   return GA_TO_VECTOR(((GA_GLOBAL const GaInputLanes*)(scan.in + index * sizeof(GaInput)))->lanes);
@@ -51,6 +58,16 @@ GA_FUNCTION GaVector ga_scan_lanes(GaVector v) {
   v.s4567cdef = ga_apply_lanes(v.s33333333bbbbbbbb, v).s4567cdef;
   v.hi = ga_apply_lanes((GaVector)(v.s7), v).hi;
   return v;
+}
+
+// Gives the results of 16 items, and takes them into the carry, which is in every lane.
+GA_FUNCTION GaVector ga_advance_lanes(GaScan scan, long index, GaVector* carry) {
+  GA_PREFETCH(scan.in + index * sizeof(GaInput), 0);
+  const GaVector after = ga_apply_lanes(*carry, ga_scan_lanes(ga_load_lanes(scan, index)));
+  GaVector shifted = after.s00123456789abcde;
+  shifted.s0 = (*carry).s0;
+  *carry = (GaVector)(after.sf);
+  return scan.mode & GA_FROM_IDENTITY ? shifted : after;
 }
 
 GA_FUNCTION bool ga_reads_lanes(GaScan scan) {
@@ -99,14 +116,15 @@ GA_KERNEL void GA_GROUP_SIZE(1) ga_scan(GA_SCAN_PARAMETERS, long span, GA_GLOBAL
       results[index] = ga_advance(scan, &carry, ga_load(scan, index), false);
     }
     GaVector before = (GaVector)(carry);
+    // With both stores in one loop, the compiler merges them into a plain one.
+    const bool streams = scan.in != scan.out && count * sizeof(GaValue) >= GA_STREAMED_BYTES;
+    for (; streams && index + 16 <= end; index += 16) {
+      GA_STREAM(ga_advance_lanes(scan, index, &before), (GA_GLOBAL GaVector*)(results + index));
+    }
+    GA_END_STREAMING();
     for (; index + 16 <= end; index += 16) {
-      GA_PREFETCH(scan.in + index * sizeof(GaInput), 0);
       GA_PREFETCH(results + index, 1);
-      const GaVector after = ga_apply_lanes(before, ga_scan_lanes(ga_load_lanes(scan, index)));
-      GaVector shifted = after.s00123456789abcde;
-      shifted.s0 = before.s0;
-      ((GA_GLOBAL GaOutputLanes*)(results + index))->lanes = mode & GA_FROM_IDENTITY ? shifted : after;
-      before = (GaVector)(after.sf);
+      *(GA_GLOBAL GaVector*)(results + index) = ga_advance_lanes(scan, index, &before);
     }
     carry = before.s0;
   }

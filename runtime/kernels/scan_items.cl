@@ -1,10 +1,14 @@
 // What every scan path shares: the operator, and how items are read and written.
 //
-// The host defines GaInput, GaValue, GaOperatorResult, GaFlag, GA_BOOL_INPUT, GA_SEGMENTED and GA_PLAIN (items are
+// The host defines GaInput, GaValue, GaOperatorResult, GaFlag, GA_BOOL_INPUT, GA_SEGMENTED and GA_PLAIN (values are
 // stored just as they are combined), and replaces each GA_TEXT_ word with the user's text.
 //
 // The identity is never used as padding. It is folded into the first item of an exclusive scan, segment or
 // reduction, so the operator sees only real operands.
+
+#ifdef GA_OPENCL
+#pragma OPENCL FP_CONTRACT OFF
+#endif
 
 GA_TEXT_PREAMBLE
 
@@ -77,21 +81,35 @@ typedef struct {
 #define GA_SCAN_ARGUMENTS \
   { in + in_offset, heads + heads_offset, out + out_offset, in_stride, heads_stride, out_stride, count, mode }
 
-GA_FUNCTION GaItem ga_load(GaScan scan, long index) {
+GA_FUNCTION GaValue ga_load_value(GaScan scan, long index) {
   GA_GLOBAL const char* at = scan.in + index * scan.in_stride;
 #if !GA_PLAIN
-  if (scan.mode & GA_READS_ITEMS) return ga_read_GaItem(at);
+  if (scan.mode & GA_READS_ITEMS) return ga_read_GaValue(at);
 #endif
 #if GA_BOOL_INPUT
-  GaValue value = ga_read_GaInput(at) != 0;
+  return ga_read_GaInput(at) != 0;
 #else
-  GaValue value = ga_read_GaInput(at);
+  return ga_read_GaInput(at);
 #endif
+}
+
+GA_FUNCTION bool ga_load_head(GaScan scan, long index) {
 #if GA_SEGMENTED
-  const bool head = scan.heads[index * scan.heads_stride] != 0;
-  if (head && (scan.mode & GA_FROM_IDENTITY)) value = ga_apply(ga_identity(), value);
+  if (scan.mode & GA_READS_ITEMS) return ga_read_GaFlag(scan.in + index * scan.in_stride + sizeof(GaValue)) != 0;
+  return scan.heads[index * scan.heads_stride] != 0;
+#else
+  return false;
 #endif
+}
+
+// A value as the scan combines it.
+GA_FUNCTION GaItem ga_enter(GaScan scan, GaValue value, bool head) {
+  if (head && (scan.mode & GA_FROM_IDENTITY)) value = ga_apply(ga_identity(), value);
   return ga_item(value, head);
+}
+
+GA_FUNCTION GaItem ga_load(GaScan scan, long index) {
+  return ga_enter(scan, ga_load_value(scan, index), ga_load_head(scan, index));
 }
 
 // The very first item, as the scan combines it.

@@ -30,13 +30,14 @@ GA_FUNCTION GaItem ga_rows_through(GA_LOCAL const GaItem* totals, int last) {
   return total;
 }
 
-GA_FUNCTION void ga_load_and_total(GaScan scan, GA_LOCAL GaPack* tile, GA_LOCAL GaItem* totals, int valid) {
-  ga_load_tile(scan, tile, ga_group_id(0), valid);
+GA_FUNCTION ulong ga_load_and_total(GaScan scan, GA_LOCAL GaPack* tile, GA_LOCAL GaItem* totals, int valid) {
+  const ulong starts = ga_load_tile(scan, tile, ga_group_id(0), valid);
   ga_local_barrier();
-  GA_ROW_TOTAL(totals, ga_local_id(0)) = ga_fold_row(tile, ga_row_count(valid));
+  GA_ROW_TOTAL(totals, ga_local_id(0)) = ga_fold_row(scan, tile, starts, ga_row_count(valid));
   ga_local_barrier();
   ga_scan_strip(totals, ga_rows_in(valid));
   ga_local_barrier();
+  return starts;
 }
 
 GA_KERNEL void GA_GROUP_SIZE(GA_THREADS) ga_totals(GA_SCAN_PARAMETERS, long span) {
@@ -56,13 +57,13 @@ GA_KERNEL void GA_GROUP_SIZE(GA_THREADS) ga_scan(GA_SCAN_PARAMETERS, long span, 
   const long tile_index = ga_group_id(0);
   const int row = ga_local_id(0);
   const int valid = ga_tile_count(scan, tile_index);
-  ga_load_and_total(scan, tile, totals, valid);
+  const ulong starts = ga_load_and_total(scan, tile, totals, valid);
 
   if (row < ga_rows_in(valid)) {
     GaItem carry = ga_rows_through(totals, row > 0 ? row - 1 : 0);
     if (tile_index > 0 && row > 0) carry = ga_combine(carries[tile_index - 1], carry);
     if (tile_index > 0 && row == 0) carry = carries[tile_index - 1];
-    ga_scan_row(scan, tile, ga_row_count(valid), carry, tile_index == 0 && row == 0);
+    ga_scan_row(scan, tile, starts, ga_row_count(valid), carry, tile_index == 0 && row == 0);
   }
   ga_local_barrier();
   ga_store_tile(scan, tile, tile_index, valid);

@@ -2,7 +2,8 @@
 //
 // Work-items read and write global memory side by side, but each combines one row of consecutive items, which
 // keeps the operands' order. The host defines GA_THREADS, GA_ROW_PACKS (packs in a row, even or 1) and
-// GA_PACK_ITEMS. With GA_PACKS_ARE_VECTORS a pack is 16 bytes of plain items, and without it one item.
+// GA_PACK_ITEMS. With GA_PACKS_ARE_VECTORS a pack is 16 bytes of plain values, and without it one value.
+// A tile holds only values. Each work-item keeps the heads of its row as the bits of `starts`.
 
 #define GA_ROW_ITEMS (GA_ROW_PACKS * GA_PACK_ITEMS)
 #define GA_TILE_ITEMS (GA_THREADS * GA_ROW_ITEMS)
@@ -15,7 +16,7 @@
 #if GA_PACKS_ARE_VECTORS
 typedef union {
   uint4 bits;
-  GaItem item[GA_PACK_ITEMS];
+  GaValue item[GA_PACK_ITEMS];
 } GaPack;
 
 #define GA_LANE(pack, lane) (pack).item[lane]
@@ -23,7 +24,7 @@ typedef union {
 
 // How many packs can move as vectors, for `valid` items from `start`.
 GA_FUNCTION int ga_whole_packs(GA_GLOBAL const char* start, long stride, int valid) {
-  return stride == sizeof(GaItem) && (size_t)start % 16 == 0 ? valid / GA_PACK_ITEMS : 0;
+  return stride == sizeof(GaValue) && (size_t)start % 16 == 0 ? valid / GA_PACK_ITEMS : 0;
 }
 
 #if GA_NVIDIA_ARCHITECTURE >= 80
@@ -90,7 +91,7 @@ GA_FUNCTION void ga_load_shifted_packs(GA_LOCAL GaPack* tile, GA_GLOBAL const ui
 }
 #endif
 #else
-typedef GaItem GaPack;
+typedef GaValue GaPack;
 
 #define GA_LANE(pack, lane) (pack)
 #define GA_COPY_PACK(to, from) (to) = (from)
@@ -108,7 +109,39 @@ GA_FUNCTION int ga_row_count(int valid) {
   return rest < GA_ROW_ITEMS ? rest : GA_ROW_ITEMS;
 }
 
-GA_FUNCTION void ga_load_tile(GaScan scan, GA_LOCAL GaPack* tile, long tile_index, int valid) {
+#if GA_SEGMENTED
+#define GA_ROW_ITEM(value, index) ga_enter(scan, value, (starts >> (index)&1) != 0)
+
+// A bit for each byte that is not zero.
+GA_FUNCTION uint ga_byte_bits(uint bytes) {
+  return ((((bytes & 0x7f7f7f7fu) + 0x7f7f7f7fu) | bytes) & 0x80808080u) * 0x00204081u >> 28;
+}
+
+GA_FUNCTION ulong ga_load_starts(GaScan scan, long first, int items) {
+  ulong starts = 0;
+  GA_GLOBAL const char* heads = scan.heads + first;
+  if (GA_ROW_ITEMS % 16 == 0 && items == GA_ROW_ITEMS && scan.heads_stride == 1 && (size_t)heads % 16 == 0 &&
+      !(scan.mode & GA_READS_ITEMS)) {
+#pragma unroll
+    for (int step = 0; step < GA_ROW_ITEMS / 16; ++step) {
+      const uint4 v = ((GA_GLOBAL const uint4*)heads)[step];
+      const uint bits = ga_byte_bits(v.x) | ga_byte_bits(v.y) << 4 | ga_byte_bits(v.z) << 8 | ga_byte_bits(v.w) << 12;
+      starts |= (ulong)bits << 16 * step;
+    }
+    return starts;
+  }
+#pragma unroll 8
+  for (int index = 0; index < items; ++index) {
+    starts |= (ulong)ga_load_head(scan, first + index) << index;
+  }
+  return starts;
+}
+#else
+#define GA_ROW_ITEM(value, index) (value)
+#endif
+
+// Gives this work-item's `starts`.
+GA_FUNCTION ulong ga_load_tile(GaScan scan, GA_LOCAL GaPack* tile, long tile_index, int valid) {
   const long first = tile_index * GA_TILE_ITEMS;
   int packs = 0;
 #if GA_PACKS_ARE_VECTORS
@@ -117,7 +150,7 @@ GA_FUNCTION void ga_load_tile(GaScan scan, GA_LOCAL GaPack* tile, long tile_inde
   ga_load_packs(tile, (GA_GLOBAL const uint4*)start, packs);
 #if GA_NVIDIA_ARCHITECTURE >= 80
   const uint shift = (size_t)start % 16;
-  if (shift != 0 && scan.in_stride == sizeof(GaItem) && first + GA_TILE_ITEMS + GA_PACK_ITEMS <= scan.count) {
+  if (shift != 0 && scan.in_stride == sizeof(GaValue) && first + GA_TILE_ITEMS + GA_PACK_ITEMS <= scan.count) {
     ga_load_shifted_packs(tile, (GA_GLOBAL const uint4*)(start - shift), shift);
     packs = GA_THREADS * GA_ROW_PACKS;
   }
@@ -125,9 +158,15 @@ GA_FUNCTION void ga_load_tile(GaScan scan, GA_LOCAL GaPack* tile, long tile_inde
 #endif
 #pragma unroll 8
   for (int index = packs * GA_PACK_ITEMS + ga_local_id(0); index < valid; index += GA_THREADS) {
-    GA_TILE_ITEM(tile, index) = ga_load(scan, first + index);
+    GA_TILE_ITEM(tile, index) = ga_load_value(scan, first + index);
   }
-  if (tile_index == 0 && ga_local_id(0) == 0) GA_LANE(tile[0], 0) = ga_first(scan, GA_LANE(tile[0], 0));
+  const bool is_first = tile_index == 0 && ga_local_id(0) == 0;
+#if GA_SEGMENTED
+  return ga_load_starts(scan, first + ga_local_id(0) * GA_ROW_ITEMS, ga_row_count(valid)) | is_first;
+#else
+  if (is_first) GA_LANE(tile[0], 0) = ga_first(scan, GA_LANE(tile[0], 0));
+  return 0;
+#endif
 }
 
 GA_FUNCTION void ga_store_tile(GaScan scan, GA_LOCAL const GaPack* tile, long tile_index, int valid) {
@@ -144,17 +183,18 @@ GA_FUNCTION void ga_store_tile(GaScan scan, GA_LOCAL const GaPack* tile, long ti
 #endif
 #pragma unroll 8
   for (int index = packs * GA_PACK_ITEMS + ga_local_id(0); index < valid; index += GA_THREADS) {
-    ga_store(scan, first + index, GA_TILE_ITEM(tile, index));
+    // Scanned totals keep their own flags, which no result depends on.
+    ga_write_GaValue(scan.out + (first + index) * scan.out_stride, GA_TILE_ITEM(tile, index));
   }
 }
 
 // The total of this work-item's row. An empty row gives a real item, which no result depends on.
-GA_FUNCTION GaItem ga_fold_row(GA_LOCAL const GaPack* tile, int items) {
+GA_FUNCTION GaItem ga_fold_row(GaScan scan, GA_LOCAL const GaPack* tile, ulong starts, int items) {
   GA_LOCAL const GaPack* row = items > 0 ? tile + ga_local_id(0) * GA_ROW_PITCH : tile;
-  GaItem total = GA_LANE(row[0], 0);
+  GaItem total = GA_ROW_ITEM(GA_LANE(row[0], 0), 0);
   if (items < GA_ROW_ITEMS) {
     for (int index = 1; index < items; ++index) {
-      total = ga_combine(total, ((GA_LOCAL const GaItem*)row)[index]);
+      total = ga_combine(total, GA_ROW_ITEM(((GA_LOCAL const GaValue*)row)[index], index));
     }
     return total;
   }
@@ -164,10 +204,11 @@ GA_FUNCTION GaItem ga_fold_row(GA_LOCAL const GaPack* tile, int items) {
     GA_COPY_PACK(pack, row[step]);
 #pragma unroll
     for (int lane = 0; lane < GA_PACK_ITEMS; ++lane) {
+      const GaItem item = GA_ROW_ITEM(GA_LANE(pack, lane), step * GA_PACK_ITEMS + lane);
       if (step + lane == 0) {
-        total = GA_LANE(pack, 0);
+        total = item;
       } else {
-        total = ga_combine(total, GA_LANE(pack, lane));
+        total = ga_combine(total, item);
       }
     }
   }
@@ -175,12 +216,13 @@ GA_FUNCTION GaItem ga_fold_row(GA_LOCAL const GaPack* tile, int items) {
 }
 
 // Replaces this work-item's row with its results. `carry` combines all before it, unless it is the `first`.
-GA_FUNCTION void ga_scan_row(GaScan scan, GA_LOCAL GaPack* tile, int items, GaItem carry, bool first) {
+GA_FUNCTION void ga_scan_row(GaScan scan, GA_LOCAL GaPack* tile, ulong starts, int items, GaItem carry, bool first) {
   GA_LOCAL GaPack* row = tile + ga_local_id(0) * GA_ROW_PITCH;
   if (items < GA_ROW_ITEMS) {
     for (int index = 0; index < items; ++index) {
-      GA_LOCAL GaItem* item = (GA_LOCAL GaItem*)row + index;
-      *item = ga_advance(scan, &carry, *item, first && index == 0);
+      GA_LOCAL GaValue* value = (GA_LOCAL GaValue*)row + index;
+      const GaItem result = ga_advance(scan, &carry, GA_ROW_ITEM(*value, index), first && index == 0);
+      *value = ga_value(result);
     }
     return;
   }
@@ -190,7 +232,9 @@ GA_FUNCTION void ga_scan_row(GaScan scan, GA_LOCAL GaPack* tile, int items, GaIt
     GA_COPY_PACK(pack, row[step]);
 #pragma unroll
     for (int lane = 0; lane < GA_PACK_ITEMS; ++lane) {
-      GA_LANE(pack, lane) = ga_advance(scan, &carry, GA_LANE(pack, lane), first && step + lane == 0);
+      const GaItem item = GA_ROW_ITEM(GA_LANE(pack, lane), step * GA_PACK_ITEMS + lane);
+      const GaItem result = ga_advance(scan, &carry, item, first && step + lane == 0);
+      GA_LANE(pack, lane) = ga_value(result);
     }
     GA_COPY_PACK(row[step], pack);
   }

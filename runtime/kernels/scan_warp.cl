@@ -30,6 +30,11 @@ GA_FUNCTION GaItem ga_scan_warp(GaItem item) {
   return item;
 }
 
+// Lanes 0 to `last`, combined, for every lane.
+GA_FUNCTION GaItem ga_fold_lanes(GaItem item, int last) {
+  return ga_from_lane(ga_scan_warp(item), last);
+}
+
 // Gives each of `turns` callers another number. The counter wraps to zero with the last, ready for the next launch.
 GA_FUNCTION uint ga_take_turn(GA_GLOBAL ulong* counter, uint turns) {
   uint turn;

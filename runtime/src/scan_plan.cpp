@@ -35,6 +35,8 @@ constexpr std::size_t single_pass_threads = 128;
 constexpr std::size_t single_pass_row_bytes = 256;
 constexpr std::size_t portable_threads = 256;
 constexpr std::size_t portable_row_bytes = 64;
+// A row's heads are the bits of one word.
+constexpr std::size_t most_heads_in_row = 64;
 
 constexpr std::size_t reducing_threads = 256;
 // Enough to balance the load, and few enough that the last to end combines their totals at once.
@@ -58,10 +60,12 @@ ScanPath choose_path(const DeviceInfo& device, ScanPath wanted, std::size_t byte
 void shape_tile(detail::ScanPlan& plan, const DeviceInfo& device, const detail::ScanTypes& types) {
   const std::size_t item_bytes = types.item().size();
   const std::size_t row_bytes = plan.is_single_pass() ? single_pass_row_bytes : portable_row_bytes;
-  plan.packs_are_vectors = types.is_plain() && vector_bytes % item_bytes == 0 && device.vector_unions;
-  plan.pack_items = plan.packs_are_vectors ? vector_bytes / item_bytes : 1;
-  const std::size_t pack_bytes = plan.pack_items * item_bytes;
+  const std::size_t value_bytes = types.value.size();
+  plan.packs_are_vectors = types.is_plain() && vector_bytes % value_bytes == 0 && device.vector_unions;
+  plan.pack_items = plan.packs_are_vectors ? vector_bytes / value_bytes : 1;
+  const std::size_t pack_bytes = plan.pack_items * value_bytes;
   plan.row_packs = std::bit_floor(std::max<std::size_t>(row_bytes / pack_bytes, 1));
+  if (types.segmented) plan.row_packs = std::min(plan.row_packs, most_heads_in_row / plan.pack_items);
   // The rows and their totals, with room to spare for padding.
   const std::size_t bytes_per_thread = (plan.row_packs | 1) * pack_bytes + (plan.is_single_pass() ? 0 : item_bytes);
   const std::size_t room = std::min(device.local_memory_bytes, max_static_local_bytes) * 7 / 8;

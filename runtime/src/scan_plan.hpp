@@ -17,8 +17,8 @@ struct ScanTypes {
 
   /// The type of a GaItem: the value, with a flag if there are segments.
   Dtype item() const;
-  /// Whether items are stored just as they are combined. A bool may be stored as any byte.
-  bool is_plain() const { return !segmented && input == value && input.kind() != Dtype::Kind::boolean; }
+  /// Whether values are stored just as they are combined. A bool may be stored as any byte.
+  bool is_plain() const { return input == value && input.kind() != Dtype::Kind::boolean; }
 };
 
 /// A path and the shape of its work-groups.

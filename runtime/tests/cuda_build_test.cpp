@@ -25,6 +25,7 @@ TEST_F(CudaBuild, EveryScanPathForEachWidth) {
     }
     EXPECT_NO_THROW(reduce(context.empty(Dtype::of<float>(), {100000}), {}, {.path = path}));
     EXPECT_NO_THROW(exclusive_scan(context.empty(triple, {100000}), {"b", "{{0, 0, 0}}"}, {.path = path}));
+    EXPECT_NO_THROW(inclusive_scan(context.empty(Dtype::of<int>(), {100000}), {}, {.heads = flags, .path = path}));
     EXPECT_NO_THROW(exclusive_scan(flags, {}, {.dtype = Dtype::of<int>(), .heads = flags, .path = path}));
   }
 }
@@ -34,6 +35,7 @@ TEST_F(CudaBuild, ElementwiseKernels) {
   const Array doubles = context.empty(Dtype::of<double>(), {10, 10});
   EXPECT_NO_THROW(doubles.astype(Dtype::named("float16")) * 2);
   EXPECT_NO_THROW(doubles.astype(Dtype::of<bool>()).transpose().fill(true));
+  EXPECT_NO_THROW(context.empty(Dtype::of<float>(), {300, 300}).transpose().copy());
 }
 
 TEST_F(CudaBuild, KernelsOfCasesAndBenchmarks) {

@@ -131,6 +131,38 @@ def tiles_in_reverse(case: Case) -> None:
     case.expect_equal(case.binding.scan(array, in_reverse, out=array), sums(host))
 
 
+@twin("scan", Grid().quick(path=["single_pass"], type=["float32"], n=[8388611]).needs(arrays(2)))
+def same_bits_in_reverse(case: Case) -> None:
+    choose_path(case)
+    device = case.context.device
+    enough = 8 * device.compute_units * ga.scan_tile_size(device, case.dtype, case.parameters["path"]) + 3
+    array = case.upload(case.inputs.values(case.dtype, min(case.size, enough)))
+    expected = case.download(case.binding.scan(array, Operator("a + b", "7"), True))
+    case.expect_equal(case.binding.scan(array, Operator("a + b", "7", "#define GA_TILES_IN_REVERSE"), True), expected)
+
+
+@twin(
+    "scan",
+    Grid()
+    .quick(path=EVERY_PATH, type=["float32"], n=[1048581])
+    .full(path=EVERY_PATH, type=["float32", "float64"], n=[16777219])
+    .needs(arrays(3)),
+)
+def same_bits(case: Case) -> None:
+    """Only gpuassay's own scans promise this."""
+    choose_path(case)
+    array = case.context.array(case.inputs.values(case.dtype, case.size))
+    busy = array.copy().on(case.context.new_queue())
+    first = case.download(case.binding.scan(array, SUM))
+    total = case.download(case.binding.reduce(array, SUM))
+    for turn in range({"gpu": 50, "cpu": 5, "simulator": 1}[case.device.kind]):
+        for _ in range(turn % 8):
+            ga.add(busy, 1, busy)
+        reduced = case.binding.reduce(array, SUM)
+        case.expect_equal(case.binding.scan(array, SUM), first)
+        case.expect_equal(reduced, total)
+
+
 @twin("scan", Grid().quick(path=EVERY_PATH))
 def padding_stays_out(case: Case) -> None:
     device = case.context.device
@@ -191,6 +223,17 @@ def segmented(case: Case) -> None:
         out.spoil()
         case.binding.scan(case.upload(host), SUM, exclusive, out.array, case.upload(heads))
         case.expect_equal(out, sums(host, exclusive, heads))
+
+
+@twin("scan", Grid().quick(path=["automatic", "portable"], n=[20001]).needs(arrays(1, item_bytes=4 + 4 + 2)))
+def heads_in_a_view(case: Case) -> None:
+    choose_path(case)
+    host = case.inputs.values(np.int32, case.size)
+    flags = case.inputs.bytes(2 * case.size)
+    flags[flags & (flags - 1) != 0] = 0
+    for key in (np.s_[: case.size], np.s_[1 : case.size + 1], np.s_[::-2]):
+        heads = case.context.array(flags)[key]
+        case.expect_equal(case.binding.scan(case.upload(host), SUM, heads=heads), sums(host, False, flags[key] != 0))
 
 
 @twin("scan", Grid().quick(path=EVERY_PATH, type=["int32"], n=[70001]).needs(arrays(2)))
