@@ -78,11 +78,14 @@ GPUASSAY_CASE_WITH(GraphCase, driver, graph_update,
   expect_contents(target, stepped({1, 2, 3, 4, 3, 4}));
 }
 
-GPUASSAY_CASE_WITH(GraphCase, driver, graph_of_nodes,
-                   on_cuda(raw::extras,
-                           "Nodes run after those that they depend on, with the parameters that were last set, unless "
-                           "they are disabled (cuGraphAddKernelNode, cuGraphAddMemsetNode, cuGraphAddChildGraphNode, "
-                           "cuGraphExecKernelNodeSetParams, cuGraphNodeSetEnabled).")) {
+GPUASSAY_CASE_WITH(
+    GraphCase, driver, graph_of_nodes,
+    on_cuda(raw::extras,
+            "Nodes run after those that they depend on, with the parameters that they had at the launch, "
+            "unless they were disabled by then (cuGraphAddKernelNode, cuGraphAddMemsetNode, "
+            "cuGraphAddChildGraphNode, cuGraphExecKernelNodeSetParams, cuGraphNodeSetEnabled).")
+        .quick({{"disabled", {"when_idle", "when_pending"}}})
+        .in_own_process()) {
   const auto graph = own(RAW(cuGraphCreate).get(), RAW(cuGraphDestroy));
   int amount = 1;
   auto arguments = addresses(*target.list(), amount);
@@ -97,6 +100,7 @@ GPUASSAY_CASE_WITH(GraphCase, driver, graph_of_nodes,
   launch(executable);
   amount = 5;
   RAW(cuGraphExecKernelNodeSetParams)(executable, second, &launched);
+  if (text("disabled") == "when_idle") cuda().finish();
   RAW(cuGraphNodeSetEnabled)(executable, first, 0);
   launch(executable);
   std::ranges::fill(items.as<int>().first(count / 2), 9);
