@@ -17,6 +17,17 @@ GPUASSAY_BENCHMARK(scan, repeated_sum, repeated_grid()) {
   measure_sum(*this, sum_into);
 }
 
+// The same bits in every run, which a peer may have to be asked for.
+GPUASSAY_BENCHMARK(scan, same_bits_sum, same_bits_grid()) {
+  measure_sum(*this, sum_into);
+}
+
+GPUASSAY_BENCHMARK(scan, segmented_sum, segmented_grid()) {
+  measure_segments(*this, false, [](const Array& input, const Array& heads, const Array& out) {
+    inclusive_scan(input, {}, {.out = out, .heads = heads});
+  });
+}
+
 GPUASSAY_BENCHMARK(scan, shifted_sum, int32_grid()) {
   measure_sum(*this, sum_into, 1);
 }

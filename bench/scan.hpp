@@ -23,6 +23,14 @@ inline Grid int32_grid() {
   return Grid().full({types({"int32"}), sizes({1 << 24, 1 << 28})}).needs(arrays(2));
 }
 
+inline Grid same_bits_grid() {
+  return Grid().full({types({"float32"}), sizes({1 << 28})}).needs(arrays(2));
+}
+
+inline Grid segmented_grid() {
+  return int32_grid().needs(arrays(3));
+}
+
 inline Grid repeated_grid() {
   return Grid().full({hot(), types({"int32"}), sizes({1 << 16, 1 << 20})}).needs(arrays(2));
 }
@@ -51,6 +59,25 @@ void measure_xor(const Benchmark& benchmark, Scan scan) {
   const Output out = benchmark.output(host.dtype(), host.shape());
   reference::scan(host.as<std::int32_t>(), reference::Scan::inclusive, 0, std::bit_xor());
   benchmark.measure(work_into(out, host, 2 * host.bytes().size(), [&] { scan(input, out); }));
+}
+
+/// Times `scan(input, marks, output)` as an inclusive sum in segments of 1,000. The marks are bytes: flags for the
+/// heads, or with `by_key` each item's segment.
+template <class Scan>
+void measure_segments(const Benchmark& benchmark, bool by_key, Scan scan) {
+  constexpr std::size_t length = 1000;
+  HostArray host = draw_terms(benchmark);
+  const Array input = benchmark.upload(host);
+  HostArray marks(Dtype::of<std::uint8_t>(), host.shape());
+  const auto items = host.as<std::int32_t>();
+  for (std::size_t index = 0; std::uint8_t & mark : marks.as<std::uint8_t>()) {
+    mark = by_key ? index / length : std::size_t{index % length == 0};
+    if (index % length != 0) items[index] += items[index - 1];
+    ++index;
+  }
+  const Array marked = benchmark.upload(marks);
+  const Output out = benchmark.output(host.dtype(), host.shape());
+  benchmark.measure(work_into(out, host, 2 * host.bytes().size() + items.size(), [&] { scan(input, marked, out); }));
 }
 
 /// Times `sum(input)`, which gives an int32 array of one element.

@@ -16,6 +16,7 @@ struct Call {
   std::size_t scratch_bytes = 0;
   std::uintptr_t input = 0;
   std::uintptr_t output = 0;
+  std::uintptr_t keys = 0;  ///< Bytes.
   int count = 0;
 };
 
@@ -23,6 +24,9 @@ struct Call {
 using Algorithm = void (*)(Call& call);
 
 Algorithm inclusive_sum(const std::string& dtype);
+/// Null if this CUB has no scan with the same bits in every run.
+Algorithm same_bits_sum_float32();
+void sum_by_key_int32(Call& call);
 void inclusive_xor_int32(Call& call);
 void sum_int32(Call& call);
 

@@ -1,6 +1,10 @@
 """The benchmarks that make sense through any binding, with the names and data of the C++ ones."""
 
+import math
+import operator
 import random
+from collections.abc import Callable
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -8,6 +12,7 @@ import numpy as np
 
 import gpuassay as ga
 from gpuassay.bindings import Operator, Sampling
+from gpuassay.bindings.protocol import Host
 from gpuassay.bindings.source import shipped
 from gpuassay.harness import Benchmark, Grid, arrays, benchmark
 from gpuassay.harness.expect import POISON
@@ -108,6 +113,17 @@ def small_copy(case: Benchmark) -> None:
     case.measure(0, run, lambda: case.expect_equal(array, host))
 
 
+def measure_result(case: Benchmark, work: Callable[[], Any], expected: Host, read: int = 1) -> None:
+    """Times work that reads so many arrays and makes a new one."""
+    latest: list[Any] = []
+
+    def run() -> None:
+        latest.clear()
+        latest.append(work())
+
+    case.measure((read + 1) * expected.nbytes, run, lambda: case.expect_equal(latest[0], expected))
+
+
 def draw_operands(case: Benchmark) -> tuple[Any, Any, Any]:
     """Two arrays, and a - 3 * b + (-a). Whole numbers make each step exact, however they are ordered or fused."""
     a = case.upload(case.inputs.integers(case.dtype, case.size, -1000, 1000))
@@ -131,14 +147,69 @@ def fused(case: Benchmark) -> None:
 def operators(case: Benchmark) -> None:
     """The same expression as people write it, with a kernel for each operator. It counts the same bytes."""
     a, b, expected = draw_operands(case)
-    latest: list[Any] = []
-
-    def run() -> None:
-        latest.clear()
-        latest.append(a - 3 * b + (-a))
-
     case.binding.calculate("neg", a)
-    case.measure(3 * expected.nbytes, run, lambda: case.expect_equal(latest[0], expected))
+    measure_result(case, lambda: a - 3 * b + (-a), expected, read=2)
+
+
+def draw_matrix(case: Benchmark) -> tuple[Any, Host]:
+    """The largest square of random floats that the size allows, on the device and on the host."""
+    case.require("steps" in case.binding.layouts and case.binding.is_mutable, "work on views with any strides")
+    host = case.inputs.values(case.dtype, (math.isqrt(case.size),) * 2)
+    return case.upload(host), host
+
+
+def measure_copy(case: Benchmark, view: Any, expected: Host) -> None:
+    out = case.binding.empty(expected.shape, case.dtype)
+    store = partial(operator.setitem, out, ...)
+    case.measure(2 * expected.nbytes, partial(store, view), lambda: case.expect_equal(out, expected), partial(store, 9))
+
+
+@benchmark("array", FLOATS.needs(arrays(2)))
+def shifted_add(case: Benchmark) -> None:
+    x, host = draw_matrix(case)
+    shifted = x.reshape((1, host.size))[:, 1:]
+    measure_result(case, lambda: shifted + 1, host.reshape(1, -1)[:, 1:] + np.float32(1))
+
+
+@benchmark("array", FLOATS.needs(arrays(2)))
+def add_row(case: Benchmark) -> None:
+    x, host = draw_matrix(case)
+    measure_result(case, partial(operator.add, x, x[0]), host + host[0])
+
+
+@benchmark("array", FLOATS.needs(arrays(2)))
+def add_column(case: Benchmark) -> None:
+    x, host = draw_matrix(case)
+    measure_result(case, partial(operator.add, x, case.binding.transpose(x[:1], (1, 0))), host + host[:1].T)
+
+
+@benchmark("array", FLOATS.needs(arrays(3)))
+def add_transposed(case: Benchmark) -> None:
+    x, host = draw_matrix(case)
+    other = case.binding.transpose(case.upload(host), (1, 0))
+    measure_result(case, partial(operator.add, x, other), host + host.T, read=2)
+
+
+@benchmark("array", FLOATS.needs(arrays(2)))
+def copy_reversed(case: Benchmark) -> None:
+    x, host = draw_matrix(case)
+    line, expected = x.reshape((1, host.size)), host.reshape(1, -1)[:, ::-1]
+    if "reversed" in case.binding.layouts:
+        measure_copy(case, line[:, ::-1], expected)
+    else:
+        measure_result(case, partial(case.binding.function("flip"), line, axis=1), expected)
+
+
+@benchmark("array", FLOATS.needs(arrays(2)))
+def copy_interior(case: Benchmark) -> None:
+    x, host = draw_matrix(case)
+    measure_copy(case, x[1:-1, 1:-1], host[1:-1, 1:-1])
+
+
+@benchmark("array", FLOATS.needs(arrays(2)))
+def copy_transposed(case: Benchmark) -> None:
+    x, host = draw_matrix(case)
+    measure_copy(case, case.binding.transpose(x, (1, 0)), host.T)
 
 
 @benchmark("array", Grid().full(mode=["hot"], type=["float32"], n=[1024]).needs(arrays(4)))
@@ -180,6 +251,25 @@ def inclusive_sum(case: Benchmark) -> None:
 @benchmark("scan", Grid().full(mode=["hot"], type=["int32"], n=[1 << 16, 1 << 20]).needs(arrays(2)))
 def repeated_sum(case: Benchmark) -> None:
     measure_sum(case)
+
+
+@benchmark("scan", Grid().full(type=["float32"], n=[1 << 28]).needs(arrays(2)))
+def same_bits_sum(case: Benchmark) -> None:
+    case.require(case.is_own, "a scan with the same bits in every run")
+    measure_sum(case)
+
+
+@benchmark("scan", INTEGERS.needs(arrays(3)))
+def segmented_sum(case: Benchmark) -> None:
+    host = case.inputs.integers(case.dtype, case.size, -9, 9)
+    flags = np.zeros(case.size, np.uint8)
+    flags[::1000] = 1
+    array, heads = case.upload(host), case.upload(flags)
+    out = case.output(case.dtype, case.size)
+    expected = np.pad(host, (0, -case.size % 1000)).reshape(-1, 1000).cumsum(1, case.dtype).ravel()[: case.size]
+    case.measure_into(
+        out, expected, 2 * host.nbytes + case.size, lambda: case.binding.scan(array, SUM, False, out.array, heads)
+    )
 
 
 @benchmark("scan", INTEGERS)
