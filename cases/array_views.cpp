@@ -116,7 +116,8 @@ GPUASSAY_CASE(array, long_axes,
   const Twins view = Twins{upload(host), View(host.shape())}.slice({.step = -1}, 1).slice({1}, 2).transpose(axes);
   const HostArray other = inputs().values(dtype(), view.host.shape());
   const Output out = output(dtype(), other.shape());
-  calculate(Arithmetic::subtract, view.device, upload(other), out);
+  out.set(other);
+  calculate(Arithmetic::subtract, view.device, out, out);
   expect_equal(out, reference::calculate(Arithmetic::subtract, view.host.read(host), other, dtype()));
 }
 

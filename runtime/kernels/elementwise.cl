@@ -33,8 +33,8 @@ GA_FUNCTION GaResult ga_evaluate(int ga_first GA_ARRAYS(GA_VALUE_PARAMETER) GA_S
   , GA_GLOBAL const char *ga_base_##position, long ga_offset_##position
 #define GA_SCALAR_PARAMETER(name, stored, type, load, position) , stored ga_scalar_##position
 #define GA_SCALAR(name, stored, type, load, position) , load(ga_scalar_##position)
-#define GA_PARAMETERS \
-  GA_GLOBAL char *out, long out_offset, long count GA_ARRAYS(GA_ARRAY_PARAMETER) GA_SCALARS(GA_SCALAR_PARAMETER)
+#define GA_PARAMETERS(own) \
+  GA_GLOBAL char *out, long out_offset, own GA_ARRAYS(GA_ARRAY_PARAMETER) GA_SCALARS(GA_SCALAR_PARAMETER)
 
 #define GA_START(type, position) ((GA_GLOBAL const type*)(ga_base_##position + ga_offset_##position))
 
@@ -53,7 +53,7 @@ typedef GA_PACK_OF(GaResult) GaResultPack;
 #define GA_FROM_TAIL(name, stored, type, load, position) , load(GA_START(stored, position)[index])
 
 // Every array is contiguous, and aligned for a pack.
-GA_KERNEL void ga_dense(GA_PARAMETERS) {
+GA_KERNEL void ga_dense(GA_PARAMETERS(long count)) {
   const long at = ga_global_id(0);
   if ((at + 1) * GA_WIDTH <= count) {
     GA_ARRAYS(GA_LOAD_PACK)

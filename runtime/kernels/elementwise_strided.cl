@@ -29,13 +29,14 @@ GA_FUNCTION ulong ga_take_digit(ulong* index, ulong extent) {
   }
 #define GA_FROM_STEP(name, stored, type, load, position) , load(items_##position[step])
 
-// Each of `count` work-items takes GA_STEPS elements, 2^shift apart along the table's first axis. In memory, that
-// axis comes after some of the others, which have `inner` elements in all.
-GA_KERNEL void ga_strided(GA_PARAMETERS, GaAxes axes, ulong inner, int shift) {
+// A work-item takes GA_STEPS elements, 2^shift apart along the table's first axis. In memory, that axis comes after
+// some of the others, which have `inner` elements in all. Both share a word, which leaves more room for operands.
+GA_KERNEL void ga_strided(GA_PARAMETERS(ulong walk), GaAxes axes) {
+  const ulong inner = walk / 64;
+  const int shift = walk % 64;
   const uint gap = 1u << shift;
   const ulong last = axes.extent[0] - 1;
   ulong rest = ga_global_id(0);
-  if (rest >= count) return;
   const ulong within = inner > 1 ? ga_take_digit(&rest, inner) : 0;
   ulong at = ga_take_digit(&rest, ((last >> shift) / GA_STEPS + 1) << shift);
   at += (at >> shift << shift) * (GA_STEPS - 1);
@@ -52,6 +53,7 @@ GA_KERNEL void ga_strided(GA_PARAMETERS, GaAxes axes, ulong inner, int shift) {
     }
     if (rest == 0) break;
   }
+  if (rest != 0) return;
   GA_ARRAYS(GA_LOAD_STEPS)
   GA_GLOBAL char* to = out + out_offset + place[GA_OUT];
 #pragma unroll
@@ -79,7 +81,7 @@ GA_KERNEL void ga_strided(GA_PARAMETERS, GaAxes axes, ulong inner, int shift) {
   , load(tile_##position[across_##position ? lane : y][across_##position ? y : lane])
 
 // Each work-group takes a square of the first two axes. `across` has a bit for each array that is denser on the second.
-GA_KERNEL void GA_GROUP_SIZE(GA_THREADS) ga_tiled(GA_PARAMETERS, GaAxes axes, uint across) {
+GA_KERNEL void GA_GROUP_SIZE(GA_THREADS) ga_tiled(GA_PARAMETERS(ulong across), GaAxes axes) {
   const int lane = ga_local_id(0) % GA_TILE;
   const int row = ga_local_id(0) / GA_TILE;
   long place[GA_OUT + 1] = {0};
@@ -97,7 +99,8 @@ GA_KERNEL void GA_GROUP_SIZE(GA_THREADS) ga_tiled(GA_PARAMETERS, GaAxes axes, ui
     if (axis > 0 && rest == 0) break;
   }
   GA_ARRAYS(GA_LOAD_TILE)
-  ga_local_barrier();
+  // In place, the edge that was read again is about to be written.
+  ga_barrier();
   GA_GLOBAL char* to = out + out_offset + place[GA_OUT] + lane * GA_STRIDE(GA_OUT, 0);
 #pragma unroll 4
   for (int y = row; y <= last[1] && lane <= last[0]; y += GA_ROWS) {

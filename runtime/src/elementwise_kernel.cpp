@@ -28,7 +28,7 @@ constexpr std::size_t largest_tile = 64;
 constexpr std::size_t smallest_tile = 16;
 constexpr std::size_t most_tile_bytes = 40 * KiB;
 // Each has a bit in one word.
-constexpr std::size_t most_tiled_arrays = 32;
+constexpr std::size_t most_tiled_arrays = 64;
 // Less than this stays in a cache, and is not worth another program.
 constexpr std::int64_t fewest_tiled_items = 1 << 16;
 
@@ -78,7 +78,7 @@ bool lies_across(const Strides& strides, std::size_t axis) {
 // Gives the side of a tile, or 0 if tiles would not pay. The axis along which some operand lies becomes the second.
 std::size_t choose_tile(const Evaluation& evaluation, Axes& axes) {
   const DeviceInfo& device = evaluation.out.queue().device_info();
-  if (evaluation.out.size() < fewest_tiled_items || pack_width(evaluation) == 0 ||
+  if (evaluation.out.size() < fewest_tiled_items || !device.long_loops || pack_width(evaluation) == 0 ||
       evaluation.arrays.size() > most_tiled_arrays)
     return 0;
   std::size_t item_bytes = 0;
@@ -103,9 +103,10 @@ std::size_t choose_tile(const Evaluation& evaluation, Axes& axes) {
   return side;
 }
 
-BuiltinLaunch arguments_of(const Evaluation& evaluation, std::size_t count, const std::vector<std::int64_t>& table) {
+// `own` is the word whose meaning depends on the kernel.
+BuiltinLaunch arguments_of(const Evaluation& evaluation, std::uint64_t own, const std::vector<std::int64_t>& table) {
   BuiltinLaunch arguments(evaluation.out.queue());
-  arguments.array(evaluation.out).value(count);
+  arguments.array(evaluation.out).value(own);
   for (const auto& array : evaluation.arrays) {
     arguments.array(array.value);
   }
@@ -124,14 +125,13 @@ void run(BuiltinLaunch& arguments, backend::Kernel& kernel, std::size_t count,
 }
 
 void run_tiled(const Evaluation& evaluation, backend::Kernel& kernel, const Axes& axes) {
-  std::uint32_t across = 0;
+  std::uint64_t across = 0;
   for (std::size_t array = 0; array < evaluation.arrays.size(); ++array) {
-    across |= lies_across(axes.strides[array], 1) ? 1U << array : 0;
+    across |= lies_across(axes.strides[array], 1) ? std::uint64_t{1} << array : 0;
   }
   const std::size_t tiles = evaluation.out.size() / axes.extents[0] / axes.extents[1] *
                             divide_up(axes.extents[0], evaluation.tile) * divide_up(axes.extents[1], evaluation.tile);
-  arguments_of(evaluation, tiles, describe_axes(axes, evaluation.rank))
-      .value(across)
+  arguments_of(evaluation, across, describe_axes(axes, evaluation.rank))
       .run(kernel, tiles, threads_for_tile(evaluation.tile));
 }
 
@@ -147,8 +147,9 @@ void run_strided(const Evaluation& evaluation, backend::Kernel& kernel, Axes& ax
   const bool is_cpu = evaluation.out.queue().device_info().kind == DeviceKind::cpu;
   const std::size_t gap = is_cpu ? 1 : std::bit_ceil(std::min(divide_up(warp_size, inner), divide_up(extent, steps)));
   const std::size_t count = evaluation.out.size() / extent * round_up(extent, gap * steps) / steps;
-  BuiltinLaunch arguments = arguments_of(evaluation, count, describe_axes(axes, evaluation.rank));
-  run(arguments.value(inner).value(std::countr_zero(gap)), kernel, count, strided_group_size);
+  BuiltinLaunch arguments =
+      arguments_of(evaluation, 64 * inner + std::countr_zero(gap), describe_axes(axes, evaluation.rank));
+  run(arguments, kernel, count, strided_group_size);
 }
 
 }  // namespace
@@ -160,7 +161,7 @@ void launch(Evaluation& evaluation) {
   Axes axes = dense ? Axes() : merged_axes(evaluation);
   evaluation.rank = std::max(usual_rank, axes.extents.size());
   evaluation.tile = dense ? 0 : choose_tile(evaluation, axes);
-  const std::size_t table_words = dense ? 0 : (evaluation.arrays.size() + 2) * evaluation.rank + 2;
+  const std::size_t table_words = dense ? 0 : (evaluation.arrays.size() + 2) * evaluation.rank;
   const std::size_t argument_bytes = 8 * (3 + 2 * evaluation.arrays.size() + evaluation.scalars.size() + table_words);
   if (argument_bytes > device.max_argument_bytes) {
     throw Unsupported(
@@ -168,10 +169,15 @@ void launch(Evaluation& evaluation) {
                     "make them contiguous",
                     argument_bytes, device.id, device.max_argument_bytes));
   }
-  const char* strided = evaluation.tile > 0 ? "ga_tiled" : "ga_strided";
-  backend::Kernel& kernel = find_kernel(evaluation, dense ? "ga_dense" : strided);
+  if (evaluation.tile > 0) {
+    backend::Kernel& tiled = find_kernel(evaluation, "ga_tiled");
+    // An expression that needs many registers may allow smaller work-groups than its device does. NVIDIA builds to fit.
+    if (device.nvidia_architecture > 0 || tiled.limits().stated_group_size >= threads_for_tile(evaluation.tile))
+      return run_tiled(evaluation, tiled, axes);
+    evaluation.tile = 0;
+  }
+  backend::Kernel& kernel = find_kernel(evaluation, dense ? "ga_dense" : "ga_strided");
   if (evaluation.out.size() == 0) return;
-  if (evaluation.tile > 0) return run_tiled(evaluation, kernel, axes);
   if (!dense) return run_strided(evaluation, kernel, axes);
   BuiltinLaunch arguments = arguments_of(evaluation, evaluation.out.size(), {});
   run(arguments, kernel, divide_up(evaluation.out.size(), width));

@@ -47,6 +47,8 @@ std::size_t pack_width(const Evaluation& evaluation) {
 }
 
 std::size_t steps_of(const Evaluation& evaluation) {
+  // The loops of the expression would share one limit.
+  if (!evaluation.out.queue().device_info().long_loops) return 1;
   std::size_t widest = evaluation.out.dtype().size();
   for (const auto& array : evaluation.arrays) {
     widest = std::max(widest, array.value.dtype().size());

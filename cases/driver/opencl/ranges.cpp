@@ -54,7 +54,7 @@ OPENCL_CASE(launch_range,
                       "A launch runs each work-item of its range once, from its offset on, in work-groups "
                       "that the driver chooses if the host does not (clEnqueueNDRangeKernel).")
                 .quick({rows_of("range", ranges)})
-                .explains({"kernel/*", "language/work_item/*"})) {
+                .explains({"kernel/*", "language/work_item/*", "language/image/*/3d/*"})) {
   const Range& range = ranges.at(text("range"));
   const HostArray expected = marks_of(range);
   const auto marks = buffer(HostArray(int32, expected.shape()));

@@ -110,7 +110,8 @@ def long_axes(case: Case) -> None:
     view = case.context.array(host)[:, ::-1, 1:].transpose(axes)
     other = case.inputs.values(case.dtype, view.shape)
     out = case.output(case.dtype, view.shape)
-    ga.subtract(view, case.upload(other), out.array)
+    out.array.set(other)
+    ga.subtract(view, out.array, out.array)
     case.expect_equal(out, host[:, ::-1, 1:].transpose(axes) - other)
 
 
