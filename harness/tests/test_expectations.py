@@ -116,3 +116,7 @@ def test_the_shipped_defects_can_be_ignored(gpuassay):
 def test_the_page_of_defects_is_up_to_date(gpuassay):
     page = subprocess.check_output([sys.executable, gpuassay.source / "ci/defects_page.py"], text=True)
     assert page == (gpuassay.source / "docs/defects.md").read_text(), "run ci/defects_page.py > docs/defects.md"
+
+
+def test_the_manuals_figures_are_those_of_its_reports(gpuassay):
+    assert subprocess.run([sys.executable, gpuassay.source / "ci/figures.py", "--check"]).returncode == 0
