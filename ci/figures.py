@@ -129,7 +129,9 @@ def draw_chart() -> None:
     import matplotlib.pyplot as plt
 
     measured = read("h200")
-    own, cub = ([measured["cuda", binding, sum_of("int32", power).name] for power in POWERS] for binding in ("cpp", "cub"))
+    own, cub = (
+        [measured["cuda", binding, sum_of("int32", power).name] for power in POWERS] for binding in ("cpp", "cub")
+    )
     rates = {
         ("device copy", "0.55", ":"): [one["bytes_per_second"] / one["fraction_of_copy"] for one in own],
         ("gpuassay", "#2f6fba", "-"): [one["bytes_per_second"] for one in own],
@@ -150,7 +152,9 @@ def draw_chart() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--keep", nargs=2, metavar=("REPORT", "NAME"), help="only store a report of `bench` as NAME.json")
+    choice.add_argument(
+        "--keep", nargs=2, metavar=("REPORT", "NAME"), help="only store a report of `bench` as NAME.json"
+    )
     choice.add_argument("--check", action="store_true", help="only fail if a table is out of date")
     options = parser.parse_args()
     if options.keep:

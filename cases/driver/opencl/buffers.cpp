@@ -53,7 +53,8 @@ GPUASSAY_CASE_WITH(BufferCase, driver, map,
                        .quick({every_flag, {"offset", {0, 4099}}, sizes({1001, 1048577})})
                        .needs(arrays(1))
                        .only_on("opencl")
-                       .explains({"*page_locked*", "*/timed_*", "driver/map_around_kernel/*", "driver/host_access/*"})) {
+                       .explains({"*page_locked*", "*/timed_*", "driver/map_around_kernel/*",
+                                  "driver/host_access/*"})) {
   const auto offset = static_cast<std::size_t>(number("offset"));
   const HostArray before = inputs().bytes(number("offset") + size() + 9);
   const HostArray part = inputs().bytes(size());
