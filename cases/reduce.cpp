@@ -30,9 +30,12 @@ GPUASSAY_CASE(reduce, nothing, Grid()) {
   EXPECT_EQ(reduce(nothing, {"a * b", "1"}).item<std::int32_t>(), 1);
 }
 
-GPUASSAY_CASE(
-    reduce, operand_order,
-    Grid().quick({every_path, sizes({60001})}).full({every_path, sizes({9000001})}).needs(items_of(sizeof(Matrix)))) {
+// Where a kernel allows only small work-groups, the totals of such wide items take more scratch than is usual.
+GPUASSAY_CASE(reduce, operand_order,
+              Grid()
+                  .quick({every_path, sizes({60001})})
+                  .full({every_path, sizes({9000001})})
+                  .needs(items_of(sizeof(Matrix) + 1))) {
   HostArray host = Matrix::draw(inputs(), size());
   const Array product = reduce(upload(host), Matrix::on_device(), {.path = scan_path_named(text("path"))});
   reference::scan(host.as<Matrix>(), Scan::inclusive, Matrix::identity(), Matrix::product);

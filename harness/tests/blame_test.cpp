@@ -42,6 +42,8 @@ const std::vector<Row> rows{
     {"a case is killed", {.fault = killed, .passing_bindings = {"cpp"}}, "environment", "free some"},
     {"a package is missing", {.fault = lacks_module, .passing_bindings = {"cpp"}}, "environment", "--python"},
     {"a case is flaky", {.status = Status::flaky, .same_code_passes = true}, "unknown", "many times"},
+    {"a case takes more than its need",
+     {.fault = {.exception = "gpuassay::OutOfMemory"}, .same_code_passes = true}, "binding", "own code"},
     {"a case leaks", {.symptom = Symptom::leak, .same_code_passes = true}, "binding", "own code"},
     {"another binding passes", {.passing_bindings = {"cpp"}, .binding = "{x}"}, "binding", "in the {x} binding"},
     {"another binding may work around a defect",

@@ -58,6 +58,8 @@ constexpr auto rules = std::to_array<Rule>({
     {WHEN(it.fault.obstacle == Obstacle::no_device && it.passing_bindings.empty()), "environment",
      "see whether another program holds the device, as it can in exclusive mode, and whether this user may open it",
      "the device could not be opened, though no other worker of this run had it"},
+    {WHEN(it.fault.exception.ends_with("OutOfMemory") && it.fault.call.empty()), "binding", search_binding,
+     "the runtime refused the memory itself, and did not ask the driver"},
     {is_drivers_fault, "driver", change_driver},
     {WHEN(is_compiler_crash(it.symptom, it.fault) && it.status != Status::flaky), "driver", change_driver,
      "the worker died inside the driver's compiler"},

@@ -44,7 +44,7 @@ def nothing(case: Case) -> None:
     Grid()
     .quick(path=EVERY_PATH, n=[60001])
     .full(path=EVERY_PATH, n=[9000001])
-    .needs(arrays(1, item_bytes=MATRIX.itemsize)),
+    .needs(arrays(1, item_bytes=MATRIX.itemsize + 1)),
 )
 def operand_order(case: Case) -> None:
     choose_path(case)
