@@ -66,6 +66,7 @@ void same_bits_sum(Call& call) {
                    stream, Memory{{}, {scratch, bytes}}, repeats};
                return cub::DeviceScan::InclusiveSum(input, output, count, settings);
              });
+  // It cannot be asked how much it needs, so it gets twice what the default scan does.
   if (call.scratch == 0) call.scratch_bytes *= 2;
 }
 #else

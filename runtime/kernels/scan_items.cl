@@ -51,7 +51,6 @@ typedef GaValue GaItem;
 #define ga_value(item) (item)
 #define ga_item(value, head) (value)
 #define ga_combine ga_apply
-#define ga_read_GaItem ga_read_GaValue
 #define ga_write_GaItem ga_write_GaValue
 
 GA_FUNCTION bool ga_is_head(GaItem item) {

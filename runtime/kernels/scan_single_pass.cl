@@ -25,6 +25,7 @@ GA_FUNCTION uint ga_ballot(bool vote) {
   return lanes;
 }
 
+// Gives GA_WARP if there is none.
 GA_FUNCTION int ga_lowest_lane(uint lanes) {
   int lane;
   asm("{ .reg .b32 t; brev.b32 t, %1; clz.b32 %0, t; }" : "=r"(lane) : "r"(lanes));
