@@ -24,6 +24,12 @@ def rerun(gpuassay, finding, **variables):
     return subprocess.run(finding["rerun"], shell=True, env=environment, capture_output=True, text=True)
 
 
+def time_to_repeat(gpuassay, *arguments, **variables):
+    """A `--for` that outlasts the first pass, however slow the machine is."""
+    seconds = gpuassay.check(*arguments, "--for=0s", **variables).report["run"]["seconds"]
+    return f"--for={2 * seconds + 2:.0f}s"
+
+
 @pytest.mark.parametrize(
     ("replacement", "symptom", "status"),
     [
@@ -58,7 +64,7 @@ def test_a_listed_shape_is_known_and_hides_no_other(gpuassay):
 def test_new_programs_are_tried_and_one_bug_is_one_finding(gpuassay):
     gpuassay.use("oclgrind")
     layer = planted(gpuassay, *WRONG_COUNT)
-    run = gpuassay.check(*GENERATED, "--for=4s", "--seed=1", **layer)
+    run = gpuassay.check(*GENERATED, time_to_repeat(gpuassay, *GENERATED, **layer), "--seed=1", **layer)
     assert run.status == 1
     assert run.report["run"]["new_programs"] > len(run.results) - 16
     assert "generated kernels" in run.out
@@ -106,5 +112,6 @@ def test_nightly_passes_it_to_check_alone(gpuassay):
     if "Not in this build" in gpuassay("--help").out:
         pytest.skip("built without history")
     assert "--time-limit" in gpuassay("nightly", "--for=7h").err
-    run = gpuassay("nightly", *GENERATED, "--filter=memory/copy/*", "--for=8s")
+    cases = (*GENERATED, "--filter=memory/copy/*")
+    run = gpuassay("nightly", *cases, time_to_repeat(gpuassay, *cases))
     assert run.out.count("Repeated for") == 1, run.err
