@@ -29,22 +29,22 @@ if(GPUASSAY_WITH_OPENCL)
 endif()
 gpuassay_optional_part(WATCH_OPENCL layer_header "OpenCL's CL/cl_layer.h")
 if(GPUASSAY_WITH_WATCH_OPENCL)
-  gpuassay_add_hook(opencl MODULE hooks/opencl_driver.cpp hooks/opencl_extensions.cpp hooks/opencl_layer.cpp
-                    hooks/opencl_objects.cpp)
+  gpuassay_add_hook(opencl MODULE hooks/opencl_commands.cpp hooks/opencl_driver.cpp hooks/opencl_extensions.cpp
+                    hooks/opencl_layer.cpp hooks/opencl_objects.cpp hooks/opencl_queues.cpp)
   target_include_directories(gpuassay_watch_opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
   target_compile_definitions(gpuassay_watch_opencl PRIVATE CL_TARGET_OPENCL_VERSION=300)
   target_link_libraries(gpuassay_watch_opencl PRIVATE gpuassay_watch_ledger)
 endif()
 
 set(cupti_include "")
-if(GPUASSAY_WITH_CUDA AND TARGET CUDA::cupti)
+if(GPUASSAY_WITH_CUDA AND TARGET CUDA::cupti AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 11.4)
   find_path(CUPTI_INCLUDE_DIR cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include")
   set(cupti_include "${CUPTI_INCLUDE_DIR}")
 endif()
-gpuassay_optional_part(WATCH_CUDA cupti_include "the CUDA toolkit's CUPTI")
+gpuassay_optional_part(WATCH_CUDA cupti_include "the CUPTI of CUDA 11.4 or later")
 if(GPUASSAY_WITH_WATCH_CUDA)
-  gpuassay_add_hook(cuda MODULE hooks/cuda_driver.cpp hooks/cuda_injection.cpp hooks/cuda_objects.cpp
-                    hooks/cupti_library.cpp)
+  gpuassay_add_hook(cuda MODULE hooks/cuda_driver.cpp hooks/cuda_graphs.cpp hooks/cuda_injection.cpp
+                    hooks/cuda_objects.cpp hooks/cuda_reserves.cpp hooks/cupti_library.cpp)
   target_include_directories(gpuassay_watch_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
   target_compile_definitions(gpuassay_watch_cuda PRIVATE GPUASSAY_CUPTI_LIBRARY="${CUDA_cupti_LIBRARY}")
   target_link_libraries(gpuassay_watch_cuda PRIVATE gpuassay_watch_ledger ${CMAKE_DL_LIBS})

@@ -1,19 +1,22 @@
 #include "watch/command.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstring>
 #include <fstream>
 
 namespace gpuassay::watch {
 namespace {
 
-constexpr long look_every_nanoseconds = 10'000'000;
-constexpr long longest_look_nanoseconds = 100'000'000;
+constexpr std::chrono::milliseconds longest_pause(100);
+constexpr timespec no_time{};
 constexpr timespec time_to_reach_group{0, 10'000'000};
 constexpr timeval time_for_listener{1, 0};
 
@@ -90,8 +93,8 @@ void CommandRunner::pass_on(const siginfo_t& signal, pid_t command) {
   if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) suffer(number);
 }
 
-support::Exit CommandRunner::run(const support::Command& command, const support::Environment& variables,
-                                 const std::function<void(pid_t)>& look) {
+support::Exit CommandRunner::run(const support::Command& command, const support::Environment& variables, int alarm,
+                                 const std::function<support::Clock::duration(pid_t)>& look) {
   const auto restore_signals = [this] {
     if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
     sigprocmask(SIG_SETMASK, &first_mask_, nullptr);
@@ -101,13 +104,14 @@ support::Exit CommandRunner::run(const support::Command& command, const support:
   if (child.start_error() != 0) throw StartError(command[0], child.start_error());
   sigset_t all;
   sigfillset(&all);
-  timespec pause{0, look_every_nanoseconds};
+  const support::Descriptor signals(signalfd(-1, &all, SFD_CLOEXEC));
+  std::array<pollfd, 2> inputs{{{signals.get(), POLLIN, 0}, {alarm, POLLIN, 0}}};
   for (;;) {
+    const auto pause = std::chrono::ceil<std::chrono::milliseconds>(look(child.id()));
+    poll(inputs.data(), inputs.size(), static_cast<int>(std::min(pause, longest_pause).count()));
     siginfo_t signal{};
-    if (sigtimedwait(&all, &signal, &pause) > 0) pass_on(signal, child.id());
+    if (sigtimedwait(&all, &signal, &no_time) > 0) pass_on(signal, child.id());
     if (const std::optional<support::Exit> exit = child.wait(0)) return *exit;
-    look(child.id());
-    pause.tv_nsec = std::min(pause.tv_nsec + pause.tv_nsec / 8, longest_look_nanoseconds);
   }
 }
 

@@ -21,9 +21,10 @@ class CommandRunner {
  public:
   CommandRunner();
 
-  /// Runs a command with more variables. While it waits, it calls `look` often with the command's process.
-  support::Exit run(const support::Command& command, const support::Environment& variables,
-                    const std::function<void(pid_t)>& look);
+  /// Runs a command with more variables. While it waits, it calls `look` with the command's process: when the time
+  /// that the last call gave is over, and whenever the descriptor `alarm` has input.
+  support::Exit run(const support::Command& command, const support::Environment& variables, int alarm,
+                    const std::function<support::Clock::duration(pid_t)>& look);
   /// The last signal that asked for an end, such as SIGINT, or 0.
   int interruption() const { return interruption_; }
 

@@ -14,6 +14,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Helpers, such as the resource tracker of Python's multiprocessing, end just after their program.
+constexpr std::chrono::seconds time_for_helpers(2);
+
 // The last layer is nearest to the program, so the ledger sees what the program asks. An outer watch's gives way.
 std::string with_layer(const fs::path& layer) {
   std::istringstream others(support::variable("OPENCL_LAYERS"));
@@ -22,6 +25,22 @@ std::string with_layer(const fs::path& layer) {
     if (!other.empty() && fs::path(other).filename() != layer.filename()) layers += other + ":";
   }
   return layers + layer.string();
+}
+
+// A limit is a claim about every process that the command starts, to its end.
+void see_out(Survey& survey, const Options& options, Execution& run) {
+  if (limits_of(options).empty()) {
+    survey.see_out({});
+    return;
+  }
+  for (const std::string& program : survey.see_out(time_for_helpers)) {
+    run.gaps.push_back(fmt::format(
+        "{} outlived the command, and may yet use a device; make the command wait for it, or start it outside watch",
+        program));
+  }
+  if (!Family::can_be_listed()) {
+    run.gaps.emplace_back("the command's children could not be followed, since /proc does not list them here");
+  }
 }
 
 void judge_coverage(const Survey& survey, Execution& run) {
@@ -35,7 +54,7 @@ void judge_coverage(const Survey& survey, Execution& run) {
   // One API's driver may start the other's, so a hook that is loaded but sees nothing proves little.
   run.is_measured = is_hooked && (totals.requests > 0 || (reasons.empty() && run.problems.empty()));
   for (const std::string& reason : reasons) {
-    (run.is_measured ? run.warnings : run.problems).push_back(reason);
+    (run.is_measured ? run.gaps : run.problems).push_back(reason);
   }
   if (totals.untracked_allocations > 0) {
     run.problems.push_back(fmt::format(
@@ -43,13 +62,14 @@ void judge_coverage(const Survey& survey, Execution& run) {
         "processes at once",
         totals.untracked_allocations, decltype(Tables::slots)::room / 2, decltype(Tables::processes)::room));
   }
-  if (const std::string_view name = totals.uncounted_allocator.view(); !name.empty())
-    run.warnings.push_back(
-        fmt::format("the program looked up {}, and memory from that is neither counted nor limited", name));
-  if (run.reading->processes_running > 0) {
-    run.warnings.push_back(fmt::format("{} of the command's processes outlived it; what they held counts as leaked",
-                                       run.reading->processes_running));
+  for (const auto& gap : totals.gaps) {
+    run.gaps.emplace_back(gap.view());
   }
+  if (run.reading->processes_running > 0) {
+    run.gaps.push_back(fmt::format("{} of the command's processes outlived it; what they held counts as leaked",
+                                   run.reading->processes_running));
+  }
+  run.warnings.insert(run.warnings.end(), run.gaps.begin(), run.gaps.end());
   if (totals.settings.lazy && !totals.hooked[0] && is_hooked) {
     run.warnings.emplace_back("--lazy applies to OpenCL alone: CUDA refuses memory when it is asked for");
   }
@@ -79,12 +99,13 @@ Execution run_once(CommandRunner& runner, const Options& options, std::optional<
   variables["GPUASSAY_WATCH_LAYERS"] = variables["OPENCL_LAYERS"];
   if (fs::exists(hooks.cuda)) variables["CUDA_INJECTION64_PATH"] = hooks.cuda;
 
-  Survey survey(hooks);
+  Survey survey(hooks, ledger);
   Execution run;
-  run.ending = runner.run(options.command, variables, [&](pid_t command) {
+  run.ending = runner.run(options.command, variables, survey.alarm(), [&](pid_t command) {
     ledger.tidy();
-    survey.look(command);
+    return survey.look(command);
   });
+  see_out(survey, options, run);
   run.reading = std::make_shared<Reading>(ledger.read());
   read_test_records(test_records.address(), run);
   judge_coverage(survey, run);

@@ -28,7 +28,9 @@ struct Execution {
   std::map<std::uint32_t, std::string> marks;  ///< The test or fixture that each stands for.
   /// Why the figures are missing, or wrong. They fail the run.
   std::vector<std::string> problems;
-  /// Why the figures may not be the whole story.
+  /// Why memory may have gone uncounted. With any of these, no limit is shown to hold.
+  std::vector<std::string> gaps;
+  /// Why the figures may not be the whole story, the gaps included.
   std::vector<std::string> warnings;
   bool is_measured = false;
 

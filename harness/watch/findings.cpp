@@ -31,6 +31,23 @@ void diagnose_tests(const Execution& run, std::vector<std::string>& findings) {
       budget != 0 && piled_peak > budget ? ", which is over the budget" : ""));
 }
 
+void diagnose_driver_holdings(const Execution& run, std::vector<std::string>& findings) {
+  const Totals& totals = run.totals();
+  const std::uint64_t bytes = totals.driver_held_at_peak_bytes;
+  if (bytes <= totals.peak_bytes / 4) return;
+  std::uint64_t idle_bytes = 0;
+  for (const Group& group : run.reading->live_at_peak) {
+    if (is_idle(group.first.kind)) idle_bytes += group.total_bytes();
+  }
+  findings.push_back(fmt::format(
+      "At the peak, {} was held by the driver and not by the program. {}", format_bytes(bytes),
+      idle_bytes > bytes / 2
+          ? "The driver takes memory for stream-ordered pools and for graphs in large blocks, and keeps it for reuse. "
+            "cuMemPoolTrimTo and cuDeviceGraphMemTrim give back the blocks that are unused."
+          : "Released memory stays until the commands that were queued before have run. Wait for them before "
+            "allocating more, or reuse the allocation."));
+}
+
 void diagnose_recoveries(const Totals& totals, std::vector<std::string>& findings) {
   const Failure* worst = nullptr;
   for (const Failure& failure : totals.failures) {
@@ -64,8 +81,9 @@ void diagnose_last_refusal(const Execution& run, std::vector<std::string>& findi
 }  // namespace
 
 std::string_view to_string(Kind kind) {
-  constexpr std::array names{"buffer", "image",   "pipe",           "svm",     "usm",        "linear", "pitched",
-                             "array",  "managed", "stream-ordered", "virtual", "unspecified"};
+  constexpr std::array names{"buffer",  "image",   "pipe",      "svm",        "usm",
+                             "linear",  "pitched", "array",     "managed",    "stream-ordered",
+                             "virtual", "graph",   "pool-idle", "graph-idle", "unspecified"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -106,6 +124,12 @@ std::vector<std::string> find_broken_limits(const Options& options, const Execut
     broken.push_back(
         fmt::format("--no-failed-allocations: {} failed", counted(totals.failed_allocations, "allocation")));
   }
+  if (run.is_measured && run.gaps.empty()) return broken;
+  for (const std::string& flag : limits_of(options)) {
+    if (std::ranges::any_of(broken, [&](const std::string& limit) { return limit.starts_with(flag); })) continue;
+    broken.push_back(fmt::format("{}: not shown to hold, since {}", flag,
+                                 run.gaps.empty() ? "nothing was measured" : run.gaps.front()));
+  }
   return broken;
 }
 
@@ -114,6 +138,7 @@ std::vector<std::string> diagnose(const Execution& run) {
   diagnose_tests(run, findings);
   diagnose_recoveries(run.totals(), findings);
   diagnose_last_refusal(run, findings);
+  diagnose_driver_holdings(run, findings);
   return findings;
 }
 

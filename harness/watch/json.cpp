@@ -152,6 +152,7 @@ std::string format_json(const Report& report) {
                       {"measured", run.is_measured},
                       {"peak_bytes", figure(totals.peak_bytes)},
                       {"peak_seconds", figure(totals.peak_seconds)},
+                      {"driver_held_at_peak_bytes", figure(totals.driver_held_at_peak_bytes)},
                       {"allocations_at_peak", figure(run.reading->allocations_at_peak)},
                       {"leaked_bytes", figure(totals.leaked_bytes)},
                       {"leaked_allocations", figure(totals.leaked_allocations)},

@@ -63,7 +63,7 @@ std::uint64_t largest_device(const Execution& run) {
 void search(CommandRunner& runner, off_t input_start, Report& report) {
   const Options& options = report.options;
   const auto passes = [&](const Execution& run) {
-    return run.ending.is_success() && run.problems.empty() &&
+    return run.ending.is_success() && run.problems.empty() && run.gaps.empty() &&
            !(options.no_failed_allocations && run.totals().failed_allocations > 0);
   };
   const auto trial = [&](std::uint64_t budget) -> std::optional<std::uint64_t> {
@@ -79,7 +79,9 @@ void search(CommandRunner& runner, off_t input_start, Report& report) {
   };
   Minimum& minimum = report.minimum.emplace();
   if (!passes(report.run)) {
-    report.run.warnings.emplace_back("there was no search, since the command did not pass on its first run");
+    if (report.run.gaps.empty()) {
+      report.run.warnings.emplace_back("there was no search, since the command did not pass on its first run");
+    }
     return;
   }
   try {
@@ -110,6 +112,16 @@ Report measure(const Options& options, int& signal) {
 }
 
 }  // namespace
+
+std::vector<std::string> limits_of(const Options& options) {
+  std::vector<std::string> flags;
+  if (options.memory_budget) flags.emplace_back("--memory-budget");
+  if (options.max_peak) flags.emplace_back("--max-peak");
+  if (options.no_leaks) flags.emplace_back("--no-leaks");
+  if (options.no_failed_allocations) flags.emplace_back("--no-failed-allocations");
+  if (options.find_minimum) flags.emplace_back("--find-minimum");
+  return flags;
+}
 
 int watch(const Options& options) {
   if (options.report) check_report_path(*options.report);

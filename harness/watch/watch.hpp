@@ -22,6 +22,9 @@ struct Options {
   std::optional<std::string> report;
 };
 
+/// The flags of the options whose passing is a claim about all of the command's memory.
+std::vector<std::string> limits_of(const Options& options);
+
 /// Gives the exit status, or ends this process by the signal that ended the command.
 int watch(const Options& options);
 

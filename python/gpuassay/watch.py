@@ -33,10 +33,11 @@ class Figures(NamedTuple):
     """Of this process, and of those that it has started since `start`."""
 
     live_bytes: int
+    """What the driver holds, which includes what was released while queued commands use it, and idle pools."""
     peak_bytes: int
     """The most that was live at once since the last mark."""
     leftover_bytes: int
-    """What was allocated since the last mark, and is still live."""
+    """What was allocated since the last mark, and has not been released."""
     allocations: int
     failed_allocations: int
 

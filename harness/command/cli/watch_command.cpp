@@ -56,7 +56,7 @@ void add_watch_command(CLI::App& app, Action& action) {
   const auto options = std::make_shared<watch::Options>();
   CLI::App* command = app.add_subcommand("watch", "Run any OpenCL or CUDA program under the memory ledger");
   command->positionals_at_end()->footer(
-      "Exit status: the command's own, or 1 if a limit is broken or the hook never loaded.");
+      "Exit status: the command's own, or 1 if a limit is broken or not shown to hold, or the hook never loaded.");
   add_options(*command, *options);
   command->callback([&action, command, options] {
     options->command = watched_command(*command);

@@ -58,8 +58,8 @@ void announce(Api api, std::string_view problem) {
   link.ledger->announce(api, problem);
 }
 
-void note_uncounted_allocator(std::string_view name) {
-  link.ledger->note_uncounted_allocator(name);
+void note_gap(std::string_view reason) {
+  link.ledger->note_gap(reason);
 }
 
 bool is_lazy() {
@@ -90,6 +90,12 @@ std::optional<Claim> Claim::make(DeviceIndex device, Kind kind, std::uint64_t by
   return claim;
 }
 
+Claim Claim::idle(DeviceIndex device, Kind kind, std::uint64_t bytes) {
+  Claim claim;
+  claim.ticket_ = link.ledger->count_idle(device, link.account, kind, bytes);
+  return claim;
+}
+
 void Claim::abandon(std::vector<Claim> claims) {
   std::vector<Ticket> tickets;
   tickets.reserve(claims.size());
@@ -109,6 +115,10 @@ bool Claim::use() const {
 
 void Claim::record_shortage() const {
   link.ledger->record_shortage(ticket_);
+}
+
+void Claim::leave_to_driver() const {
+  link.ledger->leave_to_driver(ticket_);
 }
 
 // What gpuassay/watch.py calls. The others follow a gpuassay_watch_start that succeeded.

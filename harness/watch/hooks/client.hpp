@@ -20,8 +20,8 @@ using DeviceIndex = std::optional<std::uint8_t>;
 bool connect();
 /// Records that a hook has started, or the problem that kept it from starting.
 void announce(Api api, std::string_view problem = {});
-/// Records that the program has looked up a function whose memory no hook counts.
-void note_uncounted_allocator(std::string_view name);
+/// Records why memory may have gone uncounted.
+void note_gap(std::string_view reason);
 bool is_lazy();
 DeviceIndex device(std::string_view identity, std::string_view name, std::uint64_t real_bytes);
 /// A device's size and free room, as the budgets make them.
@@ -43,6 +43,8 @@ class Claim {
 
   /// Asks for memory, before the driver is asked. A deferred claim takes it at its `use`. Nothing if it is refused.
   static std::optional<Claim> make(DeviceIndex device, Kind kind, std::uint64_t bytes, bool deferred = false);
+  /// Counts memory that the driver keeps for reuse, as far as the budgets have room.
+  static Claim idle(DeviceIndex device, Kind kind, std::uint64_t bytes);
   /// Ends claims whose memory went with its context, and so was never released.
   static void abandon(std::vector<Claim> claims);
 
@@ -52,6 +54,8 @@ class Claim {
   bool use() const;
   /// The driver had no memory for it.
   void record_shortage() const;
+  /// The program has released it, so it is no leak. The driver holds it for as long as this lasts.
+  void leave_to_driver() const;
 
  private:
   Ticket ticket_;

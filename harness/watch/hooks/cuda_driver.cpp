@@ -20,6 +20,34 @@ bool call_driver(const char* name, Arguments... arguments) {
   return function != nullptr && function(arguments...) == CUDA_SUCCESS;
 }
 
+// A stream capture, in any thread, must not take the hook's question for a call that spoils it.
+template <class Ask>
+std::optional<std::uint64_t> ask_aside(Ask ask) {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  const bool is_relaxed = call_driver("cuThreadExchangeStreamCaptureMode", &mode);
+  std::uint64_t answer = 0;
+  const bool is_answered = ask(&answer);
+  if (is_relaxed) call_driver("cuThreadExchangeStreamCaptureMode", &mode);
+  return is_answered ? std::optional(answer) : std::nullopt;
+}
+
+bool add_memory_node(CUgraphNode node, MemoryNodes& found, std::vector<CUgraph>& graphs) {
+  CUgraphNodeType type{};
+  if (!call_driver("cuGraphNodeGetType", node, &type)) return false;
+  if (type == CU_GRAPH_NODE_TYPE_GRAPH)
+    return call_driver("cuGraphChildGraphNodeGetGraph", node, &graphs.emplace_back());
+  if (type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
+    return call_driver("cuGraphMemFreeNodeGetParams", node, &found.frees.emplace_back());
+  }
+  if (type != CU_GRAPH_NODE_TYPE_MEM_ALLOC) return true;
+  CUDA_MEM_ALLOC_NODE_PARAMS asked{};
+  if (!call_driver("cuGraphMemAllocNodeGetParams", node, &asked)) return false;
+  if (asked.poolProps.location.type == CU_MEM_LOCATION_TYPE_DEVICE) {
+    found.allocations.push_back({asked.dptr, asked.bytesize, asked.poolProps.location.id});
+  }
+  return true;
+}
+
 // A size too large to count stays too large.
 std::uint64_t product(std::uint64_t left, std::uint64_t right) {
   std::uint64_t result = 0;
@@ -63,6 +91,53 @@ client::DeviceIndex current_device() {
   CUdevice ordinal = 0;
   call_driver("cuCtxGetDevice", &ordinal);
   return device_of(ordinal);
+}
+
+bool is_capturing(CUstream stream) {
+  if (stream == nullptr || stream == CU_STREAM_LEGACY) return false;
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  call_driver("cuStreamIsCapturing", stream, &status);
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+CUmemoryPool pool_of(CUdeviceptr address) {
+  CUmemoryPool pool = nullptr;
+  call_driver("cuPointerGetAttribute", static_cast<void*>(&pool), CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address);
+  return pool;
+}
+
+std::optional<std::uint64_t> identity_of(CUdeviceptr address) {
+  return ask_aside([&](void* answer) {
+    return call_driver("cuPointerGetAttribute", answer, CU_POINTER_ATTRIBUTE_BUFFER_ID, address);
+  });
+}
+
+std::optional<std::uint64_t> reserved_bytes(CUmemoryPool pool) {
+  return ask_aside([&](void* answer) {
+    return call_driver("cuMemPoolGetAttribute", pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, answer);
+  });
+}
+
+std::optional<std::uint64_t> reserved_graph_bytes(CUdevice ordinal) {
+  return ask_aside([&](void* answer) {
+    return call_driver("cuDeviceGetGraphMemAttribute", ordinal, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, answer);
+  });
+}
+
+std::optional<MemoryNodes> memory_nodes(CUgraph graph) {
+  MemoryNodes found;
+  for (std::vector graphs{graph}; !graphs.empty();) {
+    CUgraph next = graphs.back();
+    graphs.pop_back();
+    std::size_t count = 0;
+    if (!call_driver("cuGraphGetNodes", next, static_cast<CUgraphNode*>(nullptr), &count)) return std::nullopt;
+    std::vector<CUgraphNode> nodes(count);
+    if (count > 0 && !call_driver("cuGraphGetNodes", next, nodes.data(), &count)) return std::nullopt;
+    for (CUgraphNode node : nodes) {
+      if (!add_memory_node(node, found, graphs)) return std::nullopt;
+    }
+  }
+  return found;
 }
 
 std::uint64_t array_bytes(const CUDA_ARRAY3D_DESCRIPTOR& shape, unsigned levels) {

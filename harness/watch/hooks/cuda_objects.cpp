@@ -9,6 +9,11 @@ void CudaObjects::add(Key key, Reference reference) {
   references_.emplace(key, std::move(reference));
 }
 
+bool CudaObjects::has(Key key) {
+  const std::lock_guard lock(mutex_);
+  return references_.contains(key);
+}
+
 CudaObjects::References CudaObjects::take(Key key) {
   const std::lock_guard lock(mutex_);
   References taken;

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "hooks/client.hpp"
+#include "hooks/cuda_reserves.hpp"
 
 namespace gpuassay::watch {
 
@@ -18,12 +18,14 @@ class CudaObjects {
   using Key = std::pair<Space, std::uint64_t>;
   struct Reference {
     std::shared_ptr<client::Claim> claim;
-    CUcontext context = nullptr;  ///< The one with which the memory goes, if any.
+    CUcontext context = nullptr;                      ///< The one with which the memory goes, if any.
+    std::shared_ptr<CudaReserves::Share> share = {};  ///< If the memory is out of a reserve.
   };
   /// A handle is in it once for each time that it was retained.
   using References = std::multimap<Key, Reference>;
 
   void add(Key key, Reference reference);
+  bool has(Key key);
   /// Takes references out, before the driver can give their keys to another thread: one with this key, or all in
   /// a range. Their memory is released when they are dropped, unless they are put back.
   References take(Key key);

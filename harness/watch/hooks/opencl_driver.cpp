@@ -54,7 +54,31 @@ cl_platform_id platform_of(cl_context context) {
 }
 
 client::DeviceIndex device_of(cl_command_queue queue) {
-  return device_of(ask<cl_context>(below.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT));
+  return device_of(context_of(queue));
+}
+
+cl_context context_of(cl_command_queue queue) {
+  return ask<cl_context>(below.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
+}
+
+cl_context context_of(cl_mem object) {
+  return ask<cl_context>(below.clGetMemObjectInfo, object, CL_MEM_CONTEXT);
+}
+
+bool is_in_order(cl_command_queue queue) {
+  const auto properties = ask<cl_command_queue_properties>(below.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
+  return (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
+}
+
+bool is_complete(cl_event event) {
+  cl_int state = CL_QUEUED;
+  below.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, nullptr);
+  return state == CL_COMPLETE;
+}
+
+bool destroys_early(cl_context context) {
+  return context != nullptr &&
+         ask<Text<64>>(below.clGetPlatformInfo, platform_of(context), CL_PLATFORM_NAME).view() == "rusticl";
 }
 
 std::uint64_t image_bytes(cl_mem image, const cl_image_desc& shape) {

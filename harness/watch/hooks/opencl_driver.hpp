@@ -15,6 +15,22 @@ client::DeviceIndex device_of(cl_context context);
 client::DeviceIndex device_of(cl_command_queue queue);
 client::DeviceIndex device_of(cl_device_id device);
 cl_platform_id platform_of(cl_context context);
+cl_context context_of(cl_command_queue queue);
+cl_context context_of(cl_mem object);
+bool is_in_order(cl_command_queue queue);
+bool is_complete(cl_event event);
+/// Whether the driver destroys a memory object while queued commands keep its memory. rusticl does, as soon as no
+/// kernel has the object as an argument. Its memory is free once both have let go.
+bool destroys_early(cl_context context);
+
+inline constexpr cl_int out_of_memory = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+
+/// Returns from a call that gives its status through a pointer.
+template <class Result>
+Result give(Result result, cl_int status, cl_int* error) {
+  if (error != nullptr) *error = status;
+  return result;
+}
 
 inline bool is_shortage(cl_int status) {
   return status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_RESOURCES ||

@@ -3,8 +3,10 @@
 #include "hooks/opencl_extensions.hpp"
 
 #include <map>
+#include <string>
 
 #include "hooks/opencl_objects.hpp"
+#include "hooks/opencl_queues.hpp"
 
 namespace gpuassay::watch {
 namespace {
@@ -71,7 +73,11 @@ void* intercept(const char* name, void* found) {
       {"clMemFreeINTEL", reinterpret_cast<void*>(release<false>)},
       {"clMemBlockingFreeINTEL", reinterpret_cast<void*>(release<true>)}};
   if (own.contains(name)) return own.at(name);
-  if (is_allocator(name)) client::note_uncounted_allocator(name);
+  if (is_allocator(name)) {
+    client::note_gap(std::string("the program looked up ") + name +
+                     ", and memory from that is neither counted nor limited");
+  }
+  if (std::string_view(name) == "clEnqueueCommandBufferKHR") queues().expect_unseen_commands();
   return found;
 }
 

@@ -1,4 +1,4 @@
-// The OpenCL loader layer. Unless it is lazy, a command costs it two tests of a value.
+// The OpenCL loader layer.
 
 #include <pthread.h>
 
@@ -7,27 +7,20 @@
 #include <cstring>
 #include <mutex>
 #include <string>
-#include <tuple>
 
+#include "hooks/opencl_commands.hpp"
 #include "hooks/opencl_driver.hpp"
 #include "hooks/opencl_extensions.hpp"
 #include "hooks/opencl_objects.hpp"
+#include "hooks/opencl_queues.hpp"
 
 namespace gpuassay::watch {
 namespace {
 
 using client::Claim;
 
-constexpr cl_int out_of_memory = CL_MEM_OBJECT_ALLOCATION_FAILURE;
-
 bool lazy = false;
 std::atomic_flag has_loader;
-
-template <class Result>
-Result give(Result result, cl_int status, cl_int* error) {
-  if (error != nullptr) *error = status;
-  return result;
-}
 
 // Making and releasing memory.
 
@@ -82,6 +75,22 @@ cl_image_desc shape_of(cl_mem_object_type type, size_t width, size_t height, siz
   return shape;
 }
 
+// The driver keeps the memory for as long as queued commands use it.
+void leave_to_driver(OpenClObjects::Released released) {
+  cl_context context = context_of(released.object);
+  const auto claim = std::make_shared<Claim>(std::move(released.claim));
+  void* const hold = queues().hold(context, claim);
+  if (destroys_early(context)) {
+    claim->leave_to_driver();
+    const auto drop = [](cl_mem /*object*/, void* kept) { delete static_cast<std::shared_ptr<Claim>*>(kept); };
+    auto* const kept = new std::shared_ptr(claim);
+    if (below.clSetMemObjectDestructorCallback(released.object, drop, kept) != CL_SUCCESS) delete kept;
+  } else if (hold != nullptr) {
+    const auto end_hold = [](cl_mem /*object*/, void* ended) { queues().end_hold(ended); };
+    below.clSetMemObjectDestructorCallback(released.object, end_hold, hold);
+  }
+}
+
 void watch_buffers(cl_icd_dispatch& table) {
   table.clCreateBuffer = [](cl_context context, cl_mem_flags flags, size_t bytes, void* host, cl_int* error) {
     return create_buffer(context, flags, bytes, host, error,
@@ -110,7 +119,7 @@ void watch_buffers(cl_icd_dispatch& table) {
   };
   table.clReleaseMemObject = [](cl_mem object) {
     // First, since the driver may then give the handle to another thread.
-    objects().release(object);
+    if (auto released = objects().release(object)) leave_to_driver(std::move(*released));
     return below.clReleaseMemObject(object);
   };
 }
@@ -164,86 +173,6 @@ void watch_svm(cl_icd_dispatch& table) {
   table.clSVMFree = [](cl_context context, void* start) {
     objects().take_svm(start);
     below.clSVMFree(context, start);
-  };
-  table.clEnqueueSVMFree = [](cl_command_queue queue, cl_uint count, void** starts, auto free_function, auto... rest) {
-    // A function of the program's own frees through clSVMFree, or not at all.
-    std::vector<std::pair<std::size_t, Claim>> taken(free_function == nullptr && starts != nullptr ? count : 0);
-    for (std::size_t index = 0; index < taken.size(); ++index) {
-      taken[index] = objects().take_svm(starts[index]);
-    }
-    const cl_int status = below.clEnqueueSVMFree(queue, count, starts, free_function, rest...);
-    for (std::size_t index = 0; index < taken.size() && status != CL_SUCCESS; ++index) {
-      auto& [bytes, claim] = taken[index];
-      if (bytes != 0) objects().add_svm(starts[index], bytes, std::move(claim));
-    }
-    return status;
-  };
-}
-
-// Commands, which are where a lazy driver finds memory, or fails to.
-
-template <class Call>
-cl_int enqueue(cl_command_queue queue, std::span<const cl_mem> used, cl_kernel kernel, Call call) {
-  if (lazy && !objects().use(used, kernel)) return out_of_memory;
-  const cl_int status = call();
-  if (status == out_of_memory) client::record_unspecified_shortage(device_of(queue));
-  return status;
-}
-
-template <class Wanted, class Given>
-Wanted only(Given given) {
-  if constexpr (std::is_same_v<Wanted, Given>) return given;
-  return nullptr;
-}
-
-// For a command whose kernel or memory objects are its two arguments after the queue.
-template <auto Function>
-void watch_command(cl_icd_dispatch& table) {
-  table.*Function = [](cl_command_queue queue, auto first, auto second, auto... rest) {
-    const std::array used{only<cl_mem>(first), only<cl_mem>(second)};
-    return enqueue(queue, used, only<cl_kernel>(first),
-                   [&] { return (below.*Function)(queue, first, second, rest...); });
-  };
-}
-
-template <auto Function>
-void watch_mapping(cl_icd_dispatch& table) {
-  table.*Function = [](cl_command_queue queue, cl_mem object, auto... rest) {
-    std::tuple arguments(queue, object, rest...);
-    cl_int status = CL_SUCCESS;
-    cl_int* error = std::exchange(std::get<cl_int*>(arguments), &status);
-    void* mapped = nullptr;
-    status = enqueue(queue, {&object, 1}, nullptr, [&] {
-      mapped = std::apply(below.*Function, arguments);
-      return status;
-    });
-    return give(mapped, status, error);
-  };
-}
-
-template <auto... Functions>
-void watch_each_command(cl_icd_dispatch& table) {
-  (watch_command<Functions>(table), ...);
-}
-
-void watch_commands(cl_icd_dispatch& table) {
-  using Table = cl_icd_dispatch;
-  watch_each_command<&Table::clEnqueueReadBuffer, &Table::clEnqueueWriteBuffer, &Table::clEnqueueCopyBuffer,
-                     &Table::clEnqueueReadBufferRect, &Table::clEnqueueWriteBufferRect, &Table::clEnqueueCopyBufferRect,
-                     &Table::clEnqueueFillBuffer, &Table::clEnqueueReadImage, &Table::clEnqueueWriteImage,
-                     &Table::clEnqueueCopyImage, &Table::clEnqueueFillImage, &Table::clEnqueueCopyImageToBuffer,
-                     &Table::clEnqueueCopyBufferToImage, &Table::clEnqueueNDRangeKernel, &Table::clEnqueueTask>(table);
-  watch_mapping<&Table::clEnqueueMapBuffer>(table);
-  watch_mapping<&Table::clEnqueueMapImage>(table);
-  table.clEnqueueMigrateMemObjects = [](cl_command_queue queue, cl_uint count, const cl_mem* list, auto... rest) {
-    return enqueue(queue, {list, list != nullptr ? count : 0}, nullptr,
-                   [&] { return below.clEnqueueMigrateMemObjects(queue, count, list, rest...); });
-  };
-  table.clEnqueueNativeKernel = [](cl_command_queue queue, auto function, void* block, size_t block_bytes,
-                                   cl_uint count, const cl_mem* list, auto... rest) {
-    return enqueue(queue, {list, list != nullptr ? count : 0}, nullptr, [&] {
-      return below.clEnqueueNativeKernel(queue, function, block, block_bytes, count, list, rest...);
-    });
   };
 }
 
@@ -299,8 +228,11 @@ void install(cl_icd_dispatch& table) {
   if (lazy) watch_kernel_arguments(table);
   static std::once_flag once;
   std::call_once(once, [] {
-    const auto unlock = [] { objects().mutex().unlock(); };
-    pthread_atfork([] { objects().mutex().lock(); }, unlock, unlock);
+    const auto unlock = [] {
+      objects().mutex().unlock();
+      queues().mutex().unlock();
+    };
+    pthread_atfork([] { std::lock(objects().mutex(), queues().mutex()); }, unlock, unlock);
   });
   client::announce(Api::opencl);
 }

@@ -22,14 +22,18 @@ void OpenClObjects::retain(cl_mem object) {
   if (const auto found = objects_.find(object); found != objects_.end()) ++found->second.references;
 }
 
-void OpenClObjects::release(cl_mem object) {
+std::optional<OpenClObjects::Released> OpenClObjects::release(cl_mem object) {
   const std::lock_guard lock(mutex_);
   for (auto found = objects_.find(object); found != objects_.end() && --found->second.references == 0;) {
-    cl_mem parent = found->second.parent;
-    if (parent == nullptr && !found->second.memory->used) --unused_;
-    objects_.erase(found);
-    found = objects_.find(parent);
+    const auto ended = objects_.extract(found);
+    const Object& last = ended.mapped();
+    if (last.parent == nullptr) {
+      if (!last.memory->used) --unused_;
+      return Released{ended.key(), std::move(last.memory->claim)};
+    }
+    found = objects_.find(last.parent);
   }
+  return std::nullopt;
 }
 
 bool OpenClObjects::back(Memory& memory) {

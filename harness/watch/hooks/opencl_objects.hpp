@@ -15,15 +15,20 @@ namespace gpuassay::watch {
 
 /// The program's OpenCL objects that hold memory. Any thread may call it.
 ///
-/// It counts the program's references itself. A driver's own count, and its destructor callbacks, trail behind
-/// finished commands by a time that differs from run to run, and so would the figures.
+/// It counts the program's references itself, since a driver's own count includes those of its commands.
 class OpenClObjects {
  public:
+  /// An object that has memory of its own, and to which the program has no reference left.
+  struct Released {
+    cl_mem object;
+    client::Claim claim;
+  };
+
   void add(cl_mem object, client::Claim claim);
   /// Adds a sub-buffer or an image that shares its parent's memory, and keeps that alive.
   void add_view(cl_mem object, cl_mem parent);
   void retain(cl_mem object);
-  void release(cl_mem object);
+  std::optional<Released> release(cl_mem object);
   /// Whether there is memory behind all of these and the kernel's arguments, which is found now if it was deferred.
   bool use(std::span<const cl_mem> objects, cl_kernel kernel);
 

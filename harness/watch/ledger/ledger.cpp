@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <ctime>
 #include <system_error>
 
@@ -13,7 +14,7 @@ namespace gpuassay::watch {
 namespace {
 
 // Changes with the layout, so that a hook of another release refuses the ledger.
-constexpr std::string_view signature = "gpuassay ledger 1";
+constexpr std::string_view signature = "gpuassay ledger 2";
 constexpr int seconds_of_patience = 2;
 
 double clock_seconds() {
@@ -172,11 +173,16 @@ void Ledger::announce(Api api, std::string_view problem) {
   } else {
     tables->totals.hook_problems.at(index) = Text<512>::from(problem);
   }
+  tables->announcements.at(tables->announced % tables->announcements.size()) = {getpid(), api};
+  ++std::atomic_ref(tables->announced);
 }
 
-void Ledger::note_uncounted_allocator(std::string_view name) {
+void Ledger::note_gap(std::string_view reason) {
   const Lock tables(*pages_);
-  tables->totals.uncounted_allocator = Text<64>::from(name);
+  auto& gaps = tables->totals.gaps;
+  const auto text = Text<256>::from(reason);
+  const bool is_known = std::ranges::any_of(gaps, [&](const auto& gap) { return gap.view() == text.view(); });
+  if (!is_known && !gaps.is_full()) gaps.add(text);
 }
 
 std::optional<std::uint8_t> Ledger::device(std::string_view identity, std::string_view name, std::uint64_t real_bytes) {
@@ -192,14 +198,19 @@ std::optional<std::uint8_t> Ledger::device(std::string_view identity, std::strin
 
 Ledger::Room Ledger::room(std::optional<std::uint8_t> device, std::uint16_t account, Room real) {
   const Lock tables(*pages_);
+  return within_budgets(device, account, real);
+}
+
+Ledger::Room Ledger::within_budgets(std::optional<std::uint8_t> device, std::uint16_t account, Room real) {
+  const Tables& tables = pages_->tables;
   const auto limit = [&](std::uint64_t budget, const std::uint64_t& claimed) {
     if (budget == 0) return;
     retire_ended();
     real = {std::min(real.total_bytes, budget), std::min(real.free_bytes, budget - std::min(budget, claimed))};
   };
   const Device unknown{};
-  limit(settings().budget, (device ? tables->totals.devices.items[*device] : unknown).claimed_bytes);
-  limit(tables->accounts.items[account].budget, tables->accounts.items[account].claimed_bytes);
+  limit(settings().budget, (device ? tables.totals.devices.items[*device] : unknown).claimed_bytes);
+  limit(tables.accounts.items[account].budget, tables.accounts.items[account].claimed_bytes);
   return real;
 }
 
@@ -215,6 +226,19 @@ std::optional<Ticket> Ledger::request(std::optional<std::uint8_t> device, std::u
   if (slot == nullptr || deferred || reserve(*slot)) return ticket;
   tables->close(*slot, now());
   return std::nullopt;
+}
+
+Ticket Ledger::count_idle(std::optional<std::uint8_t> device, std::uint16_t account, Kind kind, std::uint64_t bytes) {
+  const Lock tables(*pages_);
+  const std::uint64_t kept = within_budgets(device, account, {bytes, bytes}).free_bytes;
+  if (kept == 0) return {};
+  if (!join() || !process_ || !device) {
+    ++tables->totals.untracked_allocations;
+    return {};
+  }
+  const Ticket ticket = tables->open({*process_, account, *device, kind, kept}, now());
+  if (Tables::Slot* slot = tables->find(ticket); slot != nullptr && reserve(*slot)) commit(*slot);
+  return ticket;
 }
 
 void Ledger::grant(Ticket ticket, std::uint64_t bytes) {
@@ -243,6 +267,11 @@ void Ledger::record_unspecified_shortage(std::optional<std::uint8_t> device, std
   const Ticket ticket = request(device, account, Kind::unspecified, 0, true).value_or(Ticket{});
   record_shortage(ticket);
   release(ticket);
+}
+
+void Ledger::leave_to_driver(Ticket ticket) {
+  const Lock tables(*pages_);
+  if (Tables::Slot* slot = find_own(ticket)) tables->leave_to_driver(*slot);
 }
 
 void Ledger::release(Ticket ticket) {
@@ -288,6 +317,15 @@ Account Ledger::figures(std::uint16_t account) {
 void Ledger::tidy() {
   const Lock tables(*pages_, pthread_mutex_trylock(&pages_->mutex));
   if (tables.is_held()) retire_ended();
+}
+
+std::vector<Announcement> Ledger::take_announcements() {
+  Tables& tables = pages_->tables;
+  std::vector<Announcement> taken;
+  for (const std::uint64_t end = std::atomic_ref(tables.announced); announcements_taken_ < end;) {
+    taken.push_back(tables.announcements.at(announcements_taken_++ % tables.announcements.size()));
+  }
+  return taken;
 }
 
 Reading Ledger::read() {

@@ -34,13 +34,17 @@ class Ledger {
 
   /// Records that a hook has started, or the problem that kept it from starting.
   void announce(Api api, std::string_view problem);
-  void note_uncounted_allocator(std::string_view name);
+  /// Records why memory may have gone uncounted.
+  void note_gap(std::string_view reason);
   /// The index of a device. Nothing if there is no room for it.
   std::optional<std::uint8_t> device(std::string_view identity, std::string_view name, std::uint64_t real_bytes);
   Room room(std::optional<std::uint8_t> device, std::uint16_t account, Room real);
   /// Asks for memory, which a deferred request takes only at its `use`. Nothing if it is refused.
   std::optional<Ticket> request(std::optional<std::uint8_t> device, std::uint16_t account, Kind kind,
                                 std::uint64_t bytes, bool deferred);
+  /// Counts memory that the driver keeps for reuse, as far as the budgets have room: a device that small would not
+  /// have kept more. It is no allocation, and is never refused.
+  Ticket count_idle(std::optional<std::uint8_t> device, std::uint16_t account, Kind kind, std::uint64_t bytes);
   /// The driver has made the allocation, with this size.
   void grant(Ticket ticket, std::uint64_t bytes);
   /// Whether there is memory behind the allocation, which is found now if it was deferred. A refusal is final,
@@ -50,6 +54,8 @@ class Ledger {
   void record_shortage(Ticket ticket);
   /// The driver had no memory for a call, and does not say how much it wanted.
   void record_unspecified_shortage(std::optional<std::uint8_t> device, std::uint16_t account);
+  /// The program has released the allocation, but it is live until its `release`.
+  void leave_to_driver(Ticket ticket);
   void release(Ticket ticket);
   /// These went with their context, and were never released.
   void abandon(std::span<const Ticket> tickets);
@@ -69,6 +75,8 @@ class Ledger {
 
   /// Takes back the memory of processes that have ended.
   void tidy();
+  /// The announcements since the last call.
+  std::vector<Announcement> take_announcements();
   Reading read();
 
  private:
@@ -83,6 +91,7 @@ class Ledger {
   bool join();
   void retire_ended();
   Tables::Slot* find_own(Ticket ticket);
+  Room within_budgets(std::optional<std::uint8_t> device, std::uint16_t account, Room real);
   bool reserve(Tables::Slot& slot);
   void commit(Tables::Slot& slot);
 
@@ -92,6 +101,7 @@ class Ledger {
   /// the others.
   std::optional<support::MemoryFile> presence_;
   std::optional<std::uint16_t> process_;
+  std::uint64_t announcements_taken_ = 0;
   std::unique_ptr<Pages, Unmap> pages_;
 };
 

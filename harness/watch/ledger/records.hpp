@@ -25,7 +25,20 @@ enum class Kind : std::uint8_t {
   managed,
   stream_ordered,
   virtual_memory,
+  graph,
+  pool_idle,   ///< What a stream-ordered pool holds beyond the program's allocations.
+  graph_idle,  ///< The same for a device's store of memory for graphs.
   unspecified  ///< Only in failures, where the driver does not say what it had no memory for.
+};
+
+inline bool is_idle(Kind kind) {
+  return kind == Kind::pool_idle || kind == Kind::graph_idle;
+}
+
+/// A hook has started in a process, or has said why it could not.
+struct Announcement {
+  std::int32_t pid;
+  Api api;
 };
 
 /// Why an allocation failed.
@@ -51,7 +64,7 @@ struct Settings {
 };
 
 struct Allocation {
-  std::uint64_t number;  ///< Counts requests from 1, over all processes.
+  std::uint64_t number;  ///< Counts requests from 1, over all processes. Idle memory has the last request's.
   std::uint64_t bytes;
   double seconds;  ///< Since the ledger was made.
   Text<16> program;
@@ -118,7 +131,7 @@ struct Failure {
 struct Account {
   std::uint64_t live_bytes;
   std::uint64_t peak_bytes;
-  std::uint64_t leftover_bytes;  ///< Made since the mark, and still live.
+  std::uint64_t leftover_bytes;  ///< Made since the mark, and not released.
   std::uint64_t allocations;
   std::uint64_t failed_allocations;
   std::uint64_t claimed_bytes;
@@ -143,7 +156,7 @@ struct Totals {
   Settings settings;
   std::array<bool, 2> hooked;              ///< By Api.
   std::array<Text<512>, 2> hook_problems;  ///< By Api: why a hook that was loaded could not start.
-  Text<64> uncounted_allocator;            ///< The last that the program looked up.
+  List<Text<256>, 8> gaps;                 ///< Why a hook that works may have missed memory.
   std::uint64_t requests;
   std::uint64_t allocations;
   std::uint64_t allocated_bytes;
@@ -152,6 +165,8 @@ struct Totals {
   std::uint64_t live_bytes;
   std::uint64_t peak_bytes;
   double peak_seconds;
+  std::uint64_t driver_held_bytes;  ///< The part of what is live that only the driver holds.
+  std::uint64_t driver_held_at_peak_bytes;
   std::uint64_t leaked_bytes;
   std::uint64_t leaked_allocations;
   List<Device, 255> devices;

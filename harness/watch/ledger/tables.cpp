@@ -18,7 +18,7 @@ bool has_claim(const Slot& slot) {
 
 // Whether the program has an allocation that it ought to release.
 bool is_held(const Slot& slot) {
-  return slot.state == State::live || slot.state == State::deferred;
+  return !slot.is_driver_held && (slot.state == State::live || slot.state == State::deferred);
 }
 
 // Whether a request could be a second attempt at an earlier one. Another test's is not.
@@ -85,20 +85,23 @@ Ticket Tables::open(const Request& request, double seconds) {
   Slot& slot = slots.items[index];
   if (first_unused != 0) first_unused = slot.next;
   Process& process = processes.items[request.process];
-  slot = {.allocation = {++totals.requests, request.bytes, seconds, process.program, process.pid,
+  if (!is_idle(request.kind)) ++totals.requests;
+  slot = {.allocation = {totals.requests, request.bytes, seconds, process.program, process.pid,
                          accounts.items[request.account].mark, request.device, request.kind},
           .event = 0,
           .next = 0,
           .process = request.process,
           .account = request.account,
-          .state = State::deferred};
+          .state = State::deferred,
+          .is_driver_held = is_idle(request.kind)};
   ++process.held;
   return {index, slot.allocation.number};
 }
 
 bool Tables::reserve(Slot& slot, double seconds) {
   const Allocation& allocation = slot.allocation;
-  const bool injected = totals.settings.fail_from != 0 && allocation.number >= totals.settings.fail_from;
+  const std::uint64_t fail_from = totals.settings.fail_from;
+  const bool injected = fail_from != 0 && allocation.number >= fail_from && !is_idle(allocation.kind);
   if (injected || !fits(allocation.device, slot.account, allocation.bytes)) {
     record_failure(slot, injected ? Cause::injected : Cause::budget, seconds);
     slot.state = State::refused;
@@ -124,7 +127,7 @@ void Tables::commit(Slot& slot, double seconds) {
     failure->recovered = true;
     failure->note_retry(device);
   }
-  processes.items[slot.process].last_failure = 0;
+  if (!is_idle(slot.allocation.kind)) processes.items[slot.process].last_failure = 0;
 
   slot.event = ++events;
   slot.state = State::live;
@@ -137,6 +140,7 @@ void Tables::commit(Slot& slot, double seconds) {
 
   totals.peak_bytes = totals.live_bytes;
   totals.peak_seconds = seconds;
+  totals.driver_held_at_peak_bytes = totals.driver_held_bytes;
   peak_event = events;
   if (first_remembered == 0) return;
   slots.items[last_remembered].next = first_unused;
@@ -190,6 +194,13 @@ void Tables::record_retry(const Slot& slot) {
   failure->note_retry(totals.devices.items[slot.allocation.device]);
 }
 
+void Tables::leave_to_driver(Slot& slot) {
+  const std::uint64_t live_bytes = slot.state == State::live ? slot.allocation.bytes : 0;
+  add_live(slot, -live_bytes);
+  slot.is_driver_held = true;
+  add_live(slot, live_bytes);
+}
+
 void Tables::close(Slot& slot, double seconds) {
   if (has_claim(slot)) add_claim(slot, -slot.allocation.bytes);
   if (slot.state == State::live) {
@@ -223,7 +234,7 @@ void Tables::retire(std::uint16_t process, double seconds) {
 }
 
 void Tables::repair() {
-  totals.live_bytes = first_unused = first_remembered = 0;
+  totals.live_bytes = totals.driver_held_bytes = first_unused = first_remembered = 0;
   for (Device& device : totals.devices) {
     device.claimed_bytes = device.live_bytes = 0;
   }
@@ -276,7 +287,11 @@ void Tables::add_live(const Slot& slot, std::uint64_t bytes) {
   totals.live_bytes += bytes;
   totals.devices.items[slot.allocation.device].live_bytes += bytes;
   account.live_bytes += bytes;
-  if (slot.allocation.mark == account.mark) account.leftover_bytes += bytes;
+  if (slot.is_driver_held) {
+    totals.driver_held_bytes += bytes;
+  } else if (slot.allocation.mark == account.mark) {
+    account.leftover_bytes += bytes;
+  }
 }
 
 void Tables::shelve(Slot& slot) {

@@ -40,6 +40,7 @@ struct Tables {
     std::uint16_t process;
     std::uint16_t account;
     State state;
+    bool is_driver_held;  ///< The program has released it, or never had it. So it is no leak.
   };
 
   struct Process {
@@ -57,6 +58,8 @@ struct Tables {
   std::uint32_t first_unused;
   std::uint32_t first_remembered;
   std::uint32_t last_remembered;
+  std::uint64_t announced;
+  std::array<Announcement, 4096> announcements;  ///< A ring.
   List<Process, 4096> processes;
   List<Account, 16384> accounts;           ///< The first is for processes that have none of their own.
   List<Slot, std::size_t{1} << 22> slots;  ///< The first is never used.
@@ -79,6 +82,8 @@ struct Tables {
   void record_failure(const Slot& slot, Cause cause, double seconds);
   /// The program has tried once more to use a refused slot.
   void record_retry(const Slot& slot);
+  /// The program has released a slot, whose memory the driver still holds.
+  void leave_to_driver(Slot& slot);
   void close(Slot& slot, double seconds);
   /// Closes slots whose memory went with their context or process, and counts them as leaked.
   void abandon(std::span<Slot* const> abandoned, double seconds);

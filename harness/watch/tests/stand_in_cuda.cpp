@@ -4,10 +4,15 @@
 #include <cupti.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <deque>
+#include <map>
 #include <set>
+#include <utility>
+#include <vector>
 
 namespace {
 
@@ -20,6 +25,49 @@ std::uintptr_t next_address = 1 << 20;
 std::set<std::uintptr_t> addresses;
 CUmemGenericAllocationHandle last_mapped = 0;
 
+// As an H100's driver does, it takes memory for pools and graphs in blocks, and gives some back at a wait.
+constexpr std::size_t block_bytes = 32 << 20;
+
+struct Pool {
+  std::size_t reserved = 0;
+  std::size_t threshold = 0;
+  std::map<std::uintptr_t, std::size_t> allocations;
+
+  std::size_t used() const;
+};
+std::deque<Pool> pools(1);
+std::vector<std::uintptr_t> queued_frees;
+
+struct Node {
+  CUgraphNodeType type;
+  CUdeviceptr address;
+  std::size_t bytes;
+};
+using Graph = std::deque<Node>;
+std::deque<Graph> graphs;
+Graph* captured = nullptr;
+std::size_t graph_bytes = 0;
+
+std::size_t in_blocks(std::size_t bytes) {
+  return (bytes + block_bytes - 1) / block_bytes * block_bytes;
+}
+
+std::size_t Pool::used() const {
+  std::size_t sum = 0;
+  for (const auto& [address, bytes] : allocations) {
+    sum += bytes;
+  }
+  return sum;
+}
+
+Pool& pool_of(CUmemoryPool handle) {
+  return *reinterpret_cast<Pool*>(handle);
+}
+
+Graph& graph_of(void* handle) {
+  return *static_cast<Graph*>(handle);
+}
+
 CUcontext context_of(int device) {
   static char contexts[2];
   return reinterpret_cast<CUcontext>(&contexts[device]);
@@ -30,10 +78,11 @@ void notify(CUpti_CallbackDomain domain, CUpti_CallbackId event, const void* dat
 }
 
 template <class Arguments, class Body>
-CUresult traced(CUpti_CallbackId call, Arguments arguments, Body body) {
+CUresult traced(CUpti_CallbackId call, const char* name, Arguments arguments, Body body) {
   CUresult result = CUDA_ERROR_UNKNOWN;
   std::uint64_t correlation = 0;
   CUpti_CallbackData data{};
+  data.functionName = name;
   data.functionParams = &arguments;
   data.functionReturnValue = &result;
   data.correlationData = &correlation;
@@ -57,7 +106,61 @@ CUresult give(Handle* made, std::size_t bytes) {
 }
 
 CUresult take_back(std::uintptr_t address) {
+  for (Pool& pool : pools) {
+    pool.allocations.erase(address);
+  }
   return addresses.erase(address) == 1 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult add_allocation_node(Graph& graph, CUdeviceptr* address, std::size_t bytes) {
+  const bool reuses =
+      graph.size() >= 2 && graph.back().type == CU_GRAPH_NODE_TYPE_MEM_FREE && graph[graph.size() - 2].bytes >= bytes;
+  *address = reuses ? graph.back().address : std::exchange(next_address, next_address + bytes);
+  graph.push_back({CU_GRAPH_NODE_TYPE_MEM_ALLOC, *address, bytes});
+  return CUDA_SUCCESS;
+}
+
+CUresult give_in_order(Pool& pool, CUdeviceptr* address, std::size_t bytes) {
+  if (captured != nullptr) return add_allocation_node(*captured, address, bytes);
+  if (const CUresult result = give(address, bytes)) return result;
+  pool.allocations[*address] = bytes;
+  pool.reserved = std::max(pool.reserved, in_blocks(pool.used()));
+  return CUDA_SUCCESS;
+}
+
+CUresult take_back_in_order(std::uintptr_t address) {
+  if (captured != nullptr) {
+    captured->push_back({CU_GRAPH_NODE_TYPE_MEM_FREE, address, 0});
+  } else if (std::ranges::any_of(pools, [&](const Pool& pool) { return pool.allocations.contains(address); })) {
+    return take_back(address);
+  } else {
+    queued_frees.push_back(address);
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult trim(Pool& pool, std::size_t kept) {
+  pool.reserved = std::max(in_blocks(pool.used()), std::min(pool.reserved, kept));
+  return CUDA_SUCCESS;
+}
+
+CUresult launch(CUgraphExec executable) {
+  if (executable == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  std::map<CUdeviceptr, std::size_t> backed;
+  for (const Node& node : graph_of(executable)) {
+    backed[node.address] = std::max(backed[node.address], node.bytes);
+    if (node.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
+      addresses.insert(node.address);
+    } else {
+      addresses.erase(node.address);
+    }
+  }
+  std::size_t sum = 0;
+  for (const auto& [address, bytes] : backed) {
+    sum += bytes;
+  }
+  graph_bytes = std::max(graph_bytes, in_blocks(sum));
+  return CUDA_SUCCESS;
 }
 
 constexpr auto allocate = [](auto& call) { return give(call.dptr, call.bytesize); };
@@ -67,7 +170,7 @@ constexpr auto succeed = [](auto& /*call*/) { return CUDA_SUCCESS; };
 
 }  // namespace
 
-#define TRACED(name, body, ...) traced(CUPTI_DRIVER_TRACE_CBID_##name, name##_params{__VA_ARGS__}, body)
+#define TRACED(name, body, ...) traced(CUPTI_DRIVER_TRACE_CBID_##name, #name, name##_params{__VA_ARGS__}, body)
 #define EXPORT extern "C" [[gnu::visibility("default")]]
 
 EXPORT CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFunc callback, void* /*user*/) {
@@ -78,6 +181,15 @@ EXPORT CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_Call
 EXPORT CUptiResult cuptiEnableCallback(uint32_t /*on*/, CUpti_SubscriberHandle /*handle*/, CUpti_CallbackDomain domain,
                                        CUpti_CallbackId event) {
   enabled.emplace(domain, event);
+  return CUPTI_SUCCESS;
+}
+EXPORT CUptiResult cuptiGetCallbackState(uint32_t* on, CUpti_SubscriberHandle /*handle*/, CUpti_CallbackDomain domain,
+                                         CUpti_CallbackId event) {
+  *on = enabled.count({domain, event});
+  return CUPTI_SUCCESS;
+}
+EXPORT CUptiResult cuptiFinalize() {
+  enabled.clear();
   return CUPTI_SUCCESS;
 }
 EXPORT CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** name) {
@@ -130,13 +242,16 @@ EXPORT CUresult cuMemAllocManaged(CUdeviceptr* address, size_t bytes, unsigned f
   return TRACED(cuMemAllocManaged, allocate, address, bytes, flags);
 }
 EXPORT CUresult cuMemAllocAsync(CUdeviceptr* address, size_t bytes, CUstream stream) {
-  return TRACED(cuMemAllocAsync, allocate, address, bytes, stream);
+  const auto body = [](auto& call) { return give_in_order(pools[0], call.dptr, call.bytesize); };
+  return TRACED(cuMemAllocAsync, body, address, bytes, stream);
 }
-EXPORT CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* /*pool*/, CUdevice /*device*/) {
+EXPORT CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice /*device*/) {
+  *pool = reinterpret_cast<CUmemoryPool>(&pools[0]);
   return CUDA_SUCCESS;
 }
 EXPORT CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t bytes, CUmemoryPool pool, CUstream stream) {
-  return TRACED(cuMemAllocFromPoolAsync, allocate, address, bytes, pool, stream);
+  const auto body = [](auto& call) { return give_in_order(pool_of(call.pool), call.dptr, call.bytesize); };
+  return TRACED(cuMemAllocFromPoolAsync, body, address, bytes, pool, stream);
 }
 EXPORT CUresult cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned element) {
   const auto body = [](auto& call) {
@@ -149,7 +264,108 @@ EXPORT CUresult cuMemFree_v2(CUdeviceptr address) {
   return TRACED(cuMemFree_v2, release, address);
 }
 EXPORT CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
-  return TRACED(cuMemFreeAsync, release, address, stream);
+  const auto body = [](auto& call) { return take_back_in_order(call.dptr); };
+  return TRACED(cuMemFreeAsync, body, address, stream);
+}
+EXPORT CUresult cuPointerGetAttribute(void* answer, CUpointer_attribute question, CUdeviceptr address) {
+  if (!addresses.contains(address)) return CUDA_ERROR_INVALID_VALUE;
+  if (question == CU_POINTER_ATTRIBUTE_BUFFER_ID) *static_cast<std::uint64_t*>(answer) = address;
+  for (Pool& pool : pools) {
+    const bool is_asked = question == CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE && pool.allocations.contains(address);
+    if (is_asked) *static_cast<Pool**>(answer) = &pool;
+  }
+  return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* /*properties*/) {
+  *pool = reinterpret_cast<CUmemoryPool>(&pools.emplace_back());
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute /*threshold*/, void* value) {
+  pool_of(pool).threshold = *static_cast<std::size_t*>(value);
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute /*reserved*/, void* answer) {
+  *static_cast<std::size_t*>(answer) = pool_of(pool).reserved;
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept) {
+  const auto body = [](auto& call) { return trim(pool_of(call.pool), call.minBytesToKeep); };
+  return TRACED(cuMemPoolTrimTo, body, pool, kept);
+}
+EXPORT CUresult cuMemPoolDestroy(CUmemoryPool pool) {
+  return TRACED(cuMemPoolDestroy, succeed, pool);
+}
+EXPORT CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
+  return give(stream, 1);
+}
+EXPORT CUresult cuStreamSynchronize(CUstream stream) {
+  const auto body = [](auto& /*call*/) {
+    std::ranges::for_each(std::exchange(queued_frees, {}), take_back);
+    for (Pool& pool : pools) {
+      trim(pool, pool.threshold);
+    }
+    return CUDA_SUCCESS;
+  };
+  return TRACED(cuStreamSynchronize, body, stream);
+}
+
+EXPORT CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
+  *graph = reinterpret_cast<CUgraph>(&graphs.emplace_back());
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuGraphAddMemAllocNode(CUgraphNode* /*node*/, CUgraph graph, const CUgraphNode* /*after*/,
+                                       size_t /*count*/, CUDA_MEM_ALLOC_NODE_PARAMS* asked) {
+  return add_allocation_node(graph_of(graph), &asked->dptr, asked->bytesize);
+}
+EXPORT CUresult cuStreamBeginCapture_v2(CUstream /*stream*/, CUstreamCaptureMode /*mode*/) {
+  captured = &graphs.emplace_back();
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) {
+  *status = captured != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuStreamEndCapture(CUstream /*stream*/, CUgraph* graph) {
+  *graph = reinterpret_cast<CUgraph>(std::exchange(captured, nullptr));
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  *count = graph_of(graph).size();
+  for (std::size_t index = 0; nodes != nullptr && index < *count; ++index) {
+    nodes[index] = reinterpret_cast<CUgraphNode>(&graph_of(graph)[index]);
+  }
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
+  *type = reinterpret_cast<Node*>(node)->type;
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS* asked) {
+  asked->poolProps.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  asked->dptr = reinterpret_cast<Node*>(node)->address;
+  asked->bytesize = reinterpret_cast<Node*>(node)->bytes;
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr* address) {
+  *address = reinterpret_cast<Node*>(node)->address;
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
+  *executable = reinterpret_cast<CUgraphExec>(graph);
+  return TRACED(cuGraphInstantiateWithFlags, succeed, executable, graph, flags);
+}
+EXPORT CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  const auto body = [](auto& call) { return launch(call.hGraph); };
+  return TRACED(cuGraphLaunch, body, executable, stream);
+}
+EXPORT CUresult cuDeviceGetGraphMemAttribute(CUdevice /*device*/, CUgraphMem_attribute /*reserved*/, void* answer) {
+  *static_cast<std::size_t*>(answer) = graph_bytes;
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuDeviceGraphMemTrim(CUdevice device) {
+  graph_bytes = 0;
+  return TRACED(cuDeviceGraphMemTrim, succeed, device);
 }
 
 EXPORT CUresult cuArrayCreate_v2(CUarray* array, const CUDA_ARRAY_DESCRIPTOR* shape) {

@@ -65,8 +65,10 @@ def test_the_peak_and_the_budget(watch, binding, allocator, kind):
     watch.environment["PYTORCH_CUDA_ALLOC_CONF"] = allocator
     command = [sys.executable, "-c", textwrap.dedent(PROGRAMS[binding]) + USE]
     free = watch(command)
-    assert (free["peak_bytes"], free["failed_allocations"]) == (300 * MiB, 0)
-    assert {group["kind"] for group in free["live_at_peak"]} == {kind}
+    # A stream-ordered pool grows by blocks of 32 MiB.
+    peak, kinds = (320 * MiB, {kind, "pool-idle"}) if kind == "stream-ordered" else (300 * MiB, {kind})
+    assert (free["peak_bytes"], free["failed_allocations"]) == (peak, 0)
+    assert {group["kind"] for group in free["live_at_peak"]} == kinds
     limited = watch(command, "--memory-budget", "256MiB")
     assert limited["out"].split() == ["refused", str(256 * MiB)]
     assert 200 * MiB <= limited["peak_bytes"] <= 256 * MiB

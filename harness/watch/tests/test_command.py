@@ -1,5 +1,6 @@
 """The command line, and what passes through it."""
 
+import ctypes
 import json
 import os
 import re
@@ -133,6 +134,81 @@ def test_a_cleared_environment_is_named(watch):
     script = watch.script("raw_opencl", "import time; buffer(8), time.sleep(0.7)")
     report = watch(["env", "-u", "OPENCL_LAYERS", "-u", "GPUASSAY_WATCH_LEDGER", *script], status=1)
     assert "started without the variables that load the hooks" in report["err"]
+
+
+def with_child(watch, child, environment="os.environ"):
+    """A program that is watched, and that starts this Python text as a child with this environment."""
+    text = f"""
+        import subprocess
+        release(buffer(8))
+        def without(*starts):
+            return {{name: value for name, value in os.environ.items() if not name.startswith(starts)}}
+        subprocess.run([sys.executable, "-Sc", {child!r}], env={environment}, check=True)
+    """
+    return watch.script("raw_opencl", text)
+
+
+USE_DEVICE = "from raw_opencl import *; release(buffer(MiB))"
+CLEARED = "without('GPUASSAY', 'OPENCL_LAYERS', 'CUDA_INJECTION')"
+
+
+@pytest.mark.parametrize(
+    "limit", ["--max-peak=64", "--no-leaks", "--no-failed-allocations", "--memory-budget=64", "--find-minimum"]
+)
+def test_no_limit_passes_if_a_childs_environment_is_cleared(watch, limit):
+    report = watch(with_child(watch, USE_DEVICE, CLEARED), limit, status=1)
+    assert (report["peak_bytes"], report["run"]["exit_status"]) == (8, 0)
+    (broken,) = report["broken_limits"]
+    assert re.match(f"{limit.partition('=')[0]}: not shown to hold, since .* without the variables", broken)
+
+
+def test_without_a_limit_an_unwatched_child_is_a_warning(watch):
+    assert "without the variables" in watch(with_child(watch, USE_DEVICE, CLEARED))["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("child", "environment", "reason"),
+    [
+        (USE_DEVICE, "without('OPENCL_LAYERS')", "without the variables"),
+        (USE_DEVICE, "os.environ | {'GPUASSAY_WATCH_LEDGER': '/dev/null'}", "without the hook"),
+        (f"import os; del os.environ['OPENCL_LAYERS']; {USE_DEVICE}", "os.environ", "without the hook"),
+        (f"import time; time.sleep(1.5); {USE_DEVICE}", CLEARED, "without the variables"),
+        (f"import os\nif os.fork() == 0: os.setsid(); {USE_DEVICE}", CLEARED, "without the variables"),
+        ("import os; os.execve('%s/tests/known-allocations', ['known'], {})", "os.environ", "without the variables"),
+    ],
+    ids=["no layer", "no ledger", "dropped later", "late and brief", "orphan", "empty"],
+)
+def test_each_way_past_the_hook_is_noticed(watch, child, environment, reason):
+    command = with_child(watch, child.replace("%s", str(watch.build)), environment)
+    assert reason in watch(command, "--max-peak=64", status=1)["broken_limits"][0]
+
+
+def test_a_limit_does_not_pass_if_a_child_cannot_be_looked_at(watch):
+    def drop_privileges():
+        drop_capability = 24
+        for capability in range(64):
+            ctypes.CDLL(None).prctl(drop_capability, capability, 0, 0, 0)
+
+    hide = "import ctypes; set_dumpable = 4; ctypes.CDLL(None).prctl(set_dumpable, 0, 0, 0, 0)"
+    command = with_child(watch, f"{hide}; {USE_DEVICE}", CLEARED)
+    report = watch(command, "--max-peak=64", status=1, preexec_fn=drop_privileges)
+    assert "could not be looked at" in report["broken_limits"][0]
+
+
+def test_a_child_that_uses_no_device_may_have_any_environment(watch):
+    assert watch(with_child(watch, "import time; time.sleep(0.2)", "{}"), "--max-peak=8")["warnings"] == []
+
+
+def test_a_limit_covers_a_helper_that_ends_just_after_the_command(watch):
+    report = watch(with_child(watch, f"import os\nif os.fork() == 0: {USE_DEVICE}"), "--max-peak=64", status=1)
+    assert report["broken_limits"] == ["--max-peak: the peak of 1 MiB is over 64 B"]
+
+
+def test_a_limit_does_not_pass_while_a_process_of_the_command_lives_on(watch):
+    command = with_child(watch, "import os; os.fork() or os.execvp('cat', ['cat'])")
+    process = watch.start(command, "--max-peak=64", stdin=subprocess.PIPE)
+    process.wait()
+    assert "since cat outlived the command" in watch.finish(process, 1)["broken_limits"][0]
 
 
 def test_a_missing_hook_is_named(watch):

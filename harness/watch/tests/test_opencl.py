@@ -8,15 +8,20 @@ from pathlib import Path
 import pytest
 
 MiB = 1 << 20
+RUSTICL = "libRusticlOpenCL.so.1"
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 
 
-@pytest.mark.parametrize("driver", [None, "libRusticlOpenCL.so.1", OCLGRIND])
-def test_a_c_program_gives_exact_figures(watch, driver):
+def choose(watch, driver):
     if driver:
         if not Path(OCLGRIND).exists():
             pytest.skip("the other drivers are not installed")
         watch.environment["OCL_ICD_VENDORS"] = driver
+
+
+@pytest.mark.parametrize("driver", [None, RUSTICL, OCLGRIND])
+def test_a_c_program_gives_exact_figures(watch, driver):
+    choose(watch, driver)
     report = watch([watch.build / "tests/known-allocations"])
     assert watch.figures(report) == (7_024_096, 300, 5, 0)
     at_peak = [(1, 4_000_000, "buffer"), (1, 2_020_000, "buffer"), (1, 1_000_000, "buffer"), (1, 4096, "image")]
@@ -63,6 +68,104 @@ def test_shared_virtual_memory_is_counted_once(watch):
         assert svm(4 * MiB)
     """
     assert watch.figures(watch.opencl(text, "--memory-budget", "4MiB")) == (4 * MiB, 4 * MiB, 3, 1)
+
+
+@pytest.mark.parametrize(("driver", "options"), [(None, []), (None, ["--lazy"]), (RUSTICL, []), (OCLGRIND, [])])
+def test_a_released_buffer_counts_while_a_queued_kernel_uses_it(watch, driver, options):
+    choose(watch, driver)
+    text = """
+        touch, gate = kernel(), closed_gate()
+        for _ in range(16):
+            used = buffer(32 * MiB)
+            set_argument(touch, used), start(touch, gate), release(used)
+        open_gate(gate)
+        write(last := buffer(64 * MiB)), release(last)
+    """
+    report = watch.opencl(text, "--max-peak", "64MiB", "--no-leaks", *options, status=1)
+    assert watch.figures(report) == (512 * MiB, 0, 17, 0)
+    assert report["driver_held_at_peak_bytes"] == 480 * MiB
+    assert "480 MiB was held by the driver" in report["findings"][0]
+    assert report["broken_limits"] == ["--max-peak: the peak of 512 MiB is over 64 MiB"]
+
+
+@pytest.mark.parametrize(
+    "use_and_release",
+    [
+        "set_argument(touch, part := part_of(used := buffer(4096))), start(touch, gate), release(used), release(part)",
+        "call('clEnqueueCopyBuffer', queue, used := buffer(4096), kept, 0, 0, 4, *after(gate), None), release(used)",
+        "call('clEnqueueReadImage', queue, used := image(IMAGE_3D, 16, 16, 4), 0, origin, texel, 0, 0, host,"
+        " *after(gate), None), release(used)",
+        "call('clEnqueueSVMFree', queue, 1, byref(c_void_p(svm(4096))), None, None, *after(gate), None)",
+    ],
+)
+def test_what_queued_commands_hold_takes_from_the_budget_until_they_have_run(watch, use_and_release):
+    text = f"""
+        touch, kept, gate = kernel(), buffer(4), closed_gate()
+        origin, texel, host = (c_size_t * 3)(), (c_size_t * 3)(1, 1, 1), c_uint64()
+        host = byref(host)
+        {use_and_release}
+        assert status_of(buffer, 4096) == OUT_OF_MEMORY
+        open_gate(gate)
+        release(buffer(4096)), release(kept)
+    """
+    assert watch.figures(watch.opencl(text, "--memory-budget", "5000")) == (4100, 0, 3, 1)
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "call('clFinish', queue)",
+        "call('clWaitForEvents', 1, byref(event))",
+        "call('clEnqueueReadBuffer', queue, kept, 1, 0, 4, byref(c_int()), 0, None, None)",
+    ],
+)
+@pytest.mark.parametrize("steps", ["{}, release(used)", "release(used), {}"])
+def test_a_program_that_waits_has_the_same_peak_however_late_the_driver_frees(watch, wait, steps):
+    text = f"""
+        touch, kept, event = kernel(), buffer(4), c_void_p()
+        for _ in range(300):
+            set_argument(touch, used := buffer(1000)), start(touch, event=byref(event))
+            {steps.format(wait)}
+            call("clReleaseEvent", event)
+    """
+    assert watch.opencl(text)["peak_bytes"] == 1004
+
+
+def test_rusticl_holds_a_kernels_argument_and_lets_go_of_what_a_wait_has_passed(watch):
+    choose(watch, RUSTICL)
+    text = """
+        touch, events = kernel(), []
+        for _ in range(20):
+            set_argument(touch, used := buffer(1000)), start(touch, event=byref(event := c_void_p())), release(used)
+            events.append(event)
+            if len(events) > %d:
+                call("clWaitForEvents", 1, byref(events.pop(0)))
+        # Its clFinish does not wait for work that was flushed, and an exit during that work can crash.
+        call("clWaitForEvents", 1, byref(event))
+    """
+    assert watch.figures(watch.opencl(text % 0)) == (2000, 0, 20, 0)
+    assert watch.figures(watch.opencl(text % 3)) == (4000, 0, 20, 0)
+
+
+def test_the_driver_ends_a_hold_while_the_queue_is_still_busy(watch):
+    text = """
+        import time
+        touch, first_gate, second_gate = kernel(), closed_gate(), closed_gate()
+        set_argument(touch, used := buffer(4000)), start(touch, first_gate), release(used)
+        set_argument(touch, buffer(4)), start(touch, second_gate)
+        call("clFlush", queue), call("clSetUserEventStatus", first_gate, 0)
+        while status_of(buffer, 4000):
+            time.sleep(0.01)
+        open_gate(second_gate)
+    """
+    assert watch.opencl(text, "--memory-budget", "5000")["peak_bytes"] == 4004
+
+
+def test_what_only_the_driver_holds_at_the_end_is_no_leak(watch):
+    text = (
+        "set_argument(touch := kernel(), used := buffer(64)), start(touch, closed_gate()), release(used), os._exit(0)"
+    )
+    assert watch.figures(watch.opencl(text, "--no-leaks")) == (64, 0, 1, 0)
 
 
 def test_the_budget_is_exact_and_gives_the_apis_own_error(watch):
@@ -277,7 +380,7 @@ def test_unified_shared_memory_is_counted_and_other_allocators_are_named(watch):
         assert allocate(2 * MiB) and not allocate(3 * MiB)
         extension(b"clImportMemoryARM", c_void_p)
     """
-    report = watch.opencl(text, "--memory-budget=4MiB")
+    report = watch.opencl(text, "--memory-budget=4MiB", status=1)
     assert watch.figures(report) == (3 * MiB, 2 * MiB, 2, 1)
     assert watch.sizes(report["leaks"]) == [(1, 2 * MiB, "usm")]
-    assert "looked up clImportMemoryARM" in report["err"]
+    assert "not shown to hold, since the program looked up clImportMemoryARM" in report["broken_limits"][0]

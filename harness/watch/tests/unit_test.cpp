@@ -8,6 +8,7 @@
 #include <random>
 
 #include "ledger/ledger.hpp"
+#include "watch/mappings.hpp"
 #include "watch/minimum.hpp"
 
 namespace gpuassay::watch {
@@ -111,6 +112,35 @@ TEST(Ledger, TakesOnlyARequestOfTheSameTestForARetry) {
     allocate(ledger, 60);
     EXPECT_EQ(ledger.read().totals.failures.items[0].recovered, is_same_test);
   }
+}
+
+TEST(Ledger, CountsWhatOnlyTheDriverHoldsAsLiveButNotAsLeftOver) {
+  Ledger ledger(Settings{.budget = 100});
+  ledger.leave_to_driver(allocate(ledger, 60));
+  allocate(ledger, 10);
+  ledger.count_idle(0, 0, Kind::pool_idle, 500);
+  EXPECT_EQ(ledger.figures(0).live_bytes, 100U);
+  EXPECT_EQ(ledger.figures(0).leftover_bytes, 10U);
+  const Reading reading = ledger.read();
+  EXPECT_EQ(reading.totals.driver_held_at_peak_bytes, 90U);
+  EXPECT_EQ(reading.totals.leaked_bytes, 10U);
+  EXPECT_EQ(reading.totals.requests, 2U);
+}
+
+TEST(Mappings, TellCudaFromNvidiasOpenClAndOurLedgerFromAnother) {
+  const Hooks hooks{"/lib/opencl-hook.so", "/lib/cuda-hook.so"};
+  const std::string cuda =
+      "1-2 rw-s 0 00:05 9 /dev/nvidia-uvm\n2-3 r-xp 0 08:01 10 /lib/libcuda.so.580\n"
+      "3-4 r-xp 0 08:01 11 /lib/cuda-hook.so\n4-5 rw-s 0 00:01 77 /memfd:gpuassay (deleted)\n";
+  const std::string stack = "8-9 rw-p 0 00:00 0 [stack]\n";
+  const auto use = [&](const std::string& maps, ino_t ledger) {
+    return parse_mappings(maps, hooks, ledger).value_or(Mappings{}).uses[1];
+  };
+  EXPECT_TRUE(use(cuda + stack, 77).is_started);
+  EXPECT_TRUE(use(cuda + stack, 77).is_hooked);
+  EXPECT_FALSE(use(cuda + stack, 7).is_hooked);
+  EXPECT_FALSE(use(cuda + "5-6 r-xp 0 08:01 12 /lib/libnvidia-opencl.so.580\n" + stack, 77).is_started);
+  EXPECT_FALSE(parse_mappings(cuda, hooks, 77).has_value());
 }
 
 TEST(Ledger, RefusesAFileThatIsNoLedger) {

@@ -7,6 +7,7 @@ MiB = 1 << 20
 OUT_OF_MEMORY = 2
 BYTE, HALF, FLOAT = 0x01, 0x10, 0x20
 LAYERED = 1
+RELEASE_THRESHOLD, RESERVED_FOR_GRAPHS, FREE_AT_NEXT_LAUNCH = 4, 2, 1
 
 cuda = ctypes.CDLL("libcuda.so.1")
 
@@ -90,3 +91,36 @@ def virtual(size):
 
 def free(address):
     call("cuMemFree_v2", address)
+
+
+def answer_of(name, *arguments):
+    answer = c_uint64()
+    call(name, *arguments, byref(answer))
+    return answer.value
+
+
+def keeping_pool():
+    """A pool that gives nothing back unless it is trimmed."""
+    pool = make("cuMemPoolCreate", (c_uint * 32)(1, 0, 1, 0))
+    call("cuMemPoolSetAttribute", pool, RELEASE_THRESHOLD, byref(c_uint64(1 << 60)))
+    return pool
+
+
+def graph_reserve():
+    return answer_of("cuDeviceGetGraphMemAttribute", 0, RESERVED_FOR_GRAPHS)
+
+
+def capture(stream, work, flags=0):
+    """The executable graph of what `work` queues, and what that gives."""
+    call("cuStreamBeginCapture_v2", stream, 0)
+    result = work()
+    return make("cuGraphInstantiateWithFlags", answer_of("cuStreamEndCapture", stream), flags), result
+
+
+def graph_that_allocates(size):
+    """An executable graph of one node, and the address that it allocates."""
+    graph = make("cuGraphCreate", 0)
+    pinned_on_first_device = (1, 1)
+    asked = (c_uint64 * 15)(*pinned_on_first_device, *[0] * 11, size)
+    make("cuGraphAddMemAllocNode", graph, None, 0, asked)
+    return make("cuGraphInstantiateWithFlags", graph, 0), asked[14]

@@ -108,6 +108,24 @@ def set_argument(function, memory):
     call("clSetKernelArg", function, 0, 8, byref(c_void_p(memory)))
 
 
+def after(event):
+    """A command's list of events to wait for."""
+    return (1, byref(c_void_p(event))) if event else (0, None)
+
+
+def start(function, gate=None, event=None):
+    call("clEnqueueNDRangeKernel", queue, function, 1, None, byref(c_size_t(1)), None, *after(gate), event)
+
+
 def launch(function):
-    call("clEnqueueNDRangeKernel", queue, function, 1, None, byref(c_size_t(1)), None, 0, None, None)
+    start(function)
+    call("clFinish", queue)
+
+
+def closed_gate():
+    return make("clCreateUserEvent", context)
+
+
+def open_gate(gate):
+    call("clSetUserEventStatus", gate, 0)
     call("clFinish", queue)
