@@ -25,8 +25,11 @@ jobs:
       - name: Check, benchmark, store and write the site
         shell: bash
         run: |
+          status=0
           gpuassay nightly --db "$HOME/gpuassay/history.db" --out "$RUNNER_TEMP/site" \
-            --commit "$GITHUB_SHA" --tier full --time-limit 5h --require-device
+            --commit "$GITHUB_SHA" --tier full --time-limit 5h --require-device || status=$?
+          ((status == 3)) || exit "$status"
+          echo "::warning::Inconclusive: a time may be slower, but other work loaded the runner"
       # The site matters most on the nights that fail.
       - id: upload
         if: ${{ !cancelled() }}

@@ -52,7 +52,7 @@ void add_threshold(CLI::App& command, double& threshold) {
 
 void add_compare(CLI::App& app, Action& action) {
   const auto [command, options] = add_command<history::CompareOptions>(
-      app, "compare", "Compare two reports, or two files of Google Benchmark's JSON", action, history::compare);
+      app, "compare", "Compare two runs; exit with 1 on a regression, 3 if inconclusive", action, history::compare);
   command.add_option("OLD", options.before, "The earlier run's file or folder, or a folder of repeats")
       ->required()
       ->type_name("");
@@ -141,7 +141,8 @@ void add_slurm_options(CLI::App& command, nightly::SlurmOptions& options) {
 
 void add_nightly(CLI::App& app, Action& action) {
   const auto [command, options] = add_command<nightly::NightlyOptions>(
-      app, "nightly", "Check, benchmark, store and publish; exit with 1 on something new", action, nightly::nightly);
+      app, "nightly", "Check, benchmark, store and publish; exit with 1 on something new, 3 if inconclusive", action,
+      nightly::nightly);
   add_parsed(command, "--db", "FILE", "The history (gpuassay-nightly/history.db)", options.site.database, parse_path);
   add_site_options(command, "The site's folder (site, beside the history)", options.site);
   add_parsed(command, "--reports", "DIR", "Where each run's reports stay (reports, beside the history)",

@@ -40,6 +40,7 @@ json describe(const Archive& /*archive*/, const Change& change) {
 json describe(const Archive& archive, const Failure& failure) {
   Rows message = archive.database().query("message", failure.latest->id, failure.item->id);
   return {{"status", describe_status(failure)},
+          {"remark", remark_on(failure)},
           {"message", message.next() ? support::first_line(message.view(0), 200) : ""},
           {"passedSince", failure.passed_since}};
 }
@@ -147,6 +148,7 @@ json describe_flaky(const Review& review) {
                     {"name", flaky.item->name},
                     {"binding", flaky.item->binding},
                     {"recent", std::move(recent)},
+                    {"failures", flaky.failures},
                     {"night", flaky.last_failure->run->night},
                     {"run", flaky.last_failure->run->id}});
   }
@@ -271,6 +273,7 @@ json describe_summary(const Archive& archive, const Review& review, const Status
           {"recoveries", describe_groups(archive, review.recoveries, first_page, [](const auto&) { return true; })},
           {"newChanges", changes(Change::State::open, true)},
           {"oldChanges", changes(Change::State::open, false)},
+          {"doubts", describe_groups(archive, review.changes, first_page, std::mem_fn(&Change::is_in_doubt))},
           {"suspects", changes(Change::State::suspected, false)},
           {"absences", describe_absences(archive, review, grid.nights())},
           {"flakyCount", review.flaky.size()}};

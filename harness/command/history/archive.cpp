@@ -4,6 +4,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "history/other_load.hpp"
 #include "support/patterns.hpp"
 
 namespace gpuassay::history {
@@ -19,12 +20,14 @@ void add_peak(Series& series, std::uint32_t device_run, std::int64_t bytes) {
   peaks.values.push_back(static_cast<double>(bytes));
 }
 
-void add_measurement(Series& series, std::uint32_t device_run, const Rows& row) {
+// `assumed_load` stands in for one that the row lacks.
+void add_measurement(Series& series, std::uint32_t device_run, const Rows& row, double assumed_load) {
   const double seconds = row.real(1);
   if (seconds <= 0) return;
   const auto ratio = [&](double bound) { return bound > 0 ? static_cast<float>(bound / seconds) : 1; };
   series.times.device_runs.push_back(device_run);
   series.times.values.push_back(seconds);
+  series.times.loads.push_back(row.integer(10) != 0 ? assumed_load : row.real(9));
   series.intervals.push_back({ratio(row.real(2)), ratio(row.real(3))});
   series.bytes_per_second = row.real(4);
   series.fraction_of_copy = row.real(5);
@@ -83,8 +86,10 @@ Timeline Archive::timeline(const StoredDevice& device) const {
     return timeline.series[place->second];
   };
   for (std::uint32_t device_run = 0; device_run < device.device_runs.size(); ++device_run) {
+    // Schemas 1 and 2 kept that a machine was busy, but not how busy.
+    const double assumed_load = device.device_runs[device_run].run->facts.contains(other_work_fact) ? highest_load : 0;
     for (Rows row = database_.query("measurements_of_visit", device.device_runs[device_run].id); row.next();) {
-      add_measurement(series_of(row.integer(0)), device_run, row);
+      add_measurement(series_of(row.integer(0)), device_run, row, assumed_load);
     }
     for (Rows row = database_.query("results_of_visit", device.device_runs[device_run].id); row.next();) {
       Series& series = series_of(row.integer(0));

@@ -67,6 +67,7 @@ struct StoredDevice {
 struct Points {
   std::vector<std::uint32_t> device_runs = {};
   std::vector<double> values = {};
+  std::vector<double> loads = {};  ///< For times, the share of the cores that other work had during each.
 };
 
 /// All that is known of one item on one device, the oldest first.

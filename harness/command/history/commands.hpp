@@ -10,6 +10,9 @@
 
 namespace gpuassay::history {
 
+/// The exit status when nothing is shown to be wrong, but something may be.
+inline constexpr int inconclusive = 3;
+
 struct CompareOptions {
   std::string before = {};
   std::string after = {};

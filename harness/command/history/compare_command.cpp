@@ -1,4 +1,5 @@
 #include "history/commands.hpp"
+#include "history/program_names.hpp"
 #include "history/repeats.hpp"
 #include "support/errors.hpp"
 #include "support/terminal.hpp"
@@ -6,11 +7,14 @@
 namespace gpuassay::history {
 
 int compare(const CompareOptions& options) {
-  const LoadedRun before = read_repeats(options.before);
-  const LoadedRun after = read_repeats(options.after);
+  LoadedRun before = read_repeats(options.before);
+  LoadedRun after = read_repeats(options.after);
+  shorten_program_names(before, after);
   const Comparison comparison = compare_runs(before, after, options.settings);
   support::print(options.markdown ? format_markdown(comparison) : format_text(comparison, support::wants_colour()));
-  return comparison.has_regression() || comparison.is_incomplete ? support::something_failed : support::all_is_well;
+  const Conclusion conclusion = comparison.conclusion();
+  if (conclusion == Conclusion::inconclusive) return inconclusive;
+  return conclusion == Conclusion::no_regression ? support::all_is_well : support::something_failed;
 }
 
 }  // namespace gpuassay::history

@@ -1,10 +1,13 @@
 #include "history/comparison.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "history/device_identity.hpp"
+#include "history/figures.hpp"
+#include "history/other_load.hpp"
+#include "history/program_names.hpp"
 #include "support/errors.hpp"
 
 namespace gpuassay::history {
@@ -15,12 +18,11 @@ using protocol::Status;
 /// A run's contents, keyed so that what is the same in both runs has the same key.
 class Index {
  public:
-  /// `device_keys` has a number for each of the run's devices.
-  Index(const LoadedRun& run, const std::vector<std::size_t>& device_keys) : run_(run) {
+  /// `device_keys` has a number for each of the run's devices. `shared_names` are those that several programs have.
+  Index(const LoadedRun& run, const std::vector<std::size_t>& device_keys, const std::set<std::string>& shared_names)
+      : run_(run), shared_names_(shared_names) {
     const auto key_of = [&](const auto& entry) {
-      // Two builds of one program seldom have one file name.
-      const bool has_bindings = run.format == LoadedRun::Format::gpuassay;
-      return Subject{device_keys[run.index_of(entry)], has_bindings ? entry.binding : "", entry.name};
+      return Subject{device_keys[run.index_of(entry)], binding_of(entry), entry.name};
     };
     for (const record::Result& result : run.results) {
       results[key_of(result)] = &result;
@@ -35,13 +37,12 @@ class Index {
   }
 
   const protocol::DeviceRecord& device(const record::Place& place) const { return run_.devices[run_.index_of(place)]; }
-  bool is_own() const { return run_.format == LoadedRun::Format::gpuassay; }
+  bool is_own() const { return run_.is_own(); }
   const Facts& facts() const { return run_.facts; }
   /// Whether the result only says that a driver or a binding did not start.
   bool is_stand_in(const record::Place& place) const { return device(place).api.empty(); }
   Label label(const auto& entry) const {
-    if (!is_own()) return {entry.name, run_.devices.size() > 1 ? entry.device : "", ""};
-    return {entry.name, entry.device, entry.binding};
+    return {entry.name, is_own() || run_.devices.size() > 1 ? entry.device : "", binding_of(entry)};
   }
 
   std::map<Subject, const record::Result*> results;
@@ -49,7 +50,13 @@ class Index {
   std::map<Subject, std::pair<Label, std::uint64_t>> peaks;
 
  private:
+  // Two builds of one program seldom have one file name, so it counts only where it tells benchmarks apart.
+  std::string binding_of(const auto& entry) const {
+    return is_own() || shared_names_.contains(entry.name) ? entry.binding : "";
+  }
+
   const LoadedRun& run_;
+  const std::set<std::string>& shared_names_;
 };
 
 // For each new device its place among the old ones, or a number past them.
@@ -84,9 +91,19 @@ Facts environment_of(const LoadedRun& run, const std::vector<std::size_t>& keys,
   return facts;
 }
 
+void require_one_processor(const LoadedRun& before, const LoadedRun& after) {
+  std::vector<std::string> changes;
+  std::ranges::transform(contradictions(before.processor, after.processor), std::back_inserter(changes),
+                         format_difference);
+  if (changes.empty()) return;
+  throw support::UsageError(
+      fmt::format("{} and {} are of different processors ({}). --across-devices compares them even so", before.file,
+                  after.file, fmt::join(changes, "; ")));
+}
+
 void compare_hardware(const LoadedRun& before, const LoadedRun& after, Comparison& comparison) {
-  comparison.hardware = differences(before.hardware, after.hardware);
-  std::erase_if(comparison.hardware, [](const Difference& one) { return one.before.empty() || one.after.empty(); });
+  comparison.hardware = contradictions(before.processor, after.processor);
+  std::ranges::copy(contradictions(before.hardware, after.hardware), std::back_inserter(comparison.hardware));
   // One processor's clock moves a little with its load.
   const auto [slower, faster] = std::minmax(before.clock_mhz, after.clock_mhz);
   if (slower <= 0 || faster <= slower * (comparison.hardware.empty() ? 1.05 : 1)) return;
@@ -105,8 +122,10 @@ void compare_cases(const Index& before, const Index& after, Comparison& comparis
                       std::string(to_string(result->status)), result->message};
     if (is_failure(result->status) && is_failure(was)) {
       comparison.still_failing.push_back(std::move(change));
-    } else if (is_failure(result->status)) {
+    } else if (is_failure(result->status) || has_relapsed(was, result->status)) {
       comparison.began_failing.push_back(std::move(change));
+    } else if (was == Status::pass && result->status == Status::known) {
+      comparison.became_known.push_back(std::move(change));
     } else if (is_success(result->status) && (is_failure(was) || was == Status::known)) {
       comparison.ceased_failing.push_back(std::move(change));
     } else if (is_skip(result->status) && was_checked(was)) {
@@ -114,7 +133,9 @@ void compare_cases(const Index& before, const Index& after, Comparison& comparis
       comparison.ceased_running.push_back(std::move(change));
     }
   }
-  const bool expects_all = !comparison.is_incomplete && is_lost(std::nullopt, before.facts(), after.facts());
+  // Another program's file does not say what was asked for, and leaves out what crashed or failed.
+  const bool asked_the_same = !after.is_own() || is_lost(std::nullopt, before.facts(), after.facts());
+  const bool expects_all = asked_the_same && !comparison.is_incomplete;
   for (const auto& [key, result] : before.results) {
     if (!expects_all || !was_checked(result->status) || after.results.contains(key) || before.is_stand_in(*result))
       continue;
@@ -140,15 +161,14 @@ void compare_times(const Index& before, const Index& after, const ComparisonSett
     const double noise = settings.noise.value_or(usual_noise(after.device(*measurement)));
     const Judgement judgement = judge(*old->second, *measurement, settings.threshold, noise);
     (measurement->peer.empty() ? comparison.times : comparison.peer_times).push_back({label, judgement});
-    const bool was_busy =
-        std::max(condition(*old->second, "other_load"), condition(*measurement, "other_load")) > notable_load;
+    const bool was_busy = std::max(other_load(*old->second), other_load(*measurement)) > notable_load;
     if (was_busy && judgement.verdict == SpeedChange::undecided) ++comparison.disturbed;
   }
   for (const auto& [key, measurement] : before.measurements) {
     if (!after.measurements.contains(key)) comparison.only_old.push_back(before.label(*measurement));
   }
   const auto rank = [](const TimeChange& change) {
-    const auto& [verdict, old_seconds, new_seconds, margin] = change.judgement;
+    const auto& [verdict, old_seconds, new_seconds, margin, doubt] = change.judgement;
     const bool has_moved = verdict == SpeedChange::slower || verdict == SpeedChange::faster;
     return std::pair(verdict, has_moved ? std::min(old_seconds / new_seconds, new_seconds / old_seconds) : 1);
   };
@@ -179,7 +199,23 @@ std::size_t Comparison::count(SpeedChange verdict) const {
                        [&](const TimeChange& change) { return change.judgement.verdict == verdict; });
 }
 
+std::map<Doubt, std::size_t> Comparison::doubts() const {
+  std::map<Doubt, std::size_t> counts;
+  for (const TimeChange& change : times) {
+    if (change.judgement.doubt != Doubt::none) ++counts[change.judgement.doubt];
+  }
+  return counts;
+}
+
+Conclusion Comparison::conclusion() const {
+  if (count(SpeedChange::slower) > 0 || !began_failing.empty() || lost > 0 || !grown_peaks.empty())
+    return Conclusion::regression;
+  if (is_incomplete) return Conclusion::incomplete;
+  return doubts().empty() ? Conclusion::no_regression : Conclusion::inconclusive;
+}
+
 Comparison compare_runs(const LoadedRun& before, const LoadedRun& after, const ComparisonSettings& settings) {
+  if (!settings.across_devices) require_one_processor(before, after);
   std::vector<std::size_t> old_keys;
   std::map<std::size_t, std::string> ids;
   for (const protocol::DeviceRecord& device : before.devices) {
@@ -191,8 +227,9 @@ Comparison compare_runs(const LoadedRun& before, const LoadedRun& after, const C
   for (std::size_t place = 0; place < new_keys.size(); ++place) {
     share_a_device |= !ids.emplace(new_keys[place], after.devices[place].id).second;
   }
-  const Index old_index(before, old_keys);
-  const Index new_index(after, new_keys);
+  const std::set<std::string> shared_names = names_in_several_programs(before, after);
+  const Index old_index(before, old_keys, shared_names);
+  const Index new_index(after, new_keys, shared_names);
   Comparison comparison{
       .threshold = settings.threshold,
       .environment = differences(environment_of(before, old_keys, ids), environment_of(after, new_keys, ids)),
@@ -202,8 +239,8 @@ Comparison compare_runs(const LoadedRun& before, const LoadedRun& after, const C
   compare_times(old_index, new_index, settings, comparison);
   const bool share_a_case = std::any_of(new_index.results.begin(), new_index.results.end(),
                                         [&](const auto& entry) { return old_index.results.contains(entry.first); });
-  if (!share_a_case && comparison.times.empty() && comparison.peer_times.empty() &&
-      (comparison.lost == 0 || !(share_a_device || after.devices.empty())))
+  const bool lost_all = after.is_own() && comparison.lost > 0 && (share_a_device || after.devices.empty());
+  if (!share_a_case && comparison.times.empty() && comparison.peer_times.empty() && !lost_all)
     refuse_unrelated(before, after, share_a_device);
   return comparison;
 }

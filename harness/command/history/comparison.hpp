@@ -2,6 +2,7 @@
 
 // Two runs side by side.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,9 @@ struct PeakChange {
   std::uint64_t after;
 };
 
+/// Of these, the first that applies stands.
+enum class Conclusion : std::uint8_t { regression, incomplete, inconclusive, no_regression };
+
 struct Comparison {
   double threshold = 0;
   std::vector<Difference> environment = {};
@@ -48,9 +52,10 @@ struct Comparison {
   std::vector<TimeChange> peer_times = {};  ///< Of other libraries, which are no regression.
   std::vector<Difference> hardware = {};    ///< Those of the environment that are the machine's.
   std::vector<CaseChange> began_failing = {};
+  std::vector<CaseChange> became_known = {};  ///< They passed, and show a listed defect. That may be chance.
   std::vector<CaseChange> ceased_failing = {};
   std::vector<CaseChange> ceased_running = {};
-  std::size_t lost = 0;  ///< How many of those both runs asked for.
+  std::size_t lost = 0;  ///< How many of those the new run should have checked.
   std::vector<PeakChange> grown_peaks = {};
   std::vector<Label> only_old = {};  ///< Measurements that the other run lacks.
   std::vector<Label> only_new = {};
@@ -59,12 +64,12 @@ struct Comparison {
   bool is_incomplete = false;  ///< The new run ended early.
 
   std::size_t count(SpeedChange verdict) const;
-  bool has_regression() const {
-    return count(SpeedChange::slower) > 0 || !began_failing.empty() || lost > 0 || !grown_peaks.empty();
-  }
+  /// How many times cannot be judged, for each reason.
+  std::map<Doubt, std::size_t> doubts() const;
+  Conclusion conclusion() const;
 };
 
-/// A UsageError if the runs have nothing in common.
+/// A UsageError if the runs have nothing in common, or are of different hardware.
 Comparison compare_runs(const LoadedRun& before, const LoadedRun& after, const ComparisonSettings& settings);
 
 std::string format_text(const Comparison& comparison, bool colour);

@@ -35,20 +35,27 @@ Row row_of(const Label& label, const Row& figures) {
   return row;
 }
 
-// With `moved`, only those that did or did not.
-Section times_section(const std::vector<TimeChange>& times, const std::string& title, std::optional<bool> moved) {
-  Section section{
-      title, {"Measurement", "Device", "Binding", "Old", "New", "Change", "Noise", "Verdict"}, {}, moved != true};
-  for (const auto& [label, judgement] : times) {
-    const auto& [verdict, before, after, margin] = judgement;
-    if (moved && (verdict == SpeedChange::slower || verdict == SpeedChange::faster) != *moved) continue;
+enum class Times : std::uint8_t { changed, doubtful, other, peers };
+
+Times kind_of(const Judgement& judgement) {
+  if (judgement.verdict == SpeedChange::slower || judgement.verdict == SpeedChange::faster) return Times::changed;
+  return judgement.doubt == Doubt::none ? Times::other : Times::doubtful;
+}
+
+Section times_section(const Comparison& comparison, const std::string& title, Times kind) {
+  const bool is_peers = kind == Times::peers;
+  Section section{title, {"Measurement", "Device", "Binding", "Old", "New", "Change", "Noise", "Verdict"}};
+  section.is_folded = is_peers || kind == Times::other;
+  for (const auto& [label, judgement] : is_peers ? comparison.peer_times : comparison.times) {
+    if (!is_peers && kind_of(judgement) != kind) continue;
+    const auto& [verdict, before, after, margin, doubt] = judgement;
     constexpr std::array tones{Tone::bad, Tone::good, Tone::notable, Tone::plain};
-    section.rows.push_back(
-        row_of(label, {{format_seconds(before)},
-                       {format_seconds(after)},
-                       {format_change(before, after)},
-                       {margin > 0 ? fmt::format("{:.0f}%", 100 * margin) : ""},
-                       {std::string(to_string(verdict)), moved ? tones.at(static_cast<int>(verdict)) : Tone::plain}}));
+    section.rows.push_back(row_of(
+        label, {{format_seconds(before)},
+                {format_seconds(after)},
+                {std::max(before, after) < shortest_seconds ? "" : format_change(before, after)},
+                {margin > 0 ? fmt::format("{:.0f}%", 100 * margin) : ""},
+                {std::string(to_string(verdict)), is_peers ? Tone::plain : tones.at(static_cast<int>(verdict))}}));
   }
   return section;
 }
@@ -96,22 +103,36 @@ std::vector<Section> sections_of(const Comparison& comparison) {
   }
   std::vector sections{
       cases_section("Began to fail", comparison.began_failing, Tone::bad),
-      times_section(comparison.times, "Times that changed", true),
+      times_section(comparison, "Times that changed", Times::changed),
+      times_section(comparison, "Times that may be slower", Times::doubtful),
       peaks,
       cases_section("Failed in both runs", comparison.still_failing, Tone::notable),
+      cases_section("Came to show a listed defect", comparison.became_known, Tone::notable),
       cases_section("Ceased to fail", comparison.ceased_failing, Tone::good),
       cases_section("Ceased to run", comparison.ceased_running, comparison.lost > 0 ? Tone::bad : Tone::notable),
       environment,
-      times_section(comparison.times, "Other times", false),
-      times_section(comparison.peer_times, "Peers' times, which do not count", std::nullopt),
+      times_section(comparison, "Other times", Times::other),
+      times_section(comparison, "Peers' times, which do not count", Times::peers),
       unpaired_section(comparison)};
   std::erase_if(sections, [](const Section& section) { return section.rows.empty(); });
   std::for_each(sections.begin(), sections.end(), drop_empty_columns);
   return sections;
 }
 
-std::string headline(const Comparison& comparison) {
-  return comparison.has_regression() ? "Regression" : comparison.is_incomplete ? "Incomplete" : "No regression";
+support::Cell headline(const Comparison& comparison) {
+  constexpr std::array words{"Regression", "Incomplete", "Inconclusive", "No regression"};
+  constexpr std::array tones{Tone::bad, Tone::bad, Tone::notable, Tone::good};
+  const auto place = static_cast<std::size_t>(comparison.conclusion());
+  return {words.at(place), tones.at(place)};
+}
+
+std::string reasons_for_doubt(const Comparison& comparison) {
+  if (comparison.conclusion() != Conclusion::inconclusive) return "";
+  std::string text;
+  for (const auto& [doubt, count] : comparison.doubts()) {
+    text += fmt::format("{} may be slower, but {}; ", support::counted(count, "time"), to_string(doubt));
+  }
+  return text;
 }
 
 std::string tally(const Comparison& comparison) {
@@ -121,9 +142,11 @@ std::string tally(const Comparison& comparison) {
   };
   add(comparison.is_incomplete ? 1 : 0, "the new run ended early");
   add(comparison.began_failing.size(), support::counted(comparison.began_failing.size(), "case") + " began to fail");
+  add(comparison.became_known.size(),
+      support::counted(comparison.became_known.size(), "case") + " came to show a listed defect");
   add(comparison.ceased_failing.size(), support::counted(comparison.ceased_failing.size(), "case") + " ceased to fail");
   add(comparison.ceased_running.size(), support::counted(comparison.ceased_running.size(), "case") + " ceased to run");
-  add(comparison.lost, fmt::format("{} of them lost though both runs asked for them", comparison.lost));
+  add(comparison.lost, fmt::format("{} of them lost coverage", comparison.lost));
   add(comparison.still_failing.size(),
       support::counted(comparison.still_failing.size(), "case") + " failed in both runs");
   add(comparison.grown_peaks.size(), support::counted(comparison.grown_peaks.size(), "peak") + " of memory grew");
@@ -132,7 +155,8 @@ std::string tally(const Comparison& comparison) {
     add(comparison.count(verdict), fmt::format("{} {}", comparison.count(verdict), to_string(verdict)));
   }
   if (parts.empty()) parts.emplace_back("no case changed");
-  return fmt::format("{} (threshold {:g}%)", fmt::join(parts, ", "), 100 * comparison.threshold);
+  return fmt::format("{}{} (threshold {:g}%)", reasons_for_doubt(comparison), fmt::join(parts, ", "),
+                     100 * comparison.threshold);
 }
 
 std::string caveat(const Comparison& comparison) {
@@ -199,13 +223,13 @@ std::string format_text(const Comparison& comparison, bool colour) {
     text += paint(section.title, Tone::heading, colour) + "\n" + format_table(section.rows, colour) + "\n";
   }
   text += caveat(comparison);
-  const bool is_well = !comparison.has_regression() && !comparison.is_incomplete;
-  return text + paint(headline(comparison), is_well ? Tone::good : Tone::bad, colour) + ": " + tally(comparison) + "\n";
+  const support::Cell verdict = headline(comparison);
+  return text + paint(verdict.text, verdict.tone, colour) + ": " + tally(comparison) + "\n";
 }
 
 std::string format_markdown(const Comparison& comparison) {
   std::string text =
-      fmt::format("### gpuassay: {}\n\n{}{}\n", headline(comparison), caveat(comparison), tally(comparison));
+      fmt::format("### gpuassay: {}\n\n{}{}\n", headline(comparison).text, caveat(comparison), tally(comparison));
   for (const Section& section : sections_of(comparison)) {
     text += section.is_folded ? fmt::format("\n<details><summary>{} ({})</summary>\n\n{}\n</details>\n", section.title,
                                             section.rows.size(), markdown_table(section))

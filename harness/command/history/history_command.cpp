@@ -83,9 +83,8 @@ int list_steps(const StepsOptions& options) {
   const Archive archive(database);
   const Review review(archive, last_night(archive), options.threshold);
   support::print(format_changes(review, options.all, support::wants_colour()));
-  const auto is_open = [](const Change& change) { return change.state == Change::State::open; };
-  return std::any_of(review.changes.begin(), review.changes.end(), is_open) ? support::something_failed
-                                                                            : support::all_is_well;
+  if (review.count(Change::State::open) > 0) return support::something_failed;
+  return review.count(Change::State::inconclusive) > 0 ? inconclusive : support::all_is_well;
 }
 
 int acknowledge(const AcknowledgeOptions& options) {

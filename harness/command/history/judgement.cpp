@@ -5,19 +5,16 @@
 #include <cmath>
 
 #include "gpuassay/byte_size.hpp"
+#include "history/other_load.hpp"
 #include "history/statistics.hpp"
 
 namespace gpuassay::history {
 namespace {
 
 constexpr double gpu_noise = 0.05;
-// A processor shares its cores, caches and memory with all else that runs, and a process's pages fall where they may.
-constexpr double processor_noise = 0.18;
 // The copy that is timed beside each measurement shows how fast the whole machine was. It widens the usual noise
 // by at most this share, since a driver can slow everything down.
 constexpr double most_excused_by_copy = 0.4;
-// However busy the machine was, it excuses no more than a factor of 20.
-constexpr double highest_load = 0.95;
 // What a lone time is taken to be off by, since nothing shows its scatter.
 constexpr double lone_sample_margin = 0.08;
 // Other work only ever adds time, so the fast samples say most about the program.
@@ -72,6 +69,12 @@ std::string_view to_string(SpeedChange verdict) {
   return words.at(static_cast<std::size_t>(verdict));
 }
 
+std::string_view to_string(Doubt doubt) {
+  constexpr std::array clauses{"", "other work loaded the machine", "the device's copy was slower too",
+                               "the samples are too few or too scattered", "the new run has no valid time"};
+  return clauses.at(static_cast<std::size_t>(doubt));
+}
+
 double usual_noise(const protocol::DeviceRecord& device) {
   return is_gpu(device) ? gpu_noise : processor_noise;
 }
@@ -82,7 +85,13 @@ double fast_seconds(const record::Measurement& measurement) {
 }
 
 Judgement judge(const record::Measurement& before, const record::Measurement& after, double threshold, double noise) {
-  if (before.seconds <= 0 || after.seconds <= 0) return {SpeedChange::undecided, before.seconds, after.seconds};
+  Judgement judgement{SpeedChange::undecided, before.seconds, after.seconds};
+  if (const double longer = std::max(before.seconds, after.seconds); longer > 0 && longer < shortest_seconds) {
+    judgement.verdict = SpeedChange::same;
+    return judgement;
+  }
+  if (before.seconds > 0 && after.seconds <= 0) judgement.doubt = Doubt::no_time;
+  if (before.seconds <= 0 || after.seconds <= 0) return judgement;
   const bool has_many = std::min(before.samples.size(), after.samples.size()) >= samples_for_fast_share;
   const Shift middle = shift_of(before, after, 0.5);
   const Shift fast = has_many ? shift_of(before, after, fast_share) : middle;
@@ -91,13 +100,12 @@ Judgement judge(const record::Measurement& before, const record::Measurement& af
   const double unpooled = std::max({condition(before, "usual_rounds"), condition(after, "usual_rounds"), 1.0});
   const double usual = std::log1p(noise) * std::sqrt(unpooled / processes);
   const double direction = std::copysign(1, fast.size);
-  // A run that had only a part of the cores may have taken longer in proportion.
-  const double load = std::clamp(condition(fast.size > 0 ? after : before, "other_load"), 0.0, highest_load);
-  const double between =
-      usual - std::log1p(-load) + std::clamp(direction * copy_shift(before, after), 0.0, most_excused_by_copy * usual);
+  const double by_load = std::log(slowdown_by(other_load(fast.size > 0 ? after : before)));
+  const double by_copy = std::clamp(direction * copy_shift(before, after), 0.0, most_excused_by_copy * usual);
+  const double between = usual + by_load + by_copy;
   const double margin = std::hypot(between, fast.scatter);
   const double smallest = std::log1p(threshold);
-  Judgement judgement{SpeedChange::undecided, before.seconds, after.seconds, std::expm1(margin)};
+  judgement.margin = std::expm1(margin);
   // The median must agree, or the figures that the user sees would belie the verdict.
   if (std::abs(fast.size) > std::max(smallest, margin) && direction * middle.size > std::max(smallest, between) &&
       (fast.size > 0 ? lies_below(before, after) : lies_below(after, before))) {
@@ -105,6 +113,10 @@ Judgement judge(const record::Measurement& before, const record::Measurement& af
   } else if (std::abs(fast.size) <= smallest &&
              std::max(std::abs(middle.size), fast.scatter) <= std::max(smallest, usual)) {
     judgement.verdict = SpeedChange::same;
+  } else if (middle.size > std::max(smallest, usual)) {
+    judgement.doubt = Doubt::scatter;
+    if (middle.size <= between) judgement.doubt = by_copy > by_load ? Doubt::slower_copy : Doubt::other_load;
+    if (other_load(after) > notable_load) judgement.doubt = Doubt::other_load;
   }
   return judgement;
 }

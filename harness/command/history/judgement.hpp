@@ -13,8 +13,21 @@ enum class SpeedChange : std::uint8_t { slower, faster, undecided, same };
 
 std::string_view to_string(SpeedChange verdict);
 
+/// Why a time that may well be slower cannot be judged.
+enum class Doubt : std::uint8_t { none, other_load, slower_copy, scatter, no_time };
+
+/// As a clause, such as "other work loaded the machine".
+std::string_view to_string(Doubt doubt);
+
 /// The smallest change that matters, unless the user says otherwise.
 inline constexpr double default_threshold = 0.05;
+
+/// A time below this is of a loop that does nothing. An iteration may be one item of a batch, and so far shorter than
+/// a cycle, but even a byte at 10 TB/s takes this long.
+inline constexpr double shortest_seconds = 1e-13;
+
+/// A processor shares its cores, caches and memory with all else that runs, and a process's pages fall where they may.
+inline constexpr double processor_noise = 0.18;
 
 /// How far two processes that run one program on a device may differ, however steady each is in itself.
 double usual_noise(const protocol::DeviceRecord& device);
@@ -27,6 +40,8 @@ struct Judgement {
   double old_seconds = 0;  ///< The medians. 0 where there is none.
   double new_seconds = 0;
   double margin = 0;  ///< The change that noise could explain, as a share.
+  /// Set if it is undecided, and the median rose by more than the threshold and the base noise, or has gone.
+  Doubt doubt = Doubt::none;
 };
 
 /// `threshold` and `noise` are shares, such as 0.05.

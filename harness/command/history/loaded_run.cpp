@@ -68,4 +68,10 @@ std::vector<Difference> differences(const Facts& before, const Facts& after) {
   return found;
 }
 
+std::vector<Difference> contradictions(const Facts& before, const Facts& after) {
+  std::vector<Difference> found = differences(before, after);
+  std::erase_if(found, [](const Difference& one) { return one.before.empty() || one.after.empty(); });
+  return found;
+}
+
 }  // namespace gpuassay::history

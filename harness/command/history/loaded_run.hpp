@@ -13,16 +13,20 @@ using Facts = std::map<std::string, std::string>;
 inline constexpr const char* selection_fact = "selection";
 inline constexpr const char* budget_fact = "memory budget";
 inline constexpr const char* size_fact = "size";
+/// A run has this fact if other programs loaded the machine during most of its timings.
+inline constexpr const char* other_work_fact = "other work";
 
 /// Whether it is lost coverage that a case, which an earlier run checked, has this status in a later one. No status
 /// means that the later run, which is complete, lacks the case.
 bool is_lost(std::optional<protocol::Status> status, const Facts& earlier, const Facts& later);
 
+/// Whether a listed defect that was gone is back. A case that shows one only by chance goes between `pass` and `known`.
+inline bool has_relapsed(protocol::Status earlier, protocol::Status later) {
+  return earlier == protocol::Status::fixed && later == protocol::Status::known;
+}
+
 /// The API of the device under which other programs' benchmarks are kept. Histories store it, so it must never change.
 inline constexpr const char* imported_api = "host";
-
-/// From this share of `other_load` on, it is worth a word.
-inline constexpr double notable_load = 0.1;
 
 /// The record of a run, with what comparing and storing it need. Its devices include a stand-in, with no API, for
 /// each driver that could not be listed. No two results, and no two measurements, have one place and name. A
@@ -36,9 +40,14 @@ struct LoadedRun : record::Run {
   std::string night = {};    ///< The date under which it is shown.
   std::string missing = {};  ///< If set, this is the record of work that did not come back, and says why.
   Facts facts = {};
-  Facts hardware = {};   ///< What another program says of the machine, such as its caches.
-  double clock_mhz = 0;  ///< The processor's. It is no fact, since it varies a little from run to run.
 
+  // What another program's file says of where it comes from.
+  std::string program = {};  ///< The path by which it was started.
+  Facts processor = {};      ///< What tells one model from another, such as its name.
+  Facts hardware = {};       ///< The rest of the machine, such as the number of cores.
+  double clock_mhz = 0;      ///< The processor's. It is no fact, since it varies a little from run to run.
+
+  bool is_own() const { return format == Format::gpuassay; }
   /// Where an entry's device is among the run's.
   std::size_t index_of(const record::Place& place) const;
 };
@@ -51,10 +60,14 @@ using Subject = std::tuple<std::size_t, std::string, std::string>;
 
 bool is_gpu(const protocol::DeviceRecord& device);
 
-/// One of a measurement's conditions. "other_load" is the share of the cores that other work had, where that bears
-/// on the time. "processes" is of how many runs this is the fastest.
+/// One of a measurement's conditions. "processes" is of how many runs this is the fastest.
 inline double condition(const record::Measurement& measurement, const std::string& name, double otherwise = 0) {
   return measurement.conditions.contains(name) ? measurement.conditions.at(name) : otherwise;
+}
+
+/// The share of the cores that other work had, where that bears on the time.
+inline double other_load(const record::Measurement& measurement) {
+  return condition(measurement, "other_load");
 }
 
 /// The digest of a run's contents. Histories store it, so what goes into it must never change.
@@ -68,6 +81,8 @@ struct Difference {
 };
 
 std::vector<Difference> differences(const Facts& before, const Facts& after);
+/// Only those of facts that both sides state.
+std::vector<Difference> contradictions(const Facts& before, const Facts& after);
 
 /// Whether a case's peak says something about the code. Headroom cases take whatever memory is free.
 inline bool has_steady_peak(const std::string& name) {

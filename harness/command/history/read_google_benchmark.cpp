@@ -110,15 +110,16 @@ protocol::Measurement measurement_of(Rows& rows) {
   return measurement;
 }
 
-Facts hardware_of(const JsonValue& context) {
-  Facts hardware{{"num_cpus", context["num_cpus"].spelled()}};
-  if (!context["caches"].is_list()) return hardware;
+// The file does not name the processor, so these are all that tell one from another.
+Facts caches_of(const JsonValue& context) {
+  Facts caches;
+  if (!context["caches"].is_list()) return caches;
   for (const JsonValue& cache : context["caches"].items()) {
     if (!cache.is_object() || cache["size"].number() <= 0 || cache["size"].number() > 0x1p62) continue;
-    hardware[fmt::format("L{} {} cache", cache["level"].spelled(), cache["type"].spelled())] =
+    caches[fmt::format("L{} {} cache", cache["level"].spelled(), cache["type"].spelled())] =
         format_bytes(static_cast<std::size_t>(cache["size"].number()));
   }
-  return hardware;
+  return caches;
 }
 
 Facts facts_of(const JsonValue& context) {
@@ -137,15 +138,16 @@ LoadedRun read_google_benchmark(const JsonValue& document) {
   const JsonValue context = document["context"];
   LoadedRun run{{{.host = context["host_name"].spelled()}}, LoadedRun::Format::google_benchmark};
   run.facts = facts_of(context);
-  run.hardware = hardware_of(context);
+  run.processor = caches_of(context);
+  run.hardware["num_cpus"] = context["num_cpus"].spelled();
   run.clock_mhz = context["mhz_per_cpu"].number();
   run.devices = {{.id = "cpu", .name = "Google Benchmark", .api = imported_api, .hardware = "host", .kind = "cpu"}};
   if (const std::optional<std::time_t> started = support::parse_time(context["date"].spelled())) {
     run.started = support::format_time(*started);
   }
   // Two programs may each have a benchmark of one name, so the program stands where a binding would.
-  const std::string path = context["executable"].spelled();
-  const std::string program = path.substr(path.find_last_of("/\\") + 1);
+  run.program = context["executable"].spelled();
+  const std::string program = run.program.substr(run.program.find_last_of("/\\") + 1);
   for (Rows& rows : gather(document["benchmarks"])) {
     const record::Place place{"cpu", program.empty() ? "benchmark" : program};
     const bool has_some = rows.failures > 0 && !rows.samples.empty();

@@ -71,8 +71,8 @@ LoadedRun read_nvbench(const JsonValue& document) {
   run.facts["nvbench"] = version["nvbench"]["string"].spelled();
   add_devices(document, run);
   const std::vector<JsonValue> arguments = document["meta"]["argv"].items();
-  const std::string path = arguments.empty() ? "" : arguments[0].spelled();
-  const std::string program = path.substr(path.find_last_of("/\\") + 1);
+  run.program = arguments.empty() ? "" : arguments[0].spelled();
+  const std::string program = run.program.substr(run.program.find_last_of("/\\") + 1);
   std::map<std::pair<std::string, std::string>, int> uses;
   for (const JsonValue& benchmark : document["benchmarks"].items()) {
     for (const JsonValue& state : benchmark["states"].items()) {

@@ -15,10 +15,11 @@ LoadedRun read_pytest_benchmark(const record::JsonValue& document) {
   // Outside a repository it is a word, such as "unversioned".
   const std::string commit = document["commit_info"]["id"].spelled();
   if (commit.find_first_not_of("0123456789abcdef") == std::string::npos) run.facts["commit"] = commit;
+  run.processor["architecture"] = machine["machine"].spelled();
   if (const record::JsonValue cpu = machine["cpu"]; cpu.is_object()) {
-    run.hardware = {{"processor", cpu["brand_raw"].spelled()},
-                    {"cores", cpu["count"].spelled()},
-                    {"L3 cache, bytes", cpu["l3_cache_size"].spelled()}};
+    run.processor["processor"] = cpu["brand_raw"].spelled();
+    run.hardware["L3 cache, bytes"] = cpu["l3_cache_size"].spelled();
+    run.hardware["cores"] = cpu["count"].spelled();
     if (const auto clock = cpu["hz_advertised"]; clock.is_list() && !clock.items().empty())
       run.clock_mhz = clock.items()[0].number() / 1e6;
   }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gpuassay/byte_size.hpp"
+#include "history/other_load.hpp"
 #include "history/read_run.hpp"
 #include "support/median.hpp"
 
@@ -56,6 +57,22 @@ void make_distinct(std::vector<Entry>& entries, LoadedRun& run) {
   }
 }
 
+// The load is the whole host's, so a time that has no record of it may have met the highest that the run saw.
+void complete_loads(LoadedRun& run) {
+  double highest = 0;
+  for (const record::Measurement& measured : run.measurements) {
+    highest = std::max(highest, other_load(measured));
+  }
+  std::size_t disturbed = 0;
+  for (record::Measurement& measured : run.measurements) {
+    measured.conditions.try_emplace("other_load", highest);
+    const bool has_gpus_timer = is_gpu(run.devices[run.index_of(measured)]) && measured.clock != "host";
+    if (has_gpus_timer) measured.conditions.erase("other_load");
+    disturbed += other_load(measured) > notable_load ? 1 : 0;
+  }
+  if (2 * disturbed > run.measurements.size()) run.facts[other_work_fact] = "during most timings";
+}
+
 }  // namespace
 
 LoadedRun read_report(const record::JsonValue& document) {
@@ -64,15 +81,11 @@ LoadedRun read_report(const record::JsonValue& document) {
   complete_devices(run.devices);
   make_distinct(run.results, run);
   make_distinct(run.measurements, run);
-  std::size_t disturbed = 0;
+  complete_loads(run);
   for (record::Measurement& measured : run.measurements) {
-    if (is_gpu(run.devices[run.index_of(measured)]) && measured.clock != "host")
-      measured.conditions.erase("other_load");
     if (measured.samples.empty() && measured.throttled_samples > 0) measured.seconds = 0;
     if (measured.seconds == 0) measured.seconds = support::median(measured.samples);
-    disturbed += condition(measured, "other_load") > notable_load ? 1 : 0;
   }
-  if (2 * disturbed > run.measurements.size()) run.facts["other work"] = "during most timings";
   return run;
 }
 

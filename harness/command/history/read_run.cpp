@@ -72,7 +72,7 @@ LoadedRun read_run(const std::string& path) {
     if (!text && errno == EFBIG) throw BadInput("is larger than " + format_bytes(support::largest_file));
     if (!text) throw BadInput(fmt::format("cannot be read: {}", std::strerror(errno)));
     LoadedRun run = read_document(JsonValue::parse(std::move(*text)));
-    if (run.format != LoadedRun::Format::gpuassay && run.results.empty())
+    if (!run.is_own() && run.results.empty())
       throw BadInput(fmt::format("is {}, but no benchmark ran", to_string(run.format)));
     run.file = file;
     run.digest = digest_of(run);
@@ -80,6 +80,7 @@ LoadedRun read_run(const std::string& path) {
     struct stat status {};
     if (run.started.empty() && stat(file.c_str(), &status) == 0) run.started = support::format_time(status.st_mtime);
     run.night = support::date_of(run.started);
+    run.facts.insert(run.processor.begin(), run.processor.end());
     run.facts.insert(run.hardware.begin(), run.hardware.end());
     std::erase_if(run.facts, [](const auto& fact) { return fact.second.empty(); });
     return run;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "history/judgement.hpp"
+#include "history/program_names.hpp"
 #include "history/read_run.hpp"
 #include "support/errors.hpp"
 
@@ -25,9 +26,17 @@ std::set<std::string> repeats_in(const fs::path& folder) {
   return paths;
 }
 
+// Of a case's results in several repeats, the one that weighs most stands.
+int weight_of(protocol::Status status) {
+  if (is_failure(status)) return 4;
+  if (status == protocol::Status::known) return 3;
+  if (is_success(status)) return 2;
+  return is_skip(status) ? 1 : 0;
+}
+
 void take_better(record::Result& kept, const record::Result& other) {
   const std::uint64_t peak = std::min(kept.peak_bytes, other.peak_bytes);
-  if (kept.status == protocol::Status::not_run || (is_failure(other.status) && !is_failure(kept.status))) kept = other;
+  if (weight_of(other.status) > weight_of(kept.status)) kept = other;
   if (peak > 0) kept.peak_bytes = peak;
 }
 
@@ -62,17 +71,22 @@ void merge(std::vector<Entry>& kept, const std::vector<Entry>& others) {
 LoadedRun read_repeats(const std::string& path) {
   const std::set<std::string> paths = repeats_in(path);
   LoadedRun all = read_run(paths.empty() ? path : *paths.begin());
-  std::set<std::string> digests{all.digest};
+  name_program_by_path(all);
+  std::set<std::pair<std::string, std::string>> seen{{all.program, all.digest}};
   for (const std::string& other : paths) {
-    const LoadedRun run = read_run(other);
+    LoadedRun run = read_run(other);
     // A copy of a file is no further evidence.
-    if (!digests.insert(run.digest).second) continue;
+    if (!seen.emplace(run.program, run.digest).second) continue;
     const auto is_same = [](const protocol::DeviceRecord& left, const protocol::DeviceRecord& right) {
       return left.id == right.id && left.name == right.name && left.driver == right.driver;
     };
     if (!std::equal(all.devices.begin(), all.devices.end(), run.devices.begin(), run.devices.end(), is_same)) {
       throw support::UsageError(all.file + " and " + run.file + " are not repeats of one run: their devices differ");
     }
+    if (!contradictions(all.processor, run.processor).empty()) {
+      throw support::UsageError(all.file + " and " + run.file + " are not repeats of one run: their processors differ");
+    }
+    name_program_by_path(run);
     all.complete &= run.complete;
     merge(all.results, run.results);
     merge(all.measurements, run.measurements);

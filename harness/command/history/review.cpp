@@ -7,59 +7,20 @@
 #include <tuple>
 
 #include "history/judgement.hpp"
+#include "history/other_load.hpp"
 
 namespace gpuassay::history {
 namespace {
 
-using protocol::Status;
+// Two fits' steps between the same levels are one step, if they lie within this many runs.
+constexpr std::size_t farthest_move = 30;
 
-// How many of a case's latest results show whether it is flaky.
-constexpr std::size_t flaky_window = 30;
-// A case that has broken and healed this often within the window is known to be flaky, and alarms no more.
-constexpr std::size_t spells_of_a_flaky_case = 2;
-
-/// A case's results without those that say nothing of whether it works.
-struct Outcomes {
-  std::vector<Status> statuses;
-  std::vector<const DeviceRun*> device_runs;
-
-  Outcomes(const StoredDevice& device, const Series& series) {
-    for (std::size_t place = 0; place < series.statuses.size(); ++place) {
-      const Status status = series.statuses[place];
-      if (!was_checked(status)) continue;
-      statuses.push_back(status);
-      device_runs.push_back(&device.device_runs[series.status_device_runs[place]]);
-    }
-  }
-
-  std::size_t start_of_spell(std::size_t place) const {
-    while (place > 0 && is_failure(statuses[place - 1])) {
-      --place;
-    }
-    return place;
-  }
-
-  /// How many separate spells of failure the window before `end` has.
-  std::size_t spells_before(std::size_t end) const {
-    const std::size_t first = end - std::min(end, flaky_window);
-    std::size_t spells = 0;
-    for (std::size_t place = first; place < end; ++place) {
-      spells += is_failure(statuses[place]) && (place == first || !is_failure(statuses[place - 1])) ? 1 : 0;
-    }
-    return spells;
-  }
-
-  Failure failure_at(const StoredDevice& device, const Item& item, std::size_t place) const {
-    const std::size_t start = start_of_spell(place);
-    return {&device,           &item, statuses[place], start > 0 ? device_runs[start - 1] : nullptr, device_runs[start],
-            device_runs[place]};
-  }
-};
-
-std::optional<Status> status_in(const Series& series, std::uint32_t device_run) {
-  const auto place = std::ranges::lower_bound(series.status_device_runs, device_run);
-  if (place == series.status_device_runs.end() || *place != device_run) return std::nullopt;
-  return series.statuses[place - series.status_device_runs.begin()];
+// Times that are too short to be of any work are all alike.
+Fit fit_of(const Points& points, std::size_t count, double threshold) {
+  std::vector<double> values(count);
+  std::ranges::transform(std::span(points.values).first(count), values.begin(),
+                         [](double value) { return std::max(value, shortest_seconds); });
+  return find_steps(values, threshold);
 }
 
 const Acknowledgement* acknowledgement_of(const Change& change) {
@@ -74,7 +35,7 @@ const Acknowledgement* acknowledgement_of(const Change& change) {
 }  // namespace
 
 std::string_view to_string(Change::State state) {
-  constexpr std::array words{"open", "suspected", "acknowledged", "recovered", "improved", "peer"};
+  constexpr std::array words{"open", "inconclusive", "suspected", "acknowledged", "recovered", "improved", "peer"};
   return words.at(static_cast<std::size_t>(state));
 }
 
@@ -88,7 +49,11 @@ Review::Review(const Archive& archive, std::set<std::int64_t> fresh, double thre
                       review_points(device, *series.item, Metric::memory, series.peaks)});
       review_statuses(device, series);
     }
-    find_losses(device, timeline);
+    if (device.is_imported) {
+      find_imported_losses(device, timeline);
+    } else if (!device.is_stand_in) {
+      find_losses(device, timeline);
+    }
     if (observe) observe(timeline, fits);
   }
   const auto rank = [](const Change& change) {
@@ -107,8 +72,12 @@ bool Review::has_news() const {
   return any_new(changes) || any_new(failures) || any_new(losses) || any_new(absences);
 }
 
+std::size_t Review::count(Change::State state) const {
+  return std::ranges::count(changes, state, &Change::state);
+}
+
 Fit Review::review_points(const StoredDevice& device, const Item& item, Metric metric, const Points& points) {
-  Fit fit = find_steps(points.values, threshold_);
+  Fit fit = fit_of(points, points.values.size(), threshold_);
   if (points.values.empty()) return fit;
   const bool is_current = is_fresh(device.device_runs[points.device_runs.back()]);
   const auto add = [&](const Step& step, Change::State state) {
@@ -123,26 +92,44 @@ Fit Review::review_points(const StoredDevice& device, const Item& item, Metric m
                   &device.device_runs[points.device_runs[step.first]],
                   item.is_peer ? Change::State::peer : state};
     const Acknowledgement* acknowledgement = acknowledgement_of(change);
-    if (acknowledgement != nullptr &&
-        (change.state == Change::State::open || change.state == Change::State::suspected)) {
+    if (acknowledgement != nullptr && change.needs_attention()) {
       change.state = Change::State::acknowledged;
       change.note = acknowledgement->note;
     }
+    change.is_current = is_current;
     change.is_new = change.state == Change::State::open && is_current && !was_known(device, points, step);
     changes.push_back(std::move(change));
   };
   // A rise is over once the series has come back, whatever it does afterwards.
   double lowest_since = fit.level;
   for (auto step = fit.steps.rbegin(); step != fit.steps.rend(); ++step) {
-    const bool has_recovered = lowest_since <= step->before * (1 + threshold_);
-    const Change::State if_risen = has_recovered ? Change::State::recovered : Change::State::open;
-    add(*step, step->after < step->before ? Change::State::improved : if_risen);
+    const double old_level = step->before * (1 + threshold_);
+    if (step->after < step->before) {
+      add(*step, Change::State::improved);
+    } else if (lowest_since <= old_level) {
+      add(*step, Change::State::recovered);
+    } else if (is_explained(points, points.values.size(), fit, *step)) {
+      // Other work only adds time, so one run at the old level clears the program.
+      add(*step, points.values.back() <= old_level ? Change::State::recovered : Change::State::inconclusive);
+    } else {
+      add(*step, Change::State::open);
+    }
     lowest_since = std::min(lowest_since, step->after);
   }
   if (fit.high_tail > 0 && is_current) {
     add({points.values.size() - fit.high_tail, fit.level, points.values.back()}, Change::State::suspected);
   }
   return fit;
+}
+
+// Whether other work explains a rise in the fit of the first `count` points.
+bool Review::is_explained(const Points& points, std::size_t count, const Fit& fit, const Step& step) const {
+  if (points.loads.empty()) return false;
+  const auto place = std::ranges::find(fit.steps, step.first, &Step::first);
+  const std::size_t start = place == fit.steps.begin() ? 0 : std::prev(place)->first;
+  return is_explained_by_load(std::span(points.values).subspan(start, count - start),
+                              std::span(points.loads).subspan(start, count - start),
+                              {step.first - start, step.before, step.after}, threshold_);
 }
 
 // Whether the runs before the fresh ones showed this rise already. More runs may move its place a little.
@@ -153,66 +140,16 @@ bool Review::was_known(const StoredDevice& device, const Points& points, const S
   }
   // A small step can go in and out of the fit from one run to the next, so a few earlier fits are asked.
   for (std::size_t tries = 0; tries < confirming_runs && count > step.first; ++tries, --count) {
-    for (const Step& old : find_steps(std::span(points.values).first(count), threshold_).steps) {
+    const Fit fit = fit_of(points, count, threshold_);
+    for (const Step& old : fit.steps) {
       const bool is_near = old.first + confirming_runs >= step.first && old.first <= step.first + confirming_runs;
       const bool has_same_levels = std::abs(std::log(old.after / step.after)) < std::log1p(threshold_) / 2 &&
                                    std::abs(std::log(old.before / step.before)) < std::log1p(threshold_) / 2 &&
-                                   old.first + flaky_window >= step.first;
-      if (old.after > old.before && (is_near || has_same_levels)) return true;
+                                   old.first + farthest_move >= step.first;
+      if (old.after > old.before && (is_near || has_same_levels) && !is_explained(points, count, fit, old)) return true;
     }
   }
   return false;
-}
-
-void Review::review_statuses(const StoredDevice& device, const Series& series) {
-  if (std::none_of(series.statuses.begin(), series.statuses.end(), protocol::is_failure)) return;
-  const Outcomes outcomes(device, series);
-  const std::vector<Status>& statuses = outcomes.statuses;
-  const std::size_t count = statuses.size();
-  const std::size_t last =
-      count - 1 - (std::find_if(statuses.rbegin(), statuses.rend(), protocol::is_failure) - statuses.rbegin());
-  Failure failure = outcomes.failure_at(device, *series.item, last);
-  failure.passed_since = last + 1 < count;
-  if (is_fresh(*failure.latest)) {
-    failure.is_new =
-        is_fresh(*failure.first_bad) && outcomes.spells_before(outcomes.start_of_spell(last)) < spells_of_a_flaky_case;
-    failures.push_back(failure);
-  }
-  if (failure.passed_since && !failure.is_new && is_fresh(*outcomes.device_runs[last + 1]) &&
-      is_success(statuses[last + 1])) {
-    recoveries.push_back(failure);
-  }
-  const std::vector recent(statuses.end() - static_cast<std::ptrdiff_t>(std::min(count, flaky_window)), statuses.end());
-  if (outcomes.spells_before(count) >= spells_of_a_flaky_case ||
-      std::find(recent.begin(), recent.end(), Status::flaky) != recent.end()) {
-    flaky.push_back({&device, series.item, recent, failure.latest});
-  }
-}
-
-void Review::find_losses(const StoredDevice& device, const Timeline& timeline) {
-  const std::vector<DeviceRun>& runs = device.device_runs;
-  if (device.is_stand_in || device.is_imported) return;
-  for (std::uint32_t now = 0; now < runs.size(); ++now) {
-    if (!is_fresh(runs[now]) || !runs[now].run->complete) continue;
-    const Facts& facts = runs[now].run->facts;
-    // Each case is compared with the last whole run that asked for the same, or else with its own last result.
-    std::optional<std::uint32_t> alike;
-    for (std::uint32_t earlier = 0; earlier < now; ++earlier) {
-      if (runs[earlier].run->complete && is_lost(std::nullopt, runs[earlier].run->facts, facts)) alike = earlier;
-    }
-    for (const Series& series : timeline.series) {
-      const auto& places = series.status_device_runs;
-      const auto after = std::ranges::lower_bound(places, now);
-      if (after == places.begin()) continue;
-      const std::uint32_t then = alike.value_or(*(after - 1));
-      const std::optional<Status> status = status_in(series, now);
-      if (!was_checked(status_in(series, then).value_or(Status::not_run)) ||
-          !is_lost(status, runs[then].run->facts, facts))
-        continue;
-      losses.push_back(
-          {&device, series.item, status.value_or(Status::not_run), &runs[then], &runs[now], &runs[now], true});
-    }
-  }
 }
 
 void Review::find_absences(const Archive& archive) {

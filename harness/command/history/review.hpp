@@ -19,7 +19,7 @@ enum class Metric : std::uint8_t { time, memory };
 
 /// A step in one series.
 struct Change {
-  enum class State : std::uint8_t { open, suspected, acknowledged, recovered, improved, peer };
+  enum class State : std::uint8_t { open, inconclusive, suspected, acknowledged, recovered, improved, peer };
 
   const StoredDevice* device = nullptr;
   const Item* item = nullptr;
@@ -29,13 +29,20 @@ struct Change {
   const DeviceRun* last_good = nullptr;
   const DeviceRun* first_bad = nullptr;
   State state = State::open;
-  bool is_new = false;    ///< The runs under review confirmed it.
-  std::string note = {};  ///< Of its acknowledgement.
+  bool is_new = false;      ///< The runs under review confirmed it.
+  bool is_current = false;  ///< They have a value of its series.
+  std::string note = {};    ///< Of its acknowledgement.
+
+  /// Whether it makes the runs under review inconclusive.
+  bool is_in_doubt() const { return state == State::inconclusive && is_current; }
+  bool needs_attention() const {
+    return state == State::open || state == State::inconclusive || state == State::suspected;
+  }
 };
 
 std::string_view to_string(Change::State state);
 
-/// A case that failed in the runs under review.
+/// A case that failed in the runs under review, or whose listed defect came back there.
 struct Failure {
   const StoredDevice* device = nullptr;
   const Item* item = nullptr;
@@ -45,6 +52,7 @@ struct Failure {
   const DeviceRun* latest = nullptr;
   bool is_new = false;
   bool passed_since = false;
+  bool was_flaky = false;  ///< It is new because it has lasted.
 };
 
 /// A failure's or a loss's status, for people to read.
@@ -52,11 +60,18 @@ inline std::string_view describe_status(const Failure& failure) {
   return failure.status == protocol::Status::not_run ? "absent" : to_string(failure.status);
 }
 
+/// What a failure's status does not say by itself.
+inline std::string_view remark_on(const Failure& failure) {
+  if (failure.status == protocol::Status::known) return "its listed defect was fixed, and is back";
+  return failure.was_flaky ? "it was flaky before, and keeps failing" : "";
+}
+
 /// A case that comes and goes.
 struct Flaky {
   const StoredDevice* device = nullptr;
   const Item* item = nullptr;
   std::vector<protocol::Status> recent = {};
+  std::size_t failures = 0;  ///< Among those.
   const DeviceRun* last_failure = nullptr;
 };
 
@@ -84,6 +99,7 @@ class Review {
 
   bool is_fresh(const DeviceRun& device_run) const { return fresh_.contains(device_run.run->id); }
   bool has_news() const;
+  std::size_t count(Change::State state) const;
 
   std::vector<Change> changes;  ///< The latest first, and of those the worst.
   std::vector<Failure> failures;
@@ -95,8 +111,10 @@ class Review {
  private:
   Fit review_points(const StoredDevice& device, const Item& item, Metric metric, const Points& points);
   bool was_known(const StoredDevice& device, const Points& points, const Step& step) const;
+  bool is_explained(const Points& points, std::size_t count, const Fit& fit, const Step& step) const;
   void review_statuses(const StoredDevice& device, const Series& series);
   void find_losses(const StoredDevice& device, const Timeline& timeline);
+  void find_imported_losses(const StoredDevice& device, const Timeline& timeline);
   void find_absences(const Archive& archive);
 
   std::set<std::int64_t> fresh_;
@@ -106,7 +124,7 @@ class Review {
 /// The ids of the runs of the latest night.
 std::set<std::int64_t> last_night(const Archive& archive);
 
-/// The changes that are open or suspected, or else `all`, grouped by the run in which they came.
+/// The changes that are open, inconclusive or suspected, or else `all`, grouped by the run in which they came.
 std::string format_changes(const Review& review, bool all, bool colour);
 /// What is new, and a count of what is not.
 std::string format_news(const Review& review, bool colour);

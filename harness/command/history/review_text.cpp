@@ -6,6 +6,7 @@
 
 #include "gpuassay/byte_size.hpp"
 #include "history/figures.hpp"
+#include "history/judgement.hpp"
 #include "history/review.hpp"
 #include "support/table.hpp"
 
@@ -60,7 +61,8 @@ std::vector<const Entry*> those(const std::vector<Entry>& entries, Holds holds) 
 }
 
 Row change_row(const Change& change) {
-  constexpr std::array tones{Tone::bad, Tone::notable, Tone::plain, Tone::plain, Tone::good, Tone::plain};
+  constexpr std::array tones{Tone::bad,   Tone::notable, Tone::notable, Tone::plain,
+                             Tone::plain, Tone::good,    Tone::plain};
   return {{"  " + change.item->name},
           {change.item->binding},
           {change.metric == Metric::time ? "time" : "memory"},
@@ -74,7 +76,7 @@ Row failure_row(const Failure& failure) {
   return {{"  " + failure.item->name},
           {failure.item->binding},
           {std::string(describe_status(failure)), Tone::bad},
-          {failure.passed_since ? "passed in a later run" : ""}};
+          {failure.passed_since ? "passed in a later run" : std::string(remark_on(failure))}};
 }
 
 std::string format_failures(std::vector<const Failure*> failures, bool colour) {
@@ -84,8 +86,9 @@ std::string format_failures(std::vector<const Failure*> failures, bool colour) {
          (failures.size() < count ? fmt::format("and {} more\n\n", count - failures.size()) : "");
 }
 
-std::size_t count_in(const Review& review, Change::State state) {
-  return those(review.changes, [&](const Change& change) { return change.state == state && !change.is_new; }).size();
+std::string format_doubts(std::size_t count, bool colour) {
+  return fmt::format("{}: {} may be slower, but {}\n", paint("Inconclusive", Tone::notable, colour),
+                     support::counted(count, "time"), to_string(Doubt::other_load));
 }
 
 std::string joined(const std::vector<std::pair<std::size_t, std::string>>& counts) {
@@ -99,15 +102,16 @@ std::string joined(const std::vector<std::pair<std::size_t, std::string>>& count
 }  // namespace
 
 std::string format_changes(const Review& review, bool all, bool colour) {
-  const auto is_open = [](const Change& change) { return change.state == Change::State::open; };
-  const auto is_listed = [&](const Change& change) {
-    return all || is_open(change) || change.state == Change::State::suspected;
-  };
-  return format_groups(those(review.changes, is_listed), colour, change_row) +
-         fmt::format("{}, {} suspected, {} acknowledged, {} recovered, {} improved\n",
-                     support::counted(those(review.changes, is_open).size(), "open regression"),
-                     count_in(review, Change::State::suspected), count_in(review, Change::State::acknowledged),
-                     count_in(review, Change::State::recovered), count_in(review, Change::State::improved));
+  using State = Change::State;
+  const auto is_listed = [&](const Change& change) { return all || change.needs_attention(); };
+  std::string text = format_groups(those(review.changes, is_listed), colour, change_row);
+  text += support::counted(review.count(State::open), "open regression");
+  for (const State state :
+       {State::suspected, State::acknowledged, State::recovered, State::improved, State::inconclusive}) {
+    text += fmt::format(", {} {}", review.count(state), to_string(state));
+  }
+  const std::size_t doubts = review.count(State::inconclusive);
+  return text + "\n" + (doubts > 0 && review.count(State::open) == 0 ? format_doubts(doubts, colour) : "");
 }
 
 std::string format_news(const Review& review, bool colour) {
@@ -116,15 +120,20 @@ std::string format_news(const Review& review, bool colour) {
   std::string text = format_failures(failures, colour) + format_failures(those(review.losses, is_new), colour);
   const std::vector<const Change*> changes = those(review.changes, is_new);
   text += format_groups(changes, colour, change_row);
+  const std::vector<const Change*> doubts = those(review.changes, std::mem_fn(&Change::is_in_doubt));
+  text += format_groups(doubts, colour, change_row);
   for (const Absence& absence : review.absences) {
     text += fmt::format("{} {}: {}\n", paint("missing", Tone::bad, colour), absence.host, absence.reason);
   }
   const std::string old = joined({{review.failures.size() - failures.size(), "failing case"},
-                                  {count_in(review, Change::State::open), "open regression"}});
+                                  {review.count(Change::State::open) - changes.size(), "open regression"}});
   if (!old.empty()) text += "Known before: " + old + "\n";
-  const std::string suspected = joined({{count_in(review, Change::State::suspected), "rise"}});
-  if (!suspected.empty()) text += "Not yet confirmed: " + suspected + "\n";
-  if (!review.has_news()) return text + paint("Nothing new", Tone::good, colour) + "\n";
+  const std::string suspected = joined({{review.count(Change::State::suspected), "rise"}});
+  if (!suspected.empty()) text += paint("Not yet confirmed", Tone::notable, colour) + ": " + suspected + "\n";
+  if (!review.has_news()) {
+    if (!doubts.empty()) return text + format_doubts(doubts.size(), colour);
+    return suspected.empty() ? text + paint("Nothing new", Tone::good, colour) + "\n" : text;
+  }
   return text + paint("New", Tone::bad, colour) + ": " +
          joined({{failures.size(), "failing case"},
                  {review.losses.size(), "lost case"},

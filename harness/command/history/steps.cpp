@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "history/statistics.hpp"
 
@@ -24,6 +25,8 @@ constexpr double deviation_per_median_distance = 1.4826;
 // Noise is known poorly from a few values, and is taken as if this many more had been as far off again.
 constexpr double doubt_in_values = 3;
 constexpr double suspect_deviations = 5;
+// One value says nothing of its level's noise, so a rise from it must be by a factor that outliers seldom reach.
+constexpr double clear_rise = 2;
 
 // From the differences between neighbours, which few steps and outliers disturb.
 double estimate_noise(const std::vector<double>& logs) {
@@ -97,6 +100,33 @@ std::vector<std::size_t> best_boundaries(const std::vector<double>& logs, double
   return boundaries;
 }
 
+// The fit takes a level of one or two values for outliers. At the start of a series they are all that is known of how
+// it was, so they count as a level if the next lies far above them. Gives their number.
+std::size_t low_start(std::span<const double> stretch, double unit, double noise) {
+  for (std::size_t count = confirming_runs - 1; count > 0; --count) {
+    if (stretch.size() < count + confirming_runs) continue;
+    const std::span rest = stretch.subspan(count);
+    const double start = std::ranges::max(stretch.first(count));
+    const double rise = median(rest) - start;
+    const auto is_high = [&](double value) { return value > start + rise / 2; };
+    if (!is_high(rest[0]) || std::cmp_less(std::ranges::count_if(rest, is_high), confirming_runs)) continue;
+    const bool may_be_outlier = count == 1 && noise > 0;
+    if (rise > std::max(suspect_deviations * unit, may_be_outlier ? std::log(clear_rise) : 0)) return count;
+  }
+  return 0;
+}
+
+// For a series too short to show its noise, how many of the last values lie clearly above all the others.
+std::size_t clear_tail(std::span<const double> values, double threshold) {
+  for (std::size_t count = 1; count < std::min(confirming_runs, values.size()); ++count) {
+    const std::span head = values.first(values.size() - count);
+    if (head.size() >= confirming_runs) continue;
+    const double bound = std::ranges::max(head) * std::max(clear_rise, 1 + threshold);
+    if (std::ranges::min(values.last(count)) > bound) return count;
+  }
+  return 0;
+}
+
 }  // namespace
 
 Fit find_steps(std::span<const double> values, double threshold) {
@@ -104,13 +134,19 @@ Fit find_steps(std::span<const double> values, double threshold) {
   if (std::all_of(values.begin(), values.end(), [&](double value) { return value == values[0]; })) {
     return {.level = values[0]};
   }
+  if (const std::size_t high = clear_tail(values, threshold); high > 0) {
+    return {.level = median(values.first(values.size() - high)), .high_tail = high};
+  }
   std::vector<double> logs(values.size());
   std::transform(values.begin(), values.end(), logs.begin(), [](double value) { return std::log(value); });
   const double smallest = std::log1p(threshold);
   Fit fit{.noise = estimate_noise(logs)};
   // A series that is far steadier than the threshold needs no finer a fit.
   const double unit = std::max(fit.noise * (1 + doubt_in_values / static_cast<double>(logs.size())), smallest / 5);
-  const std::vector<std::size_t> boundaries = best_boundaries(logs, unit);
+  std::vector<std::size_t> boundaries = best_boundaries(logs, unit);
+  if (const std::size_t count = low_start(std::span(logs).first(boundaries[1]), unit, fit.noise); count > 0) {
+    boundaries.insert(boundaries.begin() + 1, count);
+  }
   double anchor = 0;
   for (std::size_t stretch = 0; stretch + 1 < boundaries.size(); ++stretch) {
     const std::size_t first = boundaries[stretch];

@@ -26,7 +26,8 @@ struct Fit {
 };
 
 /// Finds the changes of more than `threshold` (a share) in positive values, in time linear in their count.
-/// Outliers make no step, and a slow drift makes one whenever it adds up to the threshold.
+/// Outliers make no step, unless they are low and come first, and a slow drift makes one whenever it adds up to the
+/// threshold.
 Fit find_steps(std::span<const double> values, double threshold);
 
 }  // namespace gpuassay::history

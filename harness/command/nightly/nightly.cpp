@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "history/commands.hpp"
 #include "history/review.hpp"
 #include "history/schema.hpp"
 #include "history/store.hpp"
@@ -74,8 +75,13 @@ void warn_of_unlike_nodes(const std::vector<LoadedRun>& runs) {
   }
 }
 
-// Stores the runs, says what is new in them, and gives the exit status.
-int conclude(history::Database& database, const std::vector<LoadedRun>& runs, const NightlyOptions& options) {
+struct Summary {
+  std::string text;
+  int status;
+};
+
+// Stores the runs, and sums up what is new in them.
+Summary conclude(history::Database& database, const std::vector<LoadedRun>& runs, const NightlyOptions& options) {
   std::set<std::int64_t> fresh;
   for (const std::optional<std::int64_t>& id : add_runs(database, runs)) {
     if (id) fresh.insert(*id);
@@ -83,11 +89,12 @@ int conclude(history::Database& database, const std::vector<LoadedRun>& runs, co
   const history::Archive archive(database);
   history::Review review(archive, fresh, options.site.threshold);
   excuse_unwanted(review, options.devices);
-  support::print("\n" + format_news(review, support::wants_colour()));
-  if (review.has_news()) return support::something_failed;
-  if (std::any_of(runs.begin(), runs.end(), record::checked_anything)) return support::all_is_well;
-  support::print("No case could be checked\n");
-  return options.require_device ? support::something_failed : support::nothing_checked;
+  const std::string news = "\n" + format_news(review, support::wants_colour());
+  if (review.has_news()) return {news, support::something_failed};
+  if (std::ranges::any_of(review.changes, &history::Change::is_in_doubt)) return {news, history::inconclusive};
+  if (std::ranges::any_of(runs, record::checked_anything)) return {news, support::all_is_well};
+  return {news + "No case could be checked\n",
+          options.require_device ? support::something_failed : support::nothing_checked};
 }
 
 }  // namespace
@@ -124,9 +131,16 @@ int nightly(NightlyOptions options) {
         std::all_of(runs.begin(), runs.end(), [](const LoadedRun& run) { return run.devices.empty(); });
     if (found_none && !options.require_device) runs.pop_back();
   }
-  const int status = conclude(database, runs, options);
-  write_site(options.site);
-  return status;
+  const Summary summary = conclude(database, runs, options);
+  // The verdict is the last line, and is not lost if the site cannot be written.
+  try {
+    write_site(options.site);
+  } catch (...) {
+    support::print(summary.text);
+    throw;
+  }
+  support::print(summary.text);
+  return summary.status;
 }
 
 }  // namespace gpuassay::nightly

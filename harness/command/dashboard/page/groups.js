@@ -1,7 +1,10 @@
 // Failures and steps, in groups that began in one run of one device.
 "use strict";
 
-const STATE_TONES = { open: "bad", suspected: "notable", acknowledged: "muted", recovered: "muted", improved: "good", peer: "muted" };
+const STATE_TONES = {
+  open: "bad", inconclusive: "notable", suspected: "notable", acknowledged: "muted", recovered: "muted", improved: "good",
+  peer: "muted",
+};
 
 const runLink = (run, night, ...children) => link("runs", { night, run }, children);
 
@@ -28,7 +31,8 @@ function changeEntry(change, device) {
 function failureEntry(failure) {
   return [
     failure.passedSince ? span("muted", failure.status) : span("bad", failure.status),
-    el("div", {}, code(failure.name), " ", span("muted", failure.binding, failure.passedSince && " · passed since"),
+    el("div", {}, code(failure.name), " ",
+      span("muted", failure.binding, failure.passedSince ? " · passed since" : failure.remark && ` · ${failure.remark}`),
       el("div", { className: "muted message" }, failure.message)),
   ];
 }

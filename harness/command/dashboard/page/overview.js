@@ -3,7 +3,7 @@
 
 const STALE_HOURS = 48;
 
-function answer({ newFailures, losses, newChanges, oldFailures, oldChanges, suspects, absences, rows }) {
+function answer({ newFailures, losses, newChanges, oldFailures, oldChanges, doubts, suspects, absences, rows }) {
   const parts = (...pairs) =>
     pairs.filter(([count]) => count > 0).map(([count, noun]) => counted(count, noun)).join(", ");
   const states = rows.map((row) => row.cells.at(-1));
@@ -13,11 +13,13 @@ function answer({ newFailures, losses, newChanges, oldFailures, oldChanges, susp
   const before = parts([oldFailures.count, "failure"], [oldChanges.count, "regression"]);
   const details = `${counted(ran, "device")} checked${before && ` · ${before} known from before`}`;
   const rises = parts([suspects.count, "unconfirmed rise"]);
-  const news = [broke, absent, rises].filter(Boolean).join(", ");
+  const unjudged = parts([doubts.count, "inconclusive rise"]);
+  const news = [broke, absent, unjudged, rises].filter(Boolean).join(", ");
   const verdict = (tone, headline) => ({ tone, headline, news, details });
   if (broke) return verdict("bad", ran === 0 && losses.count > 0 ? "Nothing was checked last night" : "Last night broke something");
   if (absent) return verdict("notable", "Last night is incomplete");
   if (ran === 0) return verdict("notable", "Nothing was checked last night");
+  if (unjudged) return verdict("notable", "Last night is inconclusive");
   if (rises) return verdict("notable", "Last night may have broken something");
   return before ? verdict("notable", "Nothing new broke last night") : verdict("good", "Nothing broke last night");
 }
@@ -64,6 +66,7 @@ function overview() {
     groupsSection("No longer checked", summary.losses, "bad", inRuns),
     groupsSection("New regressions", summary.newChanges, "bad", inChanges("open")),
     absencesSection(summary.absences, night),
+    groupsSection("Slower while other work loaded the machine", summary.doubts, "notable", inChanges("inconclusive")),
     slow > 0 && peaksSection(peaks, 3),
     summary.warnings.length > 0 &&
       el("section", {}, el("h2", {}, "Warnings"), summary.warnings.map((one) => storedFinding(one, one.host))),

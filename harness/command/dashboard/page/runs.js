@@ -58,13 +58,12 @@ async function runsView(parameters) {
 }
 
 async function flakyView(parameters) {
-  const failuresOf = (flaky) => flaky.recent.filter((status) => FAILURES.includes(status)).length;
   const cases = [...(await load("flaky"))]
-    .sort((left, right) => byName(right.night, left.night) || failuresOf(right) - failuresOf(left));
+    .sort((left, right) => byName(right.night, left.night) || right.failures - left.failures);
   const row = (flaky) => () => [
     [code(flaky.name), el("small", {}, `${titleOf(deviceOf(flaky.device))} · ${flaky.binding}`)],
     span("strip", flaky.recent.map((status) => el("i", { className: toneOf(status), title: status }))),
-    `${failuresOf(flaky)} of ${flaky.recent.length}`,
+    `${flaky.failures} of ${flaky.recent.length}`,
     runLink(flaky.run, flaky.night, flaky.night),
   ];
   const [search, results] = filtered("flaky", parameters, (matches) => {

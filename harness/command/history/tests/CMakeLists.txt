@@ -22,7 +22,7 @@ endif()
 target_sources(history-tests PRIVATE schema_test.cpp)
 set_source_files_properties(schema_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             "GPUASSAY_SCHEMA_1=\"${CMAKE_CURRENT_SOURCE_DIR}/schema_1.sql\"")
-gpuassay_add_pytest(history compare dashboard inputs nightly other_programs released store)
+gpuassay_add_pytest(history compare dashboard inputs nightly other_programs released review store)
 
 find_program(GPUASSAY_SLURMCTLD slurmctld PATHS /usr/sbin)
 find_program(GPUASSAY_SLURMD slurmd PATHS /usr/sbin)

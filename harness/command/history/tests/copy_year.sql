@@ -15,5 +15,5 @@ INSERT INTO results SELECT visit + :id, item, status, peak_bytes, message FROM y
 
 INSERT INTO measurements
 SELECT visit + :id, item, seconds, seconds_low, seconds_high, bytes_per_second, fraction_of_copy, peak_bytes,
-       fraction_of_peak, details
+       fraction_of_peak, details, other_load
 FROM year.measurements

@@ -32,7 +32,7 @@ def run(command, out, delay):
 def slower(old, new):
     """For each measurement, whether it is called slower."""
     compared = subprocess.run([PROGRAM, "compare", old, new], capture_output=True, text=True, check=False)
-    assert compared.returncode in (0, 1), compared.stderr
+    assert compared.returncode in (0, 1, 3), compared.stderr
     rows = [line.split() for line in compared.stdout.splitlines()]
     return [row[-1] == "slower" for row in rows if row and row[-1] in ("slower", "faster", "same", "undecided")]
 

@@ -123,6 +123,36 @@ TEST(Steps, TakeThreeRuns) {
   EXPECT_EQ(fit.high_tail, 0);
 }
 
+TEST(Steps, MayFollowTheFirstRuns) {
+  Noise noise;
+  for (const std::size_t at : {1, 2}) {
+    for (const std::size_t length : {10, 22, 365}) {
+      int placed = 0;
+      for (int trial = 0; trial < trials; ++trial) {
+        std::vector<double> values = noise.series(length, length);
+        std::ranges::for_each(std::span(values).subspan(at), [](double& value) { value *= 3; });
+        const std::vector<Step> steps = find_steps(values, threshold).steps;
+        placed += !steps.empty() && steps[0].first == at && steps[0].after > steps[0].before ? 1 : 0;
+      }
+      EXPECT_GE(percent("of early steps placed", length, placed, trials), 95);
+    }
+  }
+}
+
+TEST(Steps, TakeThreeRunsAfterTheFirstToo) {
+  for (const std::size_t at : {1, 2, 3, 4}) {
+    std::vector<double> values(at, 1.0);
+    for (std::size_t high = 1; high < confirming_runs; ++high) {
+      values.push_back(3);
+      EXPECT_FALSE(has_rise(values));
+      EXPECT_EQ(find_steps(values, threshold).high_tail, high);
+      EXPECT_EQ(find_steps(values, threshold).level, 1);
+    }
+    values.push_back(3);
+    EXPECT_TRUE(has_rise(values));
+  }
+}
+
 TEST(Steps, BelowTheThresholdCountOnceTheyAddUp) {
   std::vector<double> values(20, 1.0);
   values.insert(values.end(), 20, 1.04);

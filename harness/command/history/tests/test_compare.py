@@ -47,6 +47,63 @@ def test_verdicts(compare, ratio, on, arguments, expected):
     assert run.status == (1 if expected == "slower" else 0)
 
 
+BUSY = {"conditions": {"other_load": 0.9}}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        (timed(0.02, CPU), timed(0.148, CPU, **BUSY), "other work loaded the machine"),
+        (timed(1, CPU), timed(1.22, CPU, fraction_of_copy=0.8), "the device's copy was slower too"),
+        (timed(1, scatter=0.6), timed(1.5, scatter=0.6), "the samples are too few or too scattered"),
+        (timed(1), timed(1, samples=[], throttled_samples=30), "the new run has no valid time"),
+    ],
+    ids=["load", "copy", "scatter", "throttled"],
+)
+def test_a_rise_that_cannot_be_judged_is_inconclusive(compare, old, new, reason):
+    run = compare(old, new)
+    assert run.status == 3
+    assert run.out.splitlines()[-1].startswith(f"Inconclusive: 1 time may be slower, but {reason};")
+    assert section(run, "Times that may be slower") == [SCAN]
+    comment = compare(old, new, "--markdown")
+    assert comment.status == 3
+    assert comment.out.startswith("### gpuassay: Inconclusive\n")
+    assert reason in comment.out
+
+
+@pytest.mark.parametrize(
+    ("seconds", "arguments"), [(0.2, []), (1.15, []), (1.4, ["--threshold=50%"]), (1.4, ["--noise=50%"])]
+)
+def test_a_time_that_rose_too_little_is_no_regression_however_busy_the_machine(compare, seconds, arguments):
+    run = compare(timed(1, CPU, **BUSY), timed(seconds, CPU, **BUSY), *arguments)
+    assert run.status == 0
+    assert run.out.splitlines()[-1].startswith("No regression")
+
+
+def test_what_is_known_to_be_wrong_outranks_doubt(compare):
+    def side(factor, **more):
+        measurements = [measurement(factor, clock="host", **BUSY), measurement(1, "b", clock="device")]
+        return report(measurements=measurements, **more)
+
+    slower = side(5)
+    slower["measurements"][1] = measurement(2, "b", clock="device")
+    for new, word in [(slower, "Regression"), (side(5, complete=False), "Incomplete")]:
+        run = compare(side(1), new)
+        assert run.status == 1
+        assert run.out.splitlines()[-1].startswith(word)
+
+
+def test_a_time_with_no_record_of_load_takes_that_of_its_run(compare):
+    def side(seconds, load, **own):
+        health = measurement(seconds, "health/read", CPU["id"], **own)
+        return report(measurements=[health, measurement(1, device=CPU["id"], **load)], devices=[CPU])
+
+    idle = {"conditions": {"other_load": 0}}
+    assert compare(side(1, idle), side(2, BUSY)).status == 3
+    assert compare(side(1, idle), side(2, idle)).status == 1
+    assert compare(side(1, idle), side(2, BUSY, **idle)).status == 1
+
+
 def test_scattered_samples_decide_nothing(compare):
     assert verdict(compare(timed(1e-3, scatter=0.6), timed(1.15e-3, scatter=0.6))) == "undecided"
     assert verdict(compare(timed(1e-3, scatter=0.6), timed(1e-3, scatter=0.6))) == "undecided"
@@ -143,6 +200,26 @@ def test_cases_and_peaks(compare):
     assert section(run, "Peaks of memory that grew") == ["a/grew"]
     assert compare(side(before, 0), side(before, 1)).status == 1
     assert compare(side(before, 1), side(before, 0)).status == 0
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status", "said"),
+    [
+        ("fixed", "known", 1, "Regression: 1 case began to fail"),
+        ("pass", "known", 0, "No regression: 1 case came to show a listed defect"),
+        ("known", "pass", 0, "No regression: 1 case ceased to fail"),
+        ("known", "known", 0, "No regression: no case changed"),
+    ],
+)
+def test_a_listed_defect_is_a_regression_if_it_was_fixed(compare, before, after, status, said):
+    run = compare(report(results=[result("a/b", before)]), report(1, results=[result("a/b", after)]))
+    assert (run.status, run.out.splitlines()[-1]) == (status, f"{said} (threshold 5%)")
+
+
+def test_a_listed_defect_in_one_repeat_stands(gpuassay, tmp_path):
+    for night, status in enumerate(["fixed", "known", "fixed"]):
+        save(tmp_path / f"new/{night}.json", report(night, results=[result("a/b", status)]))
+    assert gpuassay("compare", "new/0.json", "new").status == 1
 
 
 def test_an_incomplete_run_is_no_success(compare):

@@ -95,6 +95,8 @@ def test_the_first_screen_answers(page):
     [
         (["pass", "pass"], "Nothing broke last night"),
         (["fail", "fail"], "Nothing new broke last night"),
+        (["fixed", "known"], "Last night broke something"),
+        (["known", "known"], "Nothing broke last night"),
         (["pass", "unsupported"], "Nothing was checked last night"),
         (["pass", "not-run"], "Last night is incomplete"),
     ],
@@ -119,6 +121,17 @@ def test_one_slow_night_is_no_all_clear(page, history):
     history.add(*[report(night, [measurement(1e-3 if night < 10 else 2e-3)]) for night in range(11)])
     page.visit(history.publish().as_uri() + "/index.html")
     assert page.texts("h1, .news") == ["Last night may have broken something", "1 unconfirmed rise"]
+
+
+def test_a_rise_under_load_is_inconclusive(page, history):
+    busy = measurement(2e-3, clock="host", conditions={"other_load": 0.6})
+    history.add(*[report(night, [measurement(1e-3) if night < 10 else busy]) for night in range(13)])
+    page.visit(history.publish().as_uri() + "/index.html")
+    assert page.texts("h1, .news") == ["Last night is inconclusive", "1 inconclusive rise"]
+    assert SCAN in page.texts(".card")[0]
+    page.follow("Changes")
+    choose(page, "state", "inconclusive")
+    assert len(page.texts(".card")) == 1
 
 
 def test_from_a_regression_to_its_trend_and_its_run(page):

@@ -35,7 +35,7 @@ def test_real_google_benchmark(history, gpuassay, sample):
     )
     statuses = stored(history, "results", "status")
     assert (statuses["broken"], statuses["skipped/5"]) == ("fail", "unsupported" if can_skip else "pass")
-    run = gpuassay("compare", SAMPLES[0], sample)
+    run = gpuassay("compare", SAMPLES[0], sample, "--across-devices")
     assert run.status == 0
     assert f"1 case failed in both runs, {5 if can_skip else 6} same" in run.out
 

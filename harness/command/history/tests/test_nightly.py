@@ -12,7 +12,8 @@ def suite(gpuassay):
     return ["--suite", gpuassay.build / "tests/scripted-suite", "--no-bench"]
 
 
-def test_only_something_new_fails_a_night(history, suite):
+def test_only_something_new_fails_a_night(history, gpuassay, suite):
+    gpuassay.keep_few_controls()
     failing = [None, "2", "2", None]
     runs = [
         history.nightly(*suite, "--night", date(night), "--commit", f"c{night}", GPUASSAY_TEST_FAIL=case)
@@ -25,6 +26,63 @@ def test_only_something_new_fails_a_night(history, suite):
     assert list(grid(history.site).values()) == ["pffp"]
     reports = sorted(history.file.parent.glob("reports/*/check/report.json"))
     assert sorted(json.loads(file.read_text())["run"]["commit"] for file in reports) == ["c0", "c1", "c2", "c3"]
+
+
+def test_a_flaky_case_is_new_once_it_keeps_failing(history, gpuassay, suite):
+    gpuassay.keep_few_controls()
+    past = gpuassay.check(*suite[:2]).report
+    [case] = [result for result in past["results"] if result["case"] == "scripted/obeys/2"]
+    for night, sign in enumerate(".x.x.xx"):
+        past["run"]["started"] = f"{date(night - 1000)}T00:00:00Z"
+        case["status"] = "fail" if sign == "x" else "pass"
+        history.add(past)
+    run = history.nightly(*suite, GPUASSAY_TEST_FAIL="2")
+    assert run.status == 1
+    assert "it was flaky before, and keeps failing" in run.out
+    assert site_data(history.site, "summary")["flakyCount"] == 0
+
+
+def test_a_listed_defect_that_returns_is_new(history, gpuassay, suite):
+    expect = gpuassay.folder / "known.toml"
+    expect.write_text(
+        'format = 1\n[[defect]]\ndriver = "pocl"\nreason = "it is told to"\ncases = ["scripted/obeys/2"]\n'
+    )
+    runs = [
+        history.nightly(*suite, "--expect", expect, "--night", date(night), GPUASSAY_TEST_FAIL=case)
+        for night, case in enumerate(["2", None, "2", "2"])
+    ]
+    assert [run.status for run in runs] == [0, 0, 1, 0]
+    assert "its listed defect was fixed, and is back" in runs[2].out
+    assert list(grid(history.site).values()) == ["ppfp"]
+
+
+def test_a_rise_under_load_is_inconclusive_until_calm_nights_confirm_it(history, gpuassay):
+    worker = gpuassay.folder / "worker"
+
+    def night(number, seconds, load):
+        name = {"name": "shell/sum"}
+        time = {"clock": "host", "seconds": seconds, "samples": [seconds] * 9, "conditions": {"other_load": load}}
+        hello, case, measured, passed, end = (
+            f"echo '{json.dumps({'record': record} | fields)}'"
+            for record, fields in [
+                ("hello", {"protocol": 1, "binding": "shell"}),
+                ("case", name | {"measures": "shell/sum"}),
+                ("measurement", name | time),
+                ("result", name | {"status": "pass"}),
+                ("end", {}),
+            ]
+        )
+        choice = f"""case $request in *'"list"'*) {case} ;; *) {measured}; {passed}; read -r _ ;; esac"""
+        worker.write_text(f"#!/bin/sh\nread -r request\n{{ {hello}; {choice}; {end}; }} >&3\n")
+        worker.chmod(0o755)
+        return history.nightly("--suite", worker, "--no-bench", "--night", date(number))
+
+    nights = [(1, 0)] * 3 + [(2, 0.6)] * 4 + [(2, 0)] * 4
+    runs = [night(number, *figures) for number, figures in enumerate(nights)]
+    assert [run.status for run in runs] == [0, 0, 0, 0, 0, 3, 3, 3, 3, 1, 0]
+    assert "Not yet confirmed: 1 rise" in runs[3].out
+    assert runs[5].out.splitlines()[-1] == "Inconclusive: 1 time may be slower, but other work loaded the machine"
+    assert not any("Nothing new" in run.out for run in runs[3:10])
 
 
 def test_a_commit_reaches_a_command_whose_path_has_an_equals_sign(history, gpuassay, suite):

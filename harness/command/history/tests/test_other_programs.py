@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from made_up import measurement, report, save, site_data
+from made_up import date, measurement, report, save, site_data
 from test_inputs import google, stored
 
 # Written by pytest-benchmark itself.
@@ -78,10 +78,123 @@ def test_different_processors_are_named(gpuassay):
         caches = [{"type": "Unified", "level": 3, "size": mebibytes << 20, "num_sharing": 2}]
         return google({"name": "a", "real_time": 5}, mhz_per_cpu=mhz, caches=caches)
 
-    said = " ".join(compare(gpuassay, on(3492, 48), on(2871, 32)).out.split())
+    refused = compare(gpuassay, on(3492, 48), on(2871, 32))
+    assert refused.status == 2
+    assert "different processors (L3 Unified cache: 48 MiB -> 32 MiB)" in refused.err
+    assert "different clocks" in compare(gpuassay, on(3492, 48), on(2871, 48)).out
+    said = " ".join(compare(gpuassay, on(3492, 48), on(2871, 32), "--across-devices").out.split())
     for words in ("different hardware", "L3 Unified cache 48 MiB 32 MiB", "clock 3492 MHz 2871 MHz"):
         assert words in said
     assert "MHz" not in compare(gpuassay, on(3492, 48), on(3480, 48)).out
+
+
+@pytest.mark.parametrize(
+    ("machine", "said"),
+    [
+        ({"cpu": {"brand_raw": "Apple M4"}}, "processor: Apple M4 -> AMD EPYC"),
+        ({"cpu": None, "machine": "arm64"}, "architecture: arm64 -> x86_64"),
+    ],
+)
+def test_pytest_benchmark_on_another_processor_is_refused(gpuassay, tmp_path, machine, said):
+    old, new = (json.loads(PYTEST.read_text()) for _ in range(2))
+    old["machine_info"] |= machine
+    old["benchmarks"][0]["stats"] = {"median": new["benchmarks"][0]["stats"]["median"] / 3}
+    refused = compare(gpuassay, old, new)
+    assert (refused.status, said in refused.err, "--across-devices" in refused.err) == (2, True, True)
+    assert compare(gpuassay, old, new, "--across-devices").status == 1
+    for name, document in enumerate([old, new]):
+        save(tmp_path / f"both/{name}.json", document)
+    assert "their processors differ" in gpuassay("compare", "both", "new").err
+
+
+def program(path, night=0, **times):
+    rows = [{"name": name, "real_time": time} for name, time in times.items()]
+    return google(*rows, executable=path, date=f"{date(night)}T02:00:00Z")
+
+
+def compare_folders(gpuassay, old, new):
+    for side, documents in {"old": old, "new": new}.items():
+        for place, document in enumerate(documents):
+            save(gpuassay.folder / side / f"{place}.json", document)
+    return gpuassay("compare", "old", "new")
+
+
+@pytest.mark.parametrize("slow", [0, 1])
+@pytest.mark.parametrize("names", [("one", "two"), ("one/bench", "two/bench")], ids=["files", "folders"])
+def test_programs_that_share_a_benchmarks_name_stay_apart(gpuassay, names, slow):
+    old = [program(f"/old/{name}", BM_run=100) for name in names]
+    new = [program(f"./new/{name}", BM_run=1000 if name == names[slow] else 100) for name in names]
+    run = compare_folders(gpuassay, old, new)
+    assert run.status == 1
+    assert "Regression: 1 slower, 1 same" in run.out
+    assert [line.split()[1] for line in run.out.splitlines() if line.endswith("slower")] == [names[slow]]
+
+
+def test_nvbench_programs_stay_apart(gpuassay):
+    def named(path, seconds):
+        document = nvbench(seconds)
+        document["meta"]["argv"] = [path]
+        return document
+
+    run = compare_folders(gpuassay, [named("a", 1), named("b", 1)], [named("a", 10), named("b", 1)])
+    assert "Regression: 1 slower, 1 same" in run.out
+
+
+def test_a_program_that_is_gone_from_a_folder_is_lost_coverage(gpuassay):
+    run = compare_folders(gpuassay, [program("a", BM_run=5), program("b", BM_run=5)], [program("b", BM_run=5)])
+    assert (run.status, "1 of them lost coverage, 1 same" in run.out) == (1, True)
+
+
+def test_repeats_of_renamed_programs_are_paired_by_their_benchmarks(gpuassay):
+    old = [program("a_old", one=5), program("b_old", two=9)]
+    new = [program("./a_new", one=50), program("a_new", 1, one=5), program("b_new", two=9)]
+    assert "No regression: 2 same" in compare_folders(gpuassay, old, new).out
+
+
+def test_namesakes_that_cannot_be_paired_are_refused(gpuassay):
+    old, new = ([program(f"{part}/{side}/bench", BM_run=5) for part in "ab"] for side in ("old", "new"))
+    run = compare_folders(gpuassay, old, new)
+    assert (run.status, "(a/old/bench, b/old/bench) is which of the new" in run.err) == (2, True)
+
+
+def with_benchmarks(kind, names):
+    if kind == "google":
+        return program("bench", **dict.fromkeys(names, 5))
+    document, key = (nvbench(1), "name") if kind == "nvbench" else (json.loads(PYTEST.read_text()), "fullname")
+    return document | {"benchmarks": [document["benchmarks"][0] | {key: name} for name in names]}
+
+
+@pytest.mark.parametrize("kind", ["google", "nvbench", "pytest"])
+def test_results_that_vanish_are_lost_coverage(gpuassay, kind):
+    run = compare(gpuassay, with_benchmarks(kind, "abc"), with_benchmarks(kind, "a"))
+    assert run.status == 1
+    assert "Regression: 2 cases ceased to run, 2 of them lost coverage" in run.out
+    assert compare(gpuassay, with_benchmarks(kind, "a"), with_benchmarks(kind, "abc")).status == 0
+    assert "no case or measurement in common" in compare(gpuassay, *(with_benchmarks(kind, one) for one in "ab")).err
+
+
+def test_results_that_vanish_from_a_history_lead_its_dashboard_once(history):
+    nights = [
+        [program("bench", 0, a=5, b=5, c=5), program("other", 0, d=5)],
+        [program("bench", 1, a=5), program("bench", 1, b=5, c=5)],
+        [program("bench", 2, a=5)],
+        [program("bench", 3, a=5), program("other", 3, d=5)],
+    ]
+    lost = []
+    for documents in nights:
+        history.add(*documents)
+        lost.append(site_data(history.publish(), "summary")["losses"]["count"])
+    assert lost == [0, 0, 2, 0]
+
+
+def test_an_empty_loop_takes_no_time(gpuassay, history):
+    run = compare(gpuassay, program("a", empty=1.6e-10), program("a", empty=5.2e-10))
+    assert (run.status, "1 same" in run.out, "+225" in run.out) == (0, True, False)
+    assert compare(gpuassay, program("a", empty=1.6e-10), program("a", empty=0)).status == 0
+    assert compare(gpuassay, program("a", empty=1.6e-10), program("a", empty=0.3)).status == 1
+    assert compare(gpuassay, program("a", batched=0.002), program("a", batched=0.006)).status == 1
+    history.add(*[program("a", night, empty=1.6e-10 if night < 10 else 5.2e-10) for night in range(20)])
+    assert history("steps").status == 0
 
 
 def test_one_failed_repetition_hides_no_others(gpuassay):

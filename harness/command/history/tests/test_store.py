@@ -72,6 +72,22 @@ def test_a_history_of_schema_1_still_works(history):
     assert history.query("SELECT sql FROM sqlite_master ORDER BY name") == migrated
 
 
+def test_a_history_of_schema_2_keeps_its_rows_and_knows_its_busy_nights(history):
+    with closing(sqlite3.connect(history.file)) as connection:
+        connection.executescript((HERE / "schema_2.sql").read_text())
+    tables = [name for (name,) in history.query("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    expected = {table: history.query(f"SELECT * FROM {table}") for table in tables}
+    expected["measurements"] = [(*row, None) for row in expected["measurements"]]
+    run = history("steps")
+    assert (run.status, "1 acknowledged, 0 recovered, 0 improved, 1 inconclusive" in run.out) == (3, True)
+    assert history.query("PRAGMA user_version") == [(3,)]
+    assert {table: history.query(f"SELECT * FROM {table}") for table in tables} == expected
+    history.publish()
+    assert "already in the history" in history.add(timed(0, host="busy")).out
+    history.add(*[timed(night, 2e-3, host="busy") for night in (6, 7, 8)])
+    assert history("steps").status == 1
+
+
 @pytest.mark.parametrize(
     ("cause", "spoil"),
     [
