@@ -74,7 +74,7 @@ if(GPUASSAY_WITH_CUDA)
   target_sources(gpuassay_runtime PRIVATE cuda/devices.cpp cuda/memory.cpp cuda/program.cpp cuda/signatures.cpp
                                           cuda/stream.cpp)
   # Opening the driver and NVRTC, which the raw driver cases do too.
-  add_library(gpuassay_cuda_loader STATIC cuda/nvrtc.cpp)
+  add_library(gpuassay_cuda_loader STATIC cuda/headers.cpp cuda/nvrtc.cpp)
   target_include_directories(gpuassay_cuda_loader PUBLIC include)
   target_include_directories(gpuassay_cuda_loader SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(gpuassay_cuda_loader PUBLIC ${CMAKE_DL_LIBS} PRIVATE fmt::fmt)

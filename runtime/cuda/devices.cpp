@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "session.hpp"
 
@@ -68,6 +69,12 @@ backend::Uuid instance_uuid(CUdevice device) {
   return uuid;
 }
 
+// A launch behind a hold would then never return.
+bool launches_block() {
+  const char* setting = std::getenv("CUDA_LAUNCH_BLOCKING");
+  return setting != nullptr && std::strtol(setting, nullptr, 10) != 0;
+}
+
 DeviceInfo describe(CUdevice device, int index, int driver_version) {
   std::array<char, 256> name{};
   check(api().cuDeviceGetName(name.data(), name.size() - 1, device), "cuDeviceGetName");
@@ -90,6 +97,7 @@ DeviceInfo describe(CUdevice device, int index, int driver_version) {
   info.exact_division = true;
   info.program_symbols = true;
   info.device_timer = true;
+  info.asynchronous = !launches_block();
   info.shares_addresses = true;
   read_limits(device, info);
   return info;

@@ -55,7 +55,7 @@ if(GPUASSAY_WITH_CUDA AND TARGET CUDA::nvrtc)
   gpuassay_add_test(runtime/cuda-faults COMMAND fault-sweep ENVIRONMENT ${stand_in} GPUASSAY_FAULTY_DRIVER=libcuda.so.1)
 
   add_executable(cuda-builds cuda_build_test.cpp)
-  target_link_libraries(cuda-builds PRIVATE gpuassay_test_device)
+  target_link_libraries(cuda-builds PRIVATE gpuassay_test_device gpuassay_cuda_loader)
   target_compile_definitions(cuda-builds PRIVATE GPUASSAY_SOURCE="${PROJECT_SOURCE_DIR}")
   foreach(architecture 75 90)
     gpuassay_add_test(runtime/cuda-builds-sm_${architecture} COMMAND cuda-builds

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "../cuda/headers.hpp"
+#include "gpuassay/scratch.hpp"
 #include "test_device.hpp"
 
 namespace gpuassay {
@@ -93,6 +95,41 @@ TEST_F(CudaBuild, BinaryOfAnotherArchitectureNamesBoth) {
   setenv("GPUASSAY_STAND_IN_ARCHITECTURE", own.c_str(), 1);
   EXPECT_THAT(message_of<BuildError>([&] { other.load_program(binary); }),
               AllOf(HasSubstr("for sm_" + own), HasSubstr("on sm_86"), HasSubstr("driver cuda"), HasSubstr("NVRTC")));
+}
+
+void install_headers(const ScratchFolder& root, const std::string& folder, int version) {
+  root.write(folder + "/cuda_fp16.h", "");
+  root.write(folder + "/cuda.h", "#define CUDA_VERSION " + std::to_string(version) + "\n");
+}
+
+TEST(CudaHeaders, AreFoundInEachUsualLayout) {
+  for (const auto& [library, headers] :
+       {std::pair("cuda/lib64", "cuda/include"),
+        {"cuda/targets/x86_64-linux/lib", "cuda/targets/x86_64-linux/include"},
+        {"conda/lib", "conda/targets/x86_64-linux/include"},
+        {"usr/lib/x86_64-linux-gnu", "usr/include"},
+        {"site-packages/nvidia/cu13/lib", "site-packages/nvidia/cu13/include"},
+        {"site-packages/nvidia/cuda_nvrtc/lib", "site-packages/nvidia/cuda_runtime/include"}}) {
+    const ScratchFolder root;
+    install_headers(root, headers, 11070);
+    const std::vector<cuda::Headers> found = cuda::find_headers(root.path() / library / "libnvrtc.so", 11070);
+    ASSERT_FALSE(found.empty()) << library;
+    EXPECT_EQ(found[0].folder, canonical(root.path() / headers));
+  }
+}
+
+TEST(CudaHeaders, OfTheCompilersVersionComeFirstWhereverTheyAre) {
+  const ScratchFolder root;
+  install_headers(root, "wheel/include", 11080);
+  install_headers(root, "toolkit/include", 11070);
+  install_headers(root, "include", 11020);
+  setenv("CUDA_PATH", (root.path() / "toolkit").c_str(), 1);
+  std::vector<int> versions;
+  for (const cuda::Headers& headers : cuda::find_headers(root.path() / "wheel/lib/libnvrtc.so", 11070)) {
+    if (headers.folder.string().starts_with(canonical(root.path()).string())) versions.push_back(headers.version);
+  }
+  unsetenv("CUDA_PATH");
+  EXPECT_THAT(versions, ElementsAre(11070, 11020, 11080));
 }
 
 }  // namespace

@@ -1,9 +1,13 @@
 // A libcuda for machines without a GPU. It fills the backend's table of entry points, keeps memory on the host,
 // fails a chosen call and counts live objects. It runs no kernel. GPUASSAY_STAND_IN_VERSION (13000) and
 // GPUASSAY_STAND_IN_ARCHITECTURE (90) say what it claims to be. It refuses an allocation of more than
-// GPUASSAY_STAND_IN_FREE_MIB (1024).
+// GPUASSAY_STAND_IN_FREE_MIB (1024). If GPUASSAY_STAND_IN_LOCK names a file, it has room for one process's contexts.
+
+#include <fcntl.h>
+#include <sys/file.h>
 
 #include <bit>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -67,11 +71,28 @@ void* on_host(CUdeviceptr address) {
   return std::bit_cast<void*>(address);
 }
 
+// The first process to take the lock keeps it until it exits.
+bool has_room_for_context() {
+  const char* file = std::getenv("GPUASSAY_STAND_IN_LOCK");
+  if (file == nullptr) return true;
+  static const int lock = open(file, O_CREAT | O_CLOEXEC, 0600);
+  return flock(lock, LOCK_EX | LOCK_NB) == 0;
+}
+
+double& milliseconds_of(CUevent event) {
+  return *reinterpret_cast<double*>(event);
+}
+
+double now() {
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
 int attribute_value(CUdevice_attribute attribute) {
   const int architecture = setting("GPUASSAY_STAND_IN_ARCHITECTURE", 90);
   const std::map<CUdevice_attribute, int> values{{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, architecture / 10},
                                                  {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, architecture % 10},
                                                  {CU_DEVICE_ATTRIBUTE_INTEGRATED, 0},
+                                                 {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, CU_COMPUTEMODE_DEFAULT},
                                                  {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
                                                  {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 1024},
                                                  {CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 512}};
@@ -89,16 +110,17 @@ FaultControl* gpuassay_fault_control() {
 CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_SUPPORTED; }  // NVRTC asks for it.
 CUresult cuInit(unsigned) { return call(); }
 CUresult cuDriverGetVersion(int* version) { return answer(version, setting("GPUASSAY_STAND_IN_VERSION", CUDA_VERSION)); }
-CUresult cuGetErrorName(CUresult, const char** name) { *name = "CUDA_ERROR_ON_REQUEST"; return CUDA_SUCCESS; }
+CUresult cuGetErrorName(CUresult status, const char** name) { *name = status == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : "CUDA_ERROR_ON_REQUEST"; return CUDA_SUCCESS; }
 CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
 CUresult cuDeviceGet(CUdevice* device, int index) { return answer(device, index); }
 CUresult cuDeviceGetName(char* name, int room, CUdevice) { return call([&] { std::strncpy(name, "Stand-in", room); }); }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) { return answer(value, attribute_value(attribute)); }
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return answer(bytes, 1 << 30); }
-CUresult cuDevicePrimaryCtxRetain(CUcontext*, CUdevice) { return call([] { ++control.live_objects; }); }
+CUresult cuDevicePrimaryCtxRetain(CUcontext*, CUdevice) { return has_room_for_context() ? call([] { ++control.live_objects; }) : CUDA_ERROR_OUT_OF_MEMORY; }
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return destroy(CUcontext{}); }
 CUresult cuCtxPushCurrent(CUcontext) { return CUDA_SUCCESS; }
 CUresult cuCtxPopCurrent(CUcontext*) { return CUDA_SUCCESS; }
+CUresult cuCtxSynchronize() { return call(); }
 CUresult cuMemGetInfo(size_t* free, size_t* total) { *total = 1 << 30; return answer(free, *total); }
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) { return std::cmp_greater(bytes, setting("GPUASSAY_STAND_IN_FREE_MIB", 1024) << 20) ? CUDA_ERROR_OUT_OF_MEMORY : make(address, bytes); }
 CUresult cuMemFree(CUdeviceptr address) { return destroy(address); }
@@ -120,13 +142,16 @@ CUresult cuStreamCreate(CUstream* stream, unsigned) { return make(stream); }
 CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
 CUresult cuStreamSynchronize(CUstream) { return call(); }
 CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return call(); }
+CUresult cuStreamWaitValue32(CUstream, CUdeviceptr, cuuint32_t, unsigned) { return CUDA_ERROR_NOT_SUPPORTED; }
 CUresult cuLaunchHostFunc(CUstream, CUhostFn function, void* data) { return call([&] { std::thread(function, data).detach(); }); }
-CUresult cuEventCreate(CUevent* event, unsigned) { return make(event); }
+CUresult cuEventCreate(CUevent* event, unsigned) { return make(event, sizeof(double)); }
 CUresult cuEventDestroy(CUevent event) { return destroy(event); }
-CUresult cuEventRecord(CUevent, CUstream) { return call(); }
+CUresult cuEventRecord(CUevent event, CUstream) { return call([&] { milliseconds_of(event) = now(); }); }
 CUresult cuEventQuery(CUevent) { return call(); }
 CUresult cuEventSynchronize(CUevent) { return call(); }
-CUresult cuEventElapsedTime(float* milliseconds, CUevent, CUevent) { return answer(milliseconds, 1); }
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) { return answer(milliseconds, static_cast<float>(milliseconds_of(end) - milliseconds_of(start))); }
+CUresult cuIpcGetMemHandle(CUipcMemHandle*, CUdeviceptr) { return call(); }
+CUresult cuIpcGetEventHandle(CUipcEventHandle*, CUevent) { return call(); }
 CUresult cuModuleLoadDataEx(CUmodule* module, const void*, unsigned, CUjit_option*, void**) { return make(module); }
 CUresult cuModuleUnload(CUmodule module) { return destroy(module); }
 CUresult cuModuleGetFunction(CUfunction*, CUmodule, const char*) { return call(); }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -53,11 +55,22 @@ struct Range {
   Range(std::initializer_list<std::int64_t> all) : extents(all) {}
 };
 
-/// The size of a launch.
+/// A Range or none. Unlike a plain std::optional, it can be written as `{16, 16}`.
+struct OptionalRange : std::optional<Range> {
+  OptionalRange() = default;
+  OptionalRange(std::nullopt_t /*none*/) {}
+  OptionalRange(Range range) : optional(std::move(range)) {}
+  template <std::convertible_to<Range> Given>
+  OptionalRange(std::optional<Given> range) : optional(std::move(range)) {}
+  template <std::convertible_to<std::int64_t>... Extents>
+  OptionalRange(Extents... extents) : optional(Range{static_cast<std::int64_t>(extents)...}) {}
+};
+
+/// The size of a launch, such as `{{width, height}, {16, 16}}`.
 struct Launch {
-  Range global;                     ///< Work-items on both APIs, never rounded up.
-  std::optional<Range> local = {};  ///< Must divide `global`. By default the runtime picks a divisor.
-  std::size_t shared_bytes = 0;     ///< For CUDA source that declares `extern __shared__`.
+  Range global;                  ///< Work-items on both APIs, never rounded up.
+  OptionalRange local = {};      ///< Must divide `global`. By default the runtime picks a divisor.
+  std::size_t shared_bytes = 0;  ///< For CUDA source that declares `extern __shared__`.
 };
 
 /// A launch whose sizes and arguments have been checked, to be run many times. It keeps them alive.
