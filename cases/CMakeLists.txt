@@ -6,6 +6,7 @@ add_executable(
   gpuassay-cases
   driver/transfers.cpp
   driver/launches.cpp
+  driver/timers.cpp
   driver/textures.cpp
   driver/misuse.cpp
   math/functions.cpp
@@ -43,7 +44,7 @@ add_executable(
 # Of two raw failures of one rank, the one that comes first here is taken to be the cause.
 if(GPUASSAY_WITH_OPENCL)
   foreach(name IN ITEMS ranges queues events buffers memory image_reads images compiler programs queries shared_memory
-                        lifetimes errors bad_arguments)
+                        minimums lifetimes errors bad_arguments)
     target_sources(gpuassay-cases PRIVATE driver/opencl/${name}.cpp)
   endforeach()
 endif()
@@ -58,7 +59,8 @@ elseif(GPUASSAY_WITH_CUDA)
   message(STATUS "gpuassay: most raw cases that are about CUDA alone are off (they need the headers of CUDA 12)")
 endif()
 set_target_properties(gpuassay-cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
-target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_generator gpuassay_math_table Threads::Threads)
+target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_generator gpuassay_math_table gpuassay_own_suite
+                                             Threads::Threads)
 gpuassay_embed(
   gpuassay-cases embedded.hpp gpuassay::cases
   driver/cuda/api.cu

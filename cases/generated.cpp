@@ -48,6 +48,7 @@ class Reduction {
     kernel_checks::Reducer reducer = reducer_;
     reducer.tell = [this, tell](protocol::Reduction reduction) {
       reduction.shape = shape_of(best_);
+      reduction.path = answers_;
       reduction.evidence.push_back(fmt::format("it was reduced from {} statements to {}, and has the shape \"{}\"",
                                                first_count_, count_statements(best_), reduction.shape));
       tell(reduction);
@@ -72,9 +73,10 @@ class Reduction {
     const auto [known, is_new] =
         known_.try_emplace(fmt::format("{} {} {}", program.items, program.group_size, source.text));
     if (!is_new) return known->second;
-    if (answers_.size() < reducer_.answers.size()) {
-      known->second = reducer_.answers[answers_.size()];
-    } else if (support::seconds_since(start_) > most_seconds) {
+    const protocol::Request& request = reducer_.request;
+    if (answers_.size() < request.answers.size()) {
+      known->second = request.answers[answers_.size()];
+    } else if (request.replays || support::seconds_since(start_) > most_seconds) {
       known->second = protocol::answer_for(Symptom::none);
     } else {
       announce_trial();

@@ -96,6 +96,8 @@ GPUASSAY_CASE(texture, float64, Grid()) {
 GPUASSAY_CASE(texture, refusals, Grid()) {
   require(info().max_texture_2d > 0, "textures");
   const Queue queue = context().queue();
+  // Without this format the case is unsupported, and driver/required_formats fails.
+  const Texture working(queue, HostArray(uint8, {4, 4, 4}), {.channels = 4});
   const HostArray bytes(uint8, {4, 4});
   expect_error<Unsupported>(
       [&] {

@@ -1,8 +1,9 @@
 # The package is gathered in the build folder's python/. It needs no compiled module to test other bindings.
 
-# The first Python on PATH is often not the one that Boost.Python and NumPy were installed for.
+# The first Python on PATH is often not the one that Boost.Python and NumPy were installed for. The choice is not
+# cached, since the system's Python may be installed after a first build.
 if(NOT SKBUILD AND NOT DEFINED ENV{VIRTUAL_ENV} AND NOT DEFINED ENV{CONDA_PREFIX} AND NOT DEFINED Python_ROOT_DIR)
-  find_program(Python_EXECUTABLE python3 HINTS /usr/bin)
+  find_program(Python_EXECUTABLE python3 HINTS /usr/bin NO_CACHE)
 endif()
 find_package(Python 3.11 QUIET COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
 set(boost_python "python${Python_VERSION_MAJOR}${Python_VERSION_MINOR}")

@@ -2,7 +2,6 @@
 
 #include "launches.hpp"
 
-#include <chrono>
 #include <utility>
 
 #include "raw/driver.hpp"
@@ -17,9 +16,8 @@ class LaunchCase : public raw::RawCase {
  public:
   using RawCase::RawCase;
 
-  double launch(const std::string& name, const Shape& global, const Shape& local,
-                const raw::Arguments& arguments) const {
-    return driver().launch(driver().build(embedded("basic.cl")), name, global, local, arguments);
+  void launch(const std::string& name, const Shape& global, const Shape& local, const raw::Arguments& arguments) const {
+    driver().launch(driver().build(embedded("basic.cl")), name, global, local, arguments);
   }
 };
 
@@ -156,19 +154,6 @@ GPUASSAY_CASE_WITH(
   const Object state = buffer(HostArray::of(uint32, {1}));
   launch("iterate", {1}, {1}, {Argument::handle(state), Argument::value(static_cast<std::int32_t>(number("rounds")))});
   expect_contents(state, HostArray::of(uint32, {static_cast<long double>(iterated(1, number("rounds")))}));
-}
-
-// No processor does 60,000 dependent multiplications in a microsecond, or takes longer than the host waited.
-GPUASSAY_CASE_WITH(LaunchCase, driver, event_times,
-                   raw::grid(raw::launches,
-                             "Events give the device's time at the start and the end of a command "
-                             "(clGetEventProfilingInfo, cuEventElapsedTime).")
-                       .explains({"*/timed_*"})) {
-  require(driver().timer_seconds() < 1e-5, "a timer that is fine enough for a short kernel");
-  const auto start = std::chrono::steady_clock::now();
-  const double seconds = launch("iterate", {1}, {1}, {Argument::handle(poisoned(4)), Argument::value(60000)});
-  EXPECT_GT(seconds, 1e-6);
-  EXPECT_LT(seconds, 2 * std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
 GPUASSAY_CASE_WITH(LaunchCase, driver, binary_round_trip,

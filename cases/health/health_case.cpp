@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "timing/sampling.hpp"
+#include "driver/timers.hpp"
 #include "timing/stopwatch.hpp"
 
 namespace gpuassay::cases {
@@ -11,6 +11,8 @@ namespace {
 using State = std::map<std::string, double>;
 
 constexpr double seconds_between_readings = 1;
+// Neither a raised clock nor a large cache takes a card this far beyond its peak.
+constexpr double highest_possible_fraction = 1.5;
 
 double rise(const State& before, const State& after, const std::string& count) {
   return before.contains(count) && after.contains(count) ? after.at(count) - before.at(count) : 0;
@@ -24,11 +26,11 @@ std::string describe_ecc(const State& before, const State& after) {
 }  // namespace
 
 Grid health_grid(std::string rule) {
-  return raw::grid(raw::health, std::move(rule)).takes_whole_device();
+  return raw::grid(raw::health, std::move(rule)).takes_whole_device().explains({"health/timed_*"});
 }
 
 HealthCase::HealthCase(worker::Trial& trial) : RawCase(trial) {
-  require(info().builds_kernels, "a compiler and 64-bit integers");
+  require_compiler();
 }
 
 raw::Object HealthCase::build(const std::string& definitions) const {
@@ -67,7 +69,7 @@ double HealthCase::run_right(const raw::Launch& launch, std::size_t items, std::
   throw Mismatch(message);
 }
 
-std::vector<double> HealthCase::sustain(const std::function<double()>& round, bool once) {
+timing::Samples HealthCase::sustain(const std::function<double()>& round, bool once) {
   const protocol::Request& plan = trial().session.plan();
   const State first = monitor.state();
   double last_reading = 0;
@@ -83,7 +85,7 @@ std::vector<double> HealthCase::sustain(const std::function<double()>& round, bo
     return seconds;
   };
   const double end = timing::now() + plan.load_seconds;
-  std::vector<double> times;
+  timing::Samples times;
   try {
     // The first round builds kernels and wakes the device.
     take();
@@ -91,7 +93,7 @@ std::vector<double> HealthCase::sustain(const std::function<double()>& round, bo
     const auto rule = is_slow                                                ? timing::simulator_rule
                       : plan.tier == protocol::Tier::quick || plan.is_pooled ? timing::quick_rule
                                                                              : timing::full_rule;
-    if (!once) times = timing::sample(rule, take, timing::now).kept;
+    if (!once) times = timing::sample(rule, take, timing::now);
     while (timing::now() < end) {
       take();
     }
@@ -108,24 +110,29 @@ std::vector<double> HealthCase::sustain(const std::function<double()>& round, bo
 }
 
 void HealthCase::measure(protocol::Measurement work, const Peak& peak, const std::function<double()>& round) {
-  work.samples = sustain(round);
+  if (work.clock.empty()) work.clock = info().device_timer ? "device" : "host";
+  if (work.clock == "device") expect_true_kernel_times(*this);
+  timing::Samples samples = sustain(round);
+  work.samples = std::move(samples.kept);
   const timing::Estimate time = timing::estimate(work.samples);
   if (time.median <= 0) throw std::runtime_error("the device's timer gave no time for the work");
   work.name = trial().instance.info.measures;
-  if (work.clock.empty()) work.clock = info().device_timer ? "device" : "host";
   work.mode = "warm";
   work.seconds = time.median;
   work.seconds_low = time.low;
   work.seconds_high = time.high;
   work.conditions = state_;
   if (monitor.programs() > 1) work.conditions["other_programs"] = monitor.programs() - 1;
-  work.derive_rates();
-  // A figure that the device beats is not its limit, as where a faster link stands beside PCI Express.
-  // Nor can any device reach its peak with the little data that a small budget leaves.
-  if (peak.rate > 0 && peak.rate * 1.02 >= work.rate() && room() >= std::min(GiB, info().memory_bytes / 2)) {
+  if (samples.other_load) work.conditions["other_load"] = *samples.other_load;
+  // The little data that a small budget leaves would measure the caches, and the start and end of a launch.
+  if (peak.rate > 0 && room() >= std::min(GiB, info().memory_bytes / 2)) {
     work.peak = peak.rate;
     work.peak_from = peak.from;
-    work.derive_rates();
+  }
+  work.derive_rates();
+  if (work.clock == "device" && work.fraction_of_peak > highest_possible_fraction) {
+    throw Mismatch(fmt::format("the device's timer gave {:.3g} ms for the work, which is {:.0f}% of its peak ({})",
+                               1e3 * work.seconds, 100 * work.fraction_of_peak, work.peak_from));
   }
   trial().figures.emplace_back(std::move(work));
 }

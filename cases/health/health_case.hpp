@@ -5,6 +5,7 @@
 #include "fixture/trial.hpp"
 #include "health/peaks.hpp"
 #include "raw/driver.hpp"
+#include "timing/sampling.hpp"
 #include "vocabulary.hpp"
 
 namespace gpuassay::cases {
@@ -49,8 +50,8 @@ class HealthCase : public raw::RawCase {
 
   /// Repeats a round, which gives its time, until the times are steady or `once` is set. In a burn-in it goes on for
   /// as long as the plan says. If ECC errors rise meanwhile, any failure is the hardware's.
-  std::vector<double> sustain(const std::function<double()>& round, bool once = false);
-  /// Records such rounds of so many bytes or operations.
+  timing::Samples sustain(const std::function<double()>& round, bool once = false);
+  /// Records such rounds of so many bytes or operations. It throws a Mismatch if the device's times cannot be true.
   void measure(protocol::Measurement work, const Peak& peak, const std::function<double()>& round);
 
   const timing::Monitor monitor{info()};

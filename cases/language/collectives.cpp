@@ -118,6 +118,8 @@ Check make_row_check(const Row& row, const Target& target, const Type& type) {
                   type.is_float()  ? "-INFINITY"
                   : type.is_signed ? fmt::format("-{}L - 1", static_cast<Word>(type.highest()))
                                    : "0");
+  // OpenCL C 2.0 has sub-groups only as an extension, which a kernel must enable.
+  const bool enables = row.scope == &sub_group && target.features.contains("cl_khr_subgroups");
   // In a kernel of its own, since some drivers make a barrier of each of these.
   return {
       .frame = fmt::format(
@@ -125,7 +127,7 @@ Check make_row_check(const Row& row, const Target& target, const Type& type) {
           "in[get_global_id(0)];\nbarrier(CLK_LOCAL_MEM_FENCE);\n"
           "ulong got = 0, want = 1;\n{}\nout[2 * get_global_id(0)] = got, out[2 * get_global_id(0) + 1] = 0 - want;",
           row.scope->places, instantiate(body, target, type)),
-      .features = {row.scope->feature, row.feature, target.feature_for(type)},
+      .features = {row.scope->feature, enables ? "cl_khr_subgroups" : "", row.feature, target.feature_for(type)},
       .workload = [&row, &type](Inputs& inputs) { return make_workload(row.name, type, inputs); }};
 }
 

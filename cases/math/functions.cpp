@@ -32,10 +32,11 @@ Precision precision_of(const RealFunction& row, const Target& target, const Type
   const bool is_approximation = row.name.starts_with("half_") || (row.name.starts_with("__") && precision.ulps != 0);
   precision.may_flush =
       is_approximation || row.options.starts_with("-cl-denorms") || row.options.starts_with("-cl-fast");
-  // The embedded profile allows up to 4 ULP where the full one has less, or one more for halves. It leaves mix and
-  // smoothstep open.
+  // The embedded profile allows up to 4 ULP where the full one has less, or the next whole one for halves. It leaves
+  // mix and smoothstep open.
   if (target.device.embedded_profile && type != float64) {
-    if (precision.ulps > 0) precision.ulps = type == float32 ? std::max(precision.ulps, 4.0) : precision.ulps + 1;
+    if (precision.ulps > 0)
+      precision.ulps = type == float32 ? std::max(precision.ulps, 4.0) : std::floor(precision.ulps) + 1;
     if (row.name == "mix" || row.name == "smoothstep" || row.name == "mad") precision.ulps = Limits::undefined;
   }
   return precision;
@@ -61,7 +62,7 @@ Check make_row_check(const RealFunction& row, const Form& form, const Target& ta
   check.options = row.options;
   // Mesa inlines a function for each lane, and LLVM's time then grows much faster than the kernel.
   check.size = width > 3 ? width : 1;
-  check.features.push_back(row.feature);
+  std::ranges::copy(row.features_for(target, type), std::back_inserter(check.features));
   return check;
 }
 

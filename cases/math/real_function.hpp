@@ -64,6 +64,9 @@ struct RealFunction {
   std::string options = {};
   std::string feature = {};
   Rounding rounding = Rounding::nearest;
+
+  /// What the target must have for this function, beside the type itself. Some may be empty.
+  std::vector<std::string> features_for(const Target& target, const Type& type) const;
 };
 
 const std::vector<RealFunction>& real_functions();

@@ -171,8 +171,8 @@ std::vector<RealFunction> library() {
       {"sincos", "x", {}, {2, 2}, R(cosl(x)), "$T s; sincos$f(x, &s, &r);"},
       {"sinh", "x", {4, 4, 2}, {3, 2}, R(sinhl(x))},
       {"sinpi", "x", {4, 4, 2}, {1, 2}, R(sinpi(x))},
-      {"sqrt", "x", {3, 0, 1}, exact_cuda, root},
-      {"tan", "x", {5, 5, 2}, {4, 2}, R(tanl(x))},
+      {"sqrt", "x", {3, 0, 1.5}, exact_cuda, root},
+      {"tan", "x", {5, 5, 2.5}, {4, 2}, R(tanl(x))},
       {"tanh", "x", {5, 5, 2}, {2, 1}, R(tanhl(x))},
       {"tanpi", "x", {6, 6, 2}, {}, R(tanpi(x))},
       {"tgamma", "x", {16, 16, 4}, {5, 10}, R(tgammal(x))}};
@@ -329,7 +329,7 @@ std::vector<RealFunction> cuda_intrinsics() {
       {"__frsqrt_rn", "x", none, {0}, R(1 / sqrtl(x))},
       {"__saturatef", "x", none, {0}, R(Want(fminl(fmaxl(x, 0), 1)).or_any_zero())},
       {"__habs", "x", none, exact_half, R(abs(x))},
-      {"__hfma", "xyz", none, exact_half, fused, "", {}, "", "sm_53"},
+      {"__hfma", "xyz", none, exact_half, fused},
       {"__hmax", "xy", none, exact_half, R(Want(fmaxl(x, y)).or_any_zero())},
       {"__hmin", "xy", none, exact_half, R(Want(fminl(x, y)).or_any_zero())},
       {"hceil", "x", none, exact_half, R(ceill(x))},
@@ -338,7 +338,7 @@ std::vector<RealFunction> cuda_intrinsics() {
       {"htrunc", "x", none, exact_half, R(truncl(x))},
       {"hcos", "x", none, cuda_half, R(cosl(x))},
       {"hsin", "x", none, cuda_half, R(sinl(x))},
-      {"htanh", "x", none, cuda_half, R(tanhl(x)), "", {}, "", "NVRTC 12.8"},
+      {"htanh", "x", none, cuda_half, R(tanhl(x)), "", {}, "", raw::halves_of_12_8},
       {"hexp", "x", none, cuda_half, R(expl(x))},
       {"hexp2", "x", none, cuda_half, R(exp2l(x))},
       {"hexp10", "x", none, cuda_half, R(exp10l(x))},
@@ -389,6 +389,11 @@ std::vector<RealFunction> build_options() {
 // clang-format on
 
 }  // namespace
+
+std::vector<std::string> RealFunction::features_for(const Target& target, const Type& type) const {
+  // Older cards can only convert halves.
+  return {feature, target.is_cuda() && type == float16 ? "sm_53" : ""};
+}
 
 const std::vector<RealFunction>& real_functions() {
   static const std::vector<RealFunction> all = [] {

@@ -7,7 +7,8 @@ gpuassay_embed(gpuassay_reports reports/report.hpp gpuassay::reports reports/rep
 gpuassay_add_layer(check USES diagnosis reports)
 
 # `compare` needs no database.
-set(need_sqlite archive.cpp history_command.cpp review.cpp review_text.cpp schema.cpp sqlite.cpp store.cpp)
+set(need_sqlite archive.cpp history_command.cpp review.cpp review_cases.cpp review_text.cpp schema.cpp sqlite.cpp
+                store.cpp)
 gpuassay_add_layer(history USES record LINKS ${XXHASH_LIBRARY} EXCEPT ${need_sqlite})
 target_include_directories(gpuassay_history SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 
@@ -20,7 +21,7 @@ if(GPUASSAY_WITH_HISTORY)
   target_link_libraries(gpuassay_history PRIVATE $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>
                                                  ${json})
   gpuassay_embed(gpuassay_history history/sqlite.hpp gpuassay::history history/sql/migration_1.sql
-                 history/sql/migration_2.sql history/sql/queries.sql)
+                 history/sql/migration_2.sql history/sql/migration_3.sql history/sql/queries.sql)
 
   # Chart.js is copied from the system when a site is written. This place is tried before the usual ones.
   find_path(

@@ -32,7 +32,8 @@ struct Fields;
 
 GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), F(device), F(cases), F(seed), F(tier),
     AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes), AS(optional, reduces),
-    AS(optional, answers), AS(optional, varies), AS(optional, load_seconds), AS(optional, is_pooled), AS(optional, axes));
+    AS(optional, answers), AS(optional, varies), AS(optional, load_seconds), AS(optional, is_pooled), AS(optional, axes),
+    AS(optional, unoptimised), AS(optional, replays), AS(optional, focus));
 GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
 GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
     F(driver_version), F(architecture), F(hardware), F(kind), AS(remark, memory_bytes),
@@ -44,9 +45,10 @@ GPUASSAY_FIELDS(protocol::CaseInfo, F(name), F(parameters), F(tier), F(needs_byt
     F(api), F(measures), F(explains), AS(optional, rank), AS(optional, peer), AS(optional, rule), AS(optional, note_on),
     AS(optional, shares_program), AS(optional, is_numbered));
 GPUASSAY_FIELDS(protocol::Begin, F(name));
+GPUASSAY_FIELDS(protocol::Miss, F(traits), F(least), F(most), F(count), F(example));
 GPUASSAY_FIELDS(protocol::Fault, AS(optional, call), AS(optional, driver_status), AS(optional, exception),
     AS(optional, signal), AS(optional, exit_status), AS(optional, obstacle),
-    AS(optional, largest_error), AS(optional, hardware));
+    AS(optional, largest_error), AS(optional, hardware), AS(optional, program));
 GPUASSAY_FIELDS(protocol::Result, visit(requires { value.device; } ? "case" : "name", value.name, Form::name),
     AS(name, status), AS(remark, symptom), AS(text, message), AS(remark, seconds), F(peak_bytes),
     AS(remark, leaked_bytes), F(digest), ALL_OF(protocol::Fault, value.fault), AS(optional, note),
@@ -57,7 +59,8 @@ GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clo
     AS(optional, fraction_of_peak), AS(optional, peak_from), AS(optional, axes), AS(optional, choices));
 GPUASSAY_FIELDS(protocol::Reading, F(time), F(state));
 GPUASSAY_FIELDS(protocol::Headroom, F(name), F(reported_bytes), F(usable_bytes), F(limited_by));
-GPUASSAY_FIELDS(protocol::Reduction, F(reproducer), F(source), F(evidence), AS(optional, shape), AS(optional, answers));
+GPUASSAY_FIELDS(protocol::Reduction, F(reproducer), F(source), F(evidence), AS(optional, shape), AS(optional, answers),
+    AS(optional, path));
 GPUASSAY_FIELDS(protocol::End, (void)value, (void)visit);
 
 GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(version), AS(nullable, commit), F(shard),
@@ -73,7 +76,7 @@ GPUASSAY_FIELDS(Reading, AS(name, device), ALL_OF(protocol::Reading, value));
 GPUASSAY_FIELDS(Finding, AS(text, cause), F(blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),
     F(devices), F(bindings), F(results), AS(optional, rule), AS(optional, call), AS(text, source), AS(text, build_log),
     AS(text, traceback), AS(optional, reproducer), AS(optional, is_warning));
-GPUASSAY_FIELDS(ListedDefect, ALL_OF(Place, value), F(reason), F(seen));
+GPUASSAY_FIELDS(ListedDefect, ALL_OF(Place, value), F(reason), F(seen), AS(optional, fixed_in));
 // clang-format on
 
 #undef GPUASSAY_FIELDS

@@ -41,6 +41,14 @@ Type read_fields(const json& object) {
   return value;
 }
 
+// A result's misses travel beside its fields, since reports have the fields alone.
+std::optional<Record> with_misses(std::optional<Record> record, const json& fields) {
+  auto* result = record ? std::get_if<Result>(&*record) : nullptr;
+  if (result == nullptr || !fields.contains("misses")) return record;
+  std::ranges::transform(fields["misses"], std::back_inserter(result->fault.misses), read_fields<Miss>);
+  return record;
+}
+
 template <std::size_t index = 0>
 std::optional<Record> read_record(const std::string& kind, const json& fields) {
   if constexpr (index == record_names.size()) {
@@ -95,6 +103,8 @@ std::optional<Symptom> symptom_named(std::string_view word) {
 std::string encode(const Record& record) {
   json fields = std::visit([](const auto& value) { return record::as_json(value); }, record);
   fields["record"] = record_names.at(record.index());
+  if (const auto* result = std::get_if<Result>(&record); result != nullptr && !result->fault.misses.empty())
+    std::ranges::transform(result->fault.misses, std::back_inserter(fields["misses"]), record::as_json<Miss>);
   return record::dump(fields);
 }
 
@@ -103,7 +113,8 @@ std::string encode(const Request& request) {
 }
 
 std::optional<Record> decode_record(std::string_view line) {
-  return read_line(line, [](const json& fields) { return read_record(fields.at("record"), fields); });
+  return read_line(line,
+                   [](const json& fields) { return with_misses(read_record(fields.at("record"), fields), fields); });
 }
 
 Request decode_request(std::string_view line) {

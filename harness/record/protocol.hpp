@@ -108,6 +108,9 @@ struct Request {
   double load_seconds = 0;   ///< How long each `health` case is to keep the device busy, beyond what it needs.
   bool is_pooled = false;    ///< Other processes time these benchmarks too, so each needs fewer samples.
   Axes axes = {};            ///< The values that are to replace the grids' own.
+  bool unoptimised = false;  ///< Kernel checks are to be built without optimisation.
+  bool replays = false;      ///< Only the program that `answers` lead to is to be run.
+  std::string focus = {};    ///< The example of the Miss that a reduction is to show, if not just any.
 };
 
 struct Hello {
@@ -138,6 +141,10 @@ struct DeviceRecord {
 
   /// The memory that a run can count on.
   std::size_t room() const { return std::min(memory_bytes, free_bytes.value_or(memory_bytes)); }
+  /// Such as "NVRTC 13.0", or nothing where the compiler is a part of the driver.
+  std::string own_compiler() const {
+    return api == "cuda" && !compiler_version.empty() ? "NVRTC " + compiler_version : "";
+  }
   /// Whether other programs held a notable part of its memory.
   bool is_shared() const { return room() < memory_bytes - memory_bytes / 20; }
 };
@@ -181,6 +188,17 @@ struct Begin {
   std::string name = {};
 };
 
+/// Wrong elements that have the same traits. docs/known-defects.md lists the traits and the figures.
+struct Miss {
+  std::map<std::string, std::string> traits = {};  ///< Such as "expected": "negative zero".
+  std::map<std::string, double> least = {};        ///< Of each figure, such as "ulps", over these elements.
+  std::map<std::string, double> most = {};
+  std::size_t count = 0;
+  std::string example = {};  ///< The worst of them, in words.
+
+  bool operator==(const Miss&) const = default;
+};
+
 /// What diagnosis needs to know of a failure. A field is empty where it does not apply, or is not known.
 struct Fault {
   std::string call = {};           ///< The driver call that failed, or was running when the worker died or hung.
@@ -189,8 +207,10 @@ struct Fault {
   std::string signal = {};         ///< What killed the worker, such as "SIGSEGV".
   int exit_status = 0;             ///< With which the worker exited when it should not have.
   Obstacle obstacle = Obstacle::none;
-  double largest_error = 0;   ///< Of wrong floats: relative to the expected value, or to 1 if that is less.
-  std::string hardware = {};  ///< What shows that the device itself is at fault, if anything does.
+  double largest_error = 0;       ///< Of wrong floats: relative to the expected value, or to 1 if that is less.
+  std::string hardware = {};      ///< What shows that the device itself is at fault, if anything does.
+  std::string program = {};       ///< What shows that the user's own kernel or case is, if anything does.
+  std::vector<Miss> misses = {};  ///< Every wrong element is in one. They are not kept in reports.
 };
 
 inline constexpr const char* note_opening = "no specification promises this, so it is only a note: ";
@@ -271,6 +291,7 @@ struct Reduction {
   std::string shape = {};
   /// Set before a trial of a generated program. It has a digit for each earlier one, as `answer_for` gives, and `?`.
   std::string answers = {};
+  std::string path = {};  ///< The answers that lead to the program that it describes.
 };
 
 struct End {};

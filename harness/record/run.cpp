@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
+#include <set>
 #include <tuple>
 
-#include <cctype>
-#include <set>
 #include "support/median.hpp"
 
 namespace gpuassay::record {
@@ -86,7 +86,9 @@ Verdict verdict_of(const Run& run) {
       std::ranges::any_of(run.results, protocol::is_failure, &Result::status))
     return Verdict::failed;
   if (!run.complete) return Verdict::incomplete;
-  return checked_anything(run) ? Verdict::passed : Verdict::nothing_checked;
+  if (!checked_anything(run)) return Verdict::nothing_checked;
+  return std::ranges::any_of(run.results, protocol::is_success, &Result::status) ? Verdict::passed
+                                                                                 : Verdict::only_known;
 }
 
 std::string log_path(const Result& result) {

@@ -92,7 +92,8 @@ struct Finding {
 /// A listed defect of the stack under test that gives wrong results.
 struct ListedDefect : Place {
   std::string reason = {};
-  bool seen = false;  ///< A case of this run showed it. Otherwise none of its cases ran.
+  bool seen = false;          ///< A case of this run showed it. Otherwise none of its cases ran.
+  std::string fixed_in = {};  ///< Such as "pocl 7.1", if a version is known to fix it.
 };
 
 struct Run : Header {
@@ -112,7 +113,8 @@ struct Run : Header {
   protocol::DeviceRecord device(const std::string& id) const;
 };
 
-enum class Verdict : std::uint8_t { passed, failed, incomplete, nothing_checked };
+/// With `only_known`, no case passed, and those that ran showed listed defects.
+enum class Verdict : std::uint8_t { passed, failed, incomplete, nothing_checked, only_known };
 
 /// Whether any case was tried on a device.
 bool checked_anything(const Run& run);

@@ -22,8 +22,10 @@ add_executable(misbehaving-suite misbehaving_suite.cpp)
 target_link_libraries(misbehaving-suite PRIVATE gpuassay::case_main)
 add_executable(users-suite users_suite.cpp)
 target_link_libraries(users-suite PRIVATE gpuassay::case_main)
+add_executable(misbehaving-cases misbehaving_cases.cpp)
+target_link_libraries(misbehaving-cases PRIVATE gpuassay::case_main)
 add_executable(misbehaving-benchmarks misbehaving_benchmarks.cpp)
-target_link_libraries(misbehaving-benchmarks PRIVATE gpuassay::benchmark_main)
+target_link_libraries(misbehaving-benchmarks PRIVATE gpuassay::benchmark_main benchmark::benchmark)
 
 if(GPUASSAY_WITH_OPENCL)
   foreach(layer IN ITEMS api_defect_layer card_layer defect_layer device_layer)
@@ -38,4 +40,5 @@ if(GPUASSAY_WITH_CUDA)
 endif()
 
 # The longest goes first, so that it does not run alone at the end.
-gpuassay_add_pytest(harness supervision compiler_defects generated command defects sound_devices discovery expectations health installed reports users_suites)
+gpuassay_add_pytest(harness supervision compiler_defects generated command defects sound_devices discovery expectations narrow_defects written_defects
+                    health installed report_folder reports surroundings users_suites users_mistakes)

@@ -1,9 +1,11 @@
-// An OpenCL layer that plants the defect that GPUASSAY_DEFECT names, in a call that only raw cases make.
+// An OpenCL layer that plants the defect that GPUASSAY_DEFECT names, in a call that only raw cases make, or in what
+// the device says of itself or of its times.
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,6 +18,12 @@ namespace {
 using layer::below;
 using Table = cl_icd_dispatch;
 using Triple = std::array<size_t, 3>;
+
+cl_ulong time_of(cl_event event, cl_profiling_info moment) {
+  cl_ulong time = 0;
+  below.clGetEventProfilingInfo(event, moment, sizeof(time), &time, nullptr);
+  return time;
+}
 
 template <bool without_local>
 void drop_last_plane(Table& table) {
@@ -153,6 +161,92 @@ void overlap_has_another_status(Table& table) {
   };
 }
 
+template <cl_ulong times, cl_ulong over>
+void scale_times(Table& table) {
+  table.clGetEventProfilingInfo = [](auto event, auto moment, auto room, void* answer, auto size) {
+    const cl_int status = below.clGetEventProfilingInfo(event, moment, room, answer, size);
+    if (auto* const time = static_cast<cl_ulong*>(answer)) *time = *time / over * times;
+    return status;
+  };
+}
+
+void times_are_in_ticks(Table& table) {
+  scale_times<1, 42>(table);
+}
+
+void clock_runs_fast(Table& table) {
+  scale_times<42, 1>(table);
+}
+
+void commands_start_late(Table& table) {
+  table.clGetEventProfilingInfo = [](auto event, auto moment, auto room, void* answer, auto size) {
+    const cl_int status = below.clGetEventProfilingInfo(event, moment, room, answer, size);
+    auto* const time = static_cast<cl_ulong*>(answer);
+    if (moment == CL_PROFILING_COMMAND_START && time != nullptr)
+      *time += (time_of(event, CL_PROFILING_COMMAND_END) - *time) / 42 * 41;
+    return status;
+  };
+}
+
+void markers_have_no_time(Table& table) {
+  table.clGetEventProfilingInfo = [](auto event, auto moment, auto room, void* answer, auto size) {
+    cl_command_type type = 0;
+    below.clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof(type), &type, nullptr);
+    const cl_int status = below.clGetEventProfilingInfo(event, moment, room, answer, size);
+    if (type == CL_COMMAND_MARKER && answer != nullptr) *static_cast<cl_ulong*>(answer) = 0;
+    return status;
+  };
+}
+
+template <cl_device_info about, class Value, Value value>
+void claim(Table& table) {
+  table.clGetDeviceInfo = [](auto device, auto question, auto room, void* answer, auto size) {
+    const cl_int status = below.clGetDeviceInfo(device, question, room, answer, size);
+    if (question == about && answer != nullptr) *static_cast<Value*>(answer) = value;
+    return status;
+  };
+}
+
+void has_no_compiler(Table& table) {
+  claim<CL_DEVICE_COMPILER_AVAILABLE, cl_bool, CL_FALSE>(table);
+  table.clBuildProgram = [](auto...) { return CL_COMPILER_NOT_AVAILABLE; };
+}
+
+void has_no_linker(Table& table) {
+  claim<CL_DEVICE_LINKER_AVAILABLE, cl_bool, CL_FALSE>(table);
+}
+
+void has_no_infinities(Table& table) {
+  claim<CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config, CL_FP_ROUND_TO_NEAREST>(table);
+}
+
+void images_have_no_width(Table& table) {
+  claim<CL_DEVICE_IMAGE2D_MAX_WIDTH, size_t, 0>(table);
+}
+
+void lists_no_formats(Table& table) {
+  table.clGetSupportedImageFormats = [](auto, auto, auto, auto, auto, cl_uint* count) {
+    if (count != nullptr) *count = 0;
+    return CL_SUCCESS;
+  };
+}
+
+void lacks_bgra(Table& table) {
+  table.clGetSupportedImageFormats = [](auto context, auto flags, auto type, auto room, auto formats, auto count) {
+    const cl_int status = below.clGetSupportedImageFormats(context, flags, type, room, formats, count);
+    for (cl_image_format& format : std::span(formats, room)) {
+      if (format.image_channel_order == CL_BGRA) format.image_channel_order = CL_RGBA;
+    }
+    return status;
+  };
+  table.clCreateImage = [](auto context, auto flags, auto format, auto description, auto host, cl_int* status) {
+    if (format->image_channel_order != CL_BGRA)
+      return below.clCreateImage(context, flags, format, description, host, status);
+    *status = CL_IMAGE_FORMAT_NOT_SUPPORTED;
+    return cl_mem{};
+  };
+}
+
 }  // namespace
 
 #define DEFECT(plant) \
@@ -177,6 +271,16 @@ void layer::install(cl_icd_dispatch& table) {
                                                         DEFECT(clone_is_the_same_kernel),
                                                         DEFECT(local_arguments_are_not_counted),
                                                         DEFECT(shared_fill_is_a_pattern_short),
-                                                        DEFECT(overlap_has_another_status)};
+                                                        DEFECT(overlap_has_another_status),
+                                                        DEFECT(times_are_in_ticks),
+                                                        DEFECT(clock_runs_fast),
+                                                        DEFECT(commands_start_late),
+                                                        DEFECT(markers_have_no_time),
+                                                        DEFECT(has_no_compiler),
+                                                        DEFECT(has_no_linker),
+                                                        DEFECT(has_no_infinities),
+                                                        DEFECT(images_have_no_width),
+                                                        DEFECT(lists_no_formats),
+                                                        DEFECT(lacks_bgra)};
   defects.at(std::getenv("GPUASSAY_DEFECT"))(table);
 }

@@ -55,6 +55,13 @@ const std::vector<Row> rows{
     {"a watchdog bites", {.fault = {.obstacle = protocol::Obstacle::watchdog}}, "environment", "no display"},
     {"a user's case passes elsewhere",
      {.is_users_case = true, .passing_devices = {"b"}, .same_code_passes = true}, "unknown", "specification"},
+    {"a user's kernel is shown to race",
+     {.status = Status::flaky, .fault = {.program = "line 4"}, .is_users_case = true}, "program", "correct your kernel"},
+    {"a user's raw case is refused", {.stage = Stage::raw_case, .fault = {.program = "refused"}}, "program", "correct"},
+    {"a user's case fails alike on all drivers",
+     {.is_users_case = true, .uses_own_runtime = true, .failing_drivers = {"a", "b"}}, "program", "your kernel"},
+    {"it does so through another binding", {.is_users_case = true, .failing_drivers = {"a", "b"}}, "binding", "own code"},
+    {"a user's case has one driver", {.is_users_case = true, .failing_drivers = {"a"}}, "unknown", "Oclgrind"},
     {"there is one CUDA card", {.is_cuda = true}, "unknown", "compute-sanitizer"},
     {"all drivers fail alike", {.failing_drivers = {"a", "b"}}, "binding", "own code"},
     {"two drivers fail and one passes",
@@ -94,6 +101,23 @@ TEST(Findings, TakeTheirRootFromRanksAndTheirGroupsFromFields) {
   EXPECT_THAT(findings[1].results, ElementsAre(2));
 }
 
+TEST(Findings, JoinAUsersCaseThatIsWrongOnOneDriverAndFlakyOnAnother) {
+  supervisor::Target first{};
+  supervisor::Target second{};
+  first.device = {.id = "first", .driver_name = "first"};
+  second.device = {.id = "second", .driver_name = "second"};
+  const supervisor::Suite suite{.command = {}, .cases = {{"own/race"}, {"own/other"}}, .is_users = true};
+  const auto wrong = [&](const supervisor::Target& target, std::size_t index, Status status) {
+    return supervisor::Outcome{{&suite, &target, &suite.cases[index]},
+                               {suite.cases[index].name, status, Symptom::wrong_data}};
+  };
+  const std::vector<record::Finding> findings =
+      diagnose({wrong(first, 0, Status::fail), wrong(second, 0, Status::flaky), wrong(second, 1, Status::fail)}, {});
+  ASSERT_EQ(findings.size(), 2);
+  EXPECT_THAT(findings[0].results, ElementsAre(0, 1));
+  EXPECT_THAT(findings[1].results, ElementsAre(2));
+}
+
 TEST(Findings, CountAListedDefectOnlyForCasesThatShareItsParameters) {
   const supervisor::Target target{};
   const supervisor::Suite own{
@@ -116,6 +140,33 @@ TEST(Findings, CountAListedDefectOnlyForCasesThatShareItsParameters) {
   };
   EXPECT_EQ(blame_for(own.cases[2]), "unknown");
   EXPECT_EQ(blame_for(own.cases[3]), "binding");
+}
+
+TEST(Findings, BlameAListedBuiltInOnlyForOperandsThatItGetsWrong) {
+  const supervisor::Target target{};
+  const supervisor::Suite own{.command = {}, .cases = {{.name = "math/tanh", .explains = {"operators/tanh"}}}};
+  const supervisor::Suite other{.command = {}, .binding = "other", .cases = {{.name = "operators/tanh"}}};
+  const auto wrong_for = [&](const supervisor::Suite& suite, Status status, const char* operand) {
+    supervisor::Outcome outcome{{&suite, &target, suite.cases.data()},
+                                {suite.cases[0].name, status, Symptom::wrong_data}};
+    outcome.result.fault.misses = {{.traits = {{"x", operand}}, .count = 1}};
+    return outcome;
+  };
+  const supervisor::Outcome listed = wrong_for(own, Status::known, "positive inf");
+  EXPECT_EQ(diagnose({wrong_for(other, Status::fail, "positive inf")}, {listed}).at(0).blame, "driver");
+  EXPECT_EQ(diagnose({wrong_for(other, Status::fail, "positive normal")}, {listed}).at(0).blame, "binding");
+}
+
+TEST(Findings, NameTheCompilerWhereItIsNoPartOfTheDriver) {
+  supervisor::Target target{};
+  target.device = {.api = "cuda", .driver = "cuda 13.0", .compiler_version = "13.5"};
+  const supervisor::Suite own{.command = {},
+                              .cases = {{.name = "math/sin", .shares_program = true}, {.name = "driver/fill"}}};
+  const auto advice_for = [&](const protocol::CaseInfo& info) {
+    return diagnose({{{&own, &target, &info}, {info.name, Status::fail, Symptom::wrong_data}}}, {}).at(0).advice;
+  };
+  EXPECT_THAT(advice_for(own.cases[0]), testing::HasSubstr("newer compiler than NVRTC 13.5"));
+  EXPECT_THAT(advice_for(own.cases[1]), testing::HasSubstr("newer driver than cuda 13.0"));
 }
 
 }  // namespace

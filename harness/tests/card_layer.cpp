@@ -1,5 +1,5 @@
 // An OpenCL layer that plays a graphics card, with the faults that GPUASSAY_CARD names. The stand-in for NVML is its
-// monitor. Its kernels take as long as memory at 90% of that card's peak would.
+// monitor. The kernels of `health` take as long as they would at 90% of that card's peak.
 
 #include <CL/cl_ext.h>
 
@@ -20,7 +20,9 @@ using layer::below;
 
 // The last launch's.
 size_t items = 0;
+std::string kernel_name;
 std::map<cl_kernel, cl_mem> first_arguments;
+std::map<cl_kernel, cl_mem> last_arguments;
 
 bool has(const std::string& fault) {
   return std::string(std::getenv("GPUASSAY_CARD")).find(fault) != std::string::npos;
@@ -49,10 +51,23 @@ bool is_time_to_flip() {
          std::filesystem::create_directory(std::getenv("GPUASSAY_TEST_NOTES") + std::string("/flipped"));
 }
 
-void spoil_before_reading(cl_command_queue queue, cl_kernel kernel) {
+std::string name_of(cl_kernel kernel) {
   std::array<char, 64> name{};
   below.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
-  if (!std::string(name.data()).starts_with("read_")) return;
+  return name.data();
+}
+
+double nanoseconds_of_launch() {
+  const bool is_throttled = std::getenv("GPUASSAY_STAND_IN_THROTTLED") != nullptr;
+  const auto count = static_cast<double>(items);
+  // Each work-item does 2^18 operations, and 1,000 lanes at 2 GHz do 4,000 in a nanosecond.
+  if (kernel_name == "turn") return count * 0x1p18 / (0.9 * 4000) * (has("power_cap") ? 2 : 1);
+  const double speed = has("half_speed") || is_throttled ? 0.5 : has("overclocked") ? 1.25 : has("too_fast") ? 10 : 1;
+  return count * 256 / (0.9 * 128 * speed);
+}
+
+void spoil_before_reading(cl_command_queue queue, cl_kernel kernel) {
+  if (!kernel_name.starts_with("read_")) return;
   constexpr size_t address = 0x1238;
   constexpr cl_ulong bit = cl_ulong{1} << 21;
   cl_ulong word = 0;
@@ -77,17 +92,22 @@ void layer::install(cl_icd_dispatch& table) {
   table.clGetDeviceInfo = describe;
   table.clSetKernelArg = [](auto kernel, auto index, size_t size, const void* value) {
     if (index == 0 && size == sizeof(cl_mem)) first_arguments[kernel] = *static_cast<const cl_mem*>(value);
+    if (value != nullptr && size == sizeof(cl_mem)) last_arguments[kernel] = *static_cast<const cl_mem*>(value);
     return below.clSetKernelArg(kernel, index, size, value);
   };
-  table.clEnqueueNDRangeKernel = [](auto queue, auto kernel, auto rank, auto offset, auto global, auto... rest) {
+  table.clEnqueueNDRangeKernel = [](auto queue, auto kernel, auto rank, auto offset, auto global, auto local,
+                                    auto... rest) {
     items = global[0];
+    kernel_name = name_of(kernel);
+    // A card's arithmetic would take the host minutes, so its tally just says that all work-items ended.
+    if (const auto ended = static_cast<cl_int>(items); kernel_name == "turn")
+      return below.clEnqueueFillBuffer(queue, last_arguments[kernel], &ended, sizeof(ended), 0, sizeof(ended), rest...);
     spoil_before_reading(queue, kernel);
-    return below.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, rest...);
+    return below.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, rest...);
   };
-  table.clGetEventProfilingInfo = [](auto /*event*/, auto moment, auto /*room*/, void* place, size_t* size) {
-    const bool is_slow = has("half_speed") || std::getenv("GPUASSAY_STAND_IN_THROTTLED") != nullptr;
-    const double nanoseconds = 256.0 * static_cast<double>(items) / (0.9 * 128) * (is_slow ? 2 : 1);
-    return answer(static_cast<cl_ulong>(moment == CL_PROFILING_COMMAND_END ? nanoseconds : 0), place, size);
+  table.clGetEventProfilingInfo = [](auto event, auto moment, auto room, void* place, size_t* size) {
+    if (kernel_name == "iterate") return below.clGetEventProfilingInfo(event, moment, room, place, size);
+    return answer(static_cast<cl_ulong>(moment == CL_PROFILING_COMMAND_END ? nanoseconds_of_launch() : 0), place, size);
   };
   if (!has("narrow_link")) return;
   narrow<&cl_icd_dispatch::clEnqueueReadBuffer>(table);

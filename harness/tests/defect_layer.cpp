@@ -3,12 +3,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <map>
 #include <mutex>
 #include <regex>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -220,7 +222,8 @@ void compiler_crashes_on_maximum(Table& table) {
   };
 }
 
-// What GPUASSAY_MISCOMPILES matches becomes GPUASSAY_MISCOMPILES_AS. The word CRASH then crashes the compiler.
+// What GPUASSAY_MISCOMPILES matches becomes GPUASSAY_MISCOMPILES_AS. The word CRASH then crashes the compiler, and
+// OPTIMISED is 0 if the program is built without optimisation, and otherwise 1.
 void source_is_rewritten(Table& table) {
   table.clCreateProgramWithSource = [](auto context, auto count, auto texts, auto sizes, auto status) {
     std::string source;
@@ -232,10 +235,73 @@ void source_is_rewritten(Table& table) {
     const char* text = source.c_str();
     return below.clCreateProgramWithSource(context, 1, &text, nullptr, status);
   };
-  table.clBuildProgram = [](auto program, auto... rest) {
+  table.clBuildProgram = [](auto program, auto count, auto devices, const char* given, auto... rest) {
     if (source_has(program, "CRASH")) crash();
     if (source_has(program, "HANG")) pause();
-    return below.clBuildProgram(program, rest...);
+    std::string options = given != nullptr ? given : "";
+    if (source_has(program, "OPTIMISED"))
+      options += options.find("-cl-opt-disable") == std::string::npos ? " -DOPTIMISED=1" : " -DOPTIMISED=0";
+    return below.clBuildProgram(program, count, devices, options.c_str(), rest...);
+  };
+}
+
+// `change` gets what is read from a buffer or an image. Of rows with gaps between them it gets the first.
+template <void (*change)(std::span<unsigned char>)>
+void change_results(Table& table) {
+  table.clEnqueueReadBuffer = [](auto queue, auto memory, auto blocks, auto offset, auto size, auto data,
+                                 auto... rest) {
+    const cl_int status = below.clEnqueueReadBuffer(queue, memory, blocks, offset, size, data, rest...);
+    if (status == CL_SUCCESS && below.clFinish(queue) == CL_SUCCESS) change({static_cast<unsigned char*>(data), size});
+    return status;
+  };
+  table.clEnqueueReadImage = [](auto queue, auto image, auto blocks, auto origin, auto extent, auto row_pitch,
+                                auto slice_pitch, auto data, auto... rest) {
+    const cl_int status =
+        below.clEnqueueReadImage(queue, image, blocks, origin, extent, row_pitch, slice_pitch, data, rest...);
+    size_t texel = 0;
+    below.clGetImageInfo(image, CL_IMAGE_ELEMENT_SIZE, sizeof(texel), &texel, nullptr);
+    const size_t rows = row_pitch == 0 && slice_pitch == 0 ? extent[1] * extent[2] : 1;
+    if (status == CL_SUCCESS && below.clFinish(queue) == CL_SUCCESS)
+      change({static_cast<unsigned char*>(data), texel * extent[0] * rows});
+    return status;
+  };
+}
+
+// Two bits in each of 32 bytes, which start a third of the way in.
+void spoil(std::span<unsigned char> bytes) {
+  bytes = bytes.subspan(bytes.size() / 3 / 32 * 32);
+  std::ranges::for_each(bytes.first(std::min<size_t>(bytes.size(), 32)), [](unsigned char& byte) { byte ^= 0x14; });
+}
+
+// A kernel check's guard words would give it away, so the poison stays.
+void set_to_42(std::span<unsigned char> bytes) {
+  std::ranges::replace_if(
+      bytes, [](unsigned char byte) { return byte != 0xA5; }, 42);
+}
+
+constexpr auto results_are_spoilt = change_results<spoil>;
+constexpr auto results_are_42 = change_results<set_to_42>;
+
+void events_answer_wrongly(Table& table) {
+  table.clGetEventInfo = [](auto event, auto question, auto room, void* answer, auto size) {
+    const cl_int status = below.clGetEventInfo(event, question, room, answer, size);
+    if (question == CL_EVENT_COMMAND_EXECUTION_STATUS && answer != nullptr) *static_cast<cl_int*>(answer) = 42;
+    return status;
+  };
+  table.clGetEventProfilingInfo = [](auto event, auto moment, auto room, void* answer, auto size) {
+    static cl_ulong hours = 0;
+    const cl_int status = below.clGetEventProfilingInfo(event, moment, room, answer, size);
+    if (answer != nullptr) *static_cast<cl_ulong*>(answer) = ++hours * 3'600'000'000'000;
+    return status;
+  };
+}
+
+// The case that reads a part of an image leaves this much room after it.
+void partial_image_read_overruns(Table& table) {
+  table.clEnqueueReadImage = [](auto queue, auto image, auto blocks, auto origin, auto extent, auto row_pitch,
+                                auto slice_pitch, auto data, auto... rest) {
+    if (origin[0] > 0) std::fill_n(static_cast<char*>(data), 256, 42);
+    return below.clEnqueueReadImage(queue, image, blocks, origin, extent, row_pitch, slice_pitch, data, rest...);
   };
 }
 
@@ -243,6 +309,13 @@ void half_images_crash(Table& table) {
   table.clCreateImage = [](auto context, auto flags, auto format, auto... rest) {
     if (format->image_channel_data_type == CL_HALF_FLOAT && format->image_channel_order == CL_R) crash();
     return below.clCreateImage(context, flags, format, rest...);
+  };
+}
+
+void unfinished_task_crashes_at_exit(Table& table) {
+  table.clEnqueueTask = [](auto... all) {
+    std::atexit(crash);
+    return below.clEnqueueTask(all...);
   };
 }
 
@@ -292,7 +365,12 @@ void layer::install(cl_icd_dispatch& table) {
                                                         DEFECT(some_programs_are_invalid_images),
                                                         DEFECT(compiler_crashes_on_maximum),
                                                         DEFECT(source_is_rewritten),
+                                                        DEFECT(results_are_spoilt),
+                                                        DEFECT(results_are_42),
+                                                        DEFECT(events_answer_wrongly),
+                                                        DEFECT(partial_image_read_overruns),
                                                         DEFECT(half_images_crash),
+                                                        DEFECT(unfinished_task_crashes_at_exit),
                                                         DEFECT(first_fill_is_lost),
                                                         DEFECT(listing_crashes)};
   if (const char* name = std::getenv("GPUASSAY_DEFECT")) defects.at(name)(table);

@@ -5,9 +5,14 @@
 #include <sys/file.h>
 
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <map>
+#include <mutex>
+#include <span>
 #include <string>
+#include <thread>
 
 #include "layer_entry.hpp"
 
@@ -19,6 +24,8 @@ using Table = cl_icd_dispatch;
 constexpr size_t mebibyte = 1 << 20;
 
 std::map<cl_uint, std::string> answers;
+// What goes before the driver's own answer.
+std::map<cl_uint, std::string> openings;
 
 template <class Value>
 void claim(cl_uint question, const Value& value) {
@@ -31,6 +38,25 @@ cl_int answer_or(cl_int status, cl_uint question, size_t room, void* answer, siz
   if (answer != nullptr) bytes.copy(static_cast<char*>(answer), room);
   if (size != nullptr) *size = bytes.size();
   return CL_SUCCESS;
+}
+
+void claim_extension(const std::string& name) {
+  cl_name_version_khr entry{CL_MAKE_VERSION_KHR(1, 0, 0), {}};
+  name.copy(entry.name, sizeof(entry.name) - 1);
+  openings[CL_DEVICE_EXTENSIONS] += name + " ";
+  openings[CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR].append(reinterpret_cast<const char*>(&entry), sizeof(entry));
+}
+
+cl_int describe(cl_device_id device, cl_device_info question, size_t room, void* answer, size_t* size) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  if (size_t bytes = 0; openings.contains(question) && !answers.contains(question)) {
+    below.clGetDeviceInfo(device, question, 0, nullptr, &bytes);
+    std::string own(bytes, '\0');
+    below.clGetDeviceInfo(device, question, bytes, own.data(), nullptr);
+    answers[question] = openings[question] + own;
+  }
+  return answer_or(below.clGetDeviceInfo(device, question, room, answer, size), question, room, answer, size);
 }
 
 template <class Result>
@@ -49,6 +75,19 @@ void admits_one_process(Table& table) {
   };
 }
 
+// As NVIDIA's driver answers on a card that is nearly full.
+void has_room_for_one_context(Table& table) {
+  claim(CL_DEVICE_GLOBAL_MEM_SIZE, cl_ulong{1024 * mebibyte});
+  static std::atomic<int> contexts = 0;
+  table.clCreateContext = [](auto properties, auto count, auto devices, auto notify, auto data, cl_int* error) {
+    if (++contexts > 1) return refuse<cl_context>(CL_OUT_OF_HOST_MEMORY, error);
+    return below.clCreateContext(properties, count, devices, notify, data, error);
+  };
+  table.clCreateContextFromType = [](auto, auto, auto, auto, cl_int* error) {
+    return refuse<cl_context>(CL_DEVICE_NOT_AVAILABLE, error);
+  };
+}
+
 template <size_t gibibytes>
 void nearly_full(Table& table) {
   claim(CL_DEVICE_GLOBAL_MEM_SIZE, cl_ulong{gibibytes * 1024 * mebibyte});
@@ -58,10 +97,13 @@ void nearly_full(Table& table) {
   };
 }
 
-// Kernels allow smaller work-groups than the device does, and there is little local and constant memory.
+// Kernels allow smaller work-groups than the device does, and there is as little local and constant memory as only the
+// embedded profile allows.
 void small_limits(Table& table) {
   static constexpr size_t group_size = 32;
   static constexpr cl_ulong local_bytes = 8192;
+  claim(CL_DEVICE_PROFILE, "EMBEDDED_PROFILE");
+  claim_extension("cles_khr_int64");
   claim(CL_KERNEL_WORK_GROUP_SIZE, group_size);
   claim(CL_DEVICE_LOCAL_MEM_SIZE, local_bytes);
   claim(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE, cl_ulong{1024});
@@ -89,6 +131,69 @@ void embedded_without_long(Table& table) {
   table.clBuildProgram = [](auto... arguments) {
     const cl_int status = below.clBuildProgram(arguments...);
     return status == CL_SUCCESS ? CL_BUILD_PROGRAM_FAILURE : status;
+  };
+}
+
+void embedded_without_compiler(Table& table) {
+  claim(CL_DEVICE_PROFILE, "EMBEDDED_PROFILE");
+  claim_extension("cles_khr_int64");
+  claim(CL_DEVICE_COMPILER_AVAILABLE, cl_bool{CL_FALSE});
+  claim(CL_DEVICE_LINKER_AVAILABLE, cl_bool{CL_FALSE});
+  table.clBuildProgram = [](auto...) { return CL_COMPILER_NOT_AVAILABLE; };
+}
+
+// The test supplies its functions, where a kernel enables them.
+void sub_groups_as_extension(Table& /*table*/) {
+  claim(CL_DEVICE_VERSION, "OpenCL 2.0 ");
+  claim(CL_DEVICE_OPENCL_C_VERSION, "OpenCL C 2.0 ");
+  claim_extension("cl_khr_subgroups");
+}
+
+// Whether a command waits for a user event that has not been set.
+std::atomic<bool> is_gated = false;
+
+void note_waits(cl_uint count, const cl_event* events) {
+  for (cl_event event : std::span(events, count)) {
+    cl_command_type type = 0;
+    cl_int state = CL_COMPLETE;
+    below.clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof(type), &type, nullptr);
+    below.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, nullptr);
+    if (type == CL_COMMAND_USER && state > CL_COMPLETE) is_gated = true;
+  }
+}
+
+template <auto release>
+void abort_if_gated(Table& table) {
+  table.*release = [](auto object) {
+    if (is_gated) std::abort();
+    return (below.*release)(object);
+  };
+}
+
+// A release of anything but an event is undefined while a launch waits for a user event (clSetUserEventStatus).
+void strict_about_releases(Table& table) {
+  table.clEnqueueNDRangeKernel = [](auto queue, auto kernel, auto rank, auto offset, auto global, auto local,
+                                    auto count, auto events, auto event) {
+    note_waits(count, events);
+    return below.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, count, events, event);
+  };
+  table.clSetUserEventStatus = [](auto... all) {
+    is_gated = false;
+    return below.clSetUserEventStatus(all...);
+  };
+  abort_if_gated<&Table::clReleaseKernel>(table);
+  abort_if_gated<&Table::clReleaseProgram>(table);
+  abort_if_gated<&Table::clReleaseMemObject>(table);
+  abort_if_gated<&Table::clReleaseCommandQueue>(table);
+  abort_if_gated<&Table::clReleaseContext>(table);
+}
+
+// Its host is so busy that every wait for the device takes far longer than the work.
+void slow_to_wake(Table& table) {
+  table.clFinish = [](auto queue) {
+    const cl_int status = below.clFinish(queue);
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    return status;
   };
 }
 
@@ -147,15 +252,18 @@ void unified_memory(Table& table) {
 }  // namespace
 
 void layer::install(cl_icd_dispatch& table) {
-  table.clGetDeviceInfo = [](auto device, auto question, auto... rest) {
-    return answer_or(below.clGetDeviceInfo(device, question, rest...), question, rest...);
-  };
+  table.clGetDeviceInfo = describe;
   const std::map<std::string, void (*)(Table&)> kinds{{"admits_one_process", admits_one_process},
+                                                      {"has_room_for_one_context", has_room_for_one_context},
                                                       {"small_and_full", nearly_full<1>},
                                                       {"large_and_full", nearly_full<64>},
                                                       {"small_limits", small_limits},
                                                       {"embedded_without_long", embedded_without_long},
                                                       {"embedded_without_filters", embedded_without_filters},
+                                                      {"embedded_without_compiler", embedded_without_compiler},
+                                                      {"sub_groups_as_extension", sub_groups_as_extension},
+                                                      {"strict_about_releases", strict_about_releases},
+                                                      {"slow_to_wake", slow_to_wake},
                                                       {"integrated_gpu", integrated_gpu},
                                                       {"amd_gpu", amd_gpu},
                                                       {"mig_instance", mig_instance},

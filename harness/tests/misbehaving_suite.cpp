@@ -37,15 +37,18 @@ std::filesystem::path note(const char* name) {
 }  // namespace
 
 GPUASSAY_CASE(crash, third, five()) {
+  forgo_checks();
   std::fprintf(stderr, "noise from %s\n", text("index").c_str());
   if (number("index") == 3) crash();
 }
 
 GPUASSAY_CASE(quit, third, five()) {
+  forgo_checks();
   if (number("index") == 3) std::exit(0);
 }
 
 GPUASSAY_CASE(hang, third, five()) {
+  forgo_checks();
   if (number("index") != 3) return;
   const pid_t child = fork();
   if (child != 0) std::ofstream(note("pids")) << getpid() << ' ' << child << '\n';
@@ -57,10 +60,12 @@ GPUASSAY_CASE(hangs, all, five()) {
 }
 
 GPUASSAY_CASE(at_exit, third, five()) {
+  forgo_checks();
   if (number("index") == 3) std::atexit([] { std::abort(); });
 }
 
 GPUASSAY_CASE(at_exits, even, five()) {
+  forgo_checks();
   if (number("index") % 2 == 0) std::atexit([] { std::abort(); });
 }
 
@@ -106,6 +111,7 @@ GPUASSAY_CASE(
 }
 
 GPUASSAY_CASE(memory, leaked, Grid()) {
+  forgo_checks();
   static const Buffer kept = context().buffer(1234);
 }
 
@@ -124,12 +130,14 @@ GPUASSAY_CASE(memory, unwritten, Grid()) {
 }
 
 GPUASSAY_CASE(simulator, third_reads_too_far, five()) {
+  forgo_checks();
   const Array items = upload(HostArray(int32, {4}));
   kernel("GA_KERNEL void f(GA_GLOBAL int* items, int i) { items[0] = items[i]; }", "f")(1, items,
                                                                                         number("index") == 3 ? 4 : 1);
 }
 
 GPUASSAY_CASE(simulator, race, Grid()) {
+  forgo_checks();
   kernel("GA_KERNEL void f(GA_GLOBAL int* item) { *item = ga_global_id(0); }", "f")(4, context().empty(int32, {1}));
 }
 

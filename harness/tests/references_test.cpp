@@ -146,5 +146,23 @@ TEST(References, AreAllTestedThatCanBeInexactInFloat64) {
   }
 }
 
+TEST(Table, HasTheLimitsOfHalvesThatAreNotWhole) {
+  for (const auto& [name, ulps] : {std::pair("sqrt", 1.5), {"tan", 2.5}}) {
+    EXPECT_EQ(std::ranges::find(real_functions(), name, &RealFunction::name)->opencl.float16, ulps) << name;
+  }
+}
+
+TEST(Table, AsksForACardThatComputesInHalves) {
+  const auto asks = [](const RealFunction& row, const char* api, const Type& type) {
+    Target target;
+    target.device.api = api;
+    return std::ranges::count(row.features_for(target, type), "sm_53") > 0;
+  };
+  for (const RealFunction& row : real_functions()) {
+    EXPECT_TRUE(asks(row, "cuda", float16)) << row.name;
+    EXPECT_FALSE(asks(row, "cuda", float32) || asks(row, "opencl", float16)) << row.name;
+  }
+}
+
 }  // namespace
 }  // namespace gpuassay::kernel_checks

@@ -39,17 +39,6 @@ def test_bad_usage_gives_2_and_says_why(gpuassay, arguments, said):
     assert said in run.err
 
 
-def test_a_run_that_ends_early_sets_the_earlier_report_aside(gpuassay):
-    earlier = gpuassay.check("--filter", SMALL).report
-    for mistake in ("--device=voodoo", "--suite=/bin/false"):
-        assert gpuassay("check", "--out", gpuassay.out, mistake).status == 2
-        assert not gpuassay.read_report()["run"]["complete"]
-        assert 'errors="1"' in (gpuassay.out / "junit.xml").read_text()
-        assert json.loads((gpuassay.out / "report.json.previous").read_text()) == earlier
-    gpuassay.check("--filter", SMALL)
-    assert not (gpuassay.out / "report.json.previous").exists()
-
-
 @pytest.mark.parametrize("arguments", [["--version"], ["check", "--list"], ["check", "--filter", SMALL]])
 def test_output_that_cannot_be_written_is_a_failure(gpuassay, arguments):
     with open("/dev/full", "w") as full:

@@ -6,13 +6,15 @@ from pathlib import Path
 
 import pytest
 
-FOR_OTHER_TESTS = ("first_fill_is_lost", "listing_crashes", "source_is_rewritten")
+FOR_OTHER_TESTS = ("first_fill_is_lost", "listing_crashes", "source_is_rewritten", "unfinished_task_crashes_at_exit")
+# In the order in which they are planted beside listed defects. The later ones are for fewer cases.
+BESIDE_LISTED = ("results_are_spoilt", "results_are_42", "events_answer_wrongly", "partial_image_read_overruns")
 LAYERS = {
     defect: layer
     for layer in ("defect_layer", "api_defect_layer")
     for defect in re.findall(r"DEFECT\((\w+)\)[,}]", Path(__file__).with_name(f"{layer}.cpp").read_text())
 }
-DEFECTS = [name for name in LAYERS if name not in FOR_OTHER_TESTS]
+DEFECTS = [name for name in LAYERS if name not in FOR_OTHER_TESTS + BESIDE_LISTED]
 
 
 def planted(gpuassay, defect):
@@ -54,8 +56,8 @@ def test_a_listed_wrong_result_is_named_and_may_not_become_a_crash(gpuassay):
     half = "--filter=texture/format/2d/float16/1"
     run = gpuassay.check(half)
     assert run.status == 0
-    assert "opencl:pocl:0: a one-channel half image reads as garbage\n" in run.out
-    assert "and at the border (not checked in this run)\n" in run.out
+    assert "opencl:pocl:0: a one-channel half image reads as 234 throughout" in run.out
+    assert "and at the border" not in run.out
     [finding] = gpuassay.check(half, **planted(gpuassay, "half_images_crash")).findings
     assert any("listed with the symptom wrong-data, and this is crash" in line for line in finding["evidence"])
 
@@ -71,6 +73,58 @@ def test_a_driver_that_pleads_no_memory_with_plenty_is_not_excused(gpuassay):
 def test_a_word_in_the_drivers_version_is_not_taken_for_its_status(gpuassay):
     [finding] = gpuassay.check("--filter", "*/binary_round_trip", **planted(gpuassay, "binaries_are_refused")).findings
     assert (finding["blame"], len(finding["cases"])) == ("driver", 2)
+
+
+@pytest.mark.parametrize(
+    ("defect", "failing"),
+    [
+        ("times_are_in_ticks", {"driver/event_times", "driver/marker_times"}),
+        ("clock_runs_fast", {"driver/event_times", "driver/marker_times"}),
+        ("commands_start_late", {"driver/event_times"}),
+        ("markers_have_no_time", {"driver/marker_times"}),
+    ],
+)
+def test_times_that_cannot_be_true_are_the_drivers_fault(gpuassay, defect, failing):
+    run = gpuassay.check("--filter=driver/*_times", **planted(gpuassay, defect))
+    [finding] = run.findings
+    assert (run.status, finding["blame"], set(finding["cases"])) == (1, "driver", failing)
+
+
+@pytest.mark.parametrize("measurement", ["health/read", "memory/copy/*"])
+def test_a_false_timer_gives_no_rate(gpuassay, measurement):
+    gpuassay.keep_few_controls()
+    run = gpuassay.check(f"--filter={measurement}", **planted(gpuassay, "times_are_in_ticks"))
+    [finding] = run.findings
+    assert (run.status, run.report["measurements"]) == (1, [])
+    assert "the device's timer gave" in finding["cause"]
+
+
+@pytest.mark.parametrize(
+    ("defect", "case", "words"),
+    [
+        ("has_no_compiler", "driver/required_compiler", "says that it has no compiler"),
+        ("has_no_compiler", "driver/atomics", "CL_COMPILER_NOT_AVAILABLE"),
+        ("has_no_compiler", "math/add/float32/scalar", "CL_COMPILER_NOT_AVAILABLE"),
+        ("has_no_compiler", "health/memory", "CL_COMPILER_NOT_AVAILABLE"),
+        ("has_no_linker", "driver/required_limits/linker", "CL_DEVICE_LINKER_AVAILABLE is 0"),
+        ("has_no_infinities", "driver/required_limits/floats", "without the bits 0x2"),
+        ("images_have_no_width", "driver/required_limits/images", "MAX_WIDTH is 0, under the 8192"),
+        ("lists_no_formats", "driver/required_formats/2d", "it lists 0 formats"),
+        ("lacks_bgra", "driver/required_formats/3d", "not the required CL_BGRA CL_UNORM_INT8"),
+        ("lacks_bgra", "driver/image_fill/2d/bgra_unorm8", "CL_IMAGE_FORMAT_NOT_SUPPORTED"),
+    ],
+)
+def test_a_device_may_not_lack_what_is_required(gpuassay, defect, case, words):
+    run = gpuassay.check(f"--filter={case}", **planted(gpuassay, defect))
+    [finding] = run.findings
+    assert (run.status, finding["blame"]) == (1, "driver")
+    assert words in finding["cause"]
+
+
+def test_missing_formats_are_one_finding(gpuassay):
+    chosen = ["--filter=driver/required_formats/*", "--filter=texture/refusals"]
+    [finding] = gpuassay.check(*chosen, **planted(gpuassay, "lists_no_formats")).findings
+    assert finding["blame"] == "driver"
 
 
 @pytest.mark.slow

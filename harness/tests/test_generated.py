@@ -55,7 +55,7 @@ def test_a_listed_shape_is_known_and_hides_no_other(gpuassay):
     layer = planted(gpuassay, *WRONG_COUNT)
     listed = gpuassay.folder / "listed.toml"
     gpuassay.check("--filter", COUNTS_ONES, "--write-expect", listed, **layer)
-    listed.write_text(listed.read_text().replace(COUNTS_ONES, "language/integer/popcount/*"))
+    listed.write_text(listed.read_text().replace(COUNTS_ONES, "language/integer/popcount/uint32/scalar"))
     layer = planted(gpuassay, r"(popcount\(|switch \()", "$1 1 + ")
     run = gpuassay.check("--filter", COUNTS_ONES, "--filter", HAS_SWITCH, "--expect", listed, **layer)
     assert run.statuses == {COUNTS_ONES: "known", HAS_SWITCH: "fail"}

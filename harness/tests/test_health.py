@@ -80,3 +80,29 @@ def test_a_floor_takes_a_percentage_of_the_peak(card):
     run = card("half_speed", *arguments)
     assert "45%" in only_finding(run, 1)[1]
     assert "health/read=80%" in run.findings[0]["rerun"]
+
+
+def test_a_peak_that_is_beaten_is_kept_and_meets_no_floor(card):
+    run = card("overclocked", "--filter=health/timed_read")
+    assert "clocks have been raised" in only_finding(run, 0)[1]
+    assert run.report["measurements"][0]["fraction_of_peak"] == pytest.approx(1.125, rel=1e-3)
+    run = card("overclocked", "--filter=health/timed_read", "--floor=health/read=80%")
+    assert "beats its peak" in only_finding(run, 1)[1]
+
+
+def test_a_rate_far_beyond_the_peak_is_the_drivers_fault(card):
+    blame, text = only_finding(card("too_fast", *MEMORY), 1)
+    assert blame == "driver"
+    assert "900% of its peak" in text
+
+
+def test_a_card_at_its_normal_cap_of_power_gets_no_warning(card):
+    arguments = ["--filter=health/timed_arithmetic/float32"]
+    run = card("power_cap", *arguments)
+    assert (run.findings, "45% of peak" in run.out) == ([], True)
+    assert "a limit of power held" in only_finding(card("lowered_power_cap", *arguments), 0)[1]
+
+
+def test_the_load_of_the_host_is_recorded(gpuassay):
+    run = gpuassay.check("--filter=health/timed_read", "--filter=health/timed_launch")
+    assert [0 <= measured["conditions"]["other_load"] <= 1 for measured in run.report["measurements"]] == [True, True]

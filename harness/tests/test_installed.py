@@ -83,3 +83,16 @@ def test_the_tutorial_works_as_it_stands(gpuassay, prefix):
     assert [int(group) for group, _ in rows] == [32, 64, 128, 256, 8, 512]
     assert sum(bool(best) for _, best in rows) == 2
     assert "blur/speed/float32/65536" in "".join(path.read_text() for path in gpuassay.folder.glob("site/**/*.js"))
+
+
+@pytest.mark.parametrize(("targets", "installs"), [([], True), (["python-package"], True), (["gpuassay"], False)])
+def test_ci_build_installs_what_the_python_module_needs_before_it_configures(tmp_path, targets, installs):
+    log = tmp_path / "log"
+    for tool in ("apt-get", "cmake", "dpkg-query", "sudo"):
+        (tmp_path / tool).write_text(f'#!/bin/sh\necho {tool} "$@" >> "{log}"\n')
+        (tmp_path / tool).chmod(0o755)
+    output_of(SOURCE / "ci/build", "default", *targets, env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    before, configured, _ = log.read_text().partition("cmake --preset")
+    installed = before.partition(" install ")[2].split()
+    assert configured
+    assert ({"libboost-python-dev", "libdlpack-dev", "python3-dev", "python3-numpy"} <= {*installed}) == installs

@@ -2,6 +2,9 @@
 
 import fcntl
 import json
+import re
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +23,12 @@ def test_a_device_that_admits_one_process_gets_one_worker(gpuassay):
     chosen = filters("memory/round_trip/*", "buffer/fill/*", "driver/fill/*")
     run = gpuassay.check("--jobs=3", *chosen, **playing(gpuassay, "admits_one_process"))
     assert (run.status, set(run.statuses.values())) == (0, {"pass"})
+
+
+def test_a_listed_defects_experiment_waits_until_it_can_have_the_device(gpuassay):
+    case = "language/barrier/branch_ends_round/16/asked"
+    run = gpuassay.check("--tier=full", *filters(case), **playing(gpuassay, "admits_one_process"))
+    assert run.statuses == {case: "known"}
 
 
 def test_a_device_that_another_program_holds_is_the_environments_fault(gpuassay):
@@ -129,3 +138,94 @@ def test_what_no_specification_promises_is_a_note(gpuassay):
     run = gpuassay.check("--tier=full", "--filter=driver/number_for_buffer", "--no-default-expect")
     assert (run.status, run.findings) == (0, [])
     assert "note driver/number_for_buffer on opencl:pocl:0: the worker was killed" in run.out
+
+
+def test_a_crash_at_an_exit_during_a_compilation_fails_no_run(gpuassay):
+    crashes = {
+        "OPENCL_LAYERS": gpuassay.build / "tests/libdefect_layer.so",
+        "GPUASSAY_DEFECT": "unfinished_task_crashes_at_exit",
+    }
+    run = gpuassay.check("--filter=driver/exit_while_compiling", **crashes)
+    [result] = run.results.values()
+    assert (run.status, result["status"], "killed by SIG" in result["note"]) == (0, "pass", True)
+
+
+def test_an_embedded_device_may_lack_a_compiler(gpuassay):
+    chosen = filters("driver/required_*", "driver/atomics", "math/add/float32/scalar", "health/memory")
+    run = gpuassay.check(*chosen, **playing(gpuassay, "embedded_without_compiler"))
+    assert (run.status, set(run.statuses.values())) == (0, {"pass", "unsupported"})
+
+
+def test_a_true_timer_passes_however_late_the_host_is_woken(gpuassay):
+    run = gpuassay.check("--filter=driver/*_times", **playing(gpuassay, "slow_to_wake"))
+    assert run.statuses == {"driver/event_times": "pass", "driver/marker_times": "pass"}
+
+
+def test_nothing_is_released_while_a_launch_waits_for_a_user_event(gpuassay):
+    chosen = filters("driver/release_while_queued", "driver/user_event", "driver/ordering/in_order/*")
+    run = gpuassay.check(*chosen, **playing(gpuassay, "strict_about_releases"))
+    assert set(run.statuses.values()) == {"pass"}
+
+
+def test_sub_groups_are_enabled_where_they_are_an_extension(gpuassay):
+    one_lane = {
+        "get_sub_group_local_id()": "0",
+        "get_sub_group_size()": "1",
+        "get_max_sub_group_size()": "1",
+        "get_sub_group_id()": "get_local_id(0)",
+        "sub_group_broadcast(x, lane)": "(x)",
+    }
+    variables = playing(gpuassay, "sub_groups_as_extension") | {
+        "GPUASSAY_DEFECT": "source_is_rewritten",
+        "GPUASSAY_MISCOMPILES": "#pragma OPENCL EXTENSION cl_khr_subgroups : enable",
+        "GPUASSAY_MISCOMPILES_AS": "\n".join(f"#define {name} {value}" for name, value in one_lane.items()),
+    }
+    variables["OPENCL_LAYERS"] = f"{variables['OPENCL_LAYERS']}:{gpuassay.build}/tests/libdefect_layer.so"
+    run = gpuassay.check("--filter=language/collective/sub_group_broadcast/int32", **variables)
+    assert list(run.statuses.values()) == ["pass"]
+
+
+def test_a_card_with_no_room_for_a_second_process_is_not_blamed(gpuassay, cuda):
+    full = {"GPUASSAY_STAND_IN_FREE_MIB": 700, "GPUASSAY_STAND_IN_LOCK": gpuassay.folder / "lock"}
+    run = gpuassay.check("--filter=driver/ipc", **cuda, **full)
+    assert (run.statuses["driver/ipc"], run.findings) == ("no-room", [])
+    assert "in the other process, cuDevicePrimaryCtxRetain failed" in run.results["driver/ipc"]["message"]
+
+
+def test_a_card_with_no_room_for_a_second_context_is_not_blamed(gpuassay):
+    chosen = filters("driver/context_queries", "driver/retain")
+    run = gpuassay.check(*chosen, **playing(gpuassay, "has_room_for_one_context"))
+    assert (set(run.statuses.values()), run.findings) == ({"no-room"}, [])
+
+
+def test_a_driver_may_refuse_to_wait_for_a_value(gpuassay, cuda):
+    [result] = gpuassay.check("--filter=driver/stream_waits_for_value", **cuda).results.values()
+    assert (result["status"], result["message"]) == ("unsupported", "cuda:0 lacks operations on memory in streams")
+
+
+def test_nothing_is_held_back_while_launches_block(gpuassay, cuda):
+    chosen = [*filters("memory/copy/*", "buffer/queues_ordered_by_event"), "--size=8200"]
+    run = gpuassay.check(*chosen, **cuda, CUDA_LAUNCH_BLOCKING=1)
+    assert run.statuses["buffer/queues_ordered_by_event"] == "unsupported"
+    assert {measured["clock"] for measured in run.report["measurements"]} == {"host"}
+
+
+@pytest.mark.parametrize(
+    ("state", "is_timed"), [("power_cap", True), ("lowered_power_cap", False), ("stuck_at_power_cap", False)]
+)
+def test_a_card_at_its_normal_cap_of_power_is_timed(gpuassay, cuda, state, is_timed):
+    run = gpuassay.check("--filter=memory/copy/*", "--size=8200", **cuda, GPUASSAY_CARD=state)
+    assert bool(run.report["measurements"]) == is_timed
+
+
+def test_halves_are_built_with_an_nvrtc_that_has_no_headers_beside_it(gpuassay, cuda):
+    [library] = re.findall(r"NVRTC [\d.]+: (\S+)", gpuassay("doctor", **cuda).out)
+    alone = gpuassay.folder / "wheel/lib"
+    alone.mkdir(parents=True)
+    shutil.copy(library, alone)
+    for builtins in Path(library).parent.glob("libnvrtc-builtins.so.*"):
+        (alone / builtins.name).symlink_to(builtins)
+    variables = {"GPUASSAY_NVRTC": alone / Path(library).name, "CUDA_PATH": Path(library).parents[1]}
+    [result] = gpuassay.check("--filter=math/hsqrt/float16/scalar", **cuda, **variables).results.values()
+    # The stand-in runs no kernel, so the case gets as far as its results.
+    assert result.get("symptom") == "wrong-data", result

@@ -42,8 +42,7 @@ def test_both_languages_judge_alike(gpuassay, suite, twins):
         assert {name for name, one in own.items() if one["status"] != "pass"} == {*FAILURES}
         for name, words in FAILURES.items():
             assert words in own[name]["message"]
-        notes = {name: one["note"] for name, one in own.items() if "note" in one}
-        assert notes == {"guards/unread/8": "warning: its output of float32 of shape (8) was never compared"}
+        assert [name for name, one in own.items() if "note" in one] == []
         assert own["near/specials/float32"]["digest"]
 
 
@@ -93,4 +92,3 @@ def test_a_sweep_has_its_rates_its_limit_and_its_best(gpuassay, twins):
     assert (run.out.count("% of float32"), run.out.count("best")) == (2, 1)
     for one in run.report["measurements"]:
         assert one["fraction_of_limit"] == pytest.approx(1e6 / one["seconds"] / one["limits"]["float32"])
-    assert run.results["timed/timed_nothing"]["note"] == "warning: the benchmark measured nothing"

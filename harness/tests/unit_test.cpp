@@ -85,6 +85,17 @@ TEST(Summary, KeepsApartTwoPeersWithNoTimeOfOursBesideThem) {
   EXPECT_THAT(reports::format_summary(report, false), HasSubstr("125.00 ms by first; 125.00 ms by second"));
 }
 
+TEST(JUnit, ShowsAFindingThatFailsNoCase) {
+  record::Run run;
+  run.complete = true;
+  run.results.push_back({{"opencl:pocl:0", "cpp"}, {.name = "memory/copy", .status = protocol::Status::pass}});
+  run.add({.cause = "it is slow", .is_warning = true});
+  EXPECT_THAT(reports::format_junit(run), HasSubstr(R"(failures="0")"));
+  EXPECT_THAT(reports::format_junit(run), testing::Not(HasSubstr("it is slow")));
+  run.add({.cause = "it is wrong"});
+  EXPECT_THAT(reports::format_junit(run), HasSubstr("it is wrong</failure>"));
+}
+
 TEST(Inputs, AreTheSpecifiedWords) {
   // Worked out in Python from docs/formats.md.
   Inputs inputs(7, "scan/sum");

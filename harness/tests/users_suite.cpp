@@ -42,6 +42,7 @@ GPUASSAY_CASE(near, padded, Grid().quick({{"byte", {1, 4}}})) {
 }
 
 GPUASSAY_CASE(guards, unread, Grid().quick({{"written", {8, 12}}})) {
+  forgo_checks();
   kernel(fill, "fill")(number("written"), output(float32, {8}));
 }
 
@@ -55,7 +56,7 @@ GPUASSAY_CASE(guards, in_turn, Grid()) {
   for (int round = 0; round < 4; ++round) {
     const Array out = output(float32, {150000});
     kernel(fill, "fill")(8, out);
-    download(out);
+    EXPECT_EQ(download(out).get(7), 1);
   }
 }
 

@@ -39,6 +39,7 @@ def padded(case):
 
 @twin("guards", WRITTEN)
 def unread(case):
+    case.forgo_checks()
     case.launch(FILL, "fill", case.number("written"), case.output("float32", 8))
 
 
@@ -75,8 +76,3 @@ def fill(case):
         case.launch(FILL, "fill", 64, out, local=(case.number("group"),))
 
     case.measure_into(out, np.ones(64, "float32"), 256, run, items=64, flops=1e6, counts={"ray": 5})
-
-
-@benchmark("timed")
-def nothing(case):
-    pass

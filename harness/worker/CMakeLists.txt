@@ -1,7 +1,7 @@
 gpuassay_add_layer(fixture USES record runtime)
 gpuassay_add_layer(references USES fixture)
 gpuassay_add_layer(timing USES fixture LINKS ${CMAKE_DL_LIBS} EXCEPT c_interface.cpp)
-gpuassay_add_layer(../worker USES references timing EXCEPT benchmark_main.cpp case_main.cpp)
+gpuassay_add_layer(../worker USES references timing EXCEPT benchmark_main.cpp case_main.cpp own_suite.cpp)
 add_library(gpuassay::harness ALIAS gpuassay_worker)
 
 add_library(gpuassay_case_main STATIC case_main.cpp)
@@ -12,14 +12,17 @@ add_library(gpuassay_benchmark_main STATIC benchmark_main.cpp)
 add_library(gpuassay::benchmark_main ALIAS gpuassay_benchmark_main)
 target_link_libraries(gpuassay_benchmark_main PUBLIC gpuassay::harness PRIVATE benchmark::benchmark)
 
-gpuassay_add_layer(raw USES fixture EXCEPT cuda.cpp opencl.cpp opencl_compiler.cpp)
+add_library(gpuassay_own_suite OBJECT own_suite.cpp)
+target_link_libraries(gpuassay_own_suite PRIVATE gpuassay_fixture)
+
+gpuassay_add_layer(raw USES fixture EXCEPT cuda.cpp opencl.cpp opencl_compiler.cpp opencl_formats.cpp)
 target_include_directories(gpuassay_raw PUBLIC ../../runtime)
 target_link_libraries(gpuassay_raw PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(gpuassay_raw PUBLIC GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA}
                                                 GPUASSAY_WITH_OPENCL=${GPUASSAY_WITH_OPENCL})
 gpuassay_embed(gpuassay_raw raw/driver.hpp gpuassay::raw ../../runtime/cuda/prelude.cuh ../../runtime/opencl/prelude.cl)
 if(GPUASSAY_WITH_OPENCL)
-  target_sources(gpuassay_raw PRIVATE raw/opencl.cpp raw/opencl_compiler.cpp)
+  target_sources(gpuassay_raw PRIVATE raw/opencl.cpp raw/opencl_compiler.cpp raw/opencl_formats.cpp)
   target_link_libraries(gpuassay_raw PUBLIC OpenCL::OpenCL)
 endif()
 if(GPUASSAY_WITH_CUDA)

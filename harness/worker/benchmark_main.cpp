@@ -2,6 +2,11 @@
 
 #include <benchmark/benchmark.h>
 
+#include <array>
+#include <iostream>
+#include <sstream>
+
+#include "support/text.hpp"
 #include "worker/channel.hpp"
 
 namespace gpuassay::worker {
@@ -13,6 +18,39 @@ class SilentReporter : public benchmark::BenchmarkReporter {
   bool ReportContext(const Context& /*context*/) override { return true; }
   void ReportRuns(const std::vector<Run>& /*runs*/) override {}
 };
+
+void set_flag(std::string flag) {
+  // Google Benchmark keeps the address of the program's name.
+  static std::string program = "suite";
+  std::array words{program.data(), flag.data()};
+  int count = words.size();
+  benchmark::Initialize(&count, words.data());
+}
+
+// Before any benchmark of the catalogue is registered, these are the program's own BENCHMARKs, one to a line.
+std::string list_plain_benchmarks() {
+  std::ostringstream names;
+  std::ostringstream complaints;
+  SilentReporter reporter;
+  reporter.SetOutputStream(&names);
+  reporter.SetErrorStream(&complaints);
+  set_flag("--benchmark_list_tests=true");
+  benchmark::RunSpecifiedBenchmarks(&reporter, ".");
+  set_flag("--benchmark_list_tests=false");
+  return names.str();
+}
+
+// They would run on no chosen device, and their times would come with no checked result.
+bool refuses_plain_benchmarks() {
+  constexpr std::size_t name_bytes = 100;
+  const std::string names = list_plain_benchmarks();
+  if (names.empty()) return false;
+  std::cerr << "gpuassay cannot check the result of a plain BENCHMARK, such as "
+            << support::first_line(names, name_bytes)
+            << "; write it with GPUASSAY_BENCHMARK, or move it to a program of its own and give that program's JSON to "
+               "`gpuassay compare`\n";
+  return true;
+}
 
 void publish(const TrialResult& outcome, benchmark::State& state) {
   const auto* measured =
@@ -61,5 +99,7 @@ int run_benchmarks(Channel& channel, const std::vector<Assignment>& assignments)
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
+  if (gpuassay::worker::Channel(argc, argv).is_supervised() && gpuassay::worker::refuses_plain_benchmarks())
+    return EXIT_FAILURE;
   return gpuassay::worker::worker_main(argc, argv, gpuassay::worker::run_benchmarks);
 }

@@ -70,6 +70,9 @@ class PlainTests : public testing::EmptyTestEventListener {
     testing::GTEST_FLAG(filter) = filter;
   }
 
+  // A suite that starts after the supervisor has said to stop is the next worker's to report.
+  void OnTestSuiteStart(const testing::TestSuite& /*suite*/) override { was_set_up_ = channel_.is_open(); }
+
   void OnTestStart(const testing::TestInfo& test) override {
     if (!channel_.is_open()) GTEST_SKIP();
     if (asked_.contains(name_of(test))) channel_.begin(*asked_.at(name_of(test)));
@@ -114,7 +117,7 @@ class CaseTest : public testing::Test {
   void TestBody() override {
     if (!channel_.is_open()) return;
     channel_.begin(instance_);
-    TrialResult outcome = run_trial(session_, instance_);
+    TrialResult outcome = run_trial(session_, instance_, [] { return HasFailure() || IsSkipped(); });
     const protocol::Result own = outcome.result;
     merge_assertions(*testing::UnitTest::GetInstance()->current_test_info()->result(), outcome.result);
     if (!channel_.is_supervised() && !outcome.result.note.empty()) std::puts(outcome.result.message.c_str());

@@ -2,6 +2,7 @@
 
 // A worker's end of the protocol.
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -15,8 +16,9 @@ struct TrialResult {
 };
 
 /// Runs an instance within its declared memory, and turns whatever happens into a result. It is the same under
-/// GoogleTest and Google Benchmark.
-TrialResult run_trial(DeviceSession& session, const Instance& instance);
+/// GoogleTest and Google Benchmark. `is_settled` says whether the framework itself has failed or skipped the case,
+/// which may then have returned before its checks.
+TrialResult run_trial(DeviceSession& session, const Instance& instance, const std::function<bool()>& is_settled = {});
 
 /// Instances to run on one device.
 struct Assignment {

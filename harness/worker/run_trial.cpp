@@ -2,9 +2,13 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
+#include <filesystem>
+
 #include "fixture/digest.hpp"
 #include "fixture/fences.hpp"
+#include "fixture/omissions.hpp"
 #include "fixture/sizing.hpp"
+#include "fixture/wrong_elements.hpp"
 #include "gpuassay/driver_call.hpp"
 #include "support/host.hpp"
 #include "support/process.hpp"
@@ -66,14 +70,16 @@ bool is_ledgers_refusal(const OutOfMemory& error) {
   return asked > allowed - std::min(live, allowed);
 }
 
-// What suggests that a case which passed did not check what its author meant it to.
-std::string find_warning(const Trial& trial, const std::vector<std::string>& unread) {
-  if (trial.instance.definition->is_benchmark && trial.figures.empty())
-    return "warning: the benchmark measured nothing";
-  return unread.empty() ? "" : fmt::format("warning: its output of {} was never compared", unread.front());
-}
+/// What a case has done wrong, if it is a user's: the rest of a sentence that starts with the case's place.
+using Mistake = std::string_view;
 
-void run_body(DeviceSession& session, const Instance& instance, TrialResult& outcome) {
+constexpr Mistake leaves_unchecked = "does not check all that it should";
+constexpr Mistake exceeds_need = "takes more memory than it declares";
+constexpr Mistake is_refused = "makes a call that is refused before any driver sees it";
+constexpr Mistake overruns = "runs work that writes outside its output";
+
+void run_body(DeviceSession& session, const Instance& instance, const std::function<bool()>& is_settled,
+              TrialResult& outcome, Mistake& mistake) {
   const Grid& grid = instance.definition->grid;
   protocol::Result& result = outcome.result;
   const std::string& key = instance.info.measures.empty() ? instance.info.name : instance.info.measures;
@@ -87,16 +93,39 @@ void run_body(DeviceSession& session, const Instance& instance, TrialResult& out
   session.set_budget(grid.whole_device ? session.plan().memory_budget : need);
   // What the others check depends on the memory that is free, or on what was timed before.
   digest::start(!instance.info.exclusive);
+  checks::restart();
   const fences::Watch watch;
+  std::vector<std::string> unread;
+  bool has_begun = false;
   try {
-    instance.definition->factory(trial)->body();
+    std::unique_ptr<Fixture> fixture = instance.definition->factory(trial);
+    has_begun = true;
+    fixture->body();
+    fixture.reset();
+    unread = fences::Watch::finish();
+  } catch (const Mismatch&) {
+    // A benchmark's fixture times a copy first, which is not the user's work.
+    if (has_begun && fences::Watch::has_seen_overrun()) mistake = overruns;
+    throw;
   } catch (const OutOfMemory& error) {
     if (grid.whole_device || !is_ledgers_refusal(error) || error.figures().allowed_bytes != need) throw;
+    mistake = exceeds_need;
     throw OutOfMemory(fmt::format("the case takes more than the {} that its grid declares with needs(): {}",
                                   format_bytes(need), support::replaced(error.what(), "the budget", "that need")),
                       error.figures());
+  } catch (const std::exception& error) {
+    // The harness refuses with a plain logic_error. The standard library throws only classes derived from it.
+    const bool is_refusal =
+        dynamic_cast<const ArgumentError*>(&error) != nullptr || typeid(error) == typeid(std::logic_error);
+    if (has_begun && is_refusal && FailedCall::of(error).call.empty()) mistake = is_refused;
+    throw;
   }
-  const std::string warning = find_warning(trial, fences::Watch::finish());
+  const std::string omission = is_settled && is_settled() ? "" : checks::find_omission(trial, unread);
+  if (!omission.empty() && !is_own_suite) {
+    mistake = leaves_unchecked;
+    throw std::logic_error(omission);
+  }
+  const std::string warning = omission.empty() ? "" : "warning: " + omission;
   result.status = Status::pass;
   result.digest = digest::text();
   if (trial.parameters.values() != instance.parameters.values())
@@ -146,6 +175,8 @@ void guarded(protocol::Result& result, Step step) {
       result.fault.obstacle = protocol::Obstacle::throttled;
   } catch (const HardwareFault& error) {
     fail(result, Symptom::wrong_data, error.what(), {.hardware = error.evidence});
+  } catch (const WrongElements& error) {
+    fail(result, Symptom::wrong_data, error.what(), {.largest_error = error.largest_error, .misses = error.misses});
   } catch (const Mismatch& error) {
     fail(result, Symptom::wrong_data, error.what(), {.largest_error = error.largest_error});
   } catch (const Leak& error) {
@@ -159,10 +190,16 @@ void guarded(protocol::Result& result, Step step) {
 
 }  // namespace
 
-TrialResult run_trial(DeviceSession& session, const Instance& instance) {
+TrialResult run_trial(DeviceSession& session, const Instance& instance, const std::function<bool()>& is_settled) {
   const auto start = support::Clock::now();
   TrialResult outcome{{.name = instance.info.name}, {}};
-  guarded(outcome.result, [&] { run_body(session, instance, outcome); });
+  Mistake mistake;
+  guarded(outcome.result, [&] { run_body(session, instance, is_settled, outcome, mistake); });
+  if (!mistake.empty() && !is_own_suite) {
+    const auto [file, line] = instance.definition->place;
+    outcome.result.fault.program =
+        fmt::format("the case at {}:{} {}", std::filesystem::path(file).filename().string(), line, mistake);
+  }
   guarded(outcome.result, [&] { account_for_memory(session, instance, outcome.result); });
   if (outcome.result.status == Status::fail || instance.info.own_process) session.reset();
   outcome.result.seconds = support::seconds_since(start);

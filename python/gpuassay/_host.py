@@ -1,5 +1,6 @@
 """What the compiled module needs of NumPy. It is done from Python, so that one build serves NumPy 1 and 2."""
 
+import contextlib
 import ctypes
 import math
 from typing import Any
@@ -7,13 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpuassay import dlpack
 from gpuassay.errors import ArgumentError
 from gpuassay.structs import fields_of, name_of, with_c_layout
 
 Description = str | tuple[str, list[tuple[str, "Description", int]]]
 
-_DLPACK_CUDA = 2
-_DLPACK_CUDA_MANAGED = 13
 _POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9
 
 _structs_by_declaration: dict[str, np.dtype[Any]] = {}
@@ -106,11 +106,19 @@ def ask_for_dlpack(source: Any, ordinal: int, stream: int) -> object:
     if not hasattr(source, "__dlpack_device__"):
         raise ArgumentError(f"a {kind} does not speak DLPack")
     place, index = source.__dlpack_device__()
-    if place not in (_DLPACK_CUDA, _DLPACK_CUDA_MANAGED):
+    if place not in (dlpack.CUDA, dlpack.CUDA_MANAGED):
         raise ArgumentError(f"this {kind} is not in CUDA memory; upload host data with ctx.array(...)")
-    if place == _DLPACK_CUDA and index != ordinal:
+    if place == dlpack.CUDA and index != ordinal:
         raise ArgumentError(f"this {kind} is on cuda:{index}, and the context is on cuda:{ordinal}")
-    return source.__dlpack__(stream=stream)
+    capsule = dlpack.ask(source, stream)
+    if not dlpack.is_read_only(capsule):
+        return capsule
+    # An Array can be written to. A producer that permits that all the same gives a capsule without a version.
+    with contextlib.suppress(BufferError, TypeError):
+        capsule = source.__dlpack__(stream=stream)
+    if dlpack.is_read_only(capsule):
+        raise ArgumentError(f"this {kind} is read-only; copy it first")
+    return capsule
 
 
 def _ordinal_of(address: int) -> int | None:

@@ -26,6 +26,10 @@ class CannotShare(Unsupported, BufferError):
     """An array cannot pass to another library without a copy."""
 
 
+class BadAdapter(Error):
+    """An adapter has a mistake in what it declares."""
+
+
 class BuildError(Error):
     """A program did not compile or load. The message carries the compiler's log."""
 

@@ -11,6 +11,7 @@ import traceback
 from typing import TYPE_CHECKING, Any, TextIO
 
 from gpuassay.apis import APIS
+from gpuassay.errors import BadAdapter
 
 if TYPE_CHECKING:
     from gpuassay.bindings import Binding
@@ -50,6 +51,8 @@ class Worker:
 
             advice = f"{python} has cpp, {', '.join(bindings.names())}, and takes the path of an adapter's .py file"
             return "unknown-binding", str(error), advice
+        if isinstance(error, BadAdapter):
+            return "unknown-binding", str(error), "correct that, since what is not declared is not held to work"
         if isinstance(error, ModuleNotFoundError) and error.name == "gpuassay._runtime":
             return "not-installed", f"gpuassay's compiled module is not installed for {python}", str(error)
         if isinstance(error, ModuleNotFoundError) and "." not in (error.name or "."):
@@ -128,12 +131,24 @@ class Worker:
                 return watch.start()
         return None
 
+    def _leave_users_folder(self) -> None:
+        """Drivers leave files in the current folder. A user's adapter may open any relative path, so it stays."""
+        from gpuassay import bindings
+
+        folder = os.environ.pop("GPUASSAY_WORK_FOLDER", None)
+        if folder and bindings.is_shipped(self._binding):
+            sys.path[:] = map(os.path.abspath, sys.path)
+            # A wrapper may have started the interpreter where the folder cannot be seen.
+            with contextlib.suppress(OSError):
+                os.chdir(folder)
+
     def run(self, request: dict[str, Any]) -> None:
         """Runs a plan's twins, each once the supervisor has answered the one before."""
         from gpuassay.harness.catalogue import catalogue
         from gpuassay.harness.session import DeviceSession, Plan
         from gpuassay.harness.trial import run_trial
 
+        self._leave_users_folder()
         plan = Plan(**{field.name: request[field.name] for field in dataclasses.fields(Plan) if field.name in request})
         known = catalogue(self._twins, request.get("axes"))
         instances = [known[name] for name in request["cases"]]

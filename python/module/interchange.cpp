@@ -13,6 +13,8 @@ using Kind = Dtype::Kind;
 
 constexpr const char* fresh_capsule = "dltensor";
 constexpr const char* used_capsule = "used_dltensor";
+constexpr const char* fresh_versioned_capsule = "dltensor_versioned";
+constexpr const char* used_versioned_capsule = "used_dltensor_versioned";
 // How both protocols spell CUDA's legacy default stream, which is the driver's handle for it too.
 constexpr std::int64_t default_stream = 1;
 constexpr std::int64_t no_ordering = -1;
@@ -22,6 +24,15 @@ constexpr std::array<std::pair<Kind, std::uint8_t>, 4> type_codes{{{Kind::boolea
                                                                    {Kind::signed_integer, kDLInt},
                                                                    {Kind::unsigned_integer, kDLUInt},
                                                                    {Kind::floating, kDLFloat}}};
+
+/// DLManagedTensorVersioned, which is missing from headers before DLPack 1.0.
+struct VersionedTensor {
+  std::array<std::uint32_t, 2> version;
+  void* manager_ctx;
+  void (*deleter)(VersionedTensor*);
+  std::uint64_t flags;
+  DLTensor dl_tensor;
+};
 
 /// An array that a consumer holds.
 struct Loan {
@@ -109,9 +120,20 @@ Layout layout_of(const DLTensor& tensor) {
   return {dtype, shape, strides};
 }
 
+template <class Managed>
 void end_borrowing(void* borrowed) {
-  auto* const tensor = static_cast<DLManagedTensor*>(borrowed);
+  auto* const tensor = static_cast<Managed*>(borrowed);
   if (tensor->deleter != nullptr) tensor->deleter(tensor);
+}
+
+template <class Managed>
+object claim(const Context& context, const object& capsule, const char* fresh_name, const char* used_name) {
+  auto* const managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), fresh_name));
+  const DLTensor& tensor = managed->dl_tensor;
+  const Layout layout = layout_of(tensor);
+  const std::uintptr_t first = std::bit_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset;
+  PyCapsule_SetName(capsule.ptr(), used_name);
+  return borrow(context, first, layout, {managed, [](void* held) { release_with_gil(end_borrowing<Managed>, held); }});
 }
 
 void require_borrower(const Context& context) {
@@ -164,13 +186,10 @@ object from_dlpack(const Context& context, const object& source) {
   require_borrower(context);
   const int ordinal = ordinal_of(context.device_info());
   const object capsule = call_host("ask_for_dlpack", bp::make_tuple(source, ordinal, context.queue().native_handle()));
+  if (PyCapsule_IsValid(capsule.ptr(), fresh_versioned_capsule) != 0)
+    return claim<VersionedTensor>(context, capsule, fresh_versioned_capsule, used_versioned_capsule);
   if (PyCapsule_IsValid(capsule.ptr(), fresh_capsule) == 0) refuse(capsule, "__dlpack__()", "an unused DLPack capsule");
-  auto* const managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule.ptr(), fresh_capsule));
-  const DLTensor& tensor = managed->dl_tensor;
-  const Layout layout = layout_of(tensor);
-  const std::uintptr_t first = std::bit_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset;
-  PyCapsule_SetName(capsule.ptr(), used_capsule);
-  return borrow(context, first, layout, {managed, [](void* held) { release_with_gil(end_borrowing, held); }});
+  return claim<DLManagedTensor>(context, capsule, fresh_capsule, used_capsule);
 }
 
 object from_cuda_array_interface(const Context& context, const object& source) {

@@ -1,8 +1,18 @@
 """Adapters in files: the generic one, their own devices, `interop`, and what `doctor` says of their libraries."""
 
+import shutil
 import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
 
 import pytest
+
+from gpuassay import bindings
+from gpuassay.bindings.array_api import ArrayAPI, host_device
+from gpuassay.bindings.declarations import require_sound_class
+from gpuassay.errors import BadAdapter
+from gpuassay.harness.session import DeviceSession, Plan
 
 STRICT = """
 import array_api_strict
@@ -36,6 +46,21 @@ class Careless(ArrayAPI):
     def borrow(self, protocol, source):
         array = np.from_dlpack(source)
         return BORROWED
+"""
+VERSIONED = """
+import numpy as np
+from gpuassay.bindings.array_api import ArrayAPI
+from versioned_dlpack import Versioned
+
+class Modern(ArrayAPI):
+    xp = np
+    upload = staticmethod(np.array)
+
+    def exported(self, array):
+        return Versioned(array)
+
+    def download(self, array):
+        return super().download(Versioned(array))
 """
 LOADS = """
 import ctypes
@@ -83,6 +108,65 @@ def test_interop_blames_the_side_that_loses_the_strides(command, exported, borro
     for finding in run.findings:
         assert finding["blame"] == "binding"
         assert subprocess.run(finding["rerun"], shell=True, cwd="/", capture_output=True).returncode == 1
+
+
+def test_a_producer_may_need_max_version(command):
+    shutil.copy(Path(__file__).with_name("versioned_dlpack.py"), command.folder)
+    (command.folder / "modern.py").write_text(VERSIONED)
+    checks = ["int8", "float32", "int64", "lifetime", "steps"]
+    chosen = [f"--filter=interop/export/dlpack/{check}" for check in checks]
+    run = command.check("--binding=modern.py", "--device=host", "--filter=memory/typed_round_trip/int32*", *chosen)
+    assert list(run.statuses.values()) == ["pass"] * 6
+
+
+def test_interop_asks_for_no_layout_that_the_producer_does_not_declare(command):
+    text = CARELESS.replace("staticmethod(np.transpose)", "None\n    layouts = frozenset({'c_order'})")
+    (command.folder / "dense.py").write_text(text)
+    run = command.check("--binding=dense.py", "--device=host", "--filter=interop/export/dlpack/permuted")
+    assert list(run.statuses.values()) == ["unsupported"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "said"),
+    [
+        ({"documented": {"f": "add subtarct"}}, 'matches no operation; did you mean "subtract"'),
+        ({"documented": {"f": "* !add/arays"}}, 'did you mean "add/arrays"'),
+        ({"documented": {"f": "add, sin"}}, '"add,"'),
+        ({"documented": {"float32": "add"}}, "kinds of dtype are letters"),
+        ({"documented": {"f": ["add"]}}, "one string of patterns"),
+        ({"documented": "add"}, "must map kinds of dtype"),
+        ({"documneted": {"f": "add"}}, "a mistake for `documented`"),
+        ({"layouts": {"c_order", "fortan"}}, '`layouts` has "fortan"'),
+        ({"promises": "threads"}, "must be a set of strings"),
+        ({"exports": {"DLPack"}}, '`exports` has "DLPack"'),
+        ({"api": "OpenCL"}, "`api` is 'OpenCL'"),
+    ],
+)
+def test_a_mistake_in_a_declaration_is_named(declared, said):
+    with pytest.raises(BadAdapter, match=said):
+        require_sound_class(type("Mine", (ArrayAPI,), declared))
+
+
+def test_a_declaration_that_is_computed_is_checked_when_the_adapter_opens():
+    adapter = type("Mine", (ArrayAPI,), {"documented": property(lambda self: {"f": "subtarct"})})
+    require_sound_class(adapter)
+    with pytest.raises(BadAdapter, match="subtarct"):
+        DeviceSession(adapter, Plan(host_device().id)).binding.finish()
+
+
+def test_an_adapter_with_a_mistake_is_bad_usage(command):
+    (command.folder / "mine.py").write_text(CARELESS + "    documented = {'f': 'subtarct'}\n")
+    run = command("check", "--binding=mine.py")
+    assert (run.status, 'has "subtarct", which matches no operation' in run.err) == (2, True)
+
+
+@pytest.mark.parametrize("name", sorted({*bindings.names()} - {"python", "pyopencl"}))
+def test_the_adapters_that_need_a_gpu_have_no_mistake(name):
+    libraries = """cuda cuda.core cuda.core.utils cupy cupy.cuda cupyx cupyx.scipy jax jax.numpy jax.scipy
+        jax.scipy.special pycuda pycuda.compiler pycuda.driver pycuda.elementwise pycuda.reduction pycuda.scan
+        pycuda.tools torch"""
+    with mock.patch.dict(sys.modules, {library: mock.MagicMock() for library in libraries.split()}):
+        assert bindings.load(name).api == "cuda"
 
 
 def test_a_device_that_one_adapter_brings_is_not_given_to_another(command):

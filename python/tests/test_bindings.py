@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import tomllib
 
 import pytest
 
@@ -27,10 +28,12 @@ kept = []
 
 @twin("own")
 def leaks(case):
+    case.forgo_checks()
     kept.append(case.binding.buffer(5000))
 
 @twin("own")
 def leaves_a_cycle(case):
+    case.forgo_checks()
     cycle = [case.binding.buffer(3000)]
     cycle.append(cycle)
 
@@ -121,11 +124,25 @@ def test_the_defects_of_pyopencl_2022_are_found_and_blamed_on_it(command):
     if not importlib.metadata.version("pyopencl").startswith("2022."):
         pytest.skip("this PyOpenCL is another")
     chosen = filters("buffer/slice/*/1024", "kernel/refuses_wrong_kind", "array/bad_shapes", "kernel/in_and_out/*")
-    run = command.check("--binding=cpp", "--binding=pyopencl", *chosen)
+    written = command.folder / "known.toml"
+    run = command.check("--binding=cpp", "--binding=pyopencl", *chosen, "--write-expect", written)
     (finding,) = run.findings
+    (entry,) = tomllib.loads(written.read_text())["defect"]
+    assert (entry["binding"], entry["versions"][:5], "driver" in entry) == ("pyopencl", "2022.", False)
     assert (finding["blame"], "clCreateSubBuffer" in finding["cause"]) == ("binding", True)
     assert (run.statuses["kernel/refuses_wrong_kind"], run.statuses["array/bad_shapes"]) == ("unsupported", "pass")
     assert run.statuses["buffer/slice/device/1024"] == run.statuses["kernel/in_and_out/1000"] == "pass"
+
+
+@needs_pyopencl
+def test_the_listed_defects_of_pyopencl_say_how_it_fails(command):
+    chosen = filters("slice/crossed/float32/c_order", "gather/negative/float32/c_order", "add/arrays/*/mixed_orders")
+    listed = command.source / "python/binding-defects.toml"
+    run = command.check(
+        "--binding=pyopencl", "--tier=full", "--expect", listed, *(one.replace("=", "=operators/") for one in chosen)
+    )
+    assert set(run.statuses.values()) == {"known"}
+    assert command.check("--binding=pyopencl", "--filter=operators/add/host_operand/*/c_order").status == 77
 
 
 def test_a_crash_in_python_comes_with_its_traceback(command):
@@ -146,3 +163,13 @@ def test_bench_times_a_binding_beside_cpp(command):
     ]
     assert "Cost per call" in run.out
     assert all(0 < one["seconds_low"] <= one["seconds"] <= one["seconds_high"] for one in measurements)
+
+
+@needs_pyopencl
+@pytest.mark.parametrize("home", [None, "/dev/null"])
+def test_a_binding_needs_no_home(command, home):
+    (command.folder / "tmp").mkdir()
+    variables = {"HOME": home, "XDG_CACHE_HOME": None, "POCL_CACHE_DIR": None, "TMPDIR": command.folder / "tmp"}
+    run = command.check("--binding=pyopencl", "--filter=kernel/in_and_out/1000", **variables)
+    assert run.statuses == {"kernel/in_and_out/1000": "pass"}
+    assert list((command.folder / "tmp").iterdir()) == []

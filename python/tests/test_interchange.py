@@ -5,6 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
+from versioned_dlpack import Versioned, loans
 
 import gpuassay as ga
 
@@ -72,6 +73,33 @@ def test_a_loan_keeps_its_memory_alive_until_it_ends(cuda, dtype):
     np.testing.assert_array_equal(borrowed.get(), host, strict=True)
     del borrowed
     assert cuda.memory.live_bytes == 0
+
+
+def test_a_producer_may_need_max_version(cuda):
+    host = np.arange(12, dtype="int32").reshape(3, 4)
+    borrowed = cuda.from_dlpack(Versioned(cuda.array(host)))
+    assert cuda.memory.live_bytes == host.nbytes
+    np.testing.assert_array_equal(borrowed.get(), host, strict=True)
+    del borrowed
+    assert (cuda.memory.live_bytes, loans) == (0, {})
+
+
+def test_a_producer_may_not_know_max_version(cuda):
+    lent = cuda.empty(4, "int32")
+
+    class Old(Versioned):
+        def __dlpack__(self, stream=None):
+            return lent.__dlpack__(stream=stream)
+
+    assert address(cuda.from_dlpack(Old(lent))) == address(lent)
+
+
+def test_a_read_only_array_or_a_later_major_version_is_refused(cuda):
+    lent = cuda.empty(4, "int32")
+    with pytest.raises(ga.ArgumentError, match="read-only"):
+        cuda.from_dlpack(Versioned(lent, flags=1))
+    with pytest.raises(BufferError, match=r"DLPack 2\.0"):
+        cuda.from_dlpack(Versioned(lent, version=(2, 0)))
 
 
 def test_a_view_keeps_its_strides(cuda):

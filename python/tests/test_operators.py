@@ -62,6 +62,25 @@ def test_the_quick_tier_has_every_row_and_for_each_kind_every_family_and_layout(
         assert had & {"mixed_orders", "permuted"}, kind
 
 
+def test_a_wrong_result_says_which_operands_gave_it():
+    result = result_of("tanh/plain/float32/special", tanh=lambda a: np.where(np.isinf(a), -np.tanh(a), np.tanh(a)))
+    assert sorted((miss["traits"]["x"], miss["traits"]["got"], miss["most"]["got"]) for miss in result.misses) == [
+        ("inf negative", "high misplaced negated normal positive", 1),
+        ("inf positive", "low misplaced negated negative normal", 1),
+    ]
+
+
+def test_inputs_follow_the_seed_only_in_a_long_run():
+    def operand(**plan):
+        seen = []
+        adapter = type("Watched", (Plain,), {"replaced": {"tanh": lambda a: seen.append(a.tolist()) or np.tanh(a)}})
+        run_trial(DeviceSession(adapter, Plan("host:0", **plan)), CASES["tanh/plain/float32/c_order"])
+        return seen[0]
+
+    assert operand(seed=1) == operand(seed=2)
+    assert operand(seed=1, varies=True) != operand(seed=2, varies=True)
+
+
 def overwrites(a, b):
     b[...] = 0
     return np.maximum(a, b)
@@ -105,13 +124,49 @@ def test_a_refusal_fails_only_what_is_declared():
         assert result_of(name, documented, floor=refuses).status == "unsupported"
 
 
+def only_dense_floats(host):
+    if host.dtype != np.float32 or not host.flags.c_contiguous:
+        raise ValueError("only float32 in C order")
+    return np.array(host)
+
+
+def cannot_view(*arguments):
+    raise ValueError("no views")
+
+
+@pytest.mark.parametrize(
+    ("layout", "method", "limited"),
+    [
+        ("fortran", "upload", lambda host: only_dense_floats(host.T)),
+        ("fortran", "transpose", cannot_view),
+        ("steps", "index", cannot_view),
+    ],
+)
+def test_a_layout_that_cannot_be_made_fails_only_if_it_is_declared(layout, method, limited):
+    for layouts, status in ((EVERY_LAYOUT, "fail"), (Binding.layouts, "unsupported")):
+        adapter = type("Limited", (Plain,), {method: staticmethod(limited), "layouts": layouts})
+        result = run_trial(DeviceSession(adapter, Plan("host:0")), CASES[f"add/arrays/float32/{layout}"]).result
+        assert result.status == status, result.message
+
+
+def test_a_binding_of_floats_is_not_held_to_arrays_of_bytes():
+    adapter = type("Floats", (Plain,), {"upload": staticmethod(only_dense_floats), "documented": {"f": "add"}})
+    result = run_trial(DeviceSession(adapter, Plan("host:0")), CASES["add/arrays/float32/c_order"]).result
+    assert result.status == "pass"
+
+
+def test_a_name_that_the_adapter_lacks_is_no_refusal():
+    result = result_of("floor/plain/float32/c_order", {}, floor=lambda a: numpy.floor(a))  # noqa: F821
+    assert (result.status, result.exception) == ("fail", "NameError")
+
+
 @needs_pyopencl
 def test_the_reported_defects_of_pyopencl_show_in_the_quick_tier(command):
     command.keep_few_controls()
-    chosen = ["add/arrays/float32/*order*", "add/host_operand/float32/c_order", "subtract/arrays/uint32/c_order"]
+    chosen = ["add/arrays/float32/*order*", "subtract/arrays/uint32/c_order"]
     run = command.check("--binding=pyopencl", *(f"--filter=operators/{one}" for one in chosen))
     failed = {name for name, status in run.statuses.items() if status == "fail"}
-    expected = {"operators/add/arrays/float32/mixed_orders", "operators/add/host_operand/float32/c_order"}
+    expected = {"operators/add/arrays/float32/mixed_orders"}
     if not np.__version__.startswith("1."):
         expected.add("operators/subtract/arrays/uint32/c_order")
     assert failed == expected

@@ -110,9 +110,18 @@ def test_a_users_twins_are_tests(suite):
         def one_item(case):
             host = case.inputs.bytes(case.size)
             case.expect_equal(case.upload(host), host[:1])
+
+        @twin("own")
+        def asserts(case):
+            assert case.download(case.upload(case.inputs.bytes(2))).size == 2
+
+        @twin("own")
+        def checks_nothing(case):
+            case.upload(case.inputs.bytes(2))
     """
     result = suite(text, "--gpuassay-seed=5")
-    result.assert_outcomes(passed=1, failed=1)
+    result.assert_outcomes(passed=2, failed=2)
+    result.stdout.fnmatch_lines(["*Omission: it checked nothing*"])
     result.stdout.fnmatch_lines(["*own/one_item/2?python-opencl:pocl:0? FAILED*", "*Mismatch*", "*--gpuassay-seed 5"])
 
 

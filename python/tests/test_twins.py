@@ -38,6 +38,7 @@ def overruns(case):
 
 @twin("own")
 def leaks(case):
+    case.forgo_checks()
     kept.append(case.upload(np.zeros(25, "int32")))
 
 @twin("own", Grid().needs(1000))
@@ -169,7 +170,7 @@ def test_a_bad_file_of_twins_is_bad_usage(command, text, said):
 def test_a_twin_without_room_has_no_peak_of_the_one_before():
     ledger = Mock(figures=lambda: Figures(0, 5000, 0, 1, 0))
     station = Station(OnTheHost, Plan("host:0"), ledger)
-    results = [result_of(station, lambda case: None, Grid().needs(need)) for need in (5000, 1 << 50)]
+    results = [result_of(station, lambda case: case.forgo_checks(), Grid().needs(need)) for need in (5000, 1 << 50)]
     assert [(result.status, result.peak_bytes) for result in results] == [("pass", 5000), ("no-room", 0)]
 
 
@@ -183,6 +184,31 @@ def test_expected_bytes_may_have_any_shape_and_strides():
     station = Station(OnTheHost, Plan("host:0"))
     assert result_of(station, body).status == "pass"
     assert result_of(station, lambda case: case.expect_bytes(grid.tobytes(), grid.T)).symptom == "wrong-data"
+
+
+def test_the_wrong_elements_of_a_mismatch_are_in_its_result():
+    def body(case):
+        error = Mismatch("wrong")
+        error.misses = [{"traits": {"expected": "-zero"}, "count": 2}]
+        raise error
+
+    assert result_of(Station(OnTheHost, Plan("host:0")), body).misses == [{"traits": {"expected": "-zero"}, "count": 2}]
+
+
+def test_a_debugger_keeps_its_trace_function_and_assertions_still_count():
+    def body(case):
+        assert sys.gettrace() is debugger
+
+    def debugger(*_):
+        return None
+
+    before = sys.gettrace()
+    sys.settrace(debugger)
+    try:
+        assert result_of(Station(OnTheHost, Plan("host:0")), body).status == "pass"
+        assert sys.gettrace() is debugger
+    finally:
+        sys.settrace(before)
 
 
 def test_a_mistyped_api_is_refused():

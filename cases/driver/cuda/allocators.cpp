@@ -1,11 +1,13 @@
 // CUDA's stream-ordered pools, its virtual memory, and memory that passes between processes.
 
+#include <fcntl.h>
+
 #include <fstream>
 
 #include "driver/cuda/cuda_case.hpp"
+#include "fixture/trial.hpp"
 #include "gpuassay/scratch.hpp"
 #include "support/process.hpp"
-#include "support/text.hpp"
 
 namespace gpuassay::cases {
 namespace {
@@ -66,6 +68,33 @@ class VirtualCase : public CudaApiCase {
 
 // Names the file in which the other process of driver/ipc finds its handles.
 constexpr const char* ipc_variable = "GPUASSAY_IPC_FILE";
+
+// Has another worker run driver/ipc. Its failure is thrown with its call and status, so that a card which has no room
+// for a second process is told from a driver that cannot share.
+void run_other_process(const std::string& device, const ScratchFolder& folder) {
+  folder.write("request", protocol::encode({.command = "run", .device = device, .cases = {"driver/ipc"}}) + "\n");
+  const support::Descriptor request(open((folder.path() / "request").c_str(), O_RDONLY | O_CLOEXEC));
+  const support::Descriptor records(open((folder.path() / "records").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  const support::Environment environment{{ipc_variable, folder.path() / "handles"},
+                                         {RunningCall::file_variable, std::nullopt},
+                                         {"OCL_ICD_VENDORS", folder.path()}};
+  support::Process other(
+      {std::filesystem::read_symlink("/proc/self/exe"), std::string(protocol::worker_flag)},
+      {.descriptors = {request.get(), STDOUT_FILENO, STDERR_FILENO, records.get()}, .environment = environment});
+  const std::optional<support::Exit> exit = other.wait(45);
+  if (!exit || !exit->is_success())
+    throw std::runtime_error("the other process " + (exit ? exit->describe() : "did not end"));
+  std::ifstream lines(folder.path() / "records");
+  for (std::string line; std::getline(lines, line);) {
+    const std::optional<protocol::Record> record = protocol::decode_record(line);
+    const auto* result = record ? std::get_if<protocol::Result>(&*record) : nullptr;
+    if (result == nullptr) continue;
+    if (result->status == protocol::Status::pass) return;
+    FailedCall{result->fault.call, result->fault.driver_status}.raise(
+        std::runtime_error("in the other process, " + result->message));
+  }
+  throw std::runtime_error("the other process gave no result");
+}
 
 }  // namespace
 
@@ -141,7 +170,7 @@ GPUASSAY_CASE_WITH(
 CUDA_CASE(ipc, on_cuda(raw::extras,
                        "Another process can open an allocation and an event, and work on the memory after the event "
                        "(cuIpcGetMemHandle, cuIpcOpenMemHandle, cuIpcGetEventHandle, cuIpcOpenEventHandle).")
-                   .needs(4 * MiB)) {
+                   .needs(context_bytes)) {
   struct Handles {
     CUipcMemHandle memory;
     CUipcEventHandle event;
@@ -164,15 +193,7 @@ CUDA_CASE(ipc, on_cuda(raw::extras,
   handles = {RAW(cuIpcGetMemHandle).get(target), RAW(cuIpcGetEventHandle).get(event)};
   const ScratchFolder folder;
   folder.write("handles", std::string(reinterpret_cast<const char*>(&handles), sizeof(handles)));
-  const support::Environment environment{{ipc_variable, folder.path() / "handles"},
-                                         {RunningCall::file_variable, std::nullopt},
-                                         {"OCL_ICD_VENDORS", folder.path()}};
-  support::Process other({std::filesystem::read_symlink("/proc/self/exe"),
-                          "--gtest_filter=" + support::replaced(info().id, ":", "_") + ".driver/ipc"},
-                         {.environment = environment});
-  const std::optional<support::Exit> exit = other.wait(45);
-  if (!exit || !exit->is_success())
-    throw std::runtime_error("the other process " + (exit ? exit->describe() : "did not end"));
+  run_other_process(trial().session.plan().device, folder);
   expect_contents(target, stepped({1, 2}));
 }
 

@@ -48,7 +48,7 @@ CUDA_CASE(second_context,
           on_cuda(raw::extras,
                   "A new context goes on top of the thread's stack, and destroying it pops it and harms "
                   "no other (cuCtxCreate, cuCtxDestroy).")
-              .needs(640 * MiB)) {
+              .needs(context_bytes)) {
   require(ask(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) == CU_COMPUTEMODE_DEFAULT, "room for a second context");
   const auto target = buffer(items);
   CUcontext primary = RAW(cuCtxGetCurrent).get();

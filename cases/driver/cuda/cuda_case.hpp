@@ -13,6 +13,9 @@ namespace gpuassay::cases {
 using raw::on_cuda;
 using raw::own;
 
+/// What one more context takes of a card's memory.
+inline constexpr std::size_t context_bytes = 640 * MiB;
+
 /// The addresses of a kernel's arguments, as a launch takes them. They last until the end of the statement.
 template <class... Values>
 std::array<void*, sizeof...(Values)> addresses(const Values&... values) {

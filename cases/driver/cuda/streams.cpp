@@ -1,6 +1,7 @@
 // CUDA's streams and events.
 
-#include <semaphore>
+#include <atomic>
+#include <future>
 #include <thread>
 
 #include "driver/across_queues.hpp"
@@ -11,25 +12,37 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Holds a stream until it is opened, or for 5 s.
-class Gate {
+/// Holds a stream back for a fixed time. A host function may not wait for later work, so the host cannot end it.
+class Pause {
  public:
-  explicit Gate(CUstream stream) : stream_(stream) {
-    RAW(cuLaunchHostFunc)
-    (
-        stream, [](void* gate) { std::ignore = static_cast<Gate*>(gate)->open_.try_acquire_for(5s); }, this);
+  Pause(CUstream stream, std::chrono::milliseconds length) : stream_(stream), length_(length) {
+    const CUhostFn sleep = [](void* data) {
+      auto* const pause = static_cast<Pause*>(data);
+      std::this_thread::sleep_for(pause->length_);
+      pause->is_over_ = true;
+    };
+    RAW(cuLaunchHostFunc)(stream, sleep, this);
   }
-  Gate(const Gate&) = delete;
-  Gate& operator=(const Gate&) = delete;
-  ~Gate() {
-    open_.release();
-    RAW(cuStreamSynchronize).status(stream_);
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+  ~Pause() { RAW(cuStreamSynchronize).status(stream_); }
+
+  bool is_over() const { return is_over_; }
+  /// `status` is what a query has just said of work behind the pause. That cannot have ended if the pause still lasts.
+  void expect_not_ready(CUresult status, const char* call) const {
+    if (status != CUDA_SUCCESS || !is_over()) raw::expect_status(status, CUDA_ERROR_NOT_READY, call);
   }
 
  private:
   CUstream stream_;
-  std::binary_semaphore open_{0};
+  std::chrono::milliseconds length_;
+  std::atomic<bool> is_over_ = false;
 };
+
+// A busy host may miss a pause, and then gets a longer one.
+bool holds_in_some_pause(const std::function<bool(std::chrono::milliseconds)>& holds) {
+  return std::ranges::any_of(std::array{40ms, 300ms, 2000ms}, holds);
+}
 
 }  // namespace
 
@@ -67,11 +80,21 @@ CUDA_CASE(non_blocking_stream,
                   "A non-blocking stream does not wait for the default stream (cuStreamCreate, cuStreamQuery).")) {
   warm_up();
   const auto target = buffer(items);
-  const Gate gate(CU_STREAM_LEGACY);
-  step(stream(), target, 1);
-  cuda().finish();
-  RAW(cuStreamQuery).refuses(CUDA_ERROR_NOT_READY, CU_STREAM_LEGACY);
-  expect_contents(target, stepped({1}));
+  std::vector<int> amounts;
+  const auto overtakes = [&](CUstream other) {
+    return holds_in_some_pause([&](std::chrono::milliseconds length) {
+      const Pause pause(other, length);
+      step(stream(), target, amounts.emplace_back(1));
+      cuda().finish();
+      pause.expect_not_ready(RAW(cuStreamQuery).status(other), "cuStreamQuery");
+      return !pause.is_over();
+    });
+  };
+  if (!overtakes(CU_STREAM_LEGACY)) {
+    require(overtakes(raw::make_stream()), "streams that run side by side");
+    throw std::runtime_error("it waits for the default stream, and not for another non-blocking one");
+  }
+  expect_contents(target, stepped(amounts));
 }
 
 CUDA_CASE(stream_priority, on_cuda(raw::extras,
@@ -128,24 +151,37 @@ CUDA_CASE(event_captures_work,
                   "(cuEventRecord, cuEventQuery, cuStreamWaitEvent).")
               .quick({{"flags", {0, 1, 2}}})) {
   warm_up();
-  const auto target = buffer(items);
   const auto waiting = raw::make_stream();
   const auto idle = raw::make_stream();
-  {
-    const Gate gate(stream());
+  const bool was_in_time = holds_in_some_pause([&](std::chrono::milliseconds length) {
+    const auto target = buffer(items);
+    const Pause pause(stream(), length);
     step(stream(), target, 1);
     const auto event = raw::record(stream(), number("flags"));
-    RAW(cuEventQuery).refuses(CUDA_ERROR_NOT_READY, event);
+    pause.expect_not_ready(RAW(cuEventQuery).status(event), "cuEventQuery");
     RAW(cuStreamWaitEvent)(waiting, event);
     step(waiting, target, 2);
     RAW(cuEventRecord)(event, idle);
     RAW(cuEventSynchronize)(event);
     RAW(cuEventQuery)(event);
     std::this_thread::sleep_for(10ms);
-    RAW(cuStreamQuery).refuses(CUDA_ERROR_NOT_READY, waiting);
-  }
-  RAW(cuStreamSynchronize)(waiting);
-  expect_contents(target, stepped({1, 2}));
+    pause.expect_not_ready(RAW(cuStreamQuery).status(waiting), "cuStreamQuery");
+    const bool has_lasted = !pause.is_over();
+    RAW(cuStreamSynchronize)(waiting);
+    expect_contents(target, stepped({1, 2}));
+    return has_lasted;
+  });
+  if (was_in_time) return;
+  // Either nothing overtakes a pause, or the event still stood for its first record.
+  const bool overtakes = holds_in_some_pause([&](std::chrono::milliseconds length) {
+    const auto target = buffer(items);
+    const Pause pause(stream(), length);
+    step(stream(), target, 1);
+    RAW(cuEventSynchronize)(raw::record(idle));
+    return !pause.is_over();
+  });
+  require(overtakes, "streams that run side by side");
+  throw std::runtime_error("an event that was recorded again still waited for the work before its first record");
 }
 
 CUDA_CASE(stream_destroyed_in_use,
@@ -164,7 +200,8 @@ CUDA_CASE(
     stream_waits_for_value,
     on_cuda(raw::extras,
             "A stream can wait for a word of memory, and write one (cuStreamWaitValue32, cuStreamWriteValue32).")) {
-  require(RAW(cuDriverGetVersion).get() >= 12000, "operations on memory in streams");
+  // The calls that older headers name work only with an option of the kernel's module.
+  require(std::min(CUDA_VERSION, RAW(cuDriverGetVersion).get()) >= 12000, "CUDA 12's operations on memory in streams");
   warm_up();
   const auto target = buffer(items);
   const auto shared = own(RAW(cuMemHostAlloc).get(8, CU_MEMHOSTALLOC_DEVICEMAP), RAW(cuMemFreeHost));
@@ -172,14 +209,23 @@ CUDA_CASE(
   const CUdeviceptr on_device = RAW(cuMemHostGetDevicePointer).get(shared);
   words[0] = 4;
   words[1] = 0;
-  RAW(cuStreamWaitValue32)(stream(), on_device, 5, CU_STREAM_WAIT_VALUE_GEQ);
-  // A case that fails must not leave the stream waiting.
-  const raw::Object opener(nullptr, [&](void*) { words[0] = 6; });
+  std::promise<void> enqueued;
+  // In a thread of its own, since any call may block until the stream goes on, and a case that fails must not leave
+  // the stream waiting.
+  std::future<bool> has_waited = std::async(std::launch::async, [words, all = enqueued.get_future()] {
+    all.wait_for(500ms);
+    std::this_thread::sleep_for(20ms);
+    const bool is_unwritten = words[1] == 0;
+    words[0] = 6;
+    return is_unwritten;
+  });
+  const CUresult status = RAW(cuStreamWaitValue32).status(stream(), on_device, 5, CU_STREAM_WAIT_VALUE_GEQ);
+  require(status != CUDA_ERROR_NOT_SUPPORTED, "operations on memory in streams");
+  raw::check(status, "cuStreamWaitValue32");
   step(stream(), target, 1);
   RAW(cuStreamWriteValue32)(stream(), on_device + 4, 77);
-  std::this_thread::sleep_for(20ms);
-  if (words[1] != 0) throw Mismatch("the stream did not wait");
-  words[0] = 6;
+  enqueued.set_value();
+  if (!has_waited.get()) throw Mismatch("the stream did not wait");
   expect_contents(target, stepped({1}));
   ANSWER_IS(+words[1], 77);
 }

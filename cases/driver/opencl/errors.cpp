@@ -38,6 +38,13 @@ class ErrorCase : public ApiCase {
   HostArray room{uint8, {4096}};
 };
 
+// The options are invalid, and the build has failed, so the page's condition for either status holds.
+void refuse_unknown_option(ErrorCase& it) {
+  const cl_int status =
+      RAW(clBuildProgram).status(it.opencl().program("kernel void f() {}"), 0, nullptr, "-no-such-option");
+  if (status != CL_BUILD_PROGRAM_FAILURE) raw::expect_status(status, CL_INVALID_BUILD_OPTIONS, "clBuildProgram");
+}
+
 // clang-format off
 #define REFUSES(call, status, ...) []([[maybe_unused]] ErrorCase& it) { RAW(call).refuses(status, __VA_ARGS__); }
 constexpr std::size_t bytes = ApiCase::bytes;
@@ -57,7 +64,7 @@ const std::map<std::string, void (*)(ErrorCase&)> mistakes{
     {"image_past_end", REFUSES(clEnqueueReadImage, CL_INVALID_VALUE, it.queue(), it.image(), CL_TRUE, Sizes{1, 0, 0}, Sizes{4, 1, 1}, 0, 0, it.room)},
     {"image_access", REFUSES(clSetKernelArg, CL_INVALID_ARG_VALUE, it.reader(), 0, sizeof(cl_mem), static_cast<const void*>(it.image(CL_MEM_WRITE_ONLY).list()))},
     {"broken_source", REFUSES(clBuildProgram, CL_BUILD_PROGRAM_FAILURE, it.opencl().program("#error on purpose\n"))},
-    {"unknown_option", REFUSES(clBuildProgram, CL_INVALID_BUILD_OPTIONS, it.opencl().program("kernel void f() {}"), 0, nullptr, "-no-such-option")},
+    {"unknown_option", refuse_unknown_option},
     {"program_not_built", REFUSES(clCreateKernel, CL_INVALID_PROGRAM_EXECUTABLE, it.opencl().program("kernel void f() {}"), "f")},
     {"unknown_kernel", REFUSES(clCreateKernel, CL_INVALID_KERNEL_NAME, it.program(), "absent")},
     {"argument_index", REFUSES(clSetKernelArg, CL_INVALID_ARG_INDEX, it.ready(), 2, 4, it.room)},

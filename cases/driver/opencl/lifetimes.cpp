@@ -75,8 +75,9 @@ OPENCL_CASE(release_while_queued,
   own.context.reset();
   own.program.reset();
   own.launch(own.launch(gate));
-  own.kernel.reset();
+  // Only events may be released while a command waits for a user event (clSetUserEventStatus).
   RAW(clSetUserEventStatus)(gate, CL_COMPLETE);
+  own.kernel.reset();
   expect_equal(own.read(), stepped({1, 1}));
 }
 

@@ -82,8 +82,12 @@ OPENCL_CASE(context_queries,
   cl_uint devices = 0;
   RAW(clGetDeviceIDs)(ask<cl_platform_id>(CL_DEVICE_PLATFORM), CL_DEVICE_TYPE_ALL, 0, nullptr, &devices);
   auto* const own_id = id();
-  const auto own = devices == 1 ? RAW(clCreateContextFromType).make(properties, CL_DEVICE_TYPE_ALL)
-                                : RAW(clCreateContext).make(properties, 1, &own_id);
+  // This call goes first, since it says so if a card has no room. The other says only that no device is available.
+  auto own = RAW(clCreateContext).make(properties, 1, &own_id);
+  if (devices == 1) {
+    own.reset();
+    own = RAW(clCreateContextFromType).make(properties, CL_DEVICE_TYPE_ALL);
+  }
   ANSWER_IS(RAW(clGetContextInfo).ask_list<cl_context_properties>(own, CL_CONTEXT_PROPERTIES), properties);
   ANSWER_IS(RAW(clGetContextInfo).ask_list<cl_device_id>(own, CL_CONTEXT_DEVICES), std::vector{id()});
   const std::array<cl_queue_properties, 3> profiling{CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
@@ -169,9 +173,11 @@ OPENCL_CASE(
   require_version("2.1");
   const raw::Compiler compiler = driver().compiler();
   require(compiler.features.contains("__opencl_c_subgroups"), "sub-groups");
-  const std::string source =
+  std::string source =
       "kernel void f(global int* out) { if (get_local_id(0) == 0) out[0] = get_max_sub_group_size(), out[1] = "
       "get_num_sub_groups(); }";
+  if (compiler.features.contains("cl_khr_subgroups"))
+    source.insert(0, "#pragma OPENCL EXTENSION cl_khr_subgroups : enable\n");
   const auto counting = opencl().kernel(driver().compile(source, compiler.newest_language), "f");
   const std::size_t group = std::min(count, info().max_group_size);
   const auto told = [&](cl_kernel_sub_group_info question) {

@@ -109,6 +109,19 @@ KERNEL(barriers_in_switch, 2) {
   out[8 * id + 2] = u;
 }
 
+// == switch_on_carried_value
+KERNEL(switch_on_carried_value, 2) {
+  uint u = 0;
+  for (uint i = 0; i < 6u; ++i) {
+    switch (u & 3) {
+      case 0: barrier(CLK_LOCAL_MEM_FENCE); barrier(CLK_LOCAL_MEM_FENCE); u = (uint)in[0]; break;
+      case 1: u = (uint)in[0]; break;
+      default: break;
+    }
+  }
+  out[8 * id] = u;
+}
+
 // == branch_after_barrier
 KERNEL(branch_after_barrier, 2) {
   const int b = (int)in[7 * id + 1];

@@ -4,15 +4,18 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <memory>
 #include <random>
 #include <set>
 
 #include "check/axes.hpp"
 #include "check/forecast.hpp"
+#include "check/journal.hpp"
 #include "check/limits.hpp"
 #include "check/repeats.hpp"
 #include "check/rerun.hpp"
 #include "check/suites.hpp"
+#include "diagnosis/defects_file.hpp"
 #include "diagnosis/doctor.hpp"
 #include "diagnosis/excuses.hpp"
 #include "diagnosis/findings.hpp"
@@ -52,15 +55,23 @@ std::size_t default_jobs(const CheckOptions& options) {
   return std::min<std::size_t>(count, options.repeat_seconds ? most_jobs_in_long_run : most_default_jobs);
 }
 
-std::vector<diagnosis::Defect> load_defects(const CheckOptions& options) {
-  std::vector<std::string> files = options.expect;
-  if (options.default_expect) files.push_back(support::shipped_defects());
+std::vector<diagnosis::Defect> read_expected(const CheckOptions& options) {
   std::vector<diagnosis::Defect> defects;
-  for (const std::string& file : files) {
-    const std::vector<diagnosis::Defect> more = diagnosis::read_defects(file);
-    defects.insert(defects.end(), more.begin(), more.end());
+  for (const std::string& file : options.expect) {
+    std::ranges::move(diagnosis::read_defects(file), std::back_inserter(defects));
   }
   return defects;
+}
+
+diagnosis::KnownDefects with_shipped(std::vector<diagnosis::Defect> defects, const CheckOptions& options,
+                                     const Suites& suites, const supervisor::Settings& settings) {
+  std::vector<diagnosis::Defect> ignored;
+  if (options.default_expect || std::filesystem::exists(support::shipped_defects())) {
+    std::ranges::move(diagnosis::read_defects(support::shipped_defects()),
+                      std::back_inserter(options.default_expect ? defects : ignored));
+  }
+  return {std::move(defects), std::move(ignored), select_cases(suites.controls, {.tier = protocol::Tier::full}),
+          settings};
 }
 
 supervisor::Settings choose_settings(const CheckOptions& options) {
@@ -123,7 +134,8 @@ class Checker {
  public:
   Checker(const CheckOptions& options, const Suites& suites, const std::vector<Task>& cases,
           reports::ReportFolder* folder)
-      : options_(options), folder_(folder) {
+      : options_(options), folder_(folder), defects_(with_shipped(expected_, options, suites, settings_)) {
+    if (options.write_expect) written_.emplace(*options.write_expect, expected_);
     for (const supervisor::Suite& suite : suites.chosen) {
       std::ranges::for_each(suite.devices, std::bind_front(&supervisor::Inventory::bring, &inventory_));
     }
@@ -133,16 +145,14 @@ class Checker {
       run_.devices.push_back(target->device);
     }
     tasks_ = assign_targets(cases, targets_);
-    settings_.breaks_programs = [this](const Task& task) { return is_listed_as_breaking(defects_, task); };
+    settings_.breaks_programs = [this](const Task& task) { return defects_.is_listed_as_breaking(task); };
     settings_.rounds = std::bind_front(&Checker::rounds_of, this);
     if (folder_ == nullptr) return;
-    // Until the real report replaces it, this one says that nothing has been shown.
     record::Run unfinished = run_;
-    for (const Task& task : tasks_) {
-      supervisor::add_outcome(unfinished,
-                              {task, {.name = task.info->name, .message = "the run has not ended; see results.jsonl"}});
-    }
-    folder_->begin(unfinished);
+    add_failed_starts(unfinished, suites);
+    journal_ = std::make_unique<Journal>(*folder_, std::move(unfinished), tasks_, [this](const Outcome& failure) {
+      return rerun_command(options_, settings_, failure);
+    });
   }
 
   void execute(const Suites& suites, const std::vector<Task>& cases) {
@@ -155,11 +165,12 @@ class Checker {
     }
     supervisor::FirstPass pass = run_tasks(tasks_, settings_, jobs_, [&](Outcome& outcome) {
       settle(outcome);
-      if (folder_ != nullptr) folder_->add(result_of(outcome));
+      if (journal_) journal_->add(outcome);
       failed += is_failure(outcome.result.status) ? 1 : 0;
       progress.show(fmt::format("[{}/{}, {} failed{}] {} {}", ++done, tasks_.size(), failed, forecast.after(outcome),
                                 outcome.task.target->device.id, outcome.result.name));
     });
+    catch_up(pass);
     time_again(pass, progress, forecast);
     if (options_.repeat_seconds) repeat(pass, progress, *options_.repeat_seconds);
     progress.show("looking into the failures");
@@ -173,17 +184,12 @@ class Checker {
                                                  floors,
                                                  select_cases(suites.controls, {.tier = protocol::Tier::full}),
                                                  std::bind_front(rerun_command, std::cref(options_))};
-    investigation.conduct(std::move(pass), run_);
+    investigation.conduct(pass, run_);
+    if (options_.strict) investigation.fail_fixed(pass.outcomes, run_);
+    outcomes_ = std::move(pass.outcomes);
     rate_by_limits(run_, investigation.own_cases, targets_, settings_, jobs_);
     diagnosis::add_idle_bindings(run_, cases);
-    for (const supervisor::FailedImport& failure : suites.failed_imports) {
-      add_failed_import(run_, failure, defects_, listing_command(options_, failure.suite));
-    }
-    // Someone who named a device that is present is not asking about other drivers.
-    const bool wants_all_drivers = options_.selection.devices.empty() || inventory_.targets.empty();
-    for (const supervisor::Search& search : inventory_.searches) {
-      if (wants_all_drivers) add_failed_listing(run_, search, defects_, doctor_command(options_));
-    }
+    add_failed_starts(run_, suites);
     run_.complete = !support::is_interrupted() &&
                     std::ranges::count(run_.results, protocol::Status::not_run, &record::Result::status) == 0;
     run_.left_out = count_names(select_cases(suites.chosen, {.tier = protocol::Tier::full})) - count_names(cases);
@@ -198,16 +204,35 @@ class Checker {
     }
     if (folder_ != nullptr) folder_->write(run_);
     if (options_.out) print("Reports are in " + support::clean_text(*options_.out) + "\n");
-    if (options_.write_expect) write_expectations(*options_.write_expect);
+    if (written_) written_->write(run_, outcomes_, settings_, jobs_);
     if (verdict == Verdict::nothing_checked && !options_.require_device) return support::nothing_checked;
-    return verdict == Verdict::passed ? support::all_is_well : support::something_failed;
+    return verdict == Verdict::passed || verdict == Verdict::only_known ? support::all_is_well
+                                                                        : support::something_failed;
   }
 
  private:
-  // The file may be the one that --expect read, whose entries for the cases that did not run would be lost.
-  void write_expectations(const std::string& file) const {
-    if (!support::is_interrupted()) return support::write_file(file, format_defects(diagnosis::defects_of(run_)));
-    print("The run was interrupted, so " + support::clean_text(file) + " was not written\n");
+  void add_failed_starts(record::Run& run, const Suites& suites) const {
+    for (const supervisor::FailedImport& failure : suites.failed_imports) {
+      add_failed_import(run, failure, defects_, listing_command(options_, failure.suite));
+    }
+    // Someone who named a device that is present is not asking about other drivers.
+    const bool wants_all_drivers = options_.selection.devices.empty() || inventory_.targets.empty();
+    for (const supervisor::Search& search : inventory_.searches) {
+      if (wants_all_drivers) add_failed_listing(run, search, defects_, doctor_command(options_));
+    }
+  }
+
+  // Until a bad exit is traced, it stands under the last case of its worker.
+  void catch_up(const supervisor::FirstPass& pass) {
+    if (!journal_) return;
+    for (const supervisor::BadExit& exit : pass.bad_exits) {
+      Outcome outcome{exit.batch.back(), exit.result};
+      outcome.result.name = outcome.task.info->name;
+      outcome.shows_with = exit.batch;
+      settle(outcome);
+      journal_->replace(outcome);
+    }
+    journal_->flush();
   }
 
   void settle(Outcome& outcome) {
@@ -233,7 +258,7 @@ class Checker {
 
   void time_again(supervisor::FirstPass& pass, const support::Progress& progress, Forecast& forecast) {
     run_further_rounds(pass, settings_, jobs_, [&](Outcome& outcome) {
-      if (folder_ != nullptr && is_failure(outcome.result.status)) folder_->add(result_of(outcome));
+      if (journal_ && is_failure(outcome.result.status)) journal_->add(outcome);
       progress.show(fmt::format("[timing again{}] {} {}", forecast.after(outcome), outcome.task.target->device.id,
                                 outcome.result.name));
     });
@@ -246,8 +271,9 @@ class Checker {
         pass, settings, jobs_, [&](Outcome& outcome) { settle(outcome); },
         [&](const std::string& line) { progress.show(line); },
         [&](Outcome& outcome) {
-          if (folder_ != nullptr) folder_->add(result_of(outcome));
-        });
+          if (journal_) journal_->add(outcome);
+        },
+        [&] { catch_up(pass); });
     run_.repeat_seconds = repeater_.seconds;
     run_.repeated_cases = repeater_.cases;
     run_.new_programs = repeater_.programs;
@@ -258,13 +284,17 @@ class Checker {
   reports::ReportFolder* folder_;
   supervisor::Settings settings_ = choose_settings(options_);
   record::Run run_ = start_record(options_, settings_);
-  std::vector<diagnosis::Defect> defects_ = load_defects(options_);
+  std::vector<diagnosis::Defect> expected_ = read_expected(options_);
+  diagnosis::KnownDefects defects_;
+  std::optional<diagnosis::DefectsFile> written_;
+  std::vector<Outcome> outcomes_;
   std::size_t jobs_ = options_.jobs.value_or(default_jobs(options_));
   supervisor::Inventory inventory_{
       std::max(options_.timeout_seconds.value_or(listing_seconds), shortest_listing_seconds)};
   std::vector<const supervisor::Target*> targets_;
   std::vector<Task> tasks_;
   Repeater repeater_;
+  std::unique_ptr<Journal> journal_;
 };
 
 int list(const Suites& suites, const std::vector<Task>& cases) {

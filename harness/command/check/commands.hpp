@@ -31,6 +31,7 @@ struct CheckOptions {
   std::optional<double> repeat_seconds = {};
   std::vector<std::string> expect = {};
   bool default_expect = true;
+  bool strict = false;
   std::optional<std::string> write_expect = {};
   std::vector<diagnosis::Floor> floors = {};
   bool require_device = false;

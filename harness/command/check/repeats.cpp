@@ -47,7 +47,7 @@ Outcome* slot_for_program(std::vector<Outcome>& outcomes, const Outcome& outcome
   const protocol::Result& result = outcome.result;
   const auto alike = std::ranges::find_if(outcomes, [&](const Outcome& old) {
     return old.task.info->is_numbered && old.task.target == outcome.task.target && old.result.shape == result.shape &&
-           old.result.symptom == result.symptom;
+           old.result.symptom == result.symptom && is_failure(old.result.status) == is_failure(result.status);
   });
   if (alike != outcomes.end())
     return alike->task.seed && alike->reduction.source.size() > outcome.reduction.source.size() ? &*alike : nullptr;
@@ -105,8 +105,8 @@ bool Repeater::keep(std::vector<Outcome>& outcomes, const Outcome& outcome) {
 }
 
 // One is enough to fail the run. Its cases must be among the outcomes, since it is traced to one of them.
-void Repeater::keep_bad_exit(supervisor::FirstPass& pass, const supervisor::FirstPass& round) {
-  if (!pass.bad_exits.empty() || round.bad_exits.empty()) return;
+bool Repeater::keep_bad_exit(supervisor::FirstPass& pass, const supervisor::FirstPass& round) {
+  if (!pass.bad_exits.empty() || round.bad_exits.empty()) return false;
   supervisor::BadExit kept{{}, round.bad_exits.front().result};
   for (Task task : round.bad_exits.front().batch) {
     const Outcome& outcome = *std::ranges::find(round.outcomes, task, &Outcome::task);
@@ -121,11 +121,14 @@ void Repeater::keep_bad_exit(supervisor::FirstPass& pass, const supervisor::Firs
     }
     kept.batch.push_back(task);
   }
-  if (!kept.batch.empty()) pass.bad_exits.push_back(std::move(kept));
+  if (kept.batch.empty()) return false;
+  pass.bad_exits.push_back(std::move(kept));
+  return true;
 }
 
 void Repeater::run(supervisor::FirstPass& pass, supervisor::Settings settings, std::size_t jobs, const Listener& settle,
-                   const std::function<void(const std::string&)>& show, const Listener& on_kept) {
+                   const std::function<void(const std::string&)>& show, const Listener& on_kept,
+                   const std::function<void()>& on_news) {
   const auto start = support::Clock::now();
   // Each seed has a billion programs to itself.
   next_number_ = (settings.seed % 1'000'000'000 + 1) * 1'000'000'000;
@@ -134,11 +137,13 @@ void Repeater::run(supervisor::FirstPass& pass, supervisor::Settings settings, s
     Infos drawn;
     const std::vector<Task> tasks = plan(pass.outcomes, jobs, ++settings.seed, drawn);
     if (tasks.empty()) return;
+    bool has_kept = false;
     supervisor::FirstPass round = run_tasks(tasks, settings, jobs, [&](Outcome& outcome) {
       settle(outcome);
       if (!was_checked(outcome.result.status)) return;
       if (keep(pass.outcomes, outcome)) {
         on_kept(outcome);
+        has_kept = true;
         findings = count_findings(pass.outcomes);
       }
       ++cases;
@@ -149,7 +154,7 @@ void Repeater::run(supervisor::FirstPass& pass, supervisor::Settings settings, s
                        std::chrono::duration<double>(settings.until - now).count(), findings, programs,
                        static_cast<double>(programs) / seconds, cases - programs));
     });
-    keep_bad_exit(pass, round);
+    if (keep_bad_exit(pass, round) || has_kept) on_news();
   }
 }
 

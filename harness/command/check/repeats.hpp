@@ -16,9 +16,10 @@ class Repeater {
   /// It may change the outcome's status.
   using Listener = std::function<void(supervisor::Outcome&)>;
 
-  /// Its outcomes then point into this object.
+  /// Its outcomes then point into this object. `on_news` is called after each round that has changed the pass.
   void run(supervisor::FirstPass& pass, supervisor::Settings settings, std::size_t jobs, const Listener& settle,
-           const std::function<void(const std::string&)>& show, const Listener& on_kept);
+           const std::function<void(const std::string&)>& show, const Listener& on_kept,
+           const std::function<void()>& on_news);
 
   std::size_t cases = 0;
   std::size_t programs = 0;
@@ -31,7 +32,7 @@ class Repeater {
                                      std::uint64_t seed, Infos& drawn);
   void hold(supervisor::Task& task);
   bool keep(std::vector<supervisor::Outcome>& outcomes, const supervisor::Outcome& outcome);
-  void keep_bad_exit(supervisor::FirstPass& pass, const supervisor::FirstPass& round);
+  bool keep_bad_exit(supervisor::FirstPass& pass, const supervisor::FirstPass& round);
 
   std::uint64_t next_number_ = 0;
   Infos kept_;

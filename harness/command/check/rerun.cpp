@@ -65,7 +65,9 @@ std::string rerun_command(const CheckOptions& options, const supervisor::Setting
     if (other.info->name != failure.result.name) add("--filter", literal_pattern(other.info->name));
   }
   add("--seed", std::to_string(failure.task.seed.value_or(settings.seed)));
-  if (settings.varies && failure.task.info->shares_program && !failure.task.info->is_numbered) add("--for", "0s");
+  const bool has_fixed_inputs =
+      failure.task.info->shares_program || protocol::group_of(failure.result.name) == "operators";
+  if (settings.varies && has_fixed_inputs && !failure.task.info->is_numbered) add("--for", "0s");
   if (settings.tier != protocol::Tier::quick) add("--tier", std::string(to_string(settings.tier)));
   if (settings.size) add("--size", std::to_string(*settings.size));
   for (const auto& [name, values] : suite.axes) {
@@ -76,6 +78,10 @@ std::string rerun_command(const CheckOptions& options, const supervisor::Setting
   if (options.rounds) add("--rounds", std::to_string(*options.rounds));
   if (options.timeout_seconds) add("--timeout", fmt::format("{}", *options.timeout_seconds));
   if (!options.default_expect) command += " --no-default-expect";
+  if (failure.result.status == protocol::Status::fixed) command += " --strict";
+  // Without them, a listed case would not be `fixed`, and what they list would show in place of the rest.
+  if (failure.result.status == protocol::Status::fixed || !failure.listed.empty())
+    std::ranges::for_each(options.expect, std::bind_front(add, "--expect"));
   return support::clean_text(command + " --require-device");
 }
 

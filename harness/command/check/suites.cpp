@@ -162,6 +162,11 @@ Suites load_suites(const CheckOptions& options) {
       suites.chosen.push_back(load_users_program(suite, options.axes));
     }
   }
+  if (std::ranges::count(options.bindings, own_binding) > 0 &&
+      std::ranges::count(suites.chosen, own_binding, &Suite::binding) == 0) {
+    throw UsageError(
+        "--binding cpp runs C++ cases, and no --suite names a program of them; add one, or leave that binding out");
+  }
   for (const std::string& name : names) {
     for (const std::string& twins : twins_files) {
       if (name != own_binding) add_python_suite(options, name, twins, suites);

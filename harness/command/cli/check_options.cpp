@@ -68,8 +68,9 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
   command.add_flag_callback(
       "--no-default-expect", [&] { options.default_expect = false; },
       "Ignore the known defects that come with gpuassay");
-  add_parsed(command, "--write-expect", "FILE", "Write this run's failures as known defects", options.write_expect,
-             parse_path);
+  command.add_flag("--strict", options.strict, "Fail the run if a listed defect passes");
+  add_parsed(command, "--write-expect", "FILE", "Add this run's failures to a file of known defects",
+             options.write_expect, parse_path);
   const auto read_floors = [&](const std::vector<std::string>& texts) {
     std::transform(texts.begin(), texts.end(), std::back_inserter(options.floors), parse_floor);
   };

@@ -20,9 +20,10 @@ struct Rule {
 };
 
 constexpr const char* change_driver =
-    "try a newer driver than {driver}, or report this to its makers; to accept it meanwhile, write it down with "
+    "try a newer {culprit}, or report this to its makers; to accept it meanwhile, write it down with "
     "--write-expect FILE and pass --expect FILE";
 constexpr const char* search_binding = "look for the fault in the {binding} binding, or in the case's own code";
+constexpr const char* mend_program = "correct your kernel or case, as the cause and the evidence say";
 constexpr const char* compiler_rule =
     "A compiler builds a program, or refuses it with a log (clBuildProgram, nvrtcCompileProgram).";
 
@@ -45,6 +46,7 @@ constexpr auto rules = std::to_array<Rule>({
     {WHEN(it.stage == Stage::importing && !it.is_installed), "environment"},
     {WHEN(it.stage == Stage::importing), "binding"},
     {is_hardware_fault, "hardware", replace_card},
+    {WHEN(!it.fault.program.empty()), "program", mend_program},
     {WHEN(it.fault.obstacle == Obstacle::throttled), "environment", "check the card's cooling and its power limit"},
     {WHEN(it.stage == Stage::meeting_floor), "unknown", "run it again with nothing else on the device or the host"},
     // No driver or binding does this to itself.
@@ -73,6 +75,8 @@ constexpr auto rules = std::to_array<Rule>({
     {WHEN(it.is_bindings_own && !it.listed_raw_defects.empty() && it.symptom == Symptom::wrong_data), "driver", change_driver},
     {WHEN(it.is_bindings_own), "binding", search_binding, "no raw case that it rests on fails in the same way"},
     {WHEN(!it.passing_bindings.empty() && it.listed_raw_defects.empty()), "binding", search_binding},
+    {WHEN(it.is_users_case && it.uses_own_runtime && it.failing_drivers.size() > 1 && it.passing_devices.empty()),
+     "program", "look for the fault in your kernel, or in what the case expects of it"},
     {WHEN(it.failing_drivers.size() > 1 && it.passing_devices.empty()), "binding", search_binding},
     {WHEN(it.is_users_case && !it.passing_devices.empty()), "unknown",
      "check that the case asks for no more than the specification promises, and that its kernel's behaviour is defined",
@@ -82,11 +86,15 @@ constexpr auto rules = std::to_array<Rule>({
      "another driver has not settled it, so report this finding to the makers of gpuassay, or of the case"},
     {WHEN(it.is_cuda), "unknown",
      "put `compute-sanitizer --target-processes all` before gpuassay in the rerun, to see whether a kernel is at fault"},
+    {WHEN(it.is_users_case), "unknown",
+     "run it on Oclgrind too, which needs no GPU, and gives the line of a kernel's race or stray access"},
     {WHEN(true), "unknown", "run it on a second driver too (PoCL needs no GPU), which tells the driver from the binding"}});
 // clang-format on
 
 std::string choose_rule(const Evidence& evidence) {
   if (evidence.stage != Stage::raw_case && evidence.stage != Stage::binding_case) return "";
+  if (!evidence.fault.program.empty() && evidence.symptom != Symptom::leak)
+    return evidence.symptom == Symptom::error ? "" : plain_rules.at(static_cast<std::size_t>(Symptom::bad_access));
   if (is_compiler_crash(evidence.symptom, evidence.fault)) return compiler_rule;
   return evidence.rule.empty() ? plain_rules.at(static_cast<std::size_t>(evidence.symptom)) : evidence.rule;
 }
@@ -112,7 +120,7 @@ bool is_hardware_fault(const Evidence& evidence) {
 bool is_drivers_fault(const Evidence& evidence) {
   return evidence.stage == Stage::raw_case && evidence.status != Status::flaky &&
          evidence.symptom != Symptom::bad_access && evidence.fault.signal != "SIGKILL" &&
-         evidence.fault.obstacle == Obstacle::none;
+         evidence.fault.obstacle == Obstacle::none && evidence.fault.program.empty();
 }
 
 void assign_blame(const Evidence& evidence, record::Finding& finding) {
@@ -120,6 +128,7 @@ void assign_blame(const Evidence& evidence, record::Finding& finding) {
     if (!names.empty()) finding.evidence.push_back(fmt::format("{} {}", text, fmt::join(names, ", ")));
   };
   if (!evidence.fault.hardware.empty()) finding.evidence.push_back(evidence.fault.hardware);
+  if (!evidence.fault.program.empty()) finding.evidence.push_back(evidence.fault.program);
   add("it passes on like cards under the same driver:", evidence.like_cards);
   add("on the same device it passes through", evidence.passing_bindings);
   add("through the same binding it passes on", evidence.passing_devices);
@@ -134,7 +143,9 @@ void assign_blame(const Evidence& evidence, record::Finding& finding) {
   if (finding.blame != "environment") finding.rule = choose_rule(evidence);
   if (*rule.reason != '\0') finding.evidence.emplace_back(rule.reason);
   if (!finding.advice.empty()) return;
-  finding.advice = fmt::format(fmt::runtime(rule.advice), fmt::arg("driver", evidence.driver),
+  finding.advice = fmt::format(fmt::runtime(rule.advice),
+                               fmt::arg("culprit", evidence.compiler.empty() ? "driver than " + evidence.driver
+                                                                             : "compiler than " + evidence.compiler),
                                fmt::arg("binding", evidence.binding));
 }
 

@@ -18,7 +18,8 @@ struct Evidence {
   protocol::Fault fault = {};
   bool is_installed = true;  ///< The binding that was to be imported.
   bool is_users_case = false;
-  bool is_bindings_own = false;  ///< The case or the device has no counterpart without the binding.
+  bool uses_own_runtime = false;  ///< No other binding lies between the case and the driver.
+  bool is_bindings_own = false;   ///< The case or the device has no counterpart without the binding.
 
   // How the same case fared elsewhere, and how the raw cases under it did.
   std::set<std::string> passing_bindings = {};    ///< On the same device.
@@ -31,6 +32,7 @@ struct Evidence {
 
   std::string driver = {};  ///< With its version. The advice names it, or the binding.
   std::string binding = {};
+  std::string compiler = {};  ///< With its version, for a kernel check where it is not a part of the driver.
   bool has_tried_other_driver = false;
   bool is_cuda = false;
   std::string rule = {};  ///< The case's own.

@@ -1,51 +1,70 @@
 #pragma once
 
-// Files of known defects. docs/findings.md describes the format.
+// Files of known defects. docs/known-defects.md describes the format.
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
+#include "diagnosis/clauses.hpp"
+#include "diagnosis/experiments.hpp"
 #include "diagnosis/version_range.hpp"
-#include "supervisor/task.hpp"
 
 namespace gpuassay::diagnosis {
 
-struct Defect {
-  std::string driver = {};  ///< Empty text matches anything, here and below.
+inline constexpr std::int64_t defects_format = 2;
+
+/// Where a defect is. Empty text matches anything.
+struct Stack {
+  std::string driver = {};
   std::string binding = {};
   std::string device = {};
   std::string architecture = {};
-  VersionRange versions = {};
-  std::vector<std::string> cases = {};
-  std::string reason = {};
-  std::vector<protocol::Symptom> symptoms = {};  ///< With none, any.
+  VersionRange versions = {};  ///< The driver's, or the binding's if no driver is named.
   VersionRange compiler = {};
-  std::string rule = {};                 ///< What it breaks, for the reader.
-  std::vector<std::string> shapes = {};  ///< Of the generated programs that show it too.
+  VersionRange fixed = {};  ///< The version that fixed it, and all after it. The compiler's, if that is named.
+
+  /// The lowest of those, or nothing.
+  std::string fixed_version() const { return fixed.text().empty() ? "" : fixed.text().substr(2); }
 };
 
-/// Reads a file. A mistake is a UsageError that names its line.
-std::vector<Defect> read_defects(const std::filesystem::path& file);
+/// Shell patterns, of which one must match. With none, anything does.
+using Patterns = std::vector<std::string>;
 
-/// Makes a listed case's failure `known` if it has a listed symptom, and its pass `fixed`.
-void apply_defects(const std::vector<Defect>& defects, const protocol::DeviceRecord& device,
-                   const supervisor::Suite& suite, protocol::Result& result);
+struct Defect {
+  std::vector<Stack> stacks = {};
+  Patterns cases = {};
+  Patterns shapes = {};  ///< Of the generated programs that show it too.
 
-/// Whether the case is listed with a symptom other than wrong data.
-bool is_listed_as_breaking(const std::vector<Defect>& defects, const supervisor::Task& task);
+  // How it fails. Each holds of the symptoms that have such a thing.
+  std::vector<protocol::Symptom> symptoms = {};  ///< With none, any.
+  std::vector<Clause> wrong = {};                ///< With none, any wrong elements.
+  Patterns calls = {};
+  Patterns statuses = {};
+  Patterns signals = {};
+  Patterns exceptions = {};
+  Patterns messages = {};
+  std::vector<Experiment> right_with = {};
+  bool is_occasional = false;  ///< A pass does not show that it is fixed.
 
-/// For a failure, what is listed of its case for other versions or with other symptoms, in words.
-std::vector<std::string> find_near_misses(const std::vector<Defect>& defects, const supervisor::Outcome& failure);
+  std::string rule = {};  ///< What it breaks, for the reader.
+  std::string reason = {};
 
-/// The listed defects that give wrong results on the stacks of these outcomes, unless all of their cases passed.
-std::vector<record::ListedDefect> find_wrong_results(const std::vector<Defect>& defects,
-                                                     const std::vector<supervisor::Outcome>& outcomes);
+  std::size_t line = 0;   ///< Where it starts in its file.
+  std::string text = {};  ///< The entry alone, as TOML.
+};
 
-/// The text of a file with these defects, each of which has at most one symptom.
-std::string format_defects(const std::vector<Defect>& defects);
+/// The text of a file. Throws UsageError.
+std::string read_defects_text(const std::filesystem::path& file);
 
-/// The defects under which a run's failures would be `known`.
-std::vector<Defect> defects_of(const record::Run& run);
+/// A mistake is a UsageError that names `file` and the line.
+std::vector<Defect> parse_defects(const std::string& text, const std::filesystem::path& file);
+
+inline std::vector<Defect> read_defects(const std::filesystem::path& file) {
+  return parse_defects(read_defects_text(file), file);
+}
+
+/// An entry with one stack, as TOML.
+std::string format_defect(const Defect& defect);
 
 }  // namespace gpuassay::diagnosis

@@ -49,17 +49,17 @@ std::string describe_room(const supervisor::Task& task, const supervisor::Settin
                      format_bytes(device.memory_bytes));
 }
 
-void settle_status(const std::vector<Defect>& defects, const supervisor::Settings& settings, Outcome& outcome) {
+void settle_status(KnownDefects& defects, const supervisor::Settings& settings, Outcome& outcome) {
   protocol::Result& result = outcome.result;
   const protocol::DeviceRecord& device = outcome.task.target->device;
   if (is_failure(result.status)) {
     if (result.fault.obstacle == protocol::Obstacle::no_memory && is_tight(outcome.task, settings.size)) {
       excuse(result, Status::no_room, describe_room(outcome.task, settings) + ": " + result.message);
-    } else if (!device.builds_kernels && needs_compiler(outcome)) {
+    } else if (device.embedded_profile && !device.builds_kernels && needs_compiler(outcome)) {
       excuse(result, Status::unsupported, device.id + " lacks a compiler or 64-bit integers: " + result.message);
     }
   }
-  if (result.note.empty()) apply_defects(defects, device, *outcome.task.suite, result);
+  if (result.note.empty()) defects.apply(outcome);
   if (!is_failure(result.status) || !breaks_no_rule(outcome)) return;
   result.note = result.message;
   excuse(result, Status::pass, protocol::note_opening + result.note);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "diagnosis/blame.hpp"
+#include "diagnosis/programs.hpp"
 #include "diagnosis/similarity.hpp"
 #include "gpuassay/apis.hpp"
 #include "support/patterns.hpp"
@@ -73,16 +74,35 @@ Pattern find_topic_pattern(const Outcome& outcome, const Outcomes& all) {
   return find_pattern(alike, all);
 }
 
+// A binding need not call the built-in whose name its function has. So a raw case that is wrong only for some kinds of
+// operand accounts only for wrong results of such operands.
+bool fails_for_like_operands(const Outcome& raw, const Outcome& failure) {
+  const auto operands_of = [](const protocol::Miss& miss) {
+    std::map<std::string, std::string> operands = miss.traits;
+    std::erase_if(operands, [](const auto& trait) { return trait.first.size() > 1; });
+    return operands;
+  };
+  const std::vector<protocol::Miss>& listed = raw.result.fault.misses;
+  if (listed.empty() || operands_of(listed.front()).empty()) return true;
+  const auto is_listed = [&](const protocol::Miss& miss) {
+    return std::ranges::count(listed, operands_of(miss), operands_of) > 0;
+  };
+  return !failure.result.fault.misses.empty() && std::ranges::all_of(failure.result.fault.misses, is_listed);
+}
+
 Evidence gather_evidence(const Outcome& failure, const Outcomes& others = {}) {
+  const bool is_compilers = failure.task.info->shares_program || failure.result.fault.call.starts_with("nvrtc");
   Evidence found{.stage = is_raw(failure) ? Stage::raw_case : Stage::binding_case,
                  .status = failure.result.status,
                  .symptom = failure.result.symptom,
                  .fault = failure.result.fault,
                  .is_users_case = failure.task.suite->is_users,
+                 .uses_own_runtime = uses_own_runtime(*failure.task.suite),
                  .is_bindings_own = failure.task.target->is_brought ||
                                     (!failure.task.suite->is_users && protocol::is_bindings_case(failure.result.name)),
                  .driver = failure.task.target->device.driver,
                  .binding = failure.task.suite->binding,
+                 .compiler = is_compilers ? failure.task.target->device.own_compiler() : "",
                  .is_cuda = failure.task.target->device.api == cuda_api.name,
                  .rule = failure.task.info->rule};
   for (const Outcome* other : others) {
@@ -90,7 +110,8 @@ Evidence gather_evidence(const Outcome& failure, const Outcomes& others = {}) {
     const bool same_device = other->task.target == failure.task.target;
     if (same_device && is_raw(*other) && rests_on(failure, *other)) {
       found.passing_raw_cases += has_passed(*other) ? 1 : 0;
-      if (other->result.status == Status::known && find_topic_pattern(*other, others).is_shared_by(failure))
+      if (other->result.status == Status::known && find_topic_pattern(*other, others).is_shared_by(failure) &&
+          fails_for_like_operands(*other, failure))
         found.listed_raw_defects.insert(protocol::topic_of(other->result.name));
     }
     if (other->result.name != failure.result.name) continue;
@@ -188,6 +209,26 @@ std::vector<Finding> blame_hardware(Outcomes& failures, const Outcomes& all) {
   return findings;
 }
 
+// A fault that is shown to be the user's own is one finding, whatever came of it on each device.
+std::vector<Finding> blame_programs(Outcomes& failures, const Outcomes& all) {
+  std::vector<Finding> findings;
+  Outcomes shown = take(failures, [](const Outcome& one) { return !one.result.fault.program.empty(); });
+  // A simulator says most about the fault, and a crash least.
+  std::ranges::stable_sort(shown, {}, [](const Outcome* one) {
+    return std::tuple(one->result.symptom != Symptom::bad_access, one->result.symptom, one->task.info->needs_bytes);
+  });
+  while (!shown.empty()) {
+    const Outcome& lead = *shown.front();
+    const Outcomes group =
+        take(shown, [&](const Outcome& other) { return other.result.fault.program == lead.result.fault.program; });
+    Finding finding{{.cause = describe(lead, subject_of(group))}, group};
+    assign_blame(gather_evidence(lead), finding);
+    add_own_evidence(finding, lead, find_pattern(group, all));
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
 // The raw failure of the most basic calls is taken to be the root of the others.
 std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
   std::vector<Finding> findings;
@@ -277,10 +318,25 @@ Finding weigh_first_group(Outcomes& failures, const Outcomes& all, const std::ma
   return finding;
 }
 
+// A race shows on one driver every time and on another now and then, though no simulator is there to name it.
+bool is_same_users_fault(const Finding& left, const Finding& right) {
+  const auto is_open = [](const Finding& finding) {
+    const Outcome& lead = *finding.failures.front();
+    return lead.task.suite->is_users && lead.result.fault.program.empty() &&
+           (finding.blame == "program" || (finding.blame == "unknown" && lead.result.symptom == Symptom::wrong_data));
+  };
+  const auto is_same_case = [](const Outcome* one, const Outcome* other) {
+    return one->task.info == other->task.info && one->result.symptom == other->result.symptom;
+  };
+  return is_open(left) && is_open(right) &&
+         std::ranges::find_first_of(left.failures, right.failures, is_same_case) != left.failures.end();
+}
+
 // A binding's fault is one finding, on however many devices it shows.
 bool is_same_fault(const Finding& left, const Finding& right) {
   const Outcome& first = *left.failures.front();
   const Outcome& second = *right.failures.front();
+  if (is_same_users_fault(left, right)) return true;
   return left.blame == "binding" && right.blame == "binding" &&
          first.task.suite->binding == second.task.suite->binding && left.kind == right.kind;
 }
@@ -298,6 +354,7 @@ std::vector<record::Finding> diagnose(const std::vector<Outcome>& outcomes, cons
     all.push_back(&control);
   }
   std::vector<Finding> findings = blame_hardware(failures, all);
+  std::ranges::move(blame_programs(failures, all), std::back_inserter(findings));
   std::ranges::move(blame_drivers(failures, all), std::back_inserter(findings));
   std::map<const Outcome*, std::string> kinds;
   for (const Outcome* failure : failures) {
@@ -310,6 +367,7 @@ std::vector<record::Finding> diagnose(const std::vector<Outcome>& outcomes, cons
     if (same == findings.end()) {
       findings.push_back(std::move(finding));
     } else {
+      if (finding.blame == "program" && same->blame != "program") std::swap(*same, finding);
       same->failures.insert(same->failures.end(), finding.failures.begin(), finding.failures.end());
     }
   }

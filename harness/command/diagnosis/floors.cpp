@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diagnosis/health.hpp"
 #include "support/errors.hpp"
 #include "support/patterns.hpp"
 
@@ -19,7 +20,8 @@ bool is_matched(const Floor& floor, const protocol::CaseInfo& info) {
 // In the floor's own terms. It is 0 for a measurement that has no such figure.
 double rating(const Floor& floor, const protocol::Measurement& measured) {
   if (!measured.peer.empty()) return 0;
-  return floor.percent_of_peak > 0 ? 100 * measured.fraction_of_peak : measured.fraction_of_copy;
+  if (floor.percent_of_peak <= 0) return measured.fraction_of_copy;
+  return beats_peak(measured) ? 0 : 100 * measured.fraction_of_peak;
 }
 
 bool is_throttled(const Outcome& outcome) {
@@ -30,6 +32,13 @@ bool can_be_judged(const Floor& floor, const Outcome& outcome) {
   const auto is_rated = [&](const protocol::Measurement& measured) { return rating(floor, measured) > 0; };
   return outcome.task.target->device.kind != "simulator" &&
          (is_throttled(outcome) || std::ranges::any_of(outcome.measurements, is_rated));
+}
+
+std::string explain_idleness(const Floor& floor, const Outcome& outcome) {
+  if (is_skip(outcome.result.status)) return "did not run: " + outcome.result.message;
+  if (floor.percent_of_peak <= 0) return "has no rate that says how fast the device is";
+  return std::ranges::any_of(outcome.measurements, beats_peak) ? "beats its peak, so that is no measure of it"
+                                                               : "has no known peak";
 }
 
 void fail(protocol::Result& result, std::string message) {
@@ -60,9 +69,7 @@ std::optional<std::size_t> Floor::fail_if_idle(std::vector<Outcome>& outcomes) c
   const auto first = std::ranges::find_if(outcomes, is_own);
   if (may_be_idle || first == outcomes.end() || std::ranges::any_of(outcomes, accounts_for_it)) return std::nullopt;
   fail(first->result, fmt::format("the floor for \"{}\" applied to nothing: {} {}", pattern, first->task.info->measures,
-                                  is_skip(first->result.status) ? "did not run: " + first->result.message
-                                  : percent_of_peak > 0         ? "has no known peak"
-                                                                : "has no rate that says how fast the device is"));
+                                  explain_idleness(*this, *first)));
   return first - outcomes.begin();
 }
 

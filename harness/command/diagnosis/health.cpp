@@ -68,6 +68,21 @@ Cause find_cause(const record::Run& run, const record::Measurement& slow) {
           "neither heat, power nor another program accounts for it"};
 }
 
+Cause find_cause_of_excess(const record::Measurement& fast) {
+  if (fast.name.starts_with("health/transfer/"))
+    return {"unknown", "see whether a faster link stands beside PCI Express; if so, judge transfers by its figures",
+            "the host's clock timed it"};
+  return {"unknown", "see whether its clocks have been raised, and compare it with a like card",
+          "the device's timer agrees with the host's clock"};
+}
+
+// A card at the cap of power that it was built for computes at a lower clock than its peak has.
+double healthy_fraction(const record::Measurement& measured) {
+  const State& state = measured.conditions;
+  if (measured.counts.empty() || figure(state, "at_power_cap") <= 0) return lowest_healthy_fraction;
+  return lowest_healthy_fraction * figure(state, "clock_mhz") / figure(state, "highest_clock_mhz");
+}
+
 /// Gathers what is said of one card for one reason into one finding.
 class Warnings {
  public:
@@ -136,11 +151,12 @@ std::vector<record::Finding> find_warnings(const record::Run& run,
                                            const std::function<std::string(std::size_t)>& rerun) {
   Warnings warnings(run);
   for (const record::Measurement& measured : run.measurements) {
-    if (measured.peak <= 0 || measured.fraction_of_peak >= lowest_healthy_fraction) continue;
+    const bool is_fast = beats_peak(measured);
+    if (measured.peak <= 0 || (!is_fast && measured.fraction_of_peak >= healthy_fraction(measured))) continue;
     warnings.add(measured.device, measured.name,
-                 fmt::format("{} on {} reaches only {:.0f}% of its peak ({})", measured.name, measured.device,
-                             100 * measured.fraction_of_peak, measured.peak_from),
-                 find_cause(run, measured));
+                 fmt::format("{} on {} reaches {}{:.0f}% of its peak ({})", measured.name, measured.device,
+                             is_fast ? "" : "only ", 100 * measured.fraction_of_peak, measured.peak_from),
+                 is_fast ? find_cause_of_excess(measured) : find_cause(run, measured));
   }
   for (const protocol::DeviceRecord& device : run.devices) {
     add_readings(run, device.id, warnings);

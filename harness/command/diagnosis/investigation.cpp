@@ -11,6 +11,7 @@
 #include "diagnosis/excuses.hpp"
 #include "diagnosis/findings.hpp"
 #include "diagnosis/health.hpp"
+#include "diagnosis/programs.hpp"
 #include "diagnosis/similarity.hpp"
 #include "diagnosis/triage.hpp"
 #include "supervisor/attempt.hpp"
@@ -75,6 +76,10 @@ void settle_statuses(const Investigation& investigation, const supervisor::Setti
   apply_list();
 }
 
+bool needs_controls(const Outcome& outcome) {
+  return is_failure(outcome.result.status) && outcome.result.fault.program.empty();
+}
+
 using Place = std::pair<const supervisor::Target*, std::string>;
 
 // The failures that can come to lead a finding: those that were run again, and the smallest of each kind.
@@ -82,7 +87,7 @@ std::set<Place> find_leads(const std::vector<Outcome>& outcomes) {
   std::set<Place> leads;
   std::map<std::pair<Place, std::string>, const Outcome*> smallest;
   for (const Outcome& outcome : outcomes) {
-    if (!is_failure(outcome.result.status)) continue;
+    if (!needs_controls(outcome)) continue;
     if (!outcome.evidence.empty()) leads.emplace(outcome.task.target, outcome.result.name);
     const Outcome*& least = smallest[{{outcome.task.target, outcome.task.suite->binding},
                                       signature(outcome) + protocol::topic_of(outcome.result.name)}];
@@ -103,12 +108,33 @@ std::vector<Outcome> run_controls(const Investigation& investigation, const std:
   return std::move(pass.outcomes);
 }
 
+// Overwritten guards speak against a user's kernel only where the driver fills them, and keeps a launch in its place.
+void doubt_overruns(const Investigation& investigation, std::vector<Outcome>& outcomes) {
+  const std::vector<std::string> under_guards{"driver/fill/1024/1001", "driver/read_at_offset/1024/1001",
+                                              "driver/sub_buffer/none/4096", "driver/launch/3/256"};
+  std::set<const supervisor::Target*> targets;
+  for (const Outcome& outcome : outcomes) {
+    if (is_overrun(outcome.result)) targets.insert(outcome.task.target);
+  }
+  std::vector<Task> tasks = assign_targets(investigation.own_cases, {targets.begin(), targets.end()});
+  std::erase_if(tasks, [&](const Task& task) { return !support::matches_any(under_guards, task.info->name); });
+  supervisor::Settings own_sizes = investigation.settings;
+  own_sizes.size.reset();
+  for (const Outcome& control : run_controls(investigation, tasks, own_sizes)) {
+    if (!is_failure(control.result.status)) continue;
+    for (Outcome& outcome : outcomes) {
+      if (outcome.task.target == control.task.target && is_overrun(outcome.result))
+        outcome.result.fault.program.clear();
+    }
+  }
+}
+
 std::vector<Outcome> gather_controls(const Investigation& investigation, const std::vector<Outcome>& outcomes) {
   std::set<const supervisor::Target*> troubled;
   std::set<Place> planned;
   for (const Outcome& outcome : outcomes) {
     if (outcome.task.suite->binding == record::own_binding) planned.emplace(outcome.task.target, outcome.result.name);
-    if (!is_raw(outcome) && is_failure(outcome.result.status)) troubled.insert(outcome.task.target);
+    if (!is_raw(outcome) && needs_controls(outcome)) troubled.insert(outcome.task.target);
   }
   const auto underlies_failure = [&](const Task& raw) {
     return std::ranges::any_of(outcomes, [&](const Outcome& one) {
@@ -160,13 +186,17 @@ void apply_floors(const Investigation& investigation, std::vector<Outcome>& outc
 
 }  // namespace
 
-void Investigation::conduct(supervisor::FirstPass pass, record::Run& run) const {
+void Investigation::conduct(supervisor::FirstPass& pass, record::Run& run) const {
   settle_statuses(*this, settings, pass);
+  doubt_overruns(*this, pass.outcomes);
+  find_faulty_programs(pass.outcomes);
   std::vector<record::Finding> findings = diagnose(pass.outcomes, gather_controls(*this, pass.outcomes));
   for (std::size_t index = 0; index < findings.size(); ++index) {
     record::Finding& finding = findings[index];
     const Outcome& lead = pass.outcomes[finding.results.front()];
-    std::ranges::copy(find_near_misses(defects, lead), std::back_inserter(finding.evidence));
+    std::ranges::copy(defects.find_near_misses(lead), std::back_inserter(finding.evidence));
+    if (const std::string fix = defects.find_fix(lead); !fix.empty())
+      finding.advice = fmt::format("use {} or later, which fixes this", fix);
     if (lead.result.fault.obstacle == protocol::Obstacle::no_memory)
       finding.evidence.push_back("it " + describe_room(lead.task, settings));
     supervisor::Settings smallest = settings;
@@ -179,7 +209,7 @@ void Investigation::conduct(supervisor::FirstPass pass, record::Run& run) const 
   }
   add_reproducers(findings, pass.outcomes, settings);
   apply_floors(*this, pass.outcomes, findings);
-  run.wrong_results = find_wrong_results(defects, pass.outcomes);
+  run.wrong_results = defects.find_wrong_results(pass.outcomes);
   for (const Outcome& outcome : pass.outcomes) {
     add_outcome(run, outcome);
   }
@@ -187,6 +217,24 @@ void Investigation::conduct(supervisor::FirstPass pass, record::Run& run) const 
   std::ranges::move(find_warnings(run, rerun), std::back_inserter(findings));
   for (record::Finding& finding : findings) {
     run.add(std::move(finding));
+  }
+}
+
+void Investigation::fail_fixed(const std::vector<Outcome>& outcomes, record::Run& run) const {
+  std::map<std::string, std::vector<std::size_t>> by_defect;
+  for (std::size_t index = 0; index < outcomes.size(); ++index) {
+    if (outcomes[index].result.status == protocol::Status::fixed)
+      by_defect[outcomes[index].result.message].push_back(index);
+  }
+  for (const auto& [message, results] : by_defect) {
+    const Outcome& first = outcomes[results.front()];
+    run.add({.cause = first.result.name + " " + support::first_line(message, cause_bytes),
+             .blame = "unknown",
+             .evidence = {"with --strict, a listed defect that passes fails the run"},
+             .advice = "if this version fixes the defect, say so in its entry; otherwise find out why the case no "
+                       "longer shows it",
+             .rerun = rerun_command(settings, first),
+             .results = results});
   }
 }
 

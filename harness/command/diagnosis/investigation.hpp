@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "diagnosis/defects.hpp"
 #include "diagnosis/floors.hpp"
+#include "diagnosis/known_defects.hpp"
 #include "supervisor/runner.hpp"
 
 namespace gpuassay::diagnosis {
@@ -12,7 +12,7 @@ namespace gpuassay::diagnosis {
 struct Investigation {
   supervisor::Settings settings;
   std::size_t jobs;
-  const std::vector<Defect>& defects;
+  KnownDefects& defects;
   const std::vector<Floor>& floors;
   /// The C++ cases. The raw ones, and the twins of other bindings' failures, are run as evidence where they were
   /// not planned.
@@ -21,7 +21,9 @@ struct Investigation {
   std::function<std::string(const supervisor::Settings&, const supervisor::Outcome&)> rerun_command;
 
   /// Settles each outcome's status. Then adds the outcomes and their findings to a record that has none yet.
-  void conduct(supervisor::FirstPass pass, record::Run& run) const;
+  void conduct(supervisor::FirstPass& pass, record::Run& run) const;
+  /// After that, adds a finding for each listed defect that passed.
+  void fail_fixed(const std::vector<supervisor::Outcome>& outcomes, record::Run& run) const;
 };
 
 }  // namespace gpuassay::diagnosis

@@ -8,8 +8,8 @@ namespace gpuassay::diagnosis {
 namespace {
 
 void add_failure(record::Run& run, const std::string& device, const supervisor::Suite& suite, protocol::Result result,
-                 const std::vector<Defect>& defects, const Evidence& evidence, record::Finding finding) {
-  apply_defects(defects, run.device(device), suite, result);
+                 const KnownDefects& defects, const Evidence& evidence, record::Finding finding) {
+  defects.apply({run.device(device), suite.binding, suite.version}, result);
   finding.results = {run.results.size()};
   run.results.push_back({{device, suite.binding}, result});
   assign_blame(evidence, finding);
@@ -18,7 +18,7 @@ void add_failure(record::Run& run, const std::string& device, const supervisor::
 
 }  // namespace
 
-void add_failed_listing(record::Run& run, const supervisor::Search& search, const std::vector<Defect>& defects,
+void add_failed_listing(record::Run& run, const supervisor::Search& search, const KnownDefects& defects,
                         const std::string& rerun) {
   if (!search.failure) return;
   add_failure(run, search.id, {}, *search.failure, defects, {.stage = Stage::listing_devices},
@@ -27,7 +27,7 @@ void add_failed_listing(record::Run& run, const supervisor::Search& search, cons
                .rerun = rerun});
 }
 
-void add_failed_import(record::Run& run, const supervisor::FailedImport& failed, const std::vector<Defect>& defects,
+void add_failed_import(record::Run& run, const supervisor::FailedImport& failed, const KnownDefects& defects,
                        const std::string& rerun) {
   const auto& [suite, result, problem] = failed;
   run.bindings[suite.binding] = suite.version;

@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "diagnosis/programs.hpp"
 #include "diagnosis/similarity.hpp"
 #include "supervisor/attempt.hpp"
 #include "support/interruption.hpp"
@@ -200,6 +201,7 @@ void confirm_failures(std::vector<Outcome>& outcomes, const Settings& settings) 
     if (!is_failure(outcome.result.status) || !outcome.evidence.empty() || !limit.remains()) continue;
     // A fault of the hardware need not come again, and is no less real for that.
     if (!outcome.result.fault.hardware.empty()) continue;
+    if (!outcome.result.fault.program.empty() && !is_overrun(outcome.result)) continue;
     int& alike = confirmed[{outcome.task.target, outcome.task.suite, signature(outcome)}];
     if (alike >= (outcome.result.status == Status::timeout ? 1 : enough_confirmed)) continue;
     alike += confirm(outcomes, outcome, settings, limit) ? 1 : 0;
@@ -216,6 +218,7 @@ void add_reproducers(std::vector<record::Finding>& findings, const std::vector<O
     const Outcome& failure = outcomes[*place];
     const bool is_reduced = !failure.result.shape.empty();
     if (!is_reduced && !limit.remains()) continue;
+    settings.focus = failure.focus;
     const std::optional<Outcome> again =
         is_reduced ? failure : try_in_company(failure.task, failure.shows_with, settings);
     if (!again || again->reduction.reproducer.empty()) continue;
@@ -231,6 +234,7 @@ std::optional<Shrunk> shrink(const Outcome& failure, Settings settings) {
   const auto& parameters = failure.task.info->parameters;
   const Symptom symptom = failure.result.symptom;
   const bool repeatable = failure.result.status != Status::flaky && failure.shows_with.empty() &&
+                          (failure.result.fault.program.empty() || symptom != Symptom::error) &&
                           failure.result.fault.obstacle != protocol::Obstacle::no_device;
   if (!parameters.contains("n") || !repeatable || symptom == Symptom::hang || symptom == Symptom::crash_at_exit)
     return std::nullopt;

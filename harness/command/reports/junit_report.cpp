@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
+#include <optional>
 
 #include "reports/report.hpp"
 #include "support/text.hpp"
@@ -53,6 +55,18 @@ struct TestSuite {
   }
 };
 
+// Readers of JUnit see only cases, so a run that is cut short or fails gets an error of its own if no case has one.
+std::optional<protocol::Result> find_error_of_run(const record::Run& run) {
+  const auto has = [&](auto holds) { return std::ranges::any_of(run.results, holds, &record::Result::status); };
+  if (has([](Status status) { return status == Status::not_run; })) return std::nullopt;
+  if (!run.complete && run.results.empty())
+    return protocol::Result{.name = "run/start", .message = "the run ended before its first case"};
+  if (!run.complete) return protocol::Result{.name = "run/end", .message = "the run did not reach its end"};
+  const auto finding = std::ranges::find(run.findings, false, &record::Finding::is_warning);
+  if (finding == run.findings.end() || has(protocol::is_failure)) return std::nullopt;
+  return protocol::Result{.name = "run/finding", .status = Status::fail, .message = finding->cause};
+}
+
 }  // namespace
 
 std::string format_junit(const record::Run& run) {
@@ -61,8 +75,7 @@ std::string format_junit(const record::Run& run) {
     const std::string name = result.device + "." + result.binding;
     suites[name].add(name, result);
   }
-  if (!run.complete && suites.empty())
-    suites["gpuassay"].add("gpuassay", {{}, {.name = "run/start", .message = "the run ended before its first case"}});
+  if (const auto error = find_error_of_run(run)) suites["gpuassay"].add("gpuassay", {{}, *error});
   std::string text = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"gpuassay\">\n";
   for (auto& [name, suite] : suites) {
     text += fmt::format(

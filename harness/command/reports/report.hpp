@@ -23,14 +23,16 @@ std::string format_summary(const record::Run& run, bool colour);
 class ReportFolder {
  public:
   /// Makes the folder, and keeps other runs out of it. A UsageError if it cannot be written, or is in use. An earlier
-  /// run's report must not pass for this one's, so it is set aside, and `unfinished` takes its place.
+  /// run's reports must not pass for this one's, so they are set aside, and `unfinished` takes their place.
   ReportFolder(std::filesystem::path folder, const record::Run& unfinished);
 
-  /// Writes the record of a run whose cases are about to start, and drops the report that was set aside.
-  void begin(const record::Run& unfinished) const;
-  /// Adds a result to results.jsonl at once, so that it outlives even a killed run.
-  void add(const record::Result& result) { results_ << format_json(result) << std::flush; }
-  /// Writes report.json, benchmarks.json, junit.xml, report.html and the logs.
+  /// Drops the earlier run's reports and results, and writes the record of a run whose cases are about to start.
+  void begin(const record::Run& unfinished);
+  /// Adds a result to results.jsonl at once, and writes its log, so that both outlive even a killed run.
+  void add(const record::Result& result);
+  /// Replaces the reports of a run that goes on. One that cannot be written stays as it is.
+  void update(const record::Run& unfinished) const;
+  /// Writes report.json, benchmarks.json, junit.xml, report.html, the reproducers and the logs.
   void write(const record::Run& run) const;
 
  private:

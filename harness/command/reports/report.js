@@ -9,6 +9,8 @@ const ALL = "all";
 const LARGEST_PEAKS = 3;
 
 const unique = (values) => [...new Set(values)];
+const countOf = (status) => report.results.filter((result) => result.status === status).length;
+const seenDefects = report.wrong_results.filter((one) => one.seen);
 const groupOf = (result) => result.case.split("/")[0];
 const placeOf = (entry) => (entry.binding === "cpp" ? entry.device : `${entry.device} ${entry.binding}`);
 
@@ -16,7 +18,9 @@ function drawHeader() {
   const failed = report.results.filter((result) => FAILURES.includes(result.status)).length;
   const exercised = report.devices.length > 0 && report.results.some((result) => ["pass", "known", "fixed"].includes(result.status));
   let [verdict, tone] = exercised ? ["All is well", "good"] : ["No device was exercised", "notable"];
-  if (exercised && report.wrong_results.length > 0) [verdict, tone] = ["Nothing is wrong beyond the listed defects", "good"];
+  if (seenDefects.length > 0) [verdict, tone] = [`Nothing new, and ${counted(seenDefects.length, "listed defect")} gave wrong results`, "notable"];
+  if (exercised && countOf("pass") + countOf("fixed") === 0) [verdict, tone] = ["No case passed: all that ran show known defects", "notable"];
+  if (exercised && 2 * countOf("unsupported") > report.results.length) [verdict, tone] = [`${verdict}, but most cases were unsupported`, "notable"];
   const warnings = report.findings.filter((one) => one.is_warning).length;
   if (warnings > 0) [verdict, tone] = [`The results are right, with ${counted(warnings, "warning")}`, "notable"];
   if (!report.run.complete) [verdict, tone] = ["The run is incomplete", "bad"];
@@ -136,8 +140,10 @@ const places = unique(report.results.map(placeOf));
 const groups = unique(report.results.map(groupOf));
 drawHeader();
 byId("findings").append(...report.findings.map((one) => findingCard(one, [...one.devices, ...one.bindings])));
-byId("defects").append(...report.wrong_results.map((one) =>
-  el("p", {}, span("name", placeOf(one)), `: ${one.reason}`, !one.seen && span("muted", " (not checked in this run)"))));
+byId("defects").append(...seenDefects.map((one) =>
+  el("p", {}, span("name", placeOf(one)), `: ${one.reason}`, one.fixed_in && span("muted", ` (fixed in ${one.fixed_in})`))));
+const unchecked = report.wrong_results.length - seenDefects.length;
+if (unchecked > 0) byId("defects").append(el("p", {}, span("muted", `Not checked: ${counted(unchecked, "listed defect")} with wrong results`)));
 byId("matrix").append(table(["Group", ...places],
   groups.map((group) => [span("name", group), ...places.map((place) => drawCell(place, group))])));
 drawFilters(places, groups);

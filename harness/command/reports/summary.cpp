@@ -55,7 +55,9 @@ std::string format_heading(const Run& run, bool colour) {
   std::vector<Row> devices;
   devices.reserve(run.devices.size());
   for (const protocol::DeviceRecord& device : run.devices) {
-    devices.push_back({{device.id, Tone::heading}, {device.name}, {device.driver}});
+    devices.push_back({{device.id, Tone::heading},
+                       {device.name},
+                       {device.driver + (device.own_compiler().empty() ? "" : ", " + device.own_compiler())}});
   }
   return fmt::format("gpuassay {}, {} tier, seed {}{}\n{}", run.version, run.tier, run.seed,
                      run.memory_budget ? ", budget " + format_bytes(*run.memory_budget) : "",
@@ -105,16 +107,24 @@ std::string format_notes(const Run& run, std::string_view label, bool colour, Ho
   return text.empty() ? "" : "\n" + text;
 }
 
+std::size_t count_seen(const Run& run) {
+  return std::ranges::count(run.wrong_results, true, &record::ListedDefect::seen);
+}
+
 std::string format_limits(const Run& run, bool colour) {
   std::string text;
   for (const record::ListedDefect& defect : run.wrong_results) {
+    if (!defect.seen) continue;
     text += fmt::format("  {}: {}{}\n", place_of(defect), support::first_line(defect.reason, line_bytes),
-                        defect.seen ? "" : " (not checked in this run)");
+                        defect.fixed_in.empty() ? "" : " (fixed in " + defect.fixed_in + ")");
   }
-  if (!text.empty()) text = "\n" + paint("Listed defects that give wrong results", Tone::notable, colour) + "\n" + text;
-  if (run.left_out == 0) return text;
-  return text + fmt::format("\nNot checked: {} that --tier, --filter or --shard left out\n",
-                            support::counted(run.left_out, "case"));
+  if (!text.empty()) text = "\n" + paint("Listed defects that gave wrong results", Tone::notable, colour) + "\n" + text;
+  std::vector<std::string> unchecked;
+  if (run.left_out > 0)
+    unchecked.push_back(support::counted(run.left_out, "case") + " that --tier, --filter or --shard left out");
+  if (const std::size_t count = run.wrong_results.size() - count_seen(run); count > 0)
+    unchecked.push_back(support::counted(count, "listed defect") + " with wrong results");
+  return unchecked.empty() ? text : text + fmt::format("\nNot checked: {}\n", fmt::join(unchecked, ", and "));
 }
 
 // The first lines of a text under a label, or nothing if it is empty.
@@ -174,13 +184,19 @@ std::string format_verdict(const Run& run, bool colour) {
   for (const Result& result : run.results) {
     counts.add(result.status);
   }
-  constexpr std::array<std::pair<const char*, Tone>, 4> verdicts{{{"PASSED", Tone::good},
+  constexpr std::array<std::pair<const char*, Tone>, 5> verdicts{{{"PASSED", Tone::good},
                                                                   {"FAILED", Tone::bad},
                                                                   {"INCOMPLETE", Tone::bad},
-                                                                  {"NOTHING WAS CHECKED", Tone::notable}}};
+                                                                  {"NOTHING WAS CHECKED", Tone::notable},
+                                                                  {"ONLY KNOWN DEFECTS", Tone::notable}}};
   const auto& [word, tone] = verdicts.at(static_cast<std::size_t>(verdict_of(run)));
   const std::string tally = run.results.empty() ? "no results" : counts.cell().text;
-  return fmt::format("\n{}: {} in {:.0f} s\n", paint(word, tone, colour), tally, run.seconds);
+  std::string line = fmt::format("{}: {} in {:.0f} s", paint(word, tone, colour), tally, run.seconds);
+  if (const std::size_t seen = count_seen(run); seen > 0)
+    line += fmt::format("; {} gave wrong results", support::counted(seen, "listed defect"));
+  if (checked_anything(run) && 2 * counts.of(Status::unsupported) > run.results.size())
+    line += "; most cases were unsupported";
+  return "\n" + line + "\n";
 }
 
 }  // namespace

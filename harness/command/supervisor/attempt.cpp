@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "supervisor/conversation.hpp"
+#include "supervisor/surroundings.hpp"
 #include "support/text.hpp"
 
 namespace gpuassay::supervisor {
@@ -30,7 +31,10 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
                          .answers = settings.answers,
                          .varies = settings.varies,
                          .is_pooled = settings.rounds(batch.front()) >= 4,
-                         .axes = batch.front().suite->axes};
+                         .axes = batch.front().suite->axes,
+                         .unoptimised = settings.unoptimised,
+                         .replays = settings.replays,
+                         .focus = settings.focus};
   // The time that is left of a burn-in is shared among its loads, which take turns.
   if (settings.until != Clock::time_point::max()) {
     const double share = -support::seconds_since(settings.until) / static_cast<double>(batch.size());
@@ -213,9 +217,12 @@ class Follower {
 
 Attempt attempt(const Batch& batch, const Settings& settings, const OutcomeListener& listener) {
   const Task& first = batch.front();
-  Environment environment = first.target->environment;
+  Environment environment = surroundings_of(*first.suite, first.target->environment);
   // PoCL's cache has no limit, and these programs are seldom built twice.
   if (first.info->is_numbered && (first.seed || settings.reduces)) environment["POCL_KERNEL_CACHE"] = "0";
+  for (const auto& [name, value] : settings.environment) {
+    environment[name] = value;
+  }
   Conversation worker(first.suite->command, environment, make_plan(batch, settings), settings.timeout_seconds);
   Follower follower(batch, settings, listener);
   bool on_plan = true;

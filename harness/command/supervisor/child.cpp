@@ -12,6 +12,7 @@
 #include <tuple>
 
 #include "gpuassay/driver_call.hpp"
+#include "supervisor/surroundings.hpp"
 #include "support/interruption.hpp"
 #include "support/text.hpp"
 
@@ -50,9 +51,14 @@ support::Start Child::plan_start(Environment changes) const {
     if (name.starts_with("GTEST_") || name.starts_with("BENCHMARK_")) changes[name] = std::nullopt;
   }
   changes[RunningCall::file_variable] = call_file_.address();
+  const std::optional<std::string> folder = changes.contains("PWD") ? changes.at("PWD") : std::nullopt;
+  const auto enter_folder = [folder] {
+    if (folder) std::ignore = chdir(folder->c_str());
+  };
   return {.group = support::Start::Group::own,
           .descriptors = {input_.theirs.get(), output_.theirs.get(), output_.theirs.get(), records_.theirs.get()},
-          .environment = changes};
+          .environment = with_cache(changes),
+          .prepare = enter_folder};
 }
 
 std::string Child::running_call() const {

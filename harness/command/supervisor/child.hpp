@@ -9,7 +9,7 @@ using support::Clock;
 using support::Environment;
 
 /// A worker process, in a process group of its own that is killed with it. It reads lines on standard input,
-/// and writes lines on descriptor 3. All that it prints is its log.
+/// and writes lines on descriptor 3. All that it prints is its log. A change to PWD starts it in that folder.
 class Child {
  public:
   enum class News : std::uint8_t { line, exited, timed_out, interrupted };

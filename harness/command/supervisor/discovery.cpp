@@ -9,6 +9,7 @@
 
 #include "gpuassay/apis.hpp"
 #include "supervisor/conversation.hpp"
+#include "supervisor/surroundings.hpp"
 #include "support/host.hpp"
 #include "support/installation.hpp"
 #include "support/text.hpp"
@@ -51,7 +52,9 @@ std::string library_in(const fs::path& icd_file) {
   std::array<char, 4096> line{};
   std::error_code error;
   if (fs::is_regular_file(icd_file, error)) std::ifstream(icd_file).getline(line.data(), line.size());
-  return line.data();
+  // Workers run in another folder.
+  const fs::path library = line.data();
+  return library.has_parent_path() ? fs::absolute(library, error) : library;
 }
 
 // Every loader takes a folder. Where none can be made, ocl-icd takes the file itself.
@@ -60,8 +63,9 @@ std::string isolate(const fs::path& icd_file, const fs::path& parent, std::size_
   const fs::path folder = parent / std::to_string(number);
   std::error_code error;
   fs::create_directory(folder, error);
-  if (!error) fs::copy_file(icd_file, folder / icd_file.filename(), error);
-  return error ? icd_file.string() : folder.string() + "/";
+  std::ofstream copy(folder / icd_file.filename());
+  copy << library_in(icd_file) << '\n' << std::flush;
+  return copy ? folder.string() + "/" : icd_file.string();
 }
 
 // One probe for each driver that is registered with the API's loader, or else one for the whole API.
@@ -84,7 +88,7 @@ void plan_probes(const Api& api, const std::string& vendors, const fs::path& fol
 }
 
 void run_probe(Probe& probe, double timeout_seconds) {
-  Conversation worker({support::cases_worker()}, probe.environment,
+  Conversation worker({support::cases_worker()}, in_scratch_folder(probe.environment),
                       {.command = "devices", .api = probe.api, .library = probe.search.library}, timeout_seconds);
   while (const auto record = worker.next()) {
     if (const auto* device = std::get_if<protocol::DeviceRecord>(&*record)) probe.devices.push_back(*device);

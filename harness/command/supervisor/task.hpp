@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,10 @@ struct Settings {
   bool reduces = false;         ///< Kernel checks are asked for their reductions.
   std::string answers = {};     ///< Of the reduction that is to go on.
   bool varies = false;          ///< This is a run with --for.
+  bool unoptimised = false;     ///< This and the next two are as in a Request.
+  bool replays = false;
+  std::string focus = {};
+  support::Environment environment = {};                                 ///< For workers, beside their device's own.
   support::Clock::time_point until = support::Clock::time_point::max();  ///< No case starts later.
   /// Whether a kernel check is expected to take its program down, and so is not to share one.
   std::function<bool(const Task&)> breaks_programs = [](const Task&) { return false; };
@@ -76,6 +81,8 @@ struct Outcome {
   Build build = {};                        ///< For a failure.
   protocol::Reduction reduction = {};
   std::vector<protocol::Reading> readings = {};
+  std::set<std::size_t> listed = {};  ///< The known defects that account for its failure, or for a part of it.
+  std::string focus = {};             ///< If they account for a part, the example of a Miss that they leave.
 };
 
 /// What a worker takes beyond its cases' needs: a context on a GPU, or a compiler on the host.

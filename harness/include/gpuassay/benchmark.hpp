@@ -12,7 +12,7 @@ namespace gpuassay {
 struct Work {
   std::size_t bytes = 0;             ///< Read plus written, for one run. With 0, only the time is reported.
   std::function<void()> run;         ///< Enqueues the work on the context's default queue.
-  std::function<void()> verify;      ///< Checks the last run's result. Only then does the time count.
+  std::function<void()> verify;      ///< Must check the last run's result. Only then does the time count.
   std::function<void()> spoil = {};  ///< Poisons the warm-up's result, so that `verify` sees a timed run's.
   bool synchronises = false;         ///< It waits, so it is timed on the host. Unsaid, that takes 2 s to find out.
   bool is_copy = false;              ///< It is the copy by which other work is rated, so its own rating is 1.

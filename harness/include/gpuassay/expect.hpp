@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gpuassay/array.hpp"
+#include "gpuassay/checks.hpp"
 #include "gpuassay/host_array.hpp"
 
 namespace gpuassay {
@@ -101,6 +102,7 @@ void expect_mentions(const std::string& text, const std::vector<std::string>& pa
 /// `action` must throw an `Expected` whose message has each of `parts` in it. Gives that error.
 template <class Expected, class Action>
 Expected expect_error(Action action, const std::vector<std::string>& parts = {}) {
+  checks::note();
   try {
     action();
   } catch (const Expected& error) {

@@ -43,10 +43,16 @@ class Fixture {
   std::int64_t scaled(std::int64_t count) const;
 
   Array upload(const HostView& host) const { return context().array(host); }
-  /// A poisoned and fenced array. If it is neither compared nor read as an Output, the case gets a warning.
+  /// A poisoned and fenced array. If it is neither compared nor read, the case fails.
   Output output(const Dtype& type, const Shape& shape, Order order = Order::c) const;
   /// A kernel of `source`, which is built only once for all of a worker's cases.
   Kernel kernel(std::string_view source, const std::string& name) const;
+
+  /// Says that the case means to check or measure nothing, or that it checks in a way that the harness cannot see, as
+  /// by throwing. Otherwise such a case fails.
+  void forgo_checks() const;
+  /// Says that the case means not to compare this output. Its guards are still checked.
+  void forgo_comparison(const Array& output) const;
 
   /// Ends the case as `unsupported` unless the device `has` a feature.
   void require(bool has, std::string_view feature) const;

@@ -182,6 +182,7 @@ void add_words_for_data(const Program& program, const Node& node, Words& words) 
   if (bits != 32) words.insert(bits < 32 ? "narrow" : "wide");
   if (names(Name::p, Name::p)) words.insert("array");
   if (names(Name::sx, Name::tz) || node.kind == Kind::copy) words.insert("struct");
+  if (node.kind == Kind::copy) words.insert("copy");
   if (names(Name::vx, Name::vw) || node.kind == Kind::lanes) words.insert("vector");
   if (node.kind != Kind::operation && node.kind != Kind::lanes) return;
   const Operation& operation = operations().at(node.kind == Kind::lanes ? node.value / 256 : node.value);

@@ -44,8 +44,9 @@ class Pool {
     Source::Entry entry = {};
   };
 
-  Pool(raw::Driver& driver, const DeviceInfo& device, const std::vector<std::string>& planned)
-      : target_{driver.compiler(), device} {
+  Pool(raw::Driver& driver, const DeviceInfo& device, const protocol::Request& plan)
+      : target_{driver.compiler(), device, plan.unoptimised} {
+    const std::vector<std::string>& planned = plan.cases;
     add_planned_numbers(planned);
     // In the catalogue's order, so that the same cases give the same programs.
     for (const auto& [name, one] : cases()) {
@@ -107,16 +108,28 @@ class KernelCase final : public raw::RawCase {
   void body() override {
     constexpr int digits = std::numeric_limits<Real>::digits;
     require(digits == 64 || digits == 113, "a host whose long double can serve as the reference");
-    require(info().builds_kernels, "a compiler and 64-bit integers");
+    require_compiler();
     Pool& pool = find_pool();
     const std::vector<Pool::Member*> own = pool.members_of(name());
     if (trial().session.plan().reduces) reduce(pool, own);
-    for (Pool::Member* member : own) {
-      if (!member->program) build(pool, pool.company_of(*member));
-      const Misses misses = execute(driver(), member->program, member->entry, member->check, workload_of(*member));
-      if (!misses.message.empty()) throw Mismatch(misses.message);
-      if (trial().note.empty()) trial().note = misses.note;
+    if (trial().session.plan().replays) return;
+    // Every check is run, so that a listed defect in one hides nothing in the next.
+    MissTally tally;
+    std::string first_miss;
+    try {
+      for (Pool::Member* member : own) {
+        if (!member->program) build(pool, pool.company_of(*member));
+        const Workload workload = workload_of(*member);
+        const Misses misses = execute(driver(), member->program, member->entry, member->check, workload);
+        if (!misses.message.empty()) misses.add_to(tally, member->check, workload);
+        if (first_miss.empty()) first_miss = misses.message;
+        if (trial().note.empty()) trial().note = misses.note;
+      }
+    } catch (const std::exception& error) {
+      if (first_miss.empty()) throw;
+      tally.add_other(error.what());
     }
+    if (!first_miss.empty()) throw WrongElements(first_miss, tally.misses());
   }
 
  private:
@@ -126,7 +139,7 @@ class KernelCase final : public raw::RawCase {
   Pool& find_pool() const {
     static auto* const pools = new std::map<std::string, Pool>;
     const protocol::Request& plan = trial().session.plan();
-    return pools->try_emplace(plan.device, driver(), info(), plan.cases).first->second;
+    return pools->try_emplace(plan.device, driver(), info(), plan).first->second;
   }
 
   Workload workload_of(const Pool::Member& member) const {
@@ -147,9 +160,9 @@ class KernelCase final : public raw::RawCase {
   // Each check alone, and only if all of those pass, each in the program that it shares.
   void reduce(Pool& pool, const std::vector<Pool::Member*>& own) const {
     const Case& whole = cases().at(name());
-    const Reducer reducer{driver(),   pool.target(),        name(),
-                          whole.rule, trial().session.tell, trial().session.plan().answers};
+    const Reducer reducer{driver(), pool.target(), name(), whole.rule, trial().session.tell, trial().session.plan()};
     if (whole.reduce) whole.reduce(reducer);
+    if (reducer.request.replays) return;
     for (const Pool::Member* member : own) {
       reducer.try_one({&member->check}, 0, workload_of(*member));
     }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "fixture/wrong_elements.hpp"
 #include "gpuassay/device.hpp"
 #include "gpuassay/grid.hpp"
 #include "gpuassay/inputs.hpp"
@@ -20,6 +21,7 @@ namespace gpuassay::kernel_checks {
 /// What a check is written for.
 struct Target : raw::Compiler {
   DeviceInfo device = {};
+  bool is_unoptimised = false;  ///< Every check is built so.
 
   bool is_cuda() const { return device.api == "cuda"; }
   bool is_simulator() const { return device.kind == DeviceKind::simulator; }
@@ -29,6 +31,10 @@ struct Target : raw::Compiler {
   std::string feature_for(const Type& type) const;
   bool may_flush(const Type& type) const;
 };
+
+inline TypedNumber typed(const Type& type, Word word) {
+  return {type.value(word), type.bits, type.is_float(), type.is_signed};
+}
 
 /// Every word of the output starts so.
 inline constexpr Word poison = 0xA5A5A5A5A5A5A5A5;
@@ -47,6 +53,8 @@ struct Workload {
   bool is_elementwise = false;
   /// Says what gave a result, such as "sqrt(x) for x = 2". By default its place in the output.
   std::function<std::string(Words in, std::size_t index)> subject = {};
+  /// Adds the operands that gave a wrong result to its traits.
+  std::function<void(Words in, std::size_t index, WrongElement&)> add_traits = {};
   std::optional<std::string> printed = {};  ///< What it must print.
 
   /// Expects these words at the start of the output, which has no others.

@@ -48,19 +48,25 @@ raw::Surface make_surface(raw::Driver& driver, const Image& image) {
   return driver.surface(texels, {.channels = 4, .normalized_values = image.is_normalized});
 }
 
+std::string describe_miss(const Workload& workload, const Expected& expected, Word actual) {
+  const std::string subject = expected.index >= workload.out_words ? "a word past the end of the output"
+                              : workload.subject                   ? workload.subject(workload.in, expected.index)
+                                                                   : fmt::format("out[{}]", expected.index);
+  return subject + " " + expected.describe_miss(actual);
+}
+
 Misses compare(const Workload& workload, const std::vector<Word>& out) {
   Misses misses;
   const auto judge = [&](const Expected& expected) {
     const auto words = std::span(out).subspan(expected.index, expected.words);
     const Word actual = std::accumulate(words.begin(), words.end(), Word{0});
     if (expected.admits(actual)) return;
-    if (expected.is_promised) misses.wrong.push_back(expected);
+    if (expected.is_promised) {
+      misses.wrong.push_back(expected);
+      misses.got.push_back(actual);
+    }
     std::string& text = expected.is_promised ? misses.message : misses.note;
-    if (!text.empty()) return;
-    text = expected.index >= workload.out_words ? "a word past the end of the output"
-           : workload.subject                   ? workload.subject(workload.in, expected.index)
-                                                : fmt::format("out[{}]", expected.index);
-    text += " " + expected.describe_miss(actual);
+    if (text.empty()) text = describe_miss(workload, expected, actual);
   };
   std::ranges::for_each(workload.expected, judge);
   for (std::size_t index = workload.out_words; index < out.size(); ++index) {
@@ -72,6 +78,43 @@ Misses compare(const Workload& workload, const std::vector<Word>& out) {
 }
 
 }  // namespace
+
+void Misses::add_to(MissTally& tally, const Check& check, const Workload& workload) const {
+  if (wrong.empty()) return tally.add_other(message);
+  const Comparison comparison(workload.expected.size(), wrong.size(),
+                              [&](std::size_t index) { return workload.expected[index].exact; });
+  for (std::size_t index = 0; index < wrong.size(); ++index) {
+    const Expected& expected = wrong[index];
+    const Word actual = got[index];
+    const auto describe = [&] {
+      if (expected.index >= workload.out_words) return comparison.describe(expected.index, "stray");
+      const Type& type = *expected.type;
+      const bool is_unwritten = type.bits > 8 && actual == poison;
+      // What overflows or underflows is told by what it rounds to.
+      const Real rounded = type.is_float() ? type.rounded(expected.exact) : expected.exact;
+      const bool is_ordinary = std::isfinite(rounded) && rounded != 0;
+      WrongElement element = comparison.describe(expected.index, is_ordinary ? expected.exact : rounded,
+                                                 typed(type, actual), is_unwritten);
+      if (!check.body.empty()) element.traits["code"] = support::first_line(check.body, MissTally::example_bytes);
+      if (workload.add_traits) workload.add_traits(workload.in, expected.index, element);
+      return element;
+    };
+    tally.add(describe, [&] { return describe_miss(workload, expected, actual); });
+  }
+}
+
+void Misses::keep_only(const std::string& example, const Workload& workload) {
+  const auto is_it = [&](const std::string& text) {
+    return support::first_line(text, MissTally::example_bytes) == example;
+  };
+  if (wrong.empty() && is_it(message)) return;
+  Misses kept;
+  for (std::size_t index = 0; index < wrong.size() && kept.wrong.empty(); ++index) {
+    std::string text = describe_miss(workload, wrong[index], got[index]);
+    if (is_it(text)) kept = {{wrong[index]}, {got[index]}, std::move(text)};
+  }
+  *this = std::move(kept);
+}
 
 Misses execute(raw::Driver& driver, const raw::Object& program, const Source::Entry& entry, const Check& check,
                const Workload& workload) {
@@ -91,10 +134,8 @@ Misses execute(raw::Driver& driver, const raw::Object& program, const Source::En
   driver.launch(program, entry.kernel, workload.global, workload.local, arguments);
   if (capture && capture->text() != workload.printed) {
     const auto quoted = [](const std::string& text) { return support::replaced(text, "\n", "\\n"); };
-    return {{},
-            fmt::format("{} prints \"{}\", expected \"{}\"", check.body, quoted(capture->text()),
-                        quoted(workload.printed.value_or(""))),
-            ""};
+    return {.message = fmt::format("{} prints \"{}\", expected \"{}\"", check.body, quoted(capture->text()),
+                                   quoted(workload.printed.value_or("")))};
   }
   capture.reset();
 

@@ -12,9 +12,14 @@ inline constexpr std::size_t guard_words = 8;
 
 /// What a launch got wrong.
 struct Misses {
-  std::vector<Expected> wrong;  ///< The promises that it broke.
-  std::string message;          ///< Empty if it broke none.
-  std::string note;             ///< How it fell short of what is not promised.
+  std::vector<Expected> wrong = {};  ///< The promises that it broke.
+  std::vector<Word> got = {};        ///< For each of those.
+  std::string message = {};          ///< Empty if it broke none.
+  std::string note = {};             ///< How it fell short of what is not promised.
+
+  void add_to(MissTally& tally, const Check& check, const Workload& workload) const;
+  /// Forgets all but the one that has this example in a tally.
+  void keep_only(const std::string& example, const Workload& workload);
 };
 
 Misses execute(raw::Driver& driver, const raw::Object& program, const Source::Entry& entry, const Check& check,

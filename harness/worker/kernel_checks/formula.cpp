@@ -70,6 +70,26 @@ std::string describe_call(const Formula& formula, const Target& target, Workload
   return text;
 }
 
+void add_operands(const Formula& formula, Workload::Words in, std::size_t index, WrongElement& element) {
+  const std::vector<const Type*> in_types = types_of(formula.inputs);
+  const std::size_t out_words = types_of(formula.outputs).size();
+  const std::size_t call = index / out_words;
+  const Word* word = &in[call * in_types.size()];
+  for (const auto& [name, type, width] : formula.inputs) {
+    for (int part = 0; part < width; ++part) {
+      element.describe(name, typed(*type, *word++));
+    }
+  }
+  const auto of_all_lanes =
+      in.subspan((call - call % formula.lanes) * in_types.size(), formula.lanes * in_types.size());
+  for (std::size_t place = 0; place < of_all_lanes.size(); ++place) {
+    element.add_figure("largest", in_types[place % in_types.size()]->value(of_all_lanes[place]));
+  }
+  element.add_figure("width", formula.lanes * formula.inputs.front().width);
+  element.traits["code"] = support::replaced(formula.code, "\n", " ");
+  if (formula.outputs.size() > 1) element.traits["output"] = formula.outputs[index % out_words].name;
+}
+
 Workload make_workload(const Formula& formula, std::size_t items, bool has_all_specials, Inputs& inputs) {
   constexpr std::size_t most_draws_for_call = 1000;
   const std::size_t calls = items * formula.lanes;
@@ -128,6 +148,7 @@ Check make_check(const Formula& formula, const Form& form, const Target& target)
     workload.subject = [formula, &target](Workload::Words in, std::size_t index) {
       return describe_call(formula, target, in, index);
     };
+    workload.add_traits = std::bind_front(add_operands, formula);
     return workload;
   };
   return check;

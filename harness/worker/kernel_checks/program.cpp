@@ -69,7 +69,8 @@ std::string options_of(const Check& check, const Target& target) {
   const bool is_new = std::ranges::any_of(check.features, [](const std::string& feature) {
     return feature == raw::opencl_c_2 || feature.starts_with("__opencl_c_");
   });
-  const std::string more = includes ? target.include_option : is_new ? target.newest_language : "";
+  std::string more = includes ? target.include_option : is_new ? target.newest_language : "";
+  if (target.is_unoptimised) more += (more.empty() ? "" : " ") + target.unoptimised;
   return check.options + (check.options.empty() || more.empty() ? "" : " ") + more;
 }
 

@@ -49,7 +49,9 @@ void Reducer::try_one(const std::vector<const Check*>& checks, std::size_t which
   Source source = write_source(checks, target);
   source.entries = {source.entries[which]};
   const auto run = [&](const raw::Object& program, const Workload& tried) {
-    return execute(driver, program, source.entries.front(), check, tried);
+    Misses misses = execute(driver, program, source.entries.front(), check, tried);
+    if (!request.focus.empty()) misses.keep_only(request.focus, tried);
+    return misses;
   };
   describe(source, check, slice(workload, 0, 1), no_result);
   const raw::Object program = driver.compile(source.text, source.options);
@@ -57,6 +59,7 @@ void Reducer::try_one(const std::vector<const Check*>& checks, std::size_t which
   describe(source, check, slice(workload, 0, 2048), no_result);
   Misses misses = run(program, workload);
   if (misses.message.empty()) return;
+  if (request.replays) throw Mismatch(misses.message);
 
   // A compiler that makes vectors of work-items may get one right when it is alone.
   Workload smallest = workload;

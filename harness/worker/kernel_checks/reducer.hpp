@@ -14,7 +14,7 @@ struct Reducer {
   std::string rule;
   /// It is called before each step that may end the process, with all that is known by then.
   std::function<void(const protocol::Reduction&)> tell;
-  std::string answers = {};  ///< The request's.
+  const protocol::Request& request;
 
   /// Builds `checks` as one program, and runs one. If that gives wrong results, this throws Mismatch.
   void try_one(const std::vector<const Check*>& checks, std::size_t which, const Workload& workload) const;

@@ -10,6 +10,7 @@ namespace gpuassay::raw {
 inline constexpr const char* ieee_floats = "infinities, NaNs and rounding to nearest";
 inline constexpr const char* exact_division = "correctly rounded division and square root";
 inline constexpr const char* opencl_c_2 = "OpenCL C 2.0 or later";
+inline constexpr const char* halves_of_12_8 = "NVRTC and headers of CUDA 12.8";
 
 /// What a device's kernel compiler offers.
 struct Compiler {

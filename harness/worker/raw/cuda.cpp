@@ -1,9 +1,12 @@
 #include "raw/cuda.hpp"
 
 #include <filesystem>
+#include <iomanip>
+#include <sstream>
 #include <thread>
 
 #include "cuda/driver_api.hpp"
+#include "cuda/headers.hpp"
 #include "raw/texel_shape.hpp"
 
 namespace gpuassay::raw {
@@ -17,6 +20,27 @@ CUdeviceptr address(const Object& object, std::size_t offset = 0) {
 
 const cuda::Nvrtc& nvrtc() {
   return cuda::Nvrtc::open(RAW(cuDriverGetVersion).get());
+}
+
+std::string include_option(const cuda::Headers& headers) {
+  std::ostringstream option;
+  option << std::quoted("-I" + headers.folder.string());
+  return option.str();
+}
+
+// NVRTC must build with the headers of its own version. With those of another it need not, so they are tried first.
+std::optional<cuda::Headers> choose_headers(const Cuda& driver) {
+  const std::string trial =
+      "#include <cuda_fp16.h>\n__global__ void f(__half* x) { *x = __float2half(__half2float(*x) + 1); }";
+  for (const cuda::Headers& headers : cuda::find_headers(nvrtc().path(), nvrtc().version())) {
+    try {
+      if (headers.version != nvrtc().version()) driver.translate(trial, include_option(headers));
+      return headers;
+    } catch (const BuildError&) {
+      continue;
+    }
+  }
+  return std::nullopt;
 }
 
 // The device's primary context, current for as long as the handle lives.
@@ -111,14 +135,15 @@ Object Cuda::compile(const std::string& source, const std::string& options) {
 }
 
 Compiler Cuda::compiler() {
-  // The headers are beside NVRTC, in the toolkit and in Python's packages of it.
-  const std::filesystem::path headers =
-      std::filesystem::weakly_canonical(nvrtc().path()).parent_path().parent_path() / "include";
+  static const std::optional<cuda::Headers> headers = choose_headers(*this);
   Compiler offered{.features = {ieee_floats, "images", "float16 denormals", "float32 denormals", "float64 denormals"},
-                   .unoptimised = "-Xptxas=-O0",
-                   .include_option = "\"-I" + headers.string() + "\""};
-  for (const char* header : {"cuda_fp16.h", "cuda_pipeline_primitives.h"}) {
-    if (std::error_code absent; exists(headers / header, absent)) offered.features.insert(header);
+                   .unoptimised = "-Xptxas=-O0"};
+  if (headers) {
+    offered.include_option = include_option(*headers);
+    for (const char* header : {"cuda_fp16.h", "cuda_pipeline_primitives.h"}) {
+      if (std::error_code absent; exists(headers->folder / header, absent)) offered.features.insert(header);
+    }
+    if (std::min(headers->version, nvrtc().version()) >= 12080) offered.features.insert(halves_of_12_8);
   }
   for (int architecture = 50; architecture <= info_.nvidia_architecture; ++architecture) {
     offered.features.insert("sm_" + std::to_string(architecture));
@@ -170,9 +195,7 @@ Launch Cuda::prepare(const Object& program, const std::string& kernel, const Sha
     (function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, stream_, values);
     if (is_timed) RAW(cuEventRecord)(stop, stream_);
     finish();
-    float milliseconds = 0;
-    if (is_timed) check(cuda::api().event_elapsed_time(&milliseconds, start, stop), "cuEventElapsedTime");
-    return 1e-3 * milliseconds;
+    return is_timed ? seconds_between(start, stop) : 0;
   };
 }
 
@@ -236,6 +259,19 @@ std::optional<std::size_t> Cuda::used_bytes() {
   std::size_t total = 0;
   RAW(cuMemGetInfo)(&free, &total);
   return total - free;
+}
+
+Object Cuda::mark() {
+  auto marker = record(stream_);
+  finish();
+  return marker;
+}
+
+double Cuda::seconds_between(const Object& first, const Object& second) {
+  float milliseconds = 0;
+  check(cuda::api().event_elapsed_time(&milliseconds, Handle<CUevent>(first), Handle<CUevent>(second)),
+        "cuEventElapsedTime");
+  return 1e-3 * milliseconds;
 }
 
 Object Cuda::make_array(const HostArray& texels, const TextureOptions& options, const Object& source,

@@ -39,6 +39,8 @@ class Cuda final : public Driver {
   Arguments texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) override;
   Surface surface(const HostArray& texels, const TextureOptions& options) override;
   std::optional<std::size_t> used_bytes() override;
+  Object mark() override;
+  double seconds_between(const Object& first, const Object& second) override;
   /// The documented resolution of cuEventElapsedTime.
   double timer_seconds() override { return 0.5e-6; }
 

@@ -79,7 +79,11 @@ class Driver {
   virtual Surface surface(const HostArray& texels, const TextureOptions& options) = 0;
   /// The bytes in use, where the driver can tell.
   virtual std::optional<std::size_t> used_bytes() = 0;
-  /// The step of the clock that times a launch.
+  /// Enqueues a marker, and gives its event.
+  virtual Object mark() = 0;
+  /// From one marker to a later one, by the device's clock.
+  virtual double seconds_between(const Object& first, const Object& second) = 0;
+  /// The step of that clock.
   virtual double timer_seconds() = 0;
 };
 
@@ -137,6 +141,10 @@ class RawCase : public Fixture {
   explicit RawCase(worker::Trial& trial);
 
   Driver& driver() const { return *driver_; }
+  /// Only the embedded profile may lack a compiler or 64-bit integers. Any other device must build what it is given.
+  void require_compiler() const {
+    require(info().builds_kernels || !info().embedded_profile, "a compiler and 64-bit integers");
+  }
   /// A new buffer that holds `host`.
   Object buffer(const HostArray& host) const;
   /// A new buffer of poison.

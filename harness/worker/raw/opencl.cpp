@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "opencl/status_names.hpp"
+#include "raw/opencl_formats.hpp"
 #include "raw/texel_shape.hpp"
 #include "support/host.hpp"
 
@@ -34,6 +35,13 @@ Object shared_context(cl_device_id device) {
   Object& context = (*contexts)[device];
   if (!context) context = make_context(device);
   return context;
+}
+
+// From a moment of one command to the end of another.
+double seconds_from(cl_event first, cl_profiling_info moment, cl_event last) {
+  const auto query = RAW(clGetEventProfilingInfo);
+  const cl_ulong passed = query.ask<cl_ulong>(last, CL_PROFILING_COMMAND_END) - query.ask<cl_ulong>(first, moment);
+  return 1e-9 * static_cast<double>(static_cast<cl_long>(passed));
 }
 
 cl_image_format format_of(const Dtype& channel, const TextureOptions& options) {
@@ -190,12 +198,7 @@ Launch OpenCl::prepare(const Object& program, const std::string& name, const Sha
     (queue_, launched, global_size.size(), nullptr, global_size, local_size, 0, nullptr, is_timed ? &made : nullptr);
     const auto event = own(made);
     finish();
-    const auto time_of = [&](cl_profiling_info moment) {
-      return RAW(clGetEventProfilingInfo).ask<cl_long>(event, moment);
-    };
-    return is_timed
-               ? 1e-9 * static_cast<double>(time_of(CL_PROFILING_COMMAND_END) - time_of(CL_PROFILING_COMMAND_START))
-               : 0;
+    return is_timed ? seconds_from(event, CL_PROFILING_COMMAND_START, event) : 0;
   };
 }
 
@@ -226,12 +229,9 @@ Handle<cl_mem> OpenCl::image(const HostArray& texels, const TextureOptions& opti
 
 Handle<cl_mem> OpenCl::image(const cl_image_format& format, const cl_image_desc& description,
                              cl_mem_flags access) const {
-  std::vector<cl_image_format> offered(1024);
-  RAW(clGetSupportedImageFormats)(context_, access, description.image_type, offered.size(), offered);
-  const auto is_wanted = [&](const cl_image_format& other) {
-    return std::bit_cast<cl_ulong>(other) == std::bit_cast<cl_ulong>(format);
-  };
-  if (std::none_of(offered.begin(), offered.end(), is_wanted))
+  const auto is_wanted = [&](const auto& named) { return is_same(named.second, format); };
+  if (!contains(listed_formats(context_, description.image_type, access), format) &&
+      std::ranges::none_of(required_formats(device_, description.image_type, access), is_wanted))
     throw Unsupported("the driver does not list this image format");
   return RAW(clCreateImage).make(context_, access, &format, &description);
 }
@@ -287,6 +287,16 @@ std::optional<std::size_t> OpenCl::used_bytes() {
   std::size_t resident_pages = 0;
   std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
   return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
+Object OpenCl::mark() {
+  auto marker = RAW(clEnqueueMarkerWithWaitList).event(queue_);
+  RAW(clWaitForEvents)(1, marker.list());
+  return marker;
+}
+
+double OpenCl::seconds_between(const Object& first, const Object& second) {
+  return seconds_from(Handle<cl_event>(first), CL_PROFILING_COMMAND_END, Handle<cl_event>(second));
 }
 
 double OpenCl::timer_seconds() {

@@ -57,6 +57,8 @@ class OpenCl final : public Driver {
   Arguments texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) override;
   Surface surface(const HostArray& texels, const TextureOptions& options) override;
   std::optional<std::size_t> used_bytes() override;
+  Object mark() override;
+  double seconds_between(const Object& first, const Object& second) override;
   double timer_seconds() override;
 
   cl_device_id device() const { return device_; }
@@ -70,7 +72,7 @@ class OpenCl final : public Driver {
   Handle<cl_program> program(const std::string& source) const;
   void build(cl_program program, std::string_view source, const std::string& options) const;
   Handle<cl_kernel> kernel(const Handle<cl_program>& program, const std::string& name) const;
-  /// An image for `texels`, not yet written; a linear one over `storage`. Unsupported without the format.
+  /// An image for `texels`, not yet written; a linear one over `storage`. Unsupported without an optional format.
   Handle<cl_mem> image(const HostArray& texels, const TextureOptions& options, const Object& storage = {},
                        cl_mem_flags access = CL_MEM_READ_ONLY) const;
   /// The same for any description.

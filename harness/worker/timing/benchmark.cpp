@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "fixture/fences.hpp"
+#include "fixture/omissions.hpp"
 #include "fixture/trial.hpp"
 #include "timing/monitor.hpp"
 #include "timing/sampling.hpp"
@@ -26,7 +27,7 @@ timing::StoppingRule rule_for(worker::DeviceSession& session) {
 }
 
 void take_samples(worker::DeviceSession& session, const Work& work, bool hot, protocol::Measurement& measured) {
-  const timing::Stopwatch stopwatch(session.context(), work, hot, session.plan().memory_budget);
+  timing::Stopwatch stopwatch(session.context(), work, hot, session.plan().memory_budget);
   const timing::Monitor monitor(session.device().info());
   if (work.spoil) work.spoil();
   session.context().queue().finish();
@@ -35,6 +36,7 @@ void take_samples(worker::DeviceSession& session, const Work& work, bool hot, pr
     return monitor.is_throttled() ? std::nullopt : std::optional(seconds);
   };
   timing::Samples samples = timing::sample(rule_for(session), take, timing::now);
+  stopwatch.expect_true_times();
   measured.samples = std::move(samples.kept);
   measured.throttled_samples = samples.dropped;
   measured.conditions = monitor.conditions();
@@ -53,6 +55,8 @@ protocol::Measurement time_work(worker::DeviceSession& session, const Work& work
   take_samples(session, work, hot, measured);
   session.set_budget(use.allowed_bytes);
   context.reset_peak();
+  // What was checked before says nothing of the timed runs.
+  checks::restart();
   work.verify();
   if (measured.samples.size() < rule_for(session).fewest_samples) {
     throw timing::Throttled(
@@ -109,6 +113,9 @@ Benchmark::Benchmark(worker::Trial& trial) : Fixture(trial), copy_bytes_per_seco
 }
 
 void Benchmark::measure(const Work& work) const {
+  if (!work.run) throw std::logic_error("measure() was given no .run, which enqueues the work to be timed");
+  if (!work.verify)
+    throw std::logic_error("measure() was given no .verify, and a time counts only with a checked result");
   trial().is_timing = true;
   protocol::Measurement measured = time_work(trial().session, work, is_hot(parameters()));
   trial().is_timing = false;

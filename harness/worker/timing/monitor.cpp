@@ -11,13 +11,16 @@ constexpr int memory_clock = 2;
 constexpr int die_sensor = 0;
 // Software and hardware thermal slowdown; the power cap and the power brake; and hardware slowdown for either.
 constexpr unsigned long long heat_reasons = 0x20 | 0x40;
-constexpr unsigned long long power_reasons = 0x4 | 0x80;
+constexpr unsigned long long power_cap = 0x4;
+constexpr unsigned long long power_reasons = power_cap | 0x80;
 constexpr unsigned long long slowdown_reasons = heat_reasons | power_reasons | 0x8;
 constexpr int corrected = 0;
 constexpr int uncorrected = 1;
 constexpr int since_loading = 0;
 
 constexpr double lowest_share_of_clock = 0.75;
+// Small cards and those of laptops are built to run at their cap, with a clock that may be a third of the highest.
+constexpr double lowest_share_at_cap = 0.2;
 
 /// Whether NVML is there, has the function, and it succeeded.
 template <class... Arguments>
@@ -40,16 +43,26 @@ Monitor::Monitor(const DeviceInfo& device) {
   if (card_ != nullptr) call("nvmlDeviceGetMaxClockInfo", card_, core_clock, &highest_clock_);
 }
 
-unsigned long long Monitor::slowdowns() const {
+bool Monitor::has_lowered_cap() const {
+  unsigned enforced = 0;
+  unsigned usual = 0;
+  return call("nvmlDeviceGetEnforcedPowerLimit", card_, &enforced) &&
+         call("nvmlDeviceGetPowerManagementDefaultLimit", card_, &usual) && enforced < usual;
+}
+
+Monitor::Slowdown Monitor::slowdown() const {
   unsigned clock = 0;
   unsigned long long reasons = 0;
   const bool is_slow = card_ != nullptr && call("nvmlDeviceGetClockInfo", card_, core_clock, &clock) &&
                        clock < lowest_share_of_clock * highest_clock_;
-  return is_slow && call("nvmlDeviceGetCurrentClocksThrottleReasons", card_, &reasons) ? reasons & slowdown_reasons : 0;
+  if (!is_slow || !call("nvmlDeviceGetCurrentClocksThrottleReasons", card_, &reasons)) return {};
+  const bool is_at_normal_cap =
+      (reasons & power_cap) != 0 && clock >= lowest_share_at_cap * highest_clock_ && !has_lowered_cap();
+  return {reasons & slowdown_reasons & ~(is_at_normal_cap ? power_cap : 0), is_at_normal_cap};
 }
 
 bool Monitor::is_throttled() const {
-  return slowdowns() != 0;
+  return slowdown().reasons != 0;
 }
 
 std::map<std::string, double> Monitor::conditions() const {
@@ -67,7 +80,8 @@ std::map<std::string, double> Monitor::conditions() const {
 std::map<std::string, double> Monitor::state() const {
   std::map<std::string, double> found = conditions();
   if (card_ == nullptr) return found;
-  const unsigned long long reasons = slowdowns();
+  const auto [reasons, is_at_normal_cap] = slowdown();
+  found["at_power_cap"] = is_at_normal_cap ? 1 : 0;
   found["slowed_by_power"] = (reasons & power_reasons) != 0 ? 1 : 0;
   found["slowed_by_heat"] = (reasons & heat_reasons) != 0 || (reasons != 0 && found["slowed_by_power"] == 0) ? 1 : 0;
   for (const auto& [name, kind] : {std::pair("ecc_corrected", corrected), {"ecc_uncorrected", uncorrected}}) {

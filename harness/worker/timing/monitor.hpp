@@ -29,12 +29,13 @@ class Monitor {
  public:
   explicit Monitor(const DeviceInfo& device);
 
-  /// Whether heat or power holds the clock under three quarters of its highest now.
+  /// Whether heat or power holds the clock under three quarters of its highest now. The cap of power that the
+  /// card was built for does not count.
   bool is_throttled() const;
   /// Those of clock_mhz, highest_clock_mhz, memory_clock_mhz, celsius and watts that can be read.
   std::map<std::string, double> conditions() const;
-  /// Those, and for a burn-in: slowed_by_heat and slowed_by_power (0 or 1), ecc_corrected and ecc_uncorrected (since
-  /// the driver was loaded), link_generation and link_width.
+  /// Those, and for a burn-in: slowed_by_heat, slowed_by_power and at_power_cap (0 or 1), ecc_corrected and
+  /// ecc_uncorrected (since the driver was loaded), link_generation and link_width.
   std::map<std::string, double> state() const;
   /// What the card is made of. A figure is 0 if it cannot be read, or is not this device's alone.
   Build build() const;
@@ -44,8 +45,14 @@ class Monitor {
   std::optional<std::size_t> free_bytes() const;
 
  private:
-  /// NVML's reasons, if the clock is under three quarters of its highest.
-  unsigned long long slowdowns() const;
+  /// Why the clock is under three quarters of its highest, if it is.
+  struct Slowdown {
+    unsigned long long reasons = 0;  ///< NVML's, without the card's normal cap of power.
+    bool is_at_normal_cap = false;
+  };
+
+  Slowdown slowdown() const;
+  bool has_lowered_cap() const;
 
   void* card_ = nullptr;
   unsigned highest_clock_ = 0;

@@ -16,6 +16,8 @@ constexpr double batch_seconds = 1e-3;
 constexpr double longest_held_batch = 64;
 constexpr double longest_batch = 1000;
 constexpr std::chrono::seconds longest_enqueueing{2};
+// For a coarse timer, and for a driver that was interrupted while it converted its ticks to the host's time.
+constexpr double clock_slack_seconds = 5e-3;
 
 // Work that waits without saying so would never end behind a held queue.
 bool waits_for_device(const Queue& queue, const Work& work) {
@@ -73,12 +75,12 @@ void Stopwatch::run_batch() const {
   }
 }
 
-double Stopwatch::take() const {
+double Stopwatch::take() {
+  const double opens = now();
   if (!uses_device_clock()) {
-    const double start = now();
     run_batch();
     queue_.finish();
-    return (now() - start) / batch_;
+    return (now() - opens) / batch_;
   }
   // All is enqueued while the queue is held, so the host's launch latency stays out of the time.
   Hold hold = queue_.hold();
@@ -87,7 +89,16 @@ double Stopwatch::take() const {
   run_batch();
   const Event stop = queue_.record();
   hold.reset();
-  return stop.seconds_since(start) / batch_;
+  const double seconds = stop.seconds_since(start);
+  (first_ ? last_ : first_) = End{stop, {opens, now()}};
+  return seconds / batch_;
+}
+
+void Stopwatch::expect_true_times() const {
+  if (!first_ || !last_) return;
+  const double seconds = last_->event.seconds_since(first_->event);
+  const Bounds bounds = Bounds::between(first_->window, last_->window);
+  if (!bounds.admit(seconds, clock_slack_seconds)) bounds.refuse(seconds, "the span of the samples");
 }
 
 }  // namespace gpuassay::timing

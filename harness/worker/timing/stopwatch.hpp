@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "gpuassay/benchmark.hpp"
+#include "timing/host_bounds.hpp"
 
 namespace gpuassay::timing {
 
@@ -17,12 +18,22 @@ class Stopwatch {
   Stopwatch(const Context& context, const Work& work, bool hot, std::optional<std::size_t> user_budget);
 
   /// Seconds for one run.
-  double take() const;
+  double take();
+  /// Throws a Mismatch if the device's clock has not kept up with the host's over the samples so far, or has run ahead.
+  void expect_true_times() const;
   std::string_view clock() const { return uses_device_clock() ? "device" : "host"; }
   std::string_view mode() const;
 
  private:
-  bool uses_device_clock() const { return queue_.device_info().device_timer && !synchronises_; }
+  /// The end of a sample, by both clocks.
+  struct End {
+    Event event;
+    Window window;
+  };
+
+  bool uses_device_clock() const {
+    return queue_.device_info().device_timer && queue_.device_info().asynchronous && !synchronises_;
+  }
   void run_batch() const;
 
   Queue queue_;
@@ -31,6 +42,8 @@ class Stopwatch {
   bool synchronises_;
   int batch_ = 1;
   std::optional<Buffer> flush_;
+  std::optional<End> first_;
+  std::optional<End> last_;
 };
 
 }  // namespace gpuassay::timing

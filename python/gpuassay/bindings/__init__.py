@@ -56,17 +56,30 @@ def _in_file(path: Path) -> type[Binding]:
     return adapters[0]
 
 
-def load(name: str) -> type[Binding]:
-    """Imports an adapter, and with it its binding. A name that ends in .py is the path of the adapter's file."""
-    if name.endswith(".py"):
-        return _in_file(Path(name))
-    if name in _OWN:
-        module, _, attribute = _OWN[name].partition(":")
-        adapter = getattr(importlib.import_module(module), attribute)
-    elif name in _added():
-        adapter = _added()[name].load()
-    else:
+def is_shipped(name: str) -> bool:
+    """Whether the adapter comes with gpuassay."""
+    return name in _OWN
+
+
+def _by_entry_point(name: str) -> type[Binding]:
+    if name not in _added():
         raise UnknownBinding(f'there is no binding "{name}"')
+    adapter = _added()[name].load()
     if not (isinstance(adapter, type) and issubclass(adapter, Binding)):
         raise TypeError(f"the entry point {name} must name a subclass of gpuassay.bindings.Binding, not {adapter!r}")
+    return adapter
+
+
+def load(name: str) -> type[Binding]:
+    """Imports an adapter, and with it its binding. A name that ends in .py is the path of the adapter's file."""
+    # The table of operations imports this package.
+    from gpuassay.bindings.declarations import require_sound_class
+
+    adapter: type[Binding]
+    if is_shipped(name):
+        module, _, attribute = _OWN[name].partition(":")
+        adapter = getattr(importlib.import_module(module), attribute)
+    else:
+        adapter = _in_file(Path(name)) if name.endswith(".py") else _by_entry_point(name)
+    require_sound_class(adapter)
     return adapter

@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from gpuassay import dlpack
 from gpuassay.bindings.functions import STANDARD, Functions, assigned
 from gpuassay.bindings.protocol import EVERY_LAYOUT, Binding, Call, DeviceInfo, Dtype, Host, Shape
+from gpuassay.bindings.strided import Strided
 from gpuassay.harness.host_memory import available_host_bytes
 
 _CONSTRUCTORS = ("arange", "empty", "eye", "full", "linspace", "ones", "zeros")
@@ -80,7 +82,12 @@ class ArrayAPI(Binding):
         return self.xp.asarray(host, dtype=self._dtype(host.dtype), device=self.place, copy=True)
 
     def download(self, array: Any) -> Host:
-        return np.array(np.from_dlpack(array))
+        # NumPy's own from_dlpack passes max_version only from 2.1 on.
+        capsule = dlpack.ask(array, None)
+        if dlpack.tensor_in(capsule).device_type not in (dlpack.CPU, dlpack.CUDA_HOST, dlpack.CUDA_MANAGED):
+            raise NotImplementedError(f"{type(self).__name__} must download the arrays that the host cannot read")
+        host = Strided.of_capsule(capsule).read(None)
+        return host if host.flags.forc else np.array(host)
 
     def empty(self, shape: Shape, dtype: Dtype) -> Any:
         return self.function("empty")(shape, dtype=self._dtype(dtype))

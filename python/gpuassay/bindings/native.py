@@ -9,7 +9,9 @@ from typing import Any
 import gpuassay
 from gpuassay import _runtime as ga
 from gpuassay.bindings.protocol import (
+    EVERY_EXPORT,
     EVERY_LAYOUT,
+    EVERY_PROMISE,
     Call,
     DeviceInfo,
     Dtype,
@@ -40,18 +42,8 @@ def _on(bound: Any, queue: ga.Queue | None) -> Any:
 class Native(NumPyLike):
     """gpuassay's own binding, which keeps every promise."""
 
-    promises = frozenset(
-        {
-            "argument checks",
-            "nested slices",
-            "overlap",
-            "threads",
-            "in place",
-            "interface's owner",
-            "interface's stream",
-        }
-    )
-    exports = frozenset({"dlpack", "cuda_array_interface"})
+    promises = EVERY_PROMISE
+    exports = EVERY_EXPORT
     layouts = EVERY_LAYOUT
     documented = {
         "biuf": """upload copy astype truth number attributes text length load index slice new_axis assign fill empty

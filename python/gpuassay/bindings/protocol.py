@@ -370,6 +370,10 @@ EVERY_LAYOUT = Binding.layouts | {
     *("fortran", "mixed_orders", "permuted", "offset", "steps", "reversed"),
     *("broadcast", "empty", "0d", "0d_first", "0d_last"),
 }
+EVERY_PROMISE = frozenset(
+    {"argument checks", "nested slices", "overlap", "threads", "in place", "interface's owner", "interface's stream"}
+)
+EVERY_EXPORT = frozenset({"dlpack", "cuda_array_interface"})
 
 
 class NumPyLike(Binding):

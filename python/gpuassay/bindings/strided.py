@@ -6,25 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gpuassay import dlpack
 from gpuassay.bindings import cuda_driver
 from gpuassay.bindings.protocol import Dtype, Host, Shape
 
 _LARGEST_SPAN = 1 << 48
 _DLPACK_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
-
-
-class _DLTensor(ctypes.Structure):
-    _fields_ = (
-        ("data", ctypes.c_uint64),
-        ("device", ctypes.c_int32 * 2),
-        ("ndim", ctypes.c_int32),
-        ("code", ctypes.c_uint8),
-        ("bits", ctypes.c_uint8),
-        ("lanes", ctypes.c_uint16),
-        ("shape", ctypes.POINTER(ctypes.c_int64)),
-        ("strides", ctypes.POINTER(ctypes.c_int64)),
-        ("byte_offset", ctypes.c_uint64),
-    )
 
 
 @dataclass
@@ -40,8 +27,7 @@ class Strided:
     @classmethod
     def of_capsule(cls, capsule: Any) -> "Strided":
         """The capsule is kept and not marked as used, so it calls the producer's deleter when it goes."""
-        prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-        tensor = _DLTensor.from_address(prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor"))
+        tensor = dlpack.tensor_in(capsule)
         dtype = np.dtype(f"{_DLPACK_KINDS[tensor.code]}{tensor.bits // 8}")
         strides = tuple(dtype.itemsize * one for one in tensor.strides[: tensor.ndim]) if tensor.strides else None
         return cls(tensor.data + tensor.byte_offset, tuple(tensor.shape[: tensor.ndim]), strides, dtype, capsule)

@@ -302,7 +302,7 @@ class PyOpenCL(TemplateArrays):
         )(array)
 
     def build(self, text: str, flags: Sequence[str] = ()) -> Any:
-        return cl.Program(self.context, source.prelude(self.api) + text).build(list(flags))
+        return cl.Program(self.context, f'{source.prelude(self.api)}#line 1 "program"\n{text}').build(list(flags))
 
     def reload(self, text: str) -> Any:
         return cl.Program(self.context, self.context.devices, self.build(text).binaries).build()

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuassay.bindings.protocol import Dtype, Host, Order, Shape
-from gpuassay.errors import Unsupported
+from gpuassay.errors import ArgumentError, Unsupported
 from gpuassay.harness.catalogue import Instance
+from gpuassay.harness.checks import Checks
 from gpuassay.harness.digest import Digest, bytes_of
 from gpuassay.harness.expect import POISON, Output, compare_exactly, compare_within
 from gpuassay.harness.fences import Fences
@@ -42,6 +43,9 @@ class Case:
         self.is_own = session.is_own
         self.inputs = Inputs(session.plan.seed, instance.measures or instance.name)
         self.fences = Fences()
+        self.checks = Checks(instance.definition.place[0], session.adapter)
+        self.forgoes_checks = False
+        self.has_kernel = False
         self.is_timing = False
         self.figures: list[dict[str, Any]] = []
         # What the others check depends on the memory that is free, or on what was timed before.
@@ -84,13 +88,23 @@ class Case:
         """Says that this run checks other data than the C++ case does."""
         self.digest = None
 
+    def forgo_checks(self) -> None:
+        """Says that the case means to check or measure nothing, or checks in a way that the harness cannot see."""
+        self.forgoes_checks = True
+
+    def forgo_comparison(self, output: Output) -> None:
+        """Says that the case means not to compare this output. Its guards are still checked."""
+        if not isinstance(output, Output):
+            raise ArgumentError(f"forgo_comparison() takes what output() gave, not a {type(output).__name__}")
+        output.was_read = True
+
     def upload(self, host: Host) -> Any:
         """The binding's array with a copy of `host`."""
         self.fences.release()
         return self.binding.upload(host)
 
     def output(self, dtype: DTypeLike, shape: int | Shape, order: Order = "C") -> Output:
-        """A poisoned and fenced array. Its guards are always checked, and if nothing compares it there is a warning."""
+        """A poisoned and fenced array. Its guards are always checked, and if nothing compares it the case fails."""
         self.fences.release()
         made = Output(self.binding, np.dtype(dtype), shape if isinstance(shape, tuple) else (shape,), order)
         if not self.is_timing and np.prod(shape) > 0:
@@ -99,6 +113,7 @@ class Case:
 
     def kernel(self, source: str, name: str) -> Any:
         """A kernel of `source`, which is built only once for all of a worker's twins."""
+        self.has_kernel = True
         return self.binding.kernel(self.session.program(source), name)
 
     def launch(self, source: str, name: str, size: int | Shape, *arguments: Any, local: Shape | None = None) -> None:
@@ -114,11 +129,12 @@ class Case:
             actual.was_read = True
             actual.expect_guards()
             return np.asarray(self.binding.download(actual.array))
-        self.fences.note_comparison()
+        self.fences.note_comparison(actual)
         return np.asarray(actual if isinstance(actual, np.ndarray | np.generic) else self.binding.download(actual))
 
     def expect_equal(self, actual: Any, expected: Host | np.generic) -> None:
         """The dtype, the shape and every bit must be equal."""
+        self.checks.has_compared = True
         compare_exactly(self.download(actual), np.asarray(expected))
         if self.digest is not None:
             self.digest.add(np.asarray(expected))
@@ -137,6 +153,7 @@ class Case:
         It may be off by the largest of its bound, so many units in its last place, and that share of the exact value.
         An infinity matches only itself or a value that overflows to it, and a NaN only a NaN.
         """
+        self.checks.has_compared = True
         compare_within(self.download(actual), np.dtype(dtype), exact, bound, ulps, relative)
 
     def probe_limit(self) -> int:

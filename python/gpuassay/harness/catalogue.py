@@ -1,6 +1,7 @@
 """Defining twins, and listing them."""
 
 import importlib
+import inspect
 import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from gpuassay.harness.checks import is_ours
 from gpuassay.harness.grid import Axes, Grid, Parameters
 from gpuassay.scripts import run_file
 
@@ -23,6 +25,18 @@ class Definition:
     grid: Grid
     body: Body
     is_benchmark: bool
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """The file and the first line of its body."""
+        function = inspect.unwrap(getattr(self.body, "func", self.body))
+        code = getattr(function, "__code__", None) or type(function).__call__.__code__
+        return code.co_filename, code.co_firstlineno
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it is none of gpuassay's own."""
+        return not is_ours(self.place[0])
 
     def instances(self, axes: Axes | None = None) -> list["Instance"]:
         """Each instance once, in the first tier that has it. `axes` replace the values of those that the grid has."""

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpuassay.bindings.protocol import Binding, Dtype, Host, Order, Shape
 from gpuassay.errors import Unsupported
+from gpuassay.harness import misses
 from gpuassay.harness.digest import bytes_of
 
 POISON = 0xA5
@@ -21,6 +22,11 @@ Raised = TypeVar("Raised", bound=Exception)
 
 class Mismatch(AssertionError):
     """Data was wrong. The message says how many elements differ, and where the first is."""
+
+    def __init__(self, *message: object) -> None:
+        super().__init__(*message)
+        self.misses: list[misses.Miss] = []
+        """Which elements were wrong and how, if it is known."""
 
 
 class NothingRaised(RuntimeError):
@@ -105,18 +111,33 @@ def _show(array: Host, index: int) -> str:
     return f"{element[0]}{' (never written)' * is_poison}"
 
 
-def _report(actual: Host, agrees: NDArray[np.bool_], show_expected: Callable[[int], str]) -> None:
+def _report(
+    actual: Host,
+    exact: Host,
+    agrees: NDArray[np.bool_],
+    show_expected: Callable[[int], str],
+    operands: Mapping[str, Host] | None = None,
+) -> None:
     wrong = np.flatnonzero(~agrees)
     if wrong.size == 0:
         return
-    first, last = (
-        index if actual.ndim <= 1 else tuple(map(int, np.unravel_index(index, actual.shape)))
-        for index in (int(wrong[0]), int(wrong[-1]))
-    )
-    raise Mismatch(
-        f"{wrong.size} of {actual.size} elements differ; the first is at {first}: got {_show(actual, wrong[0])}, "
-        f"expected {show_expected(wrong[0])}" + f"; the last is at {last}" * (wrong.size > 1)
-    )
+
+    def place(index: int) -> object:
+        return int(index) if actual.ndim <= 1 else tuple(map(int, np.unravel_index(index, actual.shape)))
+
+    def example(index: int) -> str:
+        return f"at {place(index)}: got {_show(actual, index)}, expected {show_expected(index)}"
+
+    last = f"; the last is at {place(wrong[-1])}" * (wrong.size > 1)
+    error = Mismatch(f"{wrong.size} of {actual.size} elements differ; the first is {example(wrong[0])}{last}")
+    first = wrong[: misses.MOST_ELEMENTS]
+    is_poison = (bytes_of(actual.reshape(-1)[first]).reshape(first.size, -1) == POISON).all(axis=1)
+    error.misses = misses.tally(actual, exact, first, is_poison & (actual.itemsize > 1), operands or {}, example)
+    for miss in error.misses:
+        miss["least"]["share"] = miss["most"]["share"] = wrong.size / actual.size
+    if left := wrong.size - sum(miss["count"] for miss in error.misses):
+        error.misses.append({"count": left, "example": example(wrong[-1])})
+    raise error
 
 
 def _require_form(actual: Host, dtype: Dtype, shape: Shape) -> None:
@@ -139,17 +160,8 @@ def compare_exactly(actual: Host, expected: Host) -> None:
     """The dtype, the shape and every bit must be equal, but for a struct's padding. Any NaN equals any other."""
     _require_form(actual, expected.dtype, expected.shape)
     if not np.array_equal(bytes_of(actual), bytes_of(expected)):
-        _report(actual, _same_elements(actual.reshape(-1), expected.reshape(-1)), lambda index: _show(expected, index))
-
-
-def _ulp(dtype: Dtype, exact: Host) -> Host:
-    """The distance between the floats around each value. At a power of two it is the distance to the one below."""
-    if dtype.kind != "f":
-        return np.ones_like(exact)
-    limits = np.finfo(dtype)
-    fraction, exponent = np.frexp(np.maximum(np.abs(exact), np.longdouble(limits.tiny)))
-    exponent = np.clip(exponent - 1 - (fraction == 0.5), limits.minexp, limits.maxexp - 1)
-    return np.asarray(np.ldexp(np.longdouble(1), exponent - limits.nmant))
+        agrees = _same_elements(actual.reshape(-1), expected.reshape(-1))
+        _report(actual, expected, agrees, lambda index: _show(expected, index))
 
 
 @np.errstate(all="ignore")
@@ -164,7 +176,7 @@ def compare_within(
     bounds = np.broadcast_to(bound, exact.shape).reshape(-1)
     got, wanted = (array.astype(np.result_type(array, np.longdouble)).reshape(-1) for array in (actual, exact))
     if ulps or relative:
-        bounds = np.maximum(bounds, np.maximum(ulps * _ulp(dtype, wanted), relative * np.abs(wanted)))
+        bounds = np.maximum(bounds, np.maximum(ulps * misses.ulp(dtype, wanted), relative * np.abs(wanted)))
     near = np.abs(got - wanted) <= bounds
     if dtype.kind == "f":
         near = np.where(np.isinf(got), (wanted + np.copysign(bounds, got)).astype(dtype) == got, near)
@@ -175,19 +187,20 @@ def compare_within(
             return str(wanted[index])
         if not (ulps or relative):
             return f"{float(wanted[index])} within {float(bounds[index]):.3g}"
-        allowed, error = np.array([bounds[index], abs(got[index] - wanted[index])]) / _ulp(dtype, wanted[index])
+        unit = misses.ulp(dtype, wanted[index])
+        allowed, error = np.array([bounds[index], abs(got[index] - wanted[index])]) / unit
         return f"{float(wanted[index])} within {float(allowed):.3g} ULP, and off by {float(error):.3g}"
 
-    _report(actual, agrees, show)
+    _report(actual, exact, agrees, show)
 
 
-def compare_numbers(actual: Host, exact: Host, bound: ArrayLike) -> None:
+def compare_numbers(actual: Host, exact: Host, bound: ArrayLike, operands: Mapping[str, Host] | None = None) -> None:
     """Every element must be within its bound of the exact value, or be the same infinity, or a NaN as that is."""
     agrees = (actual == exact) | (np.isnan(actual) & np.isnan(exact))
     if np.any(bound):
         rounded = exact.astype(actual.dtype) if np.can_cast(exact.dtype, actual.dtype, "same_kind") else exact
         agrees |= (actual == rounded) | (np.isfinite(exact) & (np.abs(actual - exact) <= bound))
-    _report(actual, agrees.reshape(-1), lambda index: str(exact.reshape(-1)[index].item()))
+    _report(actual, exact, agrees.reshape(-1), lambda index: str(exact.reshape(-1)[index].item()), operands)
 
 
 def expect(actual: object, expected: object) -> None:

@@ -2,7 +2,7 @@
 
 import weakref
 
-from gpuassay.harness.expect import Output
+from gpuassay.harness.expect import Mismatch, Output
 
 
 class Fences:
@@ -25,9 +25,14 @@ class Fences:
             self._kept.remove(output)
             self._check(output)
 
-    def note_comparison(self) -> None:
-        """Says that something was compared that may have come from an output's array or buffer."""
-        for output in (*self._live, *self._kept):
+    def note_comparison(self, actual: object = None) -> None:
+        """Says that something was compared: one output's array, or what may have come from any array or buffer."""
+        outputs = (*self._live, *self._kept)
+        for output in outputs:
+            if output.as_argument() is actual:
+                output.was_read = True
+                return
+        for output in outputs:
             output.was_read |= output.is_exposed
         self._unread = [(description, was_exposed) for description, was_exposed in self._unread if not was_exposed]
 
@@ -46,10 +51,18 @@ class Fences:
         except Exception as error:
             self._damage = self._damage or error.with_traceback(None)
 
-    def finish(self) -> list[str]:
-        """Raises Mismatch if any guard was overwritten. Gives the descriptions of the outputs that were never read."""
+    def _check_all(self) -> None:
         for output in dict.fromkeys((*self._live, *self._kept)):
             self._check(output)
+
+    def is_any_overrun(self) -> bool:
+        """Whether any guard was overwritten, for a twin that has failed."""
+        self._check_all()
+        return isinstance(self._damage, Mismatch)
+
+    def finish(self) -> list[str]:
+        """Raises Mismatch if any guard was overwritten. Gives the descriptions of the outputs that were never read."""
+        self._check_all()
         if self._damage is not None:
             raise self._damage
         return [description for description, _ in self._unread]

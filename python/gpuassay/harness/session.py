@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gpuassay.apis import APIS
+from gpuassay.bindings.declarations import require_sound_instance
 from gpuassay.bindings.protocol import Binding, DeviceInfo
 from gpuassay.errors import Unsupported
 
@@ -31,6 +32,7 @@ class Plan:
     size: int | None = None
     free_bytes: int | None = None
     is_pooled: bool = False
+    varies: bool = False
 
 
 def _note_build(source: str) -> None:
@@ -84,8 +86,10 @@ class DeviceSession:
         if self.open_binding is None:
             device = self.device
             self.is_opening = True
-            self.open_binding = self.adapter(device)
+            opened = self.adapter(device)
             self.is_opening = False
+            require_sound_instance(opened)
+            self.open_binding = opened
         return self.open_binding
 
     @property

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpuassay.bindings.protocol import Host
-from gpuassay.errors import Unsupported
+from gpuassay.errors import ArgumentError, Unsupported
 from gpuassay.harness.case import Case
 from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.expect import Output
@@ -84,7 +84,7 @@ class Benchmark(Case):
         self,
         nbytes: int,
         run: Callable[[], object],
-        verify: Callable[[], object],
+        verify: Callable[[], object] | None = None,
         spoil: Callable[[], object] | None = None,
         *,
         items: float = 0,
@@ -96,8 +96,11 @@ class Benchmark(Case):
         `spoil` poisons the warm-up's result, so that `verify` sees a timed run's. One run deals with so many `items`,
         makes `flops` floating-point operations, and does so many of whatever else `counts` has a unit for.
         """
+        if verify is None:
+            raise ArgumentError("measure() was given no verify, and a time counts only with a checked result")
         self.is_timing = True
-        samples, conditions = self._sample(run, spoil)
+        with self.checks.timing():
+            samples, conditions = self._sample(run, spoil)
         self.is_timing = False
         amounts = {"item": items, "FLOP": flops, **(counts or {})}
         peak_bytes = self.session.usage()[0]

@@ -8,13 +8,13 @@ import traceback
 from dataclasses import dataclass, field
 from typing import Any
 
-from gpuassay.bindings.protocol import Binding
-from gpuassay.errors import Error, OutOfMemory, Unsupported
+from gpuassay.errors import Error, Unsupported
 from gpuassay.harness.case import Case
 from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.expect import GUARD_BYTES
 from gpuassay.harness.grid import Parameters
 from gpuassay.harness.host_memory import available_host_bytes
+from gpuassay.harness.mistakes import Omission, exceeds_need, find_mistake, find_omission, is_raised_by_twin
 from gpuassay.harness.session import DeviceSession
 from gpuassay.harness.timing import Benchmark
 from gpuassay.sizes import format_bytes
@@ -36,6 +36,8 @@ class Result:
     driver_status: str = ""
     exception: str = ""
     obstacle: str = "none"
+    program: str = ""
+    misses: list[dict[str, Any]] = field(default_factory=list)
     note: str = ""
 
 
@@ -97,6 +99,19 @@ def _find_shortage(session: DeviceSession, parameters: Parameters, need: int) ->
     return None
 
 
+def _run_and_review(case: Case) -> str:
+    """Gives what one of gpuassay's own twins has left unchecked. For a user's, that is an error."""
+    definition = case.instance.definition
+    with case.checks.traced() if definition.is_users else contextlib.nullcontext():
+        definition.body(case)
+    if case.checks.has_asserted:
+        case.fences.note_comparison()
+    omission = find_omission(case, case.fences.finish())
+    if omission and definition.is_users:
+        raise Omission(omission)
+    return omission
+
+
 def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) -> None:
     definition = instance.definition
     if not session.plan.device.startswith(definition.grid.api):
@@ -113,10 +128,11 @@ def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) 
     if session.is_own:
         gc.disable()
     try:
-        definition.body(case)
-        unread = case.fences.finish()
-    except OutOfMemory as error:
-        if session.is_own and error.allowed_bytes == need and not error.call and not definition.grid.whole_device:
+        omission = _run_and_review(case)
+    except Exception as error:
+        if definition.is_users:
+            outcome.result.program = find_mistake(case, error, need)
+        if exceeds_need(case, error, need):
             said = str(error).replace("the budget", "that need")
             error.args = (f"the case takes more than the {format_bytes(need)} that its grid declares: {said}",)
         raise
@@ -127,10 +143,7 @@ def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) 
     outcome.figures = case.figures
     outcome.result.digest = case.digest.text() if case.digest is not None else ""
     notes = [f"ran with n = {parameters['n']}"] if parameters != instance.parameters else []
-    if definition.is_benchmark and not case.figures:
-        outcome.result.note = "warning: the benchmark measured nothing"
-    elif unread:
-        outcome.result.note = f"warning: its output of {unread[0]} was never compared"
+    outcome.result.note = omission and f"warning: {omission}"
     notes += filter(None, [outcome.result.note])
     if not definition.is_benchmark and (reason := session.why_not_counted()):
         notes.append(f"its memory was neither counted nor held to a budget: {reason}")
@@ -157,20 +170,24 @@ def _judge(session: DeviceSession, error: Exception, outcome: TrialResult) -> No
     message = f"{type(kind).__name__}: {error}"
     if isinstance(error, Unsupported):
         outcome.end("unsupported", str(error))
-    elif binding is not None and binding.declines(error):
+    elif binding is not None and not outcome.result.program and binding.declines(error):
         outcome.end("unsupported", message)
     elif binding is not None and not session.is_own and session.plan.memory_budget and binding.is_out_of_memory(error):
         budget = format_bytes(session.plan.memory_budget)
         outcome.end("no-room", f"through this binding it needs more than the budget of {budget}: {message}")
     else:
         outcome.traceback += traceback.format_exc()
-        is_mismatch = isinstance(error, AssertionError) and _is_raised_by_twin(error)
+        # An `assert` inside a binding is that binding's error, and not a comparison that failed.
+        is_mismatch = isinstance(error, AssertionError) and is_raised_by_twin(error)
+        if outcome.result.status != "fail":
+            outcome.result.misses = getattr(error, "misses", [])
         if not is_mismatch and outcome.result.status != "fail":
             outcome.result.exception = type(kind).__name__
             if isinstance(error, Error):
                 outcome.result.call, outcome.result.driver_status = error.call, error.status
             outcome.result.obstacle = _find_obstacle(session, error)
-        outcome.end("fail", str(error) or message if is_mismatch else message, "wrong-data" if is_mismatch else "error")
+        is_plain = is_mismatch or isinstance(error, Omission)
+        outcome.end("fail", str(error) or message if is_plain else message, "wrong-data" if is_mismatch else "error")
 
 
 def _find_obstacle(session: DeviceSession, error: Exception) -> str:
@@ -184,12 +201,6 @@ def _find_obstacle(session: DeviceSession, error: Exception) -> str:
     if session.is_opening:
         return "no-device"
     return "no-memory" if session.open_binding and session.open_binding.is_out_of_memory(error) else "none"
-
-
-def _is_raised_by_twin(error: Exception) -> bool:
-    """An `assert` inside a binding is that binding's error, and not a comparison that failed."""
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    return not any(isinstance(frame.f_locals.get("self"), Binding) for frame in frames)
 
 
 def run_trial(station: DeviceSession, instance: Instance, keeps_error: bool = False) -> TrialResult:

@@ -118,8 +118,7 @@ class Twin(pytest.Item):
         return super().repr_failure(excinfo, style or "short")
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        body = self._instance.definition.body
-        return self.path, getattr(body, "func", body).__code__.co_firstlineno - 1, self.name
+        return self.path, self._instance.definition.place[1] - 1, self.name
 
 
 def collect(module: pytest.Collector, definition: Any) -> list[pytest.Item]:

@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from gpuassay import bindings
-from gpuassay.bindings import Binding, DeviceInfo, cuda_driver
+from gpuassay import bindings, dlpack
+from gpuassay.bindings import Binding, Call, DeviceInfo, cuda_driver
 from gpuassay.bindings.protocol import Host, Shape
+from gpuassay.bindings.refusals import may_refuse
 from gpuassay.bindings.strided import Strided
 from gpuassay.errors import Unsupported
 from gpuassay.harness import Case, Grid, MiB, twin
@@ -46,7 +47,7 @@ class Standard(Binding):
 
     def borrow(self, protocol: str, source: Any) -> Any:
         if protocol == "dlpack":
-            return Strided.of_capsule(source.__dlpack__(stream=self._stream))
+            return Strided.of_capsule(dlpack.ask(source, self._stream))
         said = source.__cuda_array_interface__
         if said.get("stream") is not None:
             cuda_driver.call("cuStreamSynchronize", said["stream"])
@@ -102,18 +103,25 @@ def standard_consumer(device: DeviceInfo) -> Iterator[Standard]:
         cuda_driver.call("cuDevicePrimaryCtxRelease_v2", cuda_driver.ordinal(device))
 
 
+def is_plain(protocol: str, source: Any) -> bool:
+    """Whether it is neither read-only nor of an old version of the interface. One that cannot be exported is plain."""
+    if protocol != "dlpack":
+        said = source.__cuda_array_interface__
+        return bool(said["version"] >= 3 and not said["data"][1])
+    with suppress(Exception):
+        return not dlpack.is_read_only(dlpack.ask(source, None))
+    return True
+
+
 def hand_over(case: Case, producer: Binding, consumer: Binding, array: Any) -> Any:
     """The consumer's array on the producer's memory."""
     protocol, source = case.parameters["protocol"], producer.exported(array)
-    is_plain = True
     if protocol != "dlpack":
         source = OnlyInterface(source)
-        said = source.__cuda_array_interface__
-        is_plain = said["version"] >= 3 and not said["data"][1]
     try:
         return consumer.borrow(protocol, source)
     except Exception as error:
-        if (is_plain and case.parameters["check"] in REQUIRED) or isinstance(error, Unsupported):
+        if isinstance(error, Unsupported) or (is_plain(protocol, source) and case.parameters["check"] in REQUIRED):
             raise
         raise Unsupported(f"it is refused: {type(error).__name__}: {error}") from None
 
@@ -124,7 +132,12 @@ def check_values(case: Case, producer: Binding, consumer: Binding) -> None:
     dtype, layout = ("float32", check) if check in LAYOUTS else (check, "c_order")
     entry = Entry("indexing", "", "", "a", domain=Domain(width=1), shape=(COUNT,) if check == "int8" else None)
     operand = operands.draw(case.inputs, entry, np.dtype(dtype), layout, COUNT)["a"]
-    array = operand.on_device(producer, producer.upload(operand.base))
+    if check in LAYOUTS:
+        is_declared = layout in producer.layouts
+    else:
+        is_declared = check in REQUIRED or producer.declares(Call("upload", "plain", np.dtype(dtype), layout))
+    with may_refuse(producer, f"an array for {check}", is_declared):
+        array = operand.on_device(producer, producer.upload(operand.base))
     producer.finish()
     compare_exactly(consumer.download(hand_over(case, producer, consumer, array)), operand.on_host(operand.base))
 

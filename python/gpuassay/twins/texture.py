@@ -138,6 +138,8 @@ def float64(case: Case) -> None:
 def refusals(case: Case) -> None:
     case.require(case.context.device.max_texture_2d > 0, "textures")
     texture = case.context.texture
+    # Without this format the case is unsupported, and driver/required_formats fails.
+    texture(np.zeros((4, 4, 4), np.uint8), 4)
     square = np.zeros((4, 4), np.uint8)
     expect_error(ga.Unsupported, lambda: texture(np.zeros((4, 4, 3), np.uint8), 3), "3 uint8", "4 uint8 channels work")
     expect_error(ga.ArgumentError, lambda: texture(square, filter="linear"), "linear filter")
