@@ -23,9 +23,9 @@ OPENING = """\
 # Defects that gpuassay has found
 
 `ci/defects_page.py` makes this page from [the drivers' defects](../cases/known-defects.toml) and
-[the bindings'](../python/binding-defects.toml). A range of versions runs from the first in which the defect was seen
-to one in which it was seen to be fixed. To see a defect, run its case with `--no-default-expect`. For a case of
-`math` or `language`, `--out DIR` also writes [a reproducer](kernel-checks.md#when-one-fails).
+[the bindings'](../python/binding-defects.toml). The versions start with the first in which the defect was seen, and
+each entry in those files states the rule that is broken. To see a defect, run its case with `--no-default-expect`.
+For a case of `math` or `language`, `--out DIR` also writes [a reproducer](kernel-checks.md#when-one-fails).
 """
 
 
@@ -39,13 +39,18 @@ def main() -> None:
     rows = defaultdict(list)
     for file in FILES:
         for defect in tomllib.loads((ROOT / file).read_text())["defect"]:
-            versions = f"NVRTC {defect['compiler']}" if "compiler" in defect else defect.get("versions", "all")
-            symptoms = ", ".join(listed(defect.get("symptom", "any")))
-            cells = (versions, defect["reason"].replace("|", r"\|"), symptoms, f"`{listed(defect['cases'])[0]}`")
-            rows[defect.get("driver") or defect["binding"]].append((symptoms != "wrong-data", " | ".join(cells)))
+            symptoms = ", ".join(listed(defect["symptom"]))
+            what = (defect["reason"].replace("|", r"\|"), symptoms, f"`{defect['cases'][0]}`")
+            for own in defect.get("stacks", [{}]):
+                stack = defect | own
+                versions = f"NVRTC {stack['compiler']}" if "compiler" in stack else stack["versions"]
+                row = " | ".join((versions, stack.get("fixed", ""), *what))
+                rows[stack.get("driver") or stack["binding"]].append((symptoms != "wrong-data", row))
     print(OPENING, end="")
     for name, own in rows.items():
-        print(f"\n## {NAMES.get(name, name)}\n\n| Versions | Defect | Symptom | Case |\n|---|---|---|---|")
+        print(
+            f"\n## {NAMES.get(name, name)}\n\n| Versions | Fixed in | Defect | Symptom | Case |\n|---|---|---|---|---|"
+        )
         for _, row in sorted(own, key=lambda one: one[0]):
             print(f"| {row} |")
 

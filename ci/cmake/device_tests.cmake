@@ -1,8 +1,13 @@
-# Read by ctest on each run, with `prefix`, `gpuassay`, `options` and `reports` set. GPUASSAY_TIER chooses the tier.
+# Read by ctest on each run, with `prefix`, `gpuassay`, `options` and `reports` set. GPUASSAY_TIER chooses the tier,
+# and GPUASSAY_STRICT=1 adds --strict.
 
 set(tier quick)
 if(DEFINED ENV{GPUASSAY_TIER})
   set(tier "$ENV{GPUASSAY_TIER}")
+endif()
+
+if("$ENV{GPUASSAY_STRICT}")
+  list(APPEND options --strict)
 endif()
 
 execute_process(COMMAND "${gpuassay}" devices --json OUTPUT_VARIABLE devices ERROR_VARIABLE complaints)

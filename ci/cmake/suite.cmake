@@ -9,6 +9,8 @@ function(gpuassay_add_suite name)
   if(suite_CASES)
     find_package(GTest REQUIRED)
     target_link_libraries(${name} PRIVATE gpuassay::case_main)
+    # The assertions of a source that includes only GoogleTest count as checks too.
+    target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include gpuassay/assertions.hpp>")
   else()
     find_package(benchmark REQUIRED)
     target_link_libraries(${name} PRIVATE gpuassay::benchmark_main)
