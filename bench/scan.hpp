@@ -7,8 +7,15 @@
 
 namespace gpuassay::bench {
 
+/// The runtime chooses the path of each of these scans.
+inline Grid usual_path() {
+  Grid grid;
+  grid.chooses_code = true;
+  return grid;
+}
+
 inline Grid sums_grid() {
-  return Grid()
+  return usual_path()
       .quick({types({"int32"}), sizes({1 << 16, 1 << 20, 1 << 24})})
       .full({types({"int32"}), sizes({1 << 10, 1 << 12, 1 << 14, 1 << 18, 1 << 22, 1 << 26, 1 << 28, 1 << 30})})
       .full({types({"int32"}), sizes({(1 << 28) - 5})})
@@ -20,11 +27,11 @@ inline Grid sums_grid() {
 
 /// For variants of a scan, and for reductions.
 inline Grid int32_grid() {
-  return Grid().full({types({"int32"}), sizes({1 << 24, 1 << 28})}).needs(arrays(2));
+  return usual_path().full({types({"int32"}), sizes({1 << 24, 1 << 28})}).needs(arrays(2));
 }
 
 inline Grid same_bits_grid() {
-  return Grid().full({types({"float32"}), sizes({1 << 28})}).needs(arrays(2));
+  return usual_path().full({types({"float32"}), sizes({1 << 28})}).needs(arrays(2));
 }
 
 inline Grid segmented_grid() {
@@ -32,7 +39,7 @@ inline Grid segmented_grid() {
 }
 
 inline Grid repeated_grid() {
-  return Grid().full({hot(), types({"int32"}), sizes({1 << 16, 1 << 20})}).needs(arrays(2));
+  return usual_path().full({hot(), types({"int32"}), sizes({1 << 16, 1 << 20})}).needs(arrays(2));
 }
 
 /// Small whole numbers of either sign, which keep every partial sum exact, in floats too.

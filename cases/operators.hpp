@@ -8,6 +8,13 @@
 
 namespace gpuassay::cases {
 
+/// The start of the grid of a case that leaves the path of its scan or reduction to the runtime.
+inline Grid usual_path() {
+  Grid grid;
+  grid.chooses_code = true;
+  return grid;
+}
+
 inline const Axis every_path{"path", {"single_pass", "single_pass_basic", "cpu_serial", "cpu_chunked", "portable"}};
 
 /// A 2x2 matrix modulo 2^32. The product is associative, and does not commute.

@@ -15,7 +15,7 @@ HostArray last_of(const HostArray& items) {
 }  // namespace
 
 GPUASSAY_CASE(reduce, sum,
-              Grid()
+              usual_path()
                   .quick({types({"int32"}), sizes({1, 1019, 4097, 16777221})})
                   .quick({types({"uint8", "float32"}), sizes({1048581})})
                   .full({types(scannable_types), sizes({2, 257, 70001, 16777221})})
@@ -24,7 +24,7 @@ GPUASSAY_CASE(reduce, sum,
   expect_equal(reduce(upload(host)), last_of(reference::sums(host)));
 }
 
-GPUASSAY_CASE(reduce, nothing, Grid()) {
+GPUASSAY_CASE(reduce, nothing, usual_path()) {
   const Array nothing = context().empty(int32, {0});
   EXPECT_EQ(reduce(nothing).item<std::int32_t>(), 0);
   EXPECT_EQ(reduce(nothing, {"a * b", "1"}).item<std::int32_t>(), 1);
@@ -56,12 +56,12 @@ GPUASSAY_CASE(reduce, padding_stays_out, Grid().full({every_path, sizes({60001})
   EXPECT_EQ(total.unmarked, 1) << "the identity, and nothing else, lacks the mark";
 }
 
-GPUASSAY_CASE(reduce, wider_result, Grid().quick({types({"int8"}), sizes({200003})})) {
+GPUASSAY_CASE(reduce, wider_result, usual_path().quick({types({"int8"}), sizes({200003})})) {
   const HostArray host = inputs().values(dtype(), {size()});
   expect_equal(reduce(upload(host), {}, {.dtype = int64}), last_of(reference::sums(reference::converted(host, int64))));
 }
 
-GPUASSAY_CASE(reduce, view, Grid()) {
+GPUASSAY_CASE(reduce, view, usual_path()) {
   const HostArray host = inputs().values(int32, {9001});
   const Slice range{-2, {}, -2};
   expect_equal(reduce(upload(host).slice(range)), last_of(reference::sums(View({9001}).slice(range).read(host))));

@@ -14,7 +14,7 @@ using reference::View;
 const std::vector<Choice> sweep_sizes{10, 1019, 1024, 1029, 786432, 786437, 1048576, 1048581, 16777216};
 
 Grid sums_grid() {
-  return Grid()
+  return usual_path()
       .quick({types({"int32"}), sizes({0, 1})})
       .quick({types({"int32"}), sizes(sweep_sizes)})
       .quick({types(scannable_types), sizes({70001})})
@@ -45,7 +45,7 @@ GPUASSAY_CASE_WITH(ScanCase, scan, exclusive_sum, sums_grid()) {
 
 // Every size up to n in one context. Were nothing freed, the largest sweep would take 312 MiB.
 GPUASSAY_CASE_WITH(ScanCase, scan, sweep,
-                   Grid().quick({types({"int32"}), sizes({1048581, 16777216})}).needs(arrays(2))) {
+                   usual_path().quick({types({"int32"}), sizes({1048581, 16777216})}).needs(arrays(2))) {
   std::vector<std::int64_t> counts;
   for (const Choice& choice : sweep_sizes) {
     if (std::stoll(choice.text) < size()) counts.push_back(std::stoll(choice.text));
@@ -62,7 +62,7 @@ GPUASSAY_CASE_WITH(ScanCase, scan, sweep,
   EXPECT_EQ(context().memory().live_bytes, 0);
 }
 
-GPUASSAY_CASE(scan, rounded_sum, Grid().quick({types({"float32", "float64"}), sizes({9001})})) {
+GPUASSAY_CASE(scan, rounded_sum, usual_path().quick({types({"float32", "float64"}), sizes({9001})})) {
   const HostArray host = inputs().values(dtype(), {size()});
   const Output out = output(dtype(), {size()});
   inclusive_scan(upload(host), {}, {.out = out});
@@ -77,7 +77,7 @@ GPUASSAY_CASE(scan, rounded_sum, Grid().quick({types({"float32", "float64"}), si
 }
 
 // The identity given is no identity of the maximum: an inclusive scan never uses it, and an exclusive one once.
-GPUASSAY_CASE(scan, maximum, Grid().quick({types({"int32"}), sizes({70001})}).needs(arrays(2))) {
+GPUASSAY_CASE(scan, maximum, usual_path().quick({types({"int32"}), sizes({70001})}).needs(arrays(2))) {
   const HostArray host =
       tabulate(int32, size(), [&](std::int64_t index) { return index - size() / 2 + inputs().between(-99, 99); });
   const Operator maximum{"a > b ? a : b", "-7"};
@@ -88,7 +88,7 @@ GPUASSAY_CASE(scan, maximum, Grid().quick({types({"int32"}), sizes({70001})}).ne
   }
 }
 
-GPUASSAY_CASE(scan, views, Grid()) {
+GPUASSAY_CASE(scan, views, usual_path()) {
   const HostArray host = inputs().values(int32, {90, 100});
   const Array array = upload(host);
   const View whole(host.shape());
@@ -101,7 +101,7 @@ GPUASSAY_CASE(scan, views, Grid()) {
   expect_equal(columns, reference::sums(host));
 }
 
-GPUASSAY_CASE(scan, overlapping_output, Grid().quick({{"shift", {-1, 1}}})) {
+GPUASSAY_CASE(scan, overlapping_output, usual_path().quick({{"shift", {-1, 1}}})) {
   HostArray host = inputs().values(int32, {9002});
   const Array array = upload(host);
   const Slice to{1 + number("shift"), 9001 + number("shift")};
@@ -111,7 +111,7 @@ GPUASSAY_CASE(scan, overlapping_output, Grid().quick({{"shift", {-1, 1}}})) {
 }
 
 GPUASSAY_CASE(scan, huge,
-              Grid()
+              usual_path()
                   .full({types({"uint8"}), sizes({2147483647, std::int64_t{2147483649}, std::int64_t{4294967295},
                                                   std::int64_t{4294967297}})})
                   .needs(arrays(1))) {
@@ -139,7 +139,7 @@ GPUASSAY_CASE(scan, huge,
   items.expect_guards();
 }
 
-GPUASSAY_CASE(scan, bad_input, Grid()) {
+GPUASSAY_CASE(scan, bad_input, usual_path()) {
   const HostArray host = inputs().values(int32, {10});
   const Array array = upload(host);
   expect_error<BuildError>([&] { inclusive_scan(array, {"a +* missing"}); }, {"missing"});

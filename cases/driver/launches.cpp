@@ -43,6 +43,7 @@ GPUASSAY_CASE_WITH(LaunchCase, driver, launch,
                        .quick({{"groups", {1, 3, 257, 4099}}, {"group_size", {256}}})
                        .quick({{"groups", {1, 9}}, {"group_size", {1}}})
                        .needs(8 * MiB)
+                       .controls(Control::guards)
                        .explains(all_kernels)) {
   const std::int64_t group_size = number("group_size");
   const std::int64_t count = (scaled(number("groups") * group_size) / group_size) * group_size;

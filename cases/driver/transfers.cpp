@@ -25,6 +25,7 @@ GPUASSAY_CASE_WITH(RawCase, driver, write_and_read,
                        .quick({odd_sizes})
                        .quick({sizes({67108864})})
                        .needs(arrays(1))
+                       .controls(Control::room)
                        .explains({"*"})) {
   const HostArray host = inputs().bytes(size());
   expect_contents(buffer(host), host);
@@ -46,6 +47,7 @@ GPUASSAY_CASE_WITH(RawCase, driver, read_at_offset,
                    raw::grid(raw::transfers, transfer_rule)
                        .quick({{"offset", {1, 1024, 65539}}, some_sizes})
                        .needs(arrays(1))
+                       .controls(Control::guards)
                        .explains({"*"})) {
   const HostArray host = inputs().bytes(number("offset") + size() + 9);
   // The host's memory has guard bytes too.
@@ -61,6 +63,7 @@ GPUASSAY_CASE_WITH(
               "A fill sets the given range of bytes, and no others (clEnqueueFillBuffer, cuMemsetD8Async).")
         .quick({{"offset", {0, 3, 4, 1024}}, some_sizes})
         .needs(arrays(1))
+        .controls(Control::guards)
         .explains({"*"})) {
   const HostArray before = inputs().bytes(number("offset") + size() + 33);
   const Object whole = buffer(before);

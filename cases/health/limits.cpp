@@ -103,7 +103,7 @@ class ArithmeticCase : public HealthCase {
 
 }  // namespace
 
-LIMIT(MemoryCase, read, health_grid(memory_rule)) {
+LIMIT(MemoryCase, read, health_grid(memory_rule).controls(Control::memory_speed)) {
   const std::uint32_t seed = new_seed();
   writer(first, seed)(false);
   measure({.bytes = bytes}, peak, [&] { return read(first, seed); });
@@ -118,7 +118,7 @@ LIMIT(MemoryCase, write, health_grid(memory_rule)) {
   });
 }
 
-LIMIT(MemoryCase, copy, health_grid(memory_rule)) {
+LIMIT(MemoryCase, copy, health_grid(memory_rule).controls(Control::memory_speed)) {
   const Object second = driver().allocate(bytes);
   const raw::Launch copy = driver().prepare(program, "copy_lines", {items * std::int64_t{steps}}, {},
                                             {Argument::handle(second), Argument::handle(first)});
@@ -134,7 +134,8 @@ LIMIT(MemoryCase, copy, health_grid(memory_rule)) {
 LIMIT(ArithmeticCase, arithmetic,
       health_grid("A multiply-add is exact for integers and correctly rounded for floats, every time (OpenCL C, fma; "
                   "CUDA's guide, fma).")
-          .quick({types({"float32", "float64", "int32"})})) {
+          .quick({types({"float32", "float64", "int32"})})
+          .controls(Control::arithmetic_speed)) {
   if (dtype() == int32) {
     const auto odd = [&] { return static_cast<std::uint32_t>(inputs().word() | 1); };
     return measure_turns("uint", "((a) * (b) + (c))", odd(), odd());
@@ -149,7 +150,8 @@ LIMIT(ArithmeticCase, arithmetic,
 LIMIT(HealthCase, transfer,
       health_grid("A read gives the bytes that were last written (clEnqueueWriteBuffer, clEnqueueReadBuffer, "
                   "cuMemcpyHtoDAsync, cuMemcpyDtoHAsync).")
-          .quick({{"to", {"device", "host"}}})) {
+          .quick({{"to", {"device", "host"}}})
+          .controls(Control::link_speed)) {
   const std::size_t bytes = std::bit_floor(std::min({probe_limit() / 4, info().max_allocation_bytes, 64 * MiB}));
   const Object on_device = driver().allocate(bytes);
   const Object pinned = driver().pin(2 * bytes);

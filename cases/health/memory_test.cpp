@@ -96,8 +96,9 @@ class MemoryTest : public HealthCase {
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(MemoryTest, health, memory,
-                   health_grid("Every word of memory gives back what was last written to it.")) {
+GPUASSAY_CASE_WITH(
+    MemoryTest, health, memory,
+    health_grid("Every word of memory gives back what was last written to it.").controls(Control::memory_cells)) {
   const std::size_t free_bytes = monitor.free_bytes().value_or(SIZE_MAX);
   const std::size_t limit = std::min(room(), free_bytes - std::min(free_bytes / 2, left_to_driver));
   report_headroom(info().memory_bytes, room(), take(limit));

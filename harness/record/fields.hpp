@@ -36,14 +36,15 @@ GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), 
     AS(optional, unoptimised), AS(optional, replays), AS(optional, focus));
 GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
 GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
-    F(driver_version), F(architecture), F(hardware), F(kind), AS(remark, memory_bytes),
+    F(driver_version), F(architecture), F(hardware), AS(remark, kind), AS(remark, memory_bytes),
     AS(remark, max_allocation_bytes), AS(remark, shares_host_memory), AS(remark, float64), AS(remark, quirks),
     AS(optional, free_bytes), AS(remark, embedded_profile), AS(remark, builds_kernels), AS(optional, compiler_version));
 GPUASSAY_FIELDS(protocol::Problem, F(cause), F(advice), AS(optional, kind));
 GPUASSAY_FIELDS(protocol::Library, F(description), AS(optional, name), AS(optional, version));
 GPUASSAY_FIELDS(protocol::CaseInfo, F(name), F(parameters), F(tier), F(needs_bytes), F(exclusive), F(own_process),
     F(api), F(measures), F(explains), AS(optional, rank), AS(optional, peer), AS(optional, rule), AS(optional, note_on),
-    AS(optional, shares_program), AS(optional, is_numbered));
+    AS(optional, shares_program), AS(optional, is_numbered), AS(optional, layer), F(topic), AS(optional, control),
+    AS(optional, has_fixed_inputs), AS(optional, chooses_code));
 GPUASSAY_FIELDS(protocol::Begin, F(name));
 GPUASSAY_FIELDS(protocol::Miss, F(traits), F(least), F(most), F(count), F(example));
 GPUASSAY_FIELDS(protocol::Fault, AS(optional, call), AS(optional, driver_status), AS(optional, exception),
@@ -68,12 +69,13 @@ GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(versi
     AS(optional, left_out), AS(optional, repeat_seconds), AS(optional, repeated_cases), AS(optional, new_programs));
 GPUASSAY_FIELDS(Place, AS(name, device), F(binding));
 GPUASSAY_FIELDS(Result, ALL_OF(Place, value), ALL_OF(protocol::Result, value), AS(remark, needs_bytes),
-    AS(optional, exclusive), AS(nullable, log));
+    AS(optional, exclusive), AS(nullable, log), AS(optional, layer));
 GPUASSAY_FIELDS(Measurement, ALL_OF(Place, value), ALL_OF(protocol::Measurement, value), AS(optional, beside),
-    AS(optional, is_users), AS(optional, limits), AS(optional, bound_by), AS(optional, fraction_of_limit));
+    AS(optional, is_users), AS(optional, limits), AS(optional, bound_by), AS(optional, fraction_of_limit),
+    AS(optional, layer));
 GPUASSAY_FIELDS(Headroom, ALL_OF(Place, value), ALL_OF(protocol::Headroom, value));
 GPUASSAY_FIELDS(Reading, AS(name, device), ALL_OF(protocol::Reading, value));
-GPUASSAY_FIELDS(Finding, AS(text, cause), F(blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),
+GPUASSAY_FIELDS(Finding, AS(text, cause), AS(remark, blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),
     F(devices), F(bindings), F(results), AS(optional, rule), AS(optional, call), AS(text, source), AS(text, build_log),
     AS(text, traceback), AS(optional, reproducer), AS(optional, is_warning));
 GPUASSAY_FIELDS(ListedDefect, ALL_OF(Place, value), F(reason), F(seen), AS(optional, fixed_in));
@@ -103,6 +105,32 @@ constexpr auto words_for(protocol::Tier /*tag*/) {
   return std::to_array<std::string_view>({"quick", "full"});
 }
 
+constexpr auto words_for(protocol::Kind /*tag*/) {
+  return std::to_array<std::string_view>({"other", "gpu", "cpu", "simulator"});
+}
+
+constexpr auto words_for(Layer /*tag*/) {
+  return std::to_array<std::string_view>({"runtime", "binding", "host", "driver", "compiler", "device"});
+}
+
+constexpr auto words_for(Control /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"none", "room", "guards", "memory-cells", "memory-speed", "arithmetic-speed", "link-speed"});
+}
+
+constexpr auto words_for(Blame /*tag*/) {
+  return std::to_array<std::string_view>({"unknown", "driver", "binding", "program", "environment", "hardware"});
+}
+
+constexpr auto words_for(Verdict /*tag*/) {
+  return std::to_array<std::string_view>({"passed", "failed", "incomplete", "nothing-checked", "only-known"});
+}
+
+template <class Enum>
+std::string_view word_for(Enum value) {
+  return words_for(value).at(static_cast<std::size_t>(value));
+}
+
 template <class Enum>
 std::optional<Enum> named(std::string_view word) {
   constexpr auto words = words_for(Enum());
@@ -117,7 +145,7 @@ nlohmann::json as_json(const Type& value) {
     if (form == Form::optional && member == Member()) return;
     nlohmann::json& field = object[key];
     if constexpr (std::is_enum_v<Member>) {
-      field = to_string(member);
+      field = word_for(member);
     } else if constexpr (requires { member.has_value(); }) {
       if (member) field = *member;
     } else if (form != Form::nullable || member != Member()) {

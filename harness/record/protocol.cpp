@@ -28,7 +28,8 @@ Type read_fields(const json& object) {
     if (field == object.end()) return;
     if constexpr (std::is_enum_v<Member>) {
       const auto known = record::named<Member>(field->is_string() ? field->template get<std::string>() : "");
-      if (!known && form == record::Form::optional) return;
+      // An adapter may bring any kind of device.
+      if (!known && (form == record::Form::optional || std::is_same_v<Member, Kind>)) return;
       if (!known) throw std::runtime_error("unknown value " + field->dump());
       member = *known;
     } else if constexpr (requires { member.has_value(); }) {
@@ -77,19 +78,19 @@ auto read_line(std::string_view line, Read read) {
 }  // namespace
 
 std::string_view to_string(Status status) {
-  return record::words_for(status).at(static_cast<std::size_t>(status));
+  return record::word_for(status);
 }
 
 std::string_view to_string(Symptom symptom) {
-  return record::words_for(symptom).at(static_cast<std::size_t>(symptom));
+  return record::word_for(symptom);
 }
 
 std::string_view to_string(Obstacle obstacle) {
-  return record::words_for(obstacle).at(static_cast<std::size_t>(obstacle));
+  return record::word_for(obstacle);
 }
 
 std::string_view to_string(Tier tier) {
-  return record::words_for(tier).at(static_cast<std::size_t>(tier));
+  return record::word_for(tier);
 }
 
 std::optional<Status> status_named(std::string_view word) {

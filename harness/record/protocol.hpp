@@ -12,6 +12,8 @@
 #include <variant>
 #include <vector>
 
+#include "gpuassay/facts.hpp"
+
 namespace gpuassay::protocol {
 
 inline constexpr int version = 1;
@@ -28,6 +30,8 @@ enum class Symptom : std::uint8_t { none, wrong_data, error, leak, bad_access, c
 enum class Obstacle : std::uint8_t { none, no_memory, no_device, watchdog, throttled };
 
 enum class Tier : std::uint8_t { quick, full };
+
+enum class Kind : std::uint8_t { other, gpu, cpu, simulator };
 
 std::string_view to_string(Status status);
 std::string_view to_string(Symptom symptom);
@@ -62,25 +66,9 @@ inline std::string group_of(const std::string& name) {
   return name.substr(0, name.find('/'));
 }
 
-/// A case's name without its parameters.
-inline std::string topic_of(const std::string& name) {
-  // That group has families, as in language/integer/mul_hi.
-  const std::size_t start = name.starts_with("language/") ? name.find('/', name.find('/') + 1) : name.find('/');
-  return name.substr(0, name.find('/', start + 1));
-}
-
-/// The group of a suite's plain GoogleTest tests.
-inline constexpr const char* plain_group = "gtest";
-
-/// Whether the case calls the driver directly, with no binding between.
-inline bool is_raw_case(const std::string& name) {
-  return name.starts_with("driver/") || name.starts_with("math/") || name.starts_with("language/") ||
-         name.starts_with("generated/") || name.starts_with("health/");
-}
-
-/// Whether the case is of a group that checks a binding's own work, and so has no counterpart in C++.
-inline bool is_bindings_case(const std::string& name) {
-  return name.starts_with("operators/") || name.starts_with("interop/");
+/// The group and the next part of a name: the topic of a measurement, and of a case that declares none.
+inline std::string usual_topic(const std::string& name) {
+  return name.substr(0, name.find('/', name.find('/') + 1));
 }
 
 /// How a trial of a reduction went.
@@ -128,7 +116,7 @@ struct DeviceRecord {
   std::string driver_version = {};
   std::string architecture = {};
   std::string hardware = {};
-  std::string kind = {};
+  Kind kind = Kind::other;
   std::size_t memory_bytes = 0;
   std::size_t max_allocation_bytes = 0;
   bool shares_host_memory = false;
@@ -139,6 +127,8 @@ struct DeviceRecord {
   bool builds_kernels = true;
   std::string compiler_version = {};
 
+  bool is_gpu() const { return kind == Kind::gpu; }
+  bool is_simulator() const { return kind == Kind::simulator; }
   /// The memory that a run can count on.
   std::size_t room() const { return std::min(memory_bytes, free_bytes.value_or(memory_bytes)); }
   /// Such as "NVRTC 13.0", or nothing where the compiler is a part of the driver.
@@ -179,6 +169,11 @@ struct CaseInfo {
   std::vector<std::string> note_on = {};   ///< The APIs that promise less than it asks. There a failure is a note.
   bool shares_program = false;  ///< It is a kernel check, and is built with the others that its worker is given.
   bool is_numbered = false;     ///< Its name ends in a number, and there is a case like it for every other.
+  Layer layer = Layer::runtime;
+  std::string topic = usual_topic(name);  ///< Its name without its parameters.
+  Control control = Control::none;
+  bool has_fixed_inputs = false;  ///< This and the next are as in a Grid.
+  bool chooses_code = false;
 };
 
 /// The case of this name, if it is `known` with another number.

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "support/median.hpp"
+#include "support/text.hpp"
 
 namespace gpuassay::record {
 namespace {
@@ -89,6 +90,16 @@ Verdict verdict_of(const Run& run) {
   if (!checked_anything(run)) return Verdict::nothing_checked;
   return std::ranges::any_of(run.results, protocol::is_success, &Result::status) ? Verdict::passed
                                                                                  : Verdict::only_known;
+}
+
+std::vector<std::string> caveats_of(const Run& run) {
+  std::vector<std::string> caveats;
+  if (const auto seen = std::ranges::count(run.wrong_results, true, &ListedDefect::seen); seen > 0)
+    caveats.push_back(support::counted(seen, "listed defect") + " gave wrong results");
+  const auto unsupported = std::ranges::count(run.results, protocol::Status::unsupported, &Result::status);
+  if (checked_anything(run) && 2 * unsupported > std::ssize(run.results))
+    caveats.emplace_back("most cases were unsupported");
+  return caveats;
 }
 
 std::string log_path(const Result& result) {

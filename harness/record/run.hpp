@@ -46,6 +46,8 @@ struct Result : Place, protocol::Result {
   bool exclusive = false;
   std::string log = {};     ///< The file that holds `output`, from the report's folder.
   std::string output = {};  ///< What its worker printed.
+  Layer layer = Layer::runtime;
+  std::string topic = {};  ///< It is not kept in reports.
 };
 
 /// Its `binding` is whoever did the work, which may be a peer.
@@ -57,6 +59,9 @@ struct Measurement : Place, protocol::Measurement {
   std::map<std::string, double> limits = {};
   std::string bound_by = {};  ///< The limit to which it comes closest.
   double fraction_of_limit = 0;
+  Layer layer = Layer::runtime;
+  Control control = Control::none;  ///< Its case's. This and the next are not kept in reports.
+  std::size_t result = 0;           ///< Its case's, as an index of the run's.
 };
 
 struct Headroom : Place, protocol::Headroom {};
@@ -65,10 +70,14 @@ struct Reading : protocol::Reading {
   std::string device = {};
 };
 
+enum class Blame : std::uint8_t { unknown, driver, binding, program, environment, hardware };
+
+std::string_view to_string(Blame blame);
+
 /// One cause, and the failures that it accounts for.
 struct Finding {
   std::string cause = {};
-  std::string blame = {};
+  Blame blame = Blame::unknown;
   std::vector<std::string> evidence = {};
   std::string advice = {};
   std::string rerun = {};
@@ -119,6 +128,8 @@ enum class Verdict : std::uint8_t { passed, failed, incomplete, nothing_checked,
 /// Whether any case was tried on a device.
 bool checked_anything(const Run& run);
 Verdict verdict_of(const Run& run);
+/// What a reader must know beside the verdict, such as "most cases were unsupported".
+std::vector<std::string> caveats_of(const Run& run);
 
 /// Where a result's output goes, from the report's folder.
 std::string log_path(const Result& result);

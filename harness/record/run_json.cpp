@@ -40,7 +40,7 @@ void read_strictly(const JsonValue& from, Type& to, Form form) {
     to = from.amount();
   } else if constexpr (std::is_enum_v<Type>) {
     const std::optional<Type> known = named<Type>(from.text());
-    if (!known) from.refuse(fmt::format("a word such as \"{}\"", to_string(Type())));
+    if (!known) from.refuse(fmt::format("a word such as \"{}\"", word_for(Type())));
     to = *known;
   } else if constexpr (requires { to.has_value(); }) {
     read(from, to.emplace());
@@ -75,6 +75,10 @@ void read(const JsonValue& from, Type& to, Form form) {
 
 }  // namespace
 
+std::string_view to_string(Blame blame) {
+  return word_for(blame);
+}
+
 std::string format_json(const Run& run) {
   json header = as_json<Header>(run);
   header["seed"] = support::whole_number(run.seed).value_or(0);
@@ -82,7 +86,8 @@ std::string format_json(const Run& run) {
                       {"devices", as_list(run.devices)},   {"results", as_list(run.results)},
                       {"findings", as_list(run.findings)}, {"measurements", as_list(run.measurements)},
                       {"headroom", as_list(run.headroom)}, {"wrong_results", as_list(run.wrong_results)},
-                      {"readings", as_list(run.readings)}};
+                      {"readings", as_list(run.readings)}, {"verdict", word_for(verdict_of(run))},
+                      {"caveats", caveats_of(run)}};
   return dump(document, 1) + "\n";
 }
 

@@ -10,6 +10,7 @@ namespace {
 
 using protocol::Status;
 using protocol::Symptom;
+using record::Blame;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -77,16 +78,18 @@ TEST(Blame, FollowsTheTable) {
   for (const Row& row : rows) {
     record::Finding finding;
     assign_blame(row.evidence, finding);
-    EXPECT_EQ(finding.blame, row.blame) << row.situation;
+    EXPECT_EQ(to_string(finding.blame), row.blame) << row.situation;
     EXPECT_THAT(finding.advice, HasSubstr(row.advice)) << row.situation;
   }
 }
 
 TEST(Findings, TakeTheirRootFromRanksAndTheirGroupsFromFields) {
   const supervisor::Target target{};
-  const supervisor::Suite suite{
-      .command = {},
-      .cases = {{.name = "driver/late", .rank = 2}, {.name = "driver/basic", .rank = 1}, {"scan/a"}, {"scan/b"}}};
+  const supervisor::Suite suite{.command = {},
+                                .cases = {{.name = "driver/late", .rank = 2, .layer = Layer::driver},
+                                          {.name = "driver/basic", .rank = 1, .layer = Layer::driver},
+                                          {"scan/a"},
+                                          {"scan/b"}}};
   std::vector<supervisor::Outcome> outcomes;
   for (const char* status : {"CL_INVALID_VALUE", "CL_INVALID_VALUE", "CL_INVALID_EVENT", "CL_INVALID_VALUE"}) {
     const protocol::CaseInfo& info = suite.cases[outcomes.size()];
@@ -95,10 +98,18 @@ TEST(Findings, TakeTheirRootFromRanksAndTheirGroupsFromFields) {
   }
   const std::vector<record::Finding> findings = diagnose(outcomes, {});
   ASSERT_EQ(findings.size(), 2);
-  EXPECT_EQ(findings[0].blame, "driver");
+  EXPECT_EQ(findings[0].blame, Blame::driver);
   EXPECT_THAT(findings[0].results, ElementsAre(1, 0, 3));
-  EXPECT_EQ(findings[1].blame, "unknown");
+  EXPECT_EQ(findings[1].blame, Blame::unknown);
   EXPECT_THAT(findings[1].results, ElementsAre(2));
+}
+
+TEST(Findings, TakeNoCaseForRawByItsName) {
+  const supervisor::Target target{};
+  const supervisor::Suite suite{.command = {}, .cases = {{.name = "math/mine", .rule = "A rule."}}, .is_users = true};
+  const supervisor::Outcome failure{{&suite, &target, suite.cases.data()},
+                                    {"math/mine", Status::fail, Symptom::wrong_data}};
+  EXPECT_EQ(diagnose({failure}, {}).at(0).blame, Blame::unknown);
 }
 
 TEST(Findings, JoinAUsersCaseThatIsWrongOnOneDriverAndFlakyOnAnother) {
@@ -122,10 +133,11 @@ TEST(Findings, CountAListedDefectOnlyForCasesThatShareItsParameters) {
   const supervisor::Target target{};
   const supervisor::Suite own{
       .command = {},
-      .cases = {{.name = "driver/format/half", .parameters = {{"format", "half"}}, .explains = {"*"}},
-                {.name = "driver/format/int", .parameters = {{"format", "int"}}, .explains = {"*"}},
-                {.name = "texture/format/half", .parameters = {{"format", "half"}}},
-                {.name = "lifetime/exit"}}};
+      .cases = {
+          {.name = "driver/format/half", .parameters = {{"format", "half"}}, .explains = {"*"}, .layer = Layer::driver},
+          {.name = "driver/format/int", .parameters = {{"format", "int"}}, .explains = {"*"}, .layer = Layer::driver},
+          {.name = "texture/format/half", .parameters = {{"format", "half"}}},
+          {.name = "lifetime/exit"}}};
   const supervisor::Suite other{.command = {}, .binding = "other"};
   const auto blame_for = [&](const protocol::CaseInfo& info) {
     const auto outcome = [&](const auto& suite, const auto& one, Status status) {
@@ -138,14 +150,16 @@ TEST(Findings, CountAListedDefectOnlyForCasesThatShareItsParameters) {
         .at(0)
         .blame;
   };
-  EXPECT_EQ(blame_for(own.cases[2]), "unknown");
-  EXPECT_EQ(blame_for(own.cases[3]), "binding");
+  EXPECT_EQ(blame_for(own.cases[2]), Blame::unknown);
+  EXPECT_EQ(blame_for(own.cases[3]), Blame::binding);
 }
 
 TEST(Findings, BlameAListedBuiltInOnlyForOperandsThatItGetsWrong) {
   const supervisor::Target target{};
-  const supervisor::Suite own{.command = {}, .cases = {{.name = "math/tanh", .explains = {"operators/tanh"}}}};
-  const supervisor::Suite other{.command = {}, .binding = "other", .cases = {{.name = "operators/tanh"}}};
+  const supervisor::Suite own{
+      .command = {}, .cases = {{.name = "math/tanh", .explains = {"operators/tanh"}, .layer = Layer::compiler}}};
+  const supervisor::Suite other{
+      .command = {}, .binding = "other", .cases = {{.name = "operators/tanh", .layer = Layer::binding}}};
   const auto wrong_for = [&](const supervisor::Suite& suite, Status status, const char* operand) {
     supervisor::Outcome outcome{{&suite, &target, suite.cases.data()},
                                 {suite.cases[0].name, status, Symptom::wrong_data}};
@@ -153,15 +167,16 @@ TEST(Findings, BlameAListedBuiltInOnlyForOperandsThatItGetsWrong) {
     return outcome;
   };
   const supervisor::Outcome listed = wrong_for(own, Status::known, "positive inf");
-  EXPECT_EQ(diagnose({wrong_for(other, Status::fail, "positive inf")}, {listed}).at(0).blame, "driver");
-  EXPECT_EQ(diagnose({wrong_for(other, Status::fail, "positive normal")}, {listed}).at(0).blame, "binding");
+  EXPECT_EQ(diagnose({wrong_for(other, Status::fail, "positive inf")}, {listed}).at(0).blame, Blame::driver);
+  EXPECT_EQ(diagnose({wrong_for(other, Status::fail, "positive normal")}, {listed}).at(0).blame, Blame::binding);
 }
 
 TEST(Findings, NameTheCompilerWhereItIsNoPartOfTheDriver) {
   supervisor::Target target{};
   target.device = {.api = "cuda", .driver = "cuda 13.0", .compiler_version = "13.5"};
-  const supervisor::Suite own{.command = {},
-                              .cases = {{.name = "math/sin", .shares_program = true}, {.name = "driver/fill"}}};
+  const supervisor::Suite own{
+      .command = {},
+      .cases = {{.name = "math/sin", .layer = Layer::compiler}, {.name = "driver/fill", .layer = Layer::driver}}};
   const auto advice_for = [&](const protocol::CaseInfo& info) {
     return diagnose({{{&own, &target, &info}, {info.name, Status::fail, Symptom::wrong_data}}}, {}).at(0).advice;
   };

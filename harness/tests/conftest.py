@@ -2,8 +2,6 @@
 
 import json
 import os
-import shlex
-import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,25 +94,7 @@ class Command:
         run.report = self.read_report()
         return run
 
-    def keep_few_controls(self):
-        """Moves to a copy of the command that has few raw cases, since every failure runs all of them as controls."""
-        prefix = self.folder / "prefix"
-        if prefix.exists():
-            return
-        workers = prefix / "libexec/gpuassay"
-        shutil.copytree(BUILD / "libexec/gpuassay", workers, copy_function=os.symlink)
-        for name in ("python", "share"):
-            (prefix / name).symlink_to(BUILD / name)
-        cases = workers / "gpuassay-cases"
-        real = shlex.quote(str(cases.readlink()))
-        cases.unlink()
-        keep = """sed -u '/"name":"driver.fill/b; /"name":"driver.*"record":"case"/d'"""
-        cases.write_text(f'#!/bin/sh\n{real} "$@" 3>&1 1>&2 | {keep} >&3\n')
-        cases.chmod(0o755)
-        self.program = shutil.copytree(BUILD / "bin", prefix / "bin") / "gpuassay"
-
     def misbehave(self, pattern, *arguments, **variables):
-        self.keep_few_controls()
         return self.check("--suite", BUILD / "tests/misbehaving-suite", "--filter", pattern, *arguments, **variables)
 
 

@@ -61,7 +61,6 @@ def reproduce(gpuassay, finding, **variables):
 def test_it_is_caught_blamed_on_the_driver_and_reproduced(gpuassay, name):
     cases, pattern, replacement = PLANTED[name]
     layer = planted(gpuassay, pattern, replacement)
-    gpuassay.keep_few_controls()
     run = gpuassay.check("--filter", cases, **layer)
     assert run.status == 1
     for finding in run.findings:
@@ -79,7 +78,6 @@ def test_it_is_caught_blamed_on_the_driver_and_reproduced(gpuassay, name):
 
 
 def test_pocls_wrong_tree_is_right_without_optimisation(gpuassay):
-    gpuassay.keep_few_controls()
     run = gpuassay.check("--filter=language/barrier/least_and_greatest/*", "--no-default-expect")
     if not run.report["devices"][0]["driver_version"].startswith("3.1"):
         pytest.skip("this needs PoCL 3.1")
@@ -92,7 +90,6 @@ def test_pocls_wrong_tree_is_right_without_optimisation(gpuassay):
 @pytest.mark.parametrize("driver", ["pocl", "rusticl", "oclgrind"])
 def test_each_listed_defect_has_a_reproducer_that_shows_it(gpuassay, driver):
     gpuassay.use(driver)
-    gpuassay.keep_few_controls()
     run = gpuassay.check("--filter=math/*", "--filter=language/*", "--no-default-expect")
     assert run.findings
     assert [finding["cause"] for finding in run.findings if reproduce(gpuassay, finding) in (0, 2)] == []

@@ -45,14 +45,12 @@ def test_refused_images_are_one_finding(gpuassay):
 
 
 def test_a_crash_in_the_compiler_is_the_drivers_and_comes_with_its_source(gpuassay):
-    gpuassay.keep_few_controls()
     [finding] = gpuassay.check("--filter=scan/maximum/*", **planted(gpuassay, "compiler_crashes_on_maximum")).findings
     assert (finding["blame"], finding["call"]) == ("driver", "clBuildProgram")
     assert "a > b ? a : b" in finding["source"]
 
 
 def test_a_listed_wrong_result_is_named_and_may_not_become_a_crash(gpuassay):
-    gpuassay.keep_few_controls()
     half = "--filter=texture/format/2d/float16/1"
     run = gpuassay.check(half)
     assert run.status == 0
@@ -92,7 +90,6 @@ def test_times_that_cannot_be_true_are_the_drivers_fault(gpuassay, defect, faili
 
 @pytest.mark.parametrize("measurement", ["health/read", "memory/copy/*"])
 def test_a_false_timer_gives_no_rate(gpuassay, measurement):
-    gpuassay.keep_few_controls()
     run = gpuassay.check(f"--filter={measurement}", **planted(gpuassay, "times_are_in_ticks"))
     [finding] = run.findings
     assert (run.status, run.report["measurements"]) == (1, [])

@@ -71,7 +71,6 @@ def test_no_entry_takes_a_wrong_value_that_looks_right(gpuassay, case, pattern, 
 )
 def test_no_entry_takes_another_bug_in_generated_programs(gpuassay, driver, shape, pattern, replacement):
     gpuassay.use(driver)
-    gpuassay.keep_few_controls()
     before = gpuassay.check(*PROGRAMS).statuses
     run = gpuassay.check(*PROGRAMS, **rewritten(gpuassay, pattern, replacement))
     broken = [result for name, result in run.results.items() if result["status"] != before[name]]

@@ -8,7 +8,6 @@ MEMORY = ["--filter=health/memory", "--filter=health/timed_read", "--filter=heal
 @pytest.fixture
 def card(gpuassay, cuda):
     gpuassay.use("pocl")
-    gpuassay.keep_few_controls()
 
     def check(faults, *arguments, **variables):
         layer = {"OPENCL_LAYERS": gpuassay.build / "tests/libcard_layer.so", "GPUASSAY_CARD": faults}

@@ -32,7 +32,6 @@ def test_a_listed_defects_experiment_waits_until_it_can_have_the_device(gpuassay
 
 
 def test_a_device_that_another_program_holds_is_the_environments_fault(gpuassay):
-    gpuassay.keep_few_controls()
     with open(gpuassay.folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         run = gpuassay.check(
@@ -50,7 +49,6 @@ def test_refused_memory_is_no_room_where_it_is_tight(gpuassay):
 
 
 def test_refused_memory_is_the_environments_fault_where_it_should_be_ample(gpuassay):
-    gpuassay.keep_few_controls()
     [finding] = gpuassay.check("--filter", LARGE, **playing(gpuassay, "large_and_full")).findings
     assert finding["blame"] == "environment"
     assert any("of the device's 64 GiB" in line for line in finding["evidence"])
@@ -115,7 +113,6 @@ def test_an_embedded_device_need_not_filter_floats(gpuassay):
 
 
 def test_an_embedded_device_is_not_excused_garbage(gpuassay):
-    gpuassay.keep_few_controls()
     variables = playing(gpuassay, "embedded_without_filters") | {"GPUASSAY_DEFECT": "snorm_is_unorm"}
     variables["OPENCL_LAYERS"] = f"{variables['OPENCL_LAYERS']}:{gpuassay.build}/tests/libdefect_layer.so"
     assert gpuassay.check("--filter=texture/format/2d/snorm16/4", **variables).status == 1

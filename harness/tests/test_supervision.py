@@ -94,7 +94,6 @@ def test_a_finding_has_the_source_and_the_build_log(gpuassay):
 
 
 def test_a_control_that_fails_once_convicts_nobody(gpuassay):
-    gpuassay.keep_few_controls()
     layer = {"OPENCL_LAYERS": gpuassay.build / "tests/libdefect_layer.so", "GPUASSAY_DEFECT": "first_fill_is_lost"}
     [finding] = gpuassay.misbehave("unrelated/one", **layer).findings
     assert ((gpuassay.folder / "filled").exists(), finding["blame"]) == (True, "unknown")

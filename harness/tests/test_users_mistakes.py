@@ -71,7 +71,6 @@ def test_what_checks_too_little_fails_unless_it_says_so(gpuassay, suites):
 
 
 def test_a_case_that_ends_early_keeps_its_own_reason(gpuassay, cases):
-    gpuassay.keep_few_controls()
     run = gpuassay.check(cases, "--filter=early/*")
     assert run.statuses == {"early/skips": "unsupported", "early/fails": "fail"}
     assert "Expected equality" in run.results["early/fails"]["message"]
@@ -102,7 +101,6 @@ def test_a_race_on_two_drivers_is_one_finding_with_its_lines(gpuassay, suites):
 
 
 def test_an_overrun_on_one_driver_of_two_is_not_settled(gpuassay, cases):
-    gpuassay.keep_few_controls()
     gpuassay.use("pocl", "oclgrind")
     [finding] = gpuassay.check(cases, "--filter=one_driver/*").findings
     assert finding["blame"] == "unknown"
@@ -112,7 +110,6 @@ def test_an_overrun_on_one_driver_of_two_is_not_settled(gpuassay, cases):
     ("defect", "blame"), [("fill_rounds_up_to_words", "driver"), ("first_fill_is_lost", "unknown")]
 )
 def test_guards_that_the_driver_damages_accuse_no_program(gpuassay, cases, defect, blame):
-    gpuassay.keep_few_controls()
     layer = {"OPENCL_LAYERS": gpuassay.build / "tests/libdefect_layer.so", "GPUASSAY_DEFECT": defect}
     [finding] = (run := gpuassay.check(cases, "--filter=sound/fills_odd_bytes", **layer)).findings
     assert ("guard bytes" in run.results["sound/fills_odd_bytes"]["message"], finding["blame"]) == (True, blame)

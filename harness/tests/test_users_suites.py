@@ -23,7 +23,6 @@ FAILURES = {
 
 @pytest.fixture
 def suite(gpuassay):
-    gpuassay.keep_few_controls()
     return f"--suite={gpuassay.build}/tests/users-suite"
 
 

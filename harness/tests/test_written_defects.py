@@ -69,7 +69,6 @@ def test_a_pass_here_does_not_contradict_what_may_hold_elsewhere(gpuassay, file)
 
 
 def test_plain_tests_stay_known_wherever_their_lines_move(gpuassay, file):
-    gpuassay.keep_few_controls()
     plain = ("--suite", gpuassay.build / "tests/users-suite", "--filter=gtest/*")
     gpuassay.check(*plain, "--write-expect", file)
     assert [entry["wrong"][0]["message"].partition(" ")[0] for entry in entries(file)] == ["users_suite.cpp:*:"] * 2

@@ -166,7 +166,7 @@ TEST(Sampling, DropsThrottledSamplesAndEndsIfAllAre) {
 int most_at_once(const std::vector<protocol::CaseInfo>& infos, std::optional<std::size_t> budget,
                  std::size_t free_bytes) {
   const supervisor::Target target{
-      {.hardware = "gpu", .kind = "gpu", .memory_bytes = 8 * GiB, .free_bytes = free_bytes}, "", {}};
+      {.hardware = "gpu", .kind = protocol::Kind::gpu, .memory_bytes = 8 * GiB, .free_bytes = free_bytes}, "", {}};
   std::vector<supervisor::Batch> batches;
   batches.reserve(infos.size());
   for (const protocol::CaseInfo& info : infos) {

@@ -51,8 +51,9 @@ void add_plain_tests() {
     const std::string name = name_of(*test);
     const bool is_disabled = name.starts_with("DISABLED_") || name.find(".DISABLED_") != std::string::npos ||
                              name.find("/DISABLED_") != std::string::npos;
-    if (!is_disabled)
-      Registration(protocol::plain_group, name.c_str(), Grid(), nullptr, false, {test->file(), test->line()});
+    Grid grid;
+    grid.layer = Layer::host;
+    if (!is_disabled) Registration("gtest", name.c_str(), grid, nullptr, false, {test->file(), test->line()});
   }
 }
 

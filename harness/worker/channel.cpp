@@ -18,7 +18,7 @@ namespace gpuassay::worker {
 namespace {
 
 protocol::DeviceRecord to_record(const DeviceInfo& info) {
-  constexpr std::array kinds{"gpu", "cpu", "simulator"};
+  constexpr std::array kinds{protocol::Kind::gpu, protocol::Kind::cpu, protocol::Kind::simulator};
   return {.id = info.id,
           .name = info.name,
           .api = info.api,

@@ -76,6 +76,7 @@ GPUASSAY_CASE_WITH(BufferCase, driver, sub_buffer,
                        .quick({{"flag", {"none"}}, sizes({36864000})})
                        .needs(arrays(1))
                        .only_on("opencl")
+                       .controls(Control::guards)
                        .explains(slice_users)) {
   const std::size_t origin = size() / info().slice_alignment * info().slice_alignment;
   const HostArray host = inputs().bytes(size() + 4096);

@@ -47,7 +47,7 @@ Values listed_by(const std::map<const supervisor::Suite*, std::set<std::string>>
     list_cases(plain, listing_seconds);
     for (const protocol::CaseInfo& info : plain.cases) {
       for (const auto& [name, value] : info.parameters) {
-        if (own.contains(protocol::topic_of(info.name))) listed[name].insert(value);
+        if (own.contains(info.topic)) listed[name].insert(value);
       }
     }
   }
@@ -62,8 +62,8 @@ void require_axes(const std::vector<supervisor::Task>& cases, const protocol::Ax
   std::set<std::string> names;
   std::map<const supervisor::Suite*, std::set<std::string>> topics;
   for (const supervisor::Task& task : cases) {
-    if (protocol::is_raw_case(task.info->name) && !task.suite->is_users) continue;
-    topics[task.suite].insert(protocol::topic_of(task.info->name));
+    if (is_raw(task.info->layer) && !task.suite->is_users) continue;
+    topics[task.suite].insert(task.info->topic);
     for (const auto& [name, value] : task.info->parameters) {
       taken[name].insert(value);
       names.insert(name);

@@ -247,8 +247,8 @@ class Checker {
   }
 
   std::size_t usual_rounds(const Task& task) const {
-    return options_.rounds.value_or(options_.benchmarks_only && task.target->device.kind == "cpu" ? rounds_on_processor
-                                                                                                  : 1);
+    return options_.rounds.value_or(
+        options_.benchmarks_only && task.target->device.kind == protocol::Kind::cpu ? rounds_on_processor : 1);
   }
 
   std::size_t rounds_of(const Task& task) const {

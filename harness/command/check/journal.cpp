@@ -18,11 +18,10 @@ void add_unexamined_findings(record::Run& run, const std::map<std::size_t, std::
   std::map<std::tuple<std::string, std::string, std::string>, record::Finding> findings;
   for (const auto& [index, rerun] : reruns) {
     const record::Result& result = run.results[index];
-    record::Finding& finding = findings[{result.device, result.binding, protocol::topic_of(result.name)}];
+    record::Finding& finding = findings[{result.device, result.binding, result.topic}];
     finding.results.push_back(index);
     if (finding.results.size() > 1) continue;
     finding.cause = result.name + " fails: " + support::first_line(result.message, diagnosis::cause_bytes);
-    finding.blame = "unknown";
     finding.evidence = {"the run had not yet looked into its failures"};
     finding.advice = "run it again, to learn whose fault it is";
     finding.rerun = rerun;

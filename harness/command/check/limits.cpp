@@ -20,9 +20,9 @@ Rates demands_of(const record::Measurement& measured) {
   return rates;
 }
 
-std::string limit_of(const std::string& measures) {
-  if (measures == "health/read" || measures == "health/copy") return "memory";
-  return measures.starts_with("health/arithmetic/") ? measures.substr(measures.rfind('/') + 1) : "";
+std::string limit_of(const protocol::CaseInfo& info) {
+  if (info.control == Control::memory_speed) return "memory";
+  return info.control == Control::arithmetic_speed ? info.parameters.at("type") : "";
 }
 
 }  // namespace
@@ -39,11 +39,10 @@ void rate_by_limits(record::Run& run, const std::vector<supervisor::Task>& contr
   if (limits.empty()) return;
   std::vector<supervisor::Task> tasks = assign_targets(controls, targets);
   std::erase_if(tasks, [&](const supervisor::Task& task) {
-    return task.target->device.kind == "simulator" ||
-           !limits[task.target->device.id].contains(limit_of(task.info->measures));
+    return task.target->device.is_simulator() || !limits[task.target->device.id].contains(limit_of(*task.info));
   });
   for (const supervisor::Outcome& outcome : run_tasks(tasks, settings, jobs, [](supervisor::Outcome&) {}).outcomes) {
-    double& limit = limits[outcome.task.target->device.id][limit_of(outcome.task.info->measures)];
+    double& limit = limits[outcome.task.target->device.id][limit_of(*outcome.task.info)];
     if (!outcome.measurements.empty()) limit = std::max(limit, outcome.measurements.front().rate());
   }
   for (record::Measurement& measured : run.measurements) {

@@ -77,7 +77,7 @@ std::vector<Task> Repeater::plan(const std::vector<Outcome>& outcomes, std::size
   for (std::size_t batch = 0; batch * numbered.size() < batches_for_job * jobs && !numbered.empty(); ++batch) {
     for (const auto& [target, like] : numbered) {
       for (std::size_t count = batch_length(like); count > 0; --count) {
-        const std::string name = fmt::format("{}/{}", protocol::topic_of(like.info->name), next_number_++);
+        const std::string name = fmt::format("{}/{}", like.info->topic, next_number_++);
         tasks.push_back(like);
         tasks.back().info = &drawn.emplace(name, renumbered(*like.info, name).value_or(*like.info)).first->second;
       }

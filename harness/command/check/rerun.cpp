@@ -65,9 +65,7 @@ std::string rerun_command(const CheckOptions& options, const supervisor::Setting
     if (other.info->name != failure.result.name) add("--filter", literal_pattern(other.info->name));
   }
   add("--seed", std::to_string(failure.task.seed.value_or(settings.seed)));
-  const bool has_fixed_inputs =
-      failure.task.info->shares_program || protocol::group_of(failure.result.name) == "operators";
-  if (settings.varies && has_fixed_inputs && !failure.task.info->is_numbered) add("--for", "0s");
+  if (settings.varies && failure.task.info->has_fixed_inputs) add("--for", "0s");
   if (settings.tier != protocol::Tier::quick) add("--tier", std::string(to_string(settings.tier)));
   if (settings.size) add("--size", std::to_string(*settings.size));
   for (const auto& [name, values] : suite.axes) {

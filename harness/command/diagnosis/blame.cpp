@@ -11,10 +11,11 @@ namespace {
 using protocol::Obstacle;
 using protocol::Status;
 using protocol::Symptom;
+using record::Blame;
 
 struct Rule {
   bool (*holds)(const Evidence&);
-  const char* blame;
+  Blame blame;
   const char* advice = "";
   const char* reason = "";
 };
@@ -41,54 +42,54 @@ constexpr std::array plain_rules{"",
 // clang-format off
 #define WHEN(condition) []([[maybe_unused]] const Evidence& it) { return condition; }
 constexpr auto rules = std::to_array<Rule>({
-    {WHEN(it.stage == Stage::listing_devices), "driver", "",
+    {WHEN(it.stage == Stage::listing_devices), Blame::driver, "",
      "no other driver was loaded, and it was only asked for its devices"},
-    {WHEN(it.stage == Stage::importing && !it.is_installed), "environment"},
-    {WHEN(it.stage == Stage::importing), "binding"},
-    {is_hardware_fault, "hardware", replace_card},
-    {WHEN(!it.fault.program.empty()), "program", mend_program},
-    {WHEN(it.fault.obstacle == Obstacle::throttled), "environment", "check the card's cooling and its power limit"},
-    {WHEN(it.stage == Stage::meeting_floor), "unknown", "run it again with nothing else on the device or the host"},
+    {WHEN(it.stage == Stage::importing && !it.is_installed), Blame::environment},
+    {WHEN(it.stage == Stage::importing), Blame::binding},
+    {is_hardware_fault, Blame::hardware, replace_card},
+    {WHEN(!it.fault.program.empty()), Blame::program, mend_program},
+    {WHEN(it.fault.obstacle == Obstacle::throttled), Blame::environment, "check the card's cooling and its power limit"},
+    {WHEN(it.stage == Stage::meeting_floor), Blame::unknown, "run it again with nothing else on the device or the host"},
     // No driver or binding does this to itself.
-    {WHEN(it.fault.signal == "SIGKILL"), "environment", "free some of the host's memory, or use a smaller --memory-budget",
+    {WHEN(it.fault.signal == "SIGKILL"), Blame::environment, "free some of the host's memory, or use a smaller --memory-budget",
      "the worker was killed from outside, as the kernel does when the host's memory is out"},
-    {WHEN(it.fault.obstacle == Obstacle::watchdog), "environment",
+    {WHEN(it.fault.obstacle == Obstacle::watchdog), Blame::environment,
      "use a card that drives no display, or turn its watchdog off", "a display's watchdog ended the kernel"},
     // A driver may refuse memory or a context at any time. If another binding gets them, this one asks for more.
-    {WHEN(it.fault.obstacle == Obstacle::no_memory && it.passing_bindings.empty()), "environment",
+    {WHEN(it.fault.obstacle == Obstacle::no_memory && it.passing_bindings.empty()), Blame::environment,
      "see whether another program holds the device or its memory, or use a smaller --memory-budget"},
-    {WHEN(it.fault.obstacle == Obstacle::no_device && it.passing_bindings.empty()), "environment",
+    {WHEN(it.fault.obstacle == Obstacle::no_device && it.passing_bindings.empty()), Blame::environment,
      "see whether another program holds the device, as it can in exclusive mode, and whether this user may open it",
      "the device could not be opened, though no other worker of this run had it"},
-    {WHEN(it.fault.exception.ends_with("OutOfMemory") && it.fault.call.empty()), "binding", search_binding,
+    {WHEN(it.fault.exception.ends_with("OutOfMemory") && it.fault.call.empty()), Blame::binding, search_binding,
      "the runtime refused the memory itself, and did not ask the driver"},
-    {is_drivers_fault, "driver", change_driver},
-    {WHEN(is_compiler_crash(it.symptom, it.fault) && it.status != Status::flaky), "driver", change_driver,
+    {is_drivers_fault, Blame::driver, change_driver},
+    {WHEN(is_compiler_crash(it.symptom, it.fault) && it.status != Status::flaky), Blame::driver, change_driver,
      "the worker died inside the driver's compiler"},
     // A binding that imported at first may load an optional package only when a feature is used.
-    {WHEN(it.symptom == Symptom::error && it.fault.exception == "ModuleNotFoundError"), "environment",
+    {WHEN(it.symptom == Symptom::error && it.fault.exception == "ModuleNotFoundError"), Blame::environment,
      "install what the error names for the same Python, or name another with --python"},
-    {WHEN(it.status == Status::flaky), "unknown",
+    {WHEN(it.status == Status::flaky), Blame::unknown,
      "run it many times; look for a race, for other programs on the device, or for failing hardware"},
     // The ledger counts what the binding holds, and a simulator sees what its kernels do.
-    {WHEN(it.symptom == Symptom::leak || it.symptom == Symptom::bad_access), "binding", search_binding},
-    {WHEN(it.is_bindings_own && !it.listed_raw_defects.empty() && it.symptom == Symptom::wrong_data), "driver", change_driver},
-    {WHEN(it.is_bindings_own), "binding", search_binding, "no raw case that it rests on fails in the same way"},
-    {WHEN(!it.passing_bindings.empty() && it.listed_raw_defects.empty()), "binding", search_binding},
+    {WHEN(it.symptom == Symptom::leak || it.symptom == Symptom::bad_access), Blame::binding, search_binding},
+    {WHEN(it.is_bindings_own && !it.listed_raw_defects.empty() && it.symptom == Symptom::wrong_data), Blame::driver, change_driver},
+    {WHEN(it.is_bindings_own), Blame::binding, search_binding, "no raw case that it rests on fails in the same way"},
+    {WHEN(!it.passing_bindings.empty() && it.listed_raw_defects.empty()), Blame::binding, search_binding},
     {WHEN(it.is_users_case && it.uses_own_runtime && it.failing_drivers.size() > 1 && it.passing_devices.empty()),
-     "program", "look for the fault in your kernel, or in what the case expects of it"},
-    {WHEN(it.failing_drivers.size() > 1 && it.passing_devices.empty()), "binding", search_binding},
-    {WHEN(it.is_users_case && !it.passing_devices.empty()), "unknown",
+     Blame::program, "look for the fault in your kernel, or in what the case expects of it"},
+    {WHEN(it.failing_drivers.size() > 1 && it.passing_devices.empty()), Blame::binding, search_binding},
+    {WHEN(it.is_users_case && !it.passing_devices.empty()), Blame::unknown,
      "check that the case asks for no more than the specification promises, and that its kernel's behaviour is defined",
      "drivers may differ, so a case that states no rule is no proof against one"},
-    {WHEN(it.failing_drivers.size() <= 1 && it.same_code_passes), "driver", change_driver},
-    {WHEN(it.has_tried_other_driver), "unknown",
+    {WHEN(it.failing_drivers.size() <= 1 && it.same_code_passes), Blame::driver, change_driver},
+    {WHEN(it.has_tried_other_driver), Blame::unknown,
      "another driver has not settled it, so report this finding to the makers of gpuassay, or of the case"},
-    {WHEN(it.is_cuda), "unknown",
+    {WHEN(it.is_cuda), Blame::unknown,
      "put `compute-sanitizer --target-processes all` before gpuassay in the rerun, to see whether a kernel is at fault"},
-    {WHEN(it.is_users_case), "unknown",
+    {WHEN(it.is_users_case), Blame::unknown,
      "run it on Oclgrind too, which needs no GPU, and gives the line of a kernel's race or stray access"},
-    {WHEN(true), "unknown", "run it on a second driver too (PoCL needs no GPU), which tells the driver from the binding"}});
+    {WHEN(true), Blame::unknown, "run it on a second driver too (PoCL needs no GPU), which tells the driver from the binding"}});
 // clang-format on
 
 std::string choose_rule(const Evidence& evidence) {
@@ -107,7 +108,7 @@ bool is_compiler_crash(Symptom symptom, const protocol::Fault& fault) {
 }
 
 bool is_like_card(const protocol::DeviceRecord& one, const protocol::DeviceRecord& other) {
-  return one.kind == "gpu" && one.name == other.name && one.driver == other.driver && one.hardware != other.hardware;
+  return one.is_gpu() && one.name == other.name && one.driver == other.driver && one.hardware != other.hardware;
 }
 
 bool is_hardware_fault(const Evidence& evidence) {
@@ -140,7 +141,7 @@ void assign_blame(const Evidence& evidence, record::Finding& finding) {
   const Rule& rule = *std::ranges::find_if(rules, [&](const Rule& one) { return one.holds(evidence); });
   finding.blame = rule.blame;
   finding.call = evidence.fault.call;
-  if (finding.blame != "environment") finding.rule = choose_rule(evidence);
+  if (finding.blame != Blame::environment) finding.rule = choose_rule(evidence);
   if (*rule.reason != '\0') finding.evidence.emplace_back(rule.reason);
   if (!finding.advice.empty()) return;
   finding.advice = fmt::format(fmt::runtime(rule.advice),

@@ -50,9 +50,9 @@ bool is_contradicted(const Defect& defect, const record::Run& run) {
     std::set<bool> passed;
     for (const record::Result& result : run.results) {
       if (support::literal_pattern(result.name) == pattern && holds_for(defect, setting_of(run, result)))
-        passed.insert(is_success(result.status));
+        passed.insert(is_success(result.status) && (is_raw(result.layer) || is_one_name(stack.binding)));
     }
-    return passed == std::set{true} && (protocol::is_raw_case(pattern) || is_one_name(stack.binding));
+    return passed == std::set{true};
   });
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "diagnosis/similarity.hpp"
-#include "support/patterns.hpp"
 
 namespace gpuassay::diagnosis {
 namespace {
@@ -14,8 +13,13 @@ using supervisor::Outcome;
 
 // The embedded profile need not filter floats. It may round them to zero, flush halves, and divide and convert less
 // exactly, none of which moves a result by more than this.
-const std::vector<std::string> filtering{"*sampler/*/linear/*/float32/*", "driver/image_without_addressing/linear"};
 constexpr double embedded_error = 0x1p-9;
+
+// A case that has no choice of formats reads floats.
+bool filters_floats(const std::map<std::string, std::string>& parameters) {
+  return parameters.contains("filter") && parameters.at("filter") == "linear" &&
+         (!parameters.contains("format") || parameters.at("format") == "float32");
+}
 
 void excuse(protocol::Result& result, Status status, std::string message) {
   result.status = status;
@@ -30,7 +34,7 @@ bool breaks_no_rule(const Outcome& outcome) {
   if (!target->device.embedded_profile || suite->is_users || outcome.result.symptom != Symptom::wrong_data)
     return false;
   const double error = outcome.result.fault.largest_error;
-  return (error > 0 && error <= embedded_error) || support::matches_any(filtering, info->name);
+  return (error > 0 && error <= embedded_error) || filters_floats(info->parameters);
 }
 
 // A raw case says which call failed, and other bindings may not.

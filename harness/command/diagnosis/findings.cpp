@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 #include "diagnosis/blame.hpp"
 #include "diagnosis/programs.hpp"
@@ -19,6 +20,7 @@ namespace {
 
 using protocol::Status;
 using protocol::Symptom;
+using record::Blame;
 using supervisor::Outcome;
 
 /// A finding while its failures are being gathered.
@@ -43,14 +45,12 @@ bool rests_on(const Outcome& other, const Outcome& raw) {
 // Only then does a pass on the other device speak against this one's driver.
 bool runs_same_code(const Outcome& failure, const protocol::DeviceRecord& other) {
   const auto& parameters = failure.task.info->parameters;
-  const std::string group = protocol::group_of(failure.result.name);
-  const bool chooses_path = (group == "scan" || group == "reduce") && !parameters.contains("path");
   const protocol::DeviceRecord& own = failure.task.target->device;
-  const bool is_same_card = own.kind == "gpu" && own.hardware == other.hardware;
-  const bool is_scaled = other.kind == "simulator" && parameters.contains("n");
+  const bool is_same_card = own.is_gpu() && own.hardware == other.hardware;
+  const bool is_scaled = other.is_simulator() && parameters.contains("n");
   // The other API gets the same kernel, but other calls, so it bears only on what a kernel computes.
   const bool is_comparable = other.api == own.api || failure.result.symptom == Symptom::wrong_data;
-  return is_comparable && (!chooses_path || is_same_card) && !is_scaled;
+  return is_comparable && (!failure.task.info->chooses_code || is_same_card) && !is_scaled;
 }
 
 Outcomes neighbours_of(const Outcome& outcome, Outcomes all) {
@@ -68,8 +68,7 @@ Pattern find_pattern(const Outcomes& alike, const Outcomes& all) {
 Pattern find_topic_pattern(const Outcome& outcome, const Outcomes& all) {
   Outcomes alike = neighbours_of(outcome, all);
   std::erase_if(alike, [&](const Outcome* other) {
-    return other->result.symptom != outcome.result.symptom ||
-           protocol::topic_of(other->result.name) != protocol::topic_of(outcome.result.name);
+    return other->result.symptom != outcome.result.symptom || topic_of(*other) != topic_of(outcome);
   });
   return find_pattern(alike, all);
 }
@@ -91,15 +90,15 @@ bool fails_for_like_operands(const Outcome& raw, const Outcome& failure) {
 }
 
 Evidence gather_evidence(const Outcome& failure, const Outcomes& others = {}) {
-  const bool is_compilers = failure.task.info->shares_program || failure.result.fault.call.starts_with("nvrtc");
+  const bool is_compilers =
+      failure.task.info->layer == Layer::compiler || failure.result.fault.call.starts_with("nvrtc");
   Evidence found{.stage = is_raw(failure) ? Stage::raw_case : Stage::binding_case,
                  .status = failure.result.status,
                  .symptom = failure.result.symptom,
                  .fault = failure.result.fault,
                  .is_users_case = failure.task.suite->is_users,
                  .uses_own_runtime = uses_own_runtime(*failure.task.suite),
-                 .is_bindings_own = failure.task.target->is_brought ||
-                                    (!failure.task.suite->is_users && protocol::is_bindings_case(failure.result.name)),
+                 .is_bindings_own = failure.task.target->is_brought || failure.task.info->layer == Layer::binding,
                  .driver = failure.task.target->device.driver,
                  .binding = failure.task.suite->binding,
                  .compiler = is_compilers ? failure.task.target->device.own_compiler() : "",
@@ -112,7 +111,7 @@ Evidence gather_evidence(const Outcome& failure, const Outcomes& others = {}) {
       found.passing_raw_cases += has_passed(*other) ? 1 : 0;
       if (other->result.status == Status::known && find_topic_pattern(*other, others).is_shared_by(failure) &&
           fails_for_like_operands(*other, failure))
-        found.listed_raw_defects.insert(protocol::topic_of(other->result.name));
+        found.listed_raw_defects.insert(topic_of(*other));
     }
     if (other->result.name != failure.result.name) continue;
     found.has_tried_other_driver |= other->result.status != Status::not_run && other_device.driver != found.driver &&
@@ -133,7 +132,7 @@ Evidence gather_evidence(const Outcome& failure, const Outcomes& others = {}) {
 // A generated program is put with one that is made of less, and one that was not reduced with any.
 bool is_sibling(const Outcome& raw, const Outcome& other) {
   return other.task.target == raw.task.target && other.result.symptom == raw.result.symptom &&
-         protocol::topic_of(other.result.name) == protocol::topic_of(raw.result.name) &&
+         topic_of(other) == topic_of(raw) &&
          (other.result.shape.empty() ||
           std::ranges::includes(words_of(other.result.shape), words_of(raw.result.shape)));
 }
@@ -163,7 +162,7 @@ std::string subject_of(const Outcomes& failures) {
   std::set<std::string> groups;
   for (const Outcome* failure : failures) {
     names.insert(failure->result.name);
-    topics.insert(protocol::topic_of(failure->result.name));
+    topics.insert(topic_of(*failure));
     groups.insert(protocol::group_of(failure->result.name));
   }
   if (names.size() == 1) return *names.begin();
@@ -192,7 +191,7 @@ std::vector<Finding> blame_hardware(Outcomes& failures, const Outcomes& all) {
   Outcomes roots = failures;
   // The memory test says most about where the fault is.
   std::ranges::stable_sort(roots, {}, [](const Outcome* one) {
-    return std::pair(one->result.fault.hardware.empty(), one->result.name != "health/memory");
+    return std::pair(one->result.fault.hardware.empty(), one->task.info->control != Control::memory_cells);
   });
   for (const Outcome* root : roots) {
     if (!is_raw(*root) || std::ranges::count(failures, root) == 0) continue;
@@ -268,14 +267,13 @@ std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
 
 // The layout of its operands, if the same call is right in C order. Otherwise, the operation.
 std::string find_operators_cause(const Outcome& failure, const Outcomes& all) {
-  const std::string& name = failure.result.name;
-  const std::size_t last = name.rfind('/') + 1;
-  const std::string plain = name.substr(0, last) + "c_order";
+  std::map<std::string, std::string> plain = failure.task.info->parameters;
+  const std::string layout = std::exchange(plain["operands"], "c_order");
   const bool is_plain_right = std::ranges::any_of(all, [&](const Outcome* other) {
     return other->task.target == failure.task.target && other->task.suite == failure.task.suite &&
-           other->result.name == plain && has_passed(*other);
+           topic_of(*other) == topic_of(failure) && other->task.info->parameters == plain && has_passed(*other);
   });
-  return is_plain_right && !name.ends_with("/special") ? name.substr(last) : protocol::topic_of(name);
+  return is_plain_right && layout != "special" ? layout : topic_of(failure);
 }
 
 // Wrong results in two topics have one cause only if much of their group has them, or if they fail for the same words.
@@ -284,19 +282,19 @@ std::string find_kind(const Outcome& failure, const Outcomes& all) {
   const Symptom symptom = failure.result.symptom;
   std::string kind = signature(failure);
   if (symptom != Symptom::wrong_data && symptom != Symptom::bad_access) return kind;
-  if (protocol::is_bindings_case(failure.result.name)) return kind + find_operators_cause(failure, all);
+  if (failure.task.info->layer == Layer::binding) return kind + find_operators_cause(failure, all);
   std::set<std::string> checked;
   std::set<std::string> failed;
   for (const Outcome* other : neighbours_of(failure, all)) {
     const protocol::Result& result = other->result;
     if (!was_checked(result.status) || protocol::group_of(result.name) != protocol::group_of(failure.result.name))
       continue;
-    checked.insert(protocol::topic_of(result.name));
-    if (is_failure(result.status) && result.symptom == symptom) failed.insert(protocol::topic_of(result.name));
+    checked.insert(topic_of(*other));
+    if (is_failure(result.status) && result.symptom == symptom) failed.insert(topic_of(*other));
   }
   if (failed.size() >= fewest_topics && 3 * failed.size() >= checked.size()) return kind;
   const auto words = find_topic_pattern(failure, all).words();
-  return kind + (words.empty() ? protocol::topic_of(failure.result.name) : fmt::format("{}", words));
+  return kind + (words.empty() ? topic_of(failure) : fmt::format("{}", words));
 }
 
 Finding weigh_first_group(Outcomes& failures, const Outcomes& all, const std::map<const Outcome*, std::string>& kinds) {
@@ -323,7 +321,8 @@ bool is_same_users_fault(const Finding& left, const Finding& right) {
   const auto is_open = [](const Finding& finding) {
     const Outcome& lead = *finding.failures.front();
     return lead.task.suite->is_users && lead.result.fault.program.empty() &&
-           (finding.blame == "program" || (finding.blame == "unknown" && lead.result.symptom == Symptom::wrong_data));
+           (finding.blame == Blame::program ||
+            (finding.blame == Blame::unknown && lead.result.symptom == Symptom::wrong_data));
   };
   const auto is_same_case = [](const Outcome* one, const Outcome* other) {
     return one->task.info == other->task.info && one->result.symptom == other->result.symptom;
@@ -337,7 +336,7 @@ bool is_same_fault(const Finding& left, const Finding& right) {
   const Outcome& first = *left.failures.front();
   const Outcome& second = *right.failures.front();
   if (is_same_users_fault(left, right)) return true;
-  return left.blame == "binding" && right.blame == "binding" &&
+  return left.blame == Blame::binding && right.blame == Blame::binding &&
          first.task.suite->binding == second.task.suite->binding && left.kind == right.kind;
 }
 
@@ -367,7 +366,7 @@ std::vector<record::Finding> diagnose(const std::vector<Outcome>& outcomes, cons
     if (same == findings.end()) {
       findings.push_back(std::move(finding));
     } else {
-      if (finding.blame == "program" && same->blame != "program") std::swap(*same, finding);
+      if (finding.blame == Blame::program && same->blame != Blame::program) std::swap(*same, finding);
       same->failures.insert(same->failures.end(), finding.failures.begin(), finding.failures.end());
     }
   }

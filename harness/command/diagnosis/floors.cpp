@@ -30,7 +30,7 @@ bool is_throttled(const Outcome& outcome) {
 
 bool can_be_judged(const Floor& floor, const Outcome& outcome) {
   const auto is_rated = [&](const protocol::Measurement& measured) { return rating(floor, measured) > 0; };
-  return outcome.task.target->device.kind != "simulator" &&
+  return outcome.task.target->device.kind != protocol::Kind::simulator &&
          (is_throttled(outcome) || std::ranges::any_of(outcome.measurements, is_rated));
 }
 

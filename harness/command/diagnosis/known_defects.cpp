@@ -68,7 +68,7 @@ KnownDefects::KnownDefects(std::vector<Defect> defects, std::vector<Defect> igno
 std::vector<Task> KnownDefects::witnesses_for(const Defect& defect, const Outcome& failure) {
   std::vector<Task> named;
   std::ranges::copy_if(own_cases_, std::back_inserter(named), [&](const Task& task) {
-    return protocol::is_raw_case(task.info->name) && support::matches_any(defect.cases, task.info->name);
+    return is_raw(task.info->layer) && support::matches_any(defect.cases, task.info->name);
   });
   for (const std::string& name : defect.cases) {
     if (const auto info = renumbered(*failure.task.info, name))
@@ -123,7 +123,7 @@ std::string KnownDefects::find_doubt(const Defect& defect, const Outcome& failur
     const std::string traits = describe_traits(misses_of(result).front());
     return "that has other wrong results" + (traits.empty() ? "" : " than " + traits);
   }
-  if (!protocol::is_raw_case(result.name) && is_narrow(defect) && !defect.is_occasional) {
+  if (!is_raw(failure.task.info->layer) && is_narrow(defect) && !defect.is_occasional) {
     const std::vector<Task> witnesses = witnesses_for(defect, failure);
     if (!witnesses.empty() && find_failing(defect, witnesses) == nullptr)
       return "its raw case does not show that defect here";

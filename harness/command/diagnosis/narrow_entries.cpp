@@ -17,6 +17,7 @@ namespace {
 
 using protocol::Miss;
 using protocol::Symptom;
+using record::Blame;
 using support::literal_pattern;
 
 constexpr std::size_t reason_bytes = 200;
@@ -31,13 +32,13 @@ constexpr std::size_t fewest_for_value = 16;
 
 Stack pin(const Sighting& sighting) {
   const auto& [device, binding, binding_version] = sighting.setting;
-  const std::string& blame = sighting.finding->blame;
-  if (blame == "program") return {.binding = literal_pattern(binding)};
-  if (blame == "binding" || device.driver_name.empty())
+  const Blame blame = sighting.finding->blame;
+  if (blame == Blame::program) return {.binding = literal_pattern(binding)};
+  if (blame == Blame::binding || device.driver_name.empty())
     return {.binding = literal_pattern(binding), .versions = VersionRange::exactly(binding_version)};
   Stack stack{.driver = literal_pattern(device.driver_name), .architecture = literal_pattern(device.architecture)};
-  if (!protocol::is_raw_case(sighting.result.name)) stack.binding = literal_pattern(binding);
-  if (blame == "driver" && sighting.is_compilers && !device.own_compiler().empty()) {
+  if (!is_raw(sighting.result.layer)) stack.binding = literal_pattern(binding);
+  if (blame == Blame::driver && sighting.is_compilers && !device.own_compiler().empty()) {
     stack.compiler = VersionRange::exactly(device.compiler_version);
   } else {
     stack.versions = VersionRange::exactly(device.driver_version);

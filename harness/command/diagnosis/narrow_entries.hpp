@@ -10,7 +10,7 @@ namespace gpuassay::diagnosis {
 struct Sighting {
   const record::Finding* finding;
   Setting setting;
-  protocol::Result result;
+  record::Result result;
   bool is_compilers = false;  ///< It is a kernel check.
   bool is_right_unoptimised = false;
   std::vector<protocol::Result> repeats = {};

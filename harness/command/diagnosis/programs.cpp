@@ -37,7 +37,7 @@ bool is_same_case(const Outcome& one, const Outcome& other) {
 std::string find_source(const Outcome& failure, const std::string& kernel, const Failures& failures) {
   const auto has_kernel = [&](const Outcome* one) {
     return one->task.suite == failure.task.suite && one->build.source.find(kernel) != std::string::npos &&
-           protocol::topic_of(one->result.name) == protocol::topic_of(failure.result.name);
+           topic_of(*one) == topic_of(failure);
   };
   const auto other = std::ranges::find_if(failures, has_kernel);
   if (other == failures.end()) return "";
@@ -82,13 +82,13 @@ std::string read_simulator(const Outcome& failure, const Failures& failures) {
 std::string read_ledger(const Outcome& failure) {
   const protocol::Result& result = failure.result;
   if (result.symptom != Symptom::leak || result.leaked_bytes == 0 || !uses_own_runtime(*failure.task.suite)) return "";
-  return protocol::topic_of(result.name) + " still owns memory of its context when it ends";
+  return topic_of(failure) + " still owns memory of its context when it ends";
 }
 
 // Then the kernel may be sound, and miscompiled here. A simulator may have run a smaller size.
 bool stays_inside_elsewhere(const Outcome& overrun, const std::vector<Outcome>& outcomes) {
   return std::ranges::any_of(outcomes, [&](const Outcome& other) {
-    const bool is_scaled = other.task.target->device.kind == "simulator" && other.task.info->parameters.contains("n");
+    const bool is_scaled = other.task.target->device.is_simulator() && other.task.info->parameters.contains("n");
     return has_passed(other) && is_same_case(overrun, other) && !is_scaled;
   });
 }

@@ -68,9 +68,9 @@ std::string signature(const Outcome& outcome) {
   if (result.status == protocol::Status::flaky) return "flaky";
   std::string detail;
   if (result.symptom == Symptom::wrong_data || result.symptom == Symptom::bad_access)
-    detail = (is_raw(outcome) ? protocol::topic_of : protocol::group_of)(result.name);
+    detail = is_raw(outcome) ? topic_of(outcome) : protocol::group_of(result.name);
   // Plain tests of different suites have nothing in common.
-  if (protocol::group_of(result.name) == protocol::plain_group) detail = result.name.substr(0, result.name.find('.'));
+  if (outcome.task.info->layer == Layer::host) detail = topic_of(outcome);
   if (result.symptom == Symptom::error) detail = result.fault.driver_status;
   if (result.symptom == Symptom::crash)
     detail = result.fault.exit_status != 0 ? std::to_string(result.fault.exit_status) : result.fault.signal;
@@ -87,12 +87,11 @@ std::set<std::string> words_of(const std::string& shape) {
 Pattern::Pattern(const Outcomes& failed, const Outcomes& others) {
   std::set<std::string> topics;
   for (const Outcome* outcome : failed) {
-    topics.insert(protocol::topic_of(outcome->result.name));
+    topics.insert(topic_of(*outcome));
   }
   Outcomes passed;
-  std::copy_if(others.begin(), others.end(), std::back_inserter(passed), [&](const Outcome* outcome) {
-    return has_passed(*outcome) && topics.contains(protocol::topic_of(outcome->result.name));
-  });
+  std::copy_if(others.begin(), others.end(), std::back_inserter(passed),
+               [&](const Outcome* outcome) { return has_passed(*outcome) && topics.contains(topic_of(*outcome)); });
   sizes = size_threshold(failed, passed);
   for (const auto& parameter : failed.front()->task.info->parameters) {
     const auto has_it = [&](const Outcome* outcome) {

@@ -16,7 +16,11 @@ using Outcomes = std::vector<const supervisor::Outcome*>;
 /// A user's case speaks against a driver only if it names the rule that it holds the driver to.
 inline bool is_raw(const supervisor::Outcome& outcome) {
   const auto& [suite, target, info, seed] = outcome.task;
-  return protocol::is_raw_case(info->name) && (!suite->is_users || !info->rule.empty());
+  return is_raw(info->layer) && (!suite->is_users || !info->rule.empty());
+}
+
+inline const std::string& topic_of(const supervisor::Outcome& outcome) {
+  return outcome.task.info->topic;
 }
 
 inline bool has_passed(const supervisor::Outcome& outcome) {

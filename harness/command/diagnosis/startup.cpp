@@ -11,7 +11,8 @@ void add_failure(record::Run& run, const std::string& device, const supervisor::
                  const KnownDefects& defects, const Evidence& evidence, record::Finding finding) {
   defects.apply({run.device(device), suite.binding, suite.version}, result);
   finding.results = {run.results.size()};
-  run.results.push_back({{device, suite.binding}, result});
+  record::Result& added = run.results.emplace_back(record::Result{{device, suite.binding}, result});
+  added.layer = evidence.stage == Stage::listing_devices ? Layer::driver : Layer::binding;
   assign_blame(evidence, finding);
   if (is_failure(result.status)) run.add(std::move(finding));
 }

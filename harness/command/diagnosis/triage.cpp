@@ -184,9 +184,7 @@ void trace_bad_exits(supervisor::FirstPass& pass, const Settings& settings) {
   const TimeLimit limit(time_for_exits);
   // Raw driver cases first, since they settle the blame; then the quickest to trace.
   std::stable_sort(pass.bad_exits.begin(), pass.bad_exits.end(), [](const auto& left, const auto& right) {
-    const auto rank = [](const Batch& batch) {
-      return std::pair(!protocol::is_raw_case(batch[0].info->name), batch.size());
-    };
+    const auto rank = [](const Batch& batch) { return std::pair(!is_raw(batch[0].info->layer), batch.size()); };
     return rank(left.batch) < rank(right.batch);
   });
   for (const supervisor::BadExit& exit : pass.bad_exits) {

@@ -30,7 +30,7 @@ bool is_lost(std::optional<protocol::Status> status, const Facts& earlier, const
 
 bool is_gpu(const protocol::DeviceRecord& device) {
   const Api* api = find_api(device.api);
-  return device.kind == "gpu" || (api != nullptr && api->has_only_gpus);
+  return device.is_gpu() || (api != nullptr && api->has_only_gpus);
 }
 
 std::string digest_of(const LoadedRun& run) {

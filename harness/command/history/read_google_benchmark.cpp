@@ -141,7 +141,8 @@ LoadedRun read_google_benchmark(const JsonValue& document) {
   run.processor = caches_of(context);
   run.hardware["num_cpus"] = context["num_cpus"].spelled();
   run.clock_mhz = context["mhz_per_cpu"].number();
-  run.devices = {{.id = "cpu", .name = "Google Benchmark", .api = imported_api, .hardware = "host", .kind = "cpu"}};
+  run.devices = {
+      {.id = "cpu", .name = "Google Benchmark", .api = imported_api, .hardware = "host", .kind = protocol::Kind::cpu}};
   if (const std::optional<std::time_t> started = support::parse_time(context["date"].spelled())) {
     run.started = support::format_time(*started);
   }

@@ -53,7 +53,7 @@ void add_devices(const JsonValue& document, LoadedRun& run) {
   for (const JsonValue& device : devices) {
     const std::string id = "gpu:" + device["id"].required().spelled();
     if (run.index_of({id}) < run.devices.size()) throw record::BadInput("lists the device " + id + " twice");
-    run.devices.push_back({.id = id, .name = device["name"].name(), .api = imported_api, .kind = "gpu"});
+    run.devices.push_back({.id = id, .name = device["name"].name(), .api = imported_api, .kind = protocol::Kind::gpu});
     run.hardware["multiprocessors of " + id] = device["number_of_sms"].spelled();
     run.hardware["clock of " + id + ", Hz"] = device["sm_default_clock_rate"].spelled();
     if (device["global_memory_size"])
@@ -79,7 +79,7 @@ LoadedRun read_nvbench(const JsonValue& document) {
       record::Place place{"gpu:" + state["device"].spelled(), program.empty() ? "nvbench" : program};
       if (run.index_of(place) == run.devices.size()) place.device = "cpu";
       if (run.index_of(place) == run.devices.size())
-        run.devices.push_back({.id = "cpu", .name = "nvbench", .api = imported_api, .kind = "cpu"});
+        run.devices.push_back({.id = "cpu", .name = "nvbench", .api = imported_api, .kind = protocol::Kind::cpu});
       std::string name = benchmark["name"].name();
       for (const JsonValue& axis : state["axis_values"].items()) {
         name += fmt::format("/{}:{}", axis["name"].name(), axis["value"].spelled());

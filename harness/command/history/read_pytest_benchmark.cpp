@@ -10,7 +10,8 @@ namespace gpuassay::history {
 LoadedRun read_pytest_benchmark(const record::JsonValue& document) {
   const record::JsonValue machine = document["machine_info"];
   LoadedRun run{{{.host = machine["node"].spelled()}}, LoadedRun::Format::pytest_benchmark};
-  run.devices = {{.id = "cpu", .name = "pytest-benchmark", .api = imported_api, .hardware = "host", .kind = "cpu"}};
+  run.devices = {
+      {.id = "cpu", .name = "pytest-benchmark", .api = imported_api, .hardware = "host", .kind = protocol::Kind::cpu}};
   run.facts = {{"Python", machine["python_version"].spelled()}, {"pytest-benchmark", document["version"].spelled()}};
   // Outside a repository it is a word, such as "unversioned".
   const std::string commit = document["commit_info"]["id"].spelled();

@@ -80,8 +80,9 @@ std::optional<std::int64_t> add_run(Database& database, const LoadedRun& run) {
   for (const record::Finding& finding : run.findings) {
     std::vector<std::string> evidence = finding.evidence;
     if (!finding.rule.empty()) evidence.insert(evidence.begin(), "rule: " + finding.rule);
-    database.change("add_finding", id, finding.cause, finding.blame, finding.advice, finding.rerun, as_lines(evidence),
-                    as_lines(finding.cases), as_lines(finding.devices), finding.is_warning);
+    database.change("add_finding", id, finding.cause, std::string(to_string(finding.blame)), finding.advice,
+                    finding.rerun, as_lines(evidence), as_lines(finding.cases), as_lines(finding.devices),
+                    finding.is_warning);
   }
   return id;
 }

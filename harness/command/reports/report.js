@@ -9,25 +9,27 @@ const ALL = "all";
 const LARGEST_PEAKS = 3;
 
 const unique = (values) => [...new Set(values)];
-const countOf = (status) => report.results.filter((result) => result.status === status).length;
 const seenDefects = report.wrong_results.filter((one) => one.seen);
 const groupOf = (result) => result.case.split("/")[0];
 const placeOf = (entry) => (entry.binding === "cpp" ? entry.device : `${entry.device} ${entry.binding}`);
 
-function drawHeader() {
-  const failed = report.results.filter((result) => FAILURES.includes(result.status)).length;
-  const exercised = report.devices.length > 0 && report.results.some((result) => ["pass", "known", "fixed"].includes(result.status));
-  let [verdict, tone] = exercised ? ["All is well", "good"] : ["No device was exercised", "notable"];
-  if (seenDefects.length > 0) [verdict, tone] = [`Nothing new, and ${counted(seenDefects.length, "listed defect")} gave wrong results`, "notable"];
-  if (exercised && countOf("pass") + countOf("fixed") === 0) [verdict, tone] = ["No case passed: all that ran show known defects", "notable"];
-  if (exercised && 2 * countOf("unsupported") > report.results.length) [verdict, tone] = [`${verdict}, but most cases were unsupported`, "notable"];
+function headline() {
   const warnings = report.findings.filter((one) => one.is_warning).length;
-  if (warnings > 0) [verdict, tone] = [`The results are right, with ${counted(warnings, "warning")}`, "notable"];
-  if (!report.run.complete) [verdict, tone] = ["The run is incomplete", "bad"];
-  if (report.findings.length > warnings) {
-    const cutShort = report.run.complete ? "" : ", in an incomplete run";
-    [verdict, tone] = [`${counted(report.findings.length - warnings, "finding")} from ${counted(failed, "failure")}${cutShort}`, "bad"];
-  }
+  const failures = report.results.filter((result) => FAILURES.includes(result.status)).length;
+  const caveats = [...report.caveats, ...(warnings > 0 ? [`there ${warnings > 1 ? "are" : "is"} ${counted(warnings, "warning")}`] : [])];
+  const findings = `${counted(report.findings.length - warnings, "finding")} from ${counted(failures, "failure")}`;
+  const [words, tone] = {
+    passed: caveats.length > 0 ? ["Nothing new failed", "notable"] : ["All is well", "good"],
+    failed: [report.run.complete ? findings : `${findings}, in an incomplete run`, "bad"],
+    incomplete: ["The run is incomplete", "bad"],
+    "nothing-checked": ["No device was exercised", "notable"],
+    "only-known": ["No case passed: all that ran show known defects", "notable"],
+  }[report.verdict];
+  return [[words, ...caveats].join("; "), tone];
+}
+
+function drawHeader() {
+  const [verdict, tone] = headline();
   byId("verdict").replaceChildren(span(tone, verdict));
   document.title = `gpuassay: ${verdict}`;
   const run = report.run;
@@ -108,7 +110,7 @@ function drawThroughput(device) {
   const [users, own] = [true, undefined].map((isUsers) =>
     report.measurements.filter((entry) => entry.device === device.id && entry.is_users === isUsers && entry.seconds > 0));
   if (users.length > 0) byId("sweeps").append(el("div", {}, el("h3", {}, device.id), sweepSections(users)));
-  const isLimit = (entry) => entry.name.startsWith("health/") && (entry.bytes > 0 || entry.counts);
+  const isLimit = (entry) => entry.layer === "device" && (entry.bytes > 0 || entry.counts);
   drawChart("throughput", `${device.id}, as a share of its hardware's peak`, own.filter(isLimit).map((entry) => ({
     name: entry.name,
     share: entry.fraction_of_peak ?? 0,

@@ -48,13 +48,13 @@ std::string format_figure(const protocol::Measurement& measured) {
 }
 
 bool is_limit(const record::Measurement& measured) {
-  return !measured.is_users && measured.name.starts_with("health/");
+  return measured.layer == Layer::device;
 }
 
 std::string format_health(const Run& run, bool colour) {
   Matrix<std::string> matrix;
   for (const record::Measurement& measured : run.measurements) {
-    if (!is_limit(measured) || run.device(measured.device).kind == "simulator") continue;
+    if (!is_limit(measured) || run.device(measured.device).is_simulator()) continue;
     std::string& cell = matrix.at(measured.name, place_of(measured)) = format_figure(measured);
     if (measured.rate() > 0)
       cell += measured.peak > 0 ? fmt::format(", {:.0f}% of peak", 100 * measured.fraction_of_peak) : ", peak unknown";
@@ -73,7 +73,7 @@ std::string format_own(const Run& run, bool of_calls, bool colour) {
   // Peers come second, so that each can stand beside our own time.
   for (const bool peers : {false, true}) {
     for (const record::Measurement& measured : run.measurements) {
-      if (measured.peer.empty() == peers || run.device(measured.device).kind == "simulator") continue;
+      if (measured.peer.empty() == peers || run.device(measured.device).is_simulator()) continue;
       if (measured.is_users || is_limit(measured) || is_cost_of_call(measured) != of_calls) continue;
       const std::string place = place_of({measured.device, peers ? measured.beside : measured.binding});
       std::string& cell = matrix.at(measured.name, place);
@@ -142,8 +142,8 @@ std::string format_sweep(const std::string& topic, const Sweep& sweep, bool colo
 std::string format_sweeps(const Run& run, bool colour) {
   std::map<std::string, Sweep> sweeps;
   for (const record::Measurement& measured : run.measurements) {
-    if (measured.is_users && measured.seconds > 0 && run.device(measured.device).kind != "simulator")
-      sweeps[protocol::topic_of(measured.name)].push_back(&measured);
+    if (measured.is_users && measured.seconds > 0 && run.device(measured.device).kind != protocol::Kind::simulator)
+      sweeps[protocol::usual_topic(measured.name)].push_back(&measured);
   }
   std::string text;
   for (const auto& [topic, sweep] : sweeps) {

@@ -87,7 +87,7 @@ std::string format_memory(const Run& run, bool colour) {
   }
   for (const auto& [place, result] : largest) {
     matrix.at("largest peak of a case", place) =
-        fmt::format("{} in {}", format_bytes(result->peak_bytes), protocol::topic_of(result->name));
+        fmt::format("{} in {}", format_bytes(result->peak_bytes), result->topic);
   }
   return matrix.format("Memory", colour, [](const std::string& text) { return Cell{text}; });
 }
@@ -107,10 +107,6 @@ std::string format_notes(const Run& run, std::string_view label, bool colour, Ho
   return text.empty() ? "" : "\n" + text;
 }
 
-std::size_t count_seen(const Run& run) {
-  return std::ranges::count(run.wrong_results, true, &record::ListedDefect::seen);
-}
-
 std::string format_limits(const Run& run, bool colour) {
   std::string text;
   for (const record::ListedDefect& defect : run.wrong_results) {
@@ -122,7 +118,7 @@ std::string format_limits(const Run& run, bool colour) {
   std::vector<std::string> unchecked;
   if (run.left_out > 0)
     unchecked.push_back(support::counted(run.left_out, "case") + " that --tier, --filter or --shard left out");
-  if (const std::size_t count = run.wrong_results.size() - count_seen(run); count > 0)
+  if (const auto count = std::ranges::count(run.wrong_results, false, &record::ListedDefect::seen); count > 0)
     unchecked.push_back(support::counted(count, "listed defect") + " with wrong results");
   return unchecked.empty() ? text : text + fmt::format("\nNot checked: {}\n", fmt::join(unchecked, ", and "));
 }
@@ -148,7 +144,7 @@ std::string format_finding(const Run& run, std::size_t number, bool colour) {
   std::string text = fmt::format("\n{} {}\n  blame:    {}",
                                  paint(fmt::format("Finding {}{}:", number, finding.is_warning ? ", a warning" : ""),
                                        finding.is_warning ? Tone::notable : Tone::bad, colour),
-                                 finding.cause, paint(finding.blame, Tone::heading, colour));
+                                 finding.cause, paint(std::string(to_string(finding.blame)), Tone::heading, colour));
   text += fmt::format(" ({} on {})", support::counted(finding.results.size(), "case"), fmt::join(places, ", "));
   text += format_field("rule:", finding.rule, 1) + format_field("call:", finding.call, 1);
   for (const std::string& line : finding.evidence) {
@@ -192,10 +188,9 @@ std::string format_verdict(const Run& run, bool colour) {
   const auto& [word, tone] = verdicts.at(static_cast<std::size_t>(verdict_of(run)));
   const std::string tally = run.results.empty() ? "no results" : counts.cell().text;
   std::string line = fmt::format("{}: {} in {:.0f} s", paint(word, tone, colour), tally, run.seconds);
-  if (const std::size_t seen = count_seen(run); seen > 0)
-    line += fmt::format("; {} gave wrong results", support::counted(seen, "listed defect"));
-  if (checked_anything(run) && 2 * counts.of(Status::unsupported) > run.results.size())
-    line += "; most cases were unsupported";
+  for (const std::string& caveat : caveats_of(run)) {
+    line += "; " + caveat;
+  }
   return "\n" + line + "\n";
 }
 

@@ -38,6 +38,13 @@ std::uint32_t hash_of(const std::string& name) {
   return static_cast<std::uint32_t>(hash >> 32 ^ hash);
 }
 
+// What a worker may leave out. Users' cases declare that they are raw as the manual says: by a group and a rule.
+void complete(protocol::CaseInfo& info) {
+  if (info.topic.empty()) info.topic = protocol::usual_topic(info.name);
+  if (info.layer == Layer::runtime && !info.rule.empty() && protocol::group_of(info.name) == "driver")
+    info.layer = Layer::driver;
+}
+
 void require_match(const std::vector<Task>& all, const std::string& filter, protocol::Tier tier) {
   std::set<std::string> groups;
   bool in_full_tier = false;
@@ -70,6 +77,7 @@ void list_cases(Suite& suite, double timeout_seconds) {
     if (info == nullptr) continue;
     if (!names.insert(info->name).second)
       throw std::runtime_error(fmt::format("{} lists {} twice", suite.command[0], info->name));
+    complete(*info);
     suite.cases.push_back(std::move(*info));
   }
   if (worker.ending() == Conversation::Ending::normal && !names.empty()) return;
@@ -132,8 +140,7 @@ std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vect
       if (applies) tasks.push_back({task.suite, target, task.info});
     }
   }
-  std::stable_partition(tasks.begin(), tasks.end(),
-                        [](const Task& task) { return protocol::is_raw_case(task.info->name); });
+  std::stable_partition(tasks.begin(), tasks.end(), [](const Task& task) { return is_raw(task.info->layer); });
   return tasks;
 }
 
@@ -152,9 +159,9 @@ void add_named_numbers(Suite& suite, const std::vector<std::string>& filters) {
 
 std::size_t batch_length(const Task& task) {
   // A compiler for a processor takes ten times as long over each generated program.
-  if (task.info->is_numbered) return task.target->device.kind == "gpu" ? 4 * longest_batch : longest_batch / 4;
+  if (task.info->is_numbered) return task.target->device.is_gpu() ? 4 * longest_batch : longest_batch / 4;
   // Each takes a millisecond or so once its kernel is built, and a binding may take seconds to start.
-  if (task.info->name.starts_with("operators/")) return 2 * longest_batch;
+  if (task.info->layer == Layer::binding) return 2 * longest_batch;
   return (task.info->shares_program ? 2 : 1) * longest_batch;
 }
 

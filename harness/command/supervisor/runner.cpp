@@ -142,7 +142,7 @@ class Runner {
     Tally& tally = tally_of(outcome.task);
     if (outcome.result.status == Status::timeout) {
       ++tally.hangs;
-      ++tally.hangs_in_topic[protocol::topic_of(outcome.result.name)];
+      ++tally.hangs_in_topic[outcome.task.info->topic];
     }
     if (may_be_anothers(outcome)) ++tally.broken_programs;
     if (outcome.task.info->is_numbered && is_failure(outcome.result.status)) ++tally.reductions;
@@ -158,7 +158,7 @@ class Runner {
   bool abandons(const Task& task) {
     const std::scoped_lock lock(mutex_);
     Tally& tally = tally_of(task);
-    const std::string topic = protocol::topic_of(task.info->name);
+    const std::string& topic = task.info->topic;
     Outcome& outcome = slot_of(task);
     if (tally.hangs >= most_hangs_on_device) {
       outcome.result.message = fmt::format("given up after {} hangs on this device", tally.hangs);

@@ -25,6 +25,8 @@ record::Result result_of(const Outcome& outcome) {
   const auto& [suite, target, info, seed] = outcome.task;
   record::Result result{{target->device.id, suite->binding}, outcome.result, info->needs_bytes, info->exclusive};
   result.output = outcome.log;
+  result.layer = info->layer;
+  result.topic = info->topic;
   if (!result.output.empty()) result.log = log_path(result);
   return result;
 }
@@ -36,7 +38,11 @@ void add_outcome(record::Run& run, const Outcome& outcome) {
     run.measurements.push_back(measured.peer.empty()
                                    ? record::Measurement{place, measured}
                                    : record::Measurement{{place.device, measured.peer}, measured, place.binding});
-    run.measurements.back().is_users = outcome.task.suite->is_users;
+    record::Measurement& added = run.measurements.back();
+    added.is_users = outcome.task.suite->is_users;
+    added.layer = outcome.task.info->layer;
+    added.control = outcome.task.info->control;
+    added.result = run.results.size() - 1;
   }
   for (const protocol::Headroom& headroom : outcome.headroom) {
     run.headroom.push_back({place, headroom});

@@ -11,6 +11,7 @@
 
 #include "gpuassay/byte_size.hpp"
 #include "gpuassay/dtype.hpp"
+#include "gpuassay/facts.hpp"
 
 namespace gpuassay {
 
@@ -88,6 +89,11 @@ struct Grid {
   Grid& only_on(std::string api_name);
   /// For a raw driver case: patterns for the cases that would fail if it does.
   Grid& explains(std::vector<std::string> patterns);
+  /// For a raw driver case: a question that its result settles.
+  Grid& controls(Control question) {
+    control = question;
+    return *this;
+  }
   /// For a raw driver case: what a specification promises, and where. A finding quotes it.
   Grid& promised(std::string sentence);
   /// The case asks for more than any specification promises, or than this API's does. A failure is then a note.
@@ -103,11 +109,15 @@ struct Grid {
   std::string api;
   std::vector<std::string> explained;
   std::string peer;
+  Layer layer = Layer::runtime;
+  Control control = Control::none;
   int rank = 0;  ///< For a raw driver case: of two that fail, the lower is taken to be the cause.
   std::string rule;
   std::vector<std::string> note_on;
   bool shares_program = false;  ///< For a kernel check: it is built with the others that its worker was given.
   bool is_numbered = false;
+  bool has_fixed_inputs = false;  ///< They follow the seed only under --for.
+  bool chooses_code = false;      ///< The runtime takes other kernels for it on each kind of device.
 };
 
 }  // namespace gpuassay

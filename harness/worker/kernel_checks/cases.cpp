@@ -177,6 +177,7 @@ void register_case(const Case& added, bool is_numbered) {
   Grid grid = raw::grid(raw::kernels, added.rule).only_on(added.api).needs(4 * MiB).explains(added.explains);
   grid.shares_program = true;
   grid.is_numbered = is_numbered;
+  grid.has_fixed_inputs = !is_numbered;
   const std::size_t slash = added.name.find('/');
   std::vector<Axis> axes;
   for (const auto& [axis, value] : added.parameters) {

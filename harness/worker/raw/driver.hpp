@@ -106,6 +106,7 @@ enum Rank : std::uint8_t {
 /// The start of a raw case's grid. `rule` says in one sentence what the specification promises, and where.
 inline Grid grid(Rank rank, std::string rule, Grid start = {}) {
   start.rank = rank;
+  start.layer = rank == health ? Layer::device : rank == kernels ? Layer::compiler : Layer::driver;
   return start.promised(std::move(rule));
 }
 

@@ -123,7 +123,7 @@ void Benchmark::measure(const Work& work) const {
   measured.counts.insert({{"item", work.items}, {protocol::flop_unit, work.flops}});
   std::erase_if(measured.counts, [](const auto& count) { return !(count.second > 0 && std::isfinite(count.second)); });
   // The name gives the size that was really run.
-  measured.name = protocol::topic_of(trial().instance.info.measures);
+  measured.name = protocol::usual_topic(trial().instance.info.measures);
   for (const auto& [axis, value] : parameters().values()) {
     measured.name += "/" + value;
     measured.axes.push_back(axis);

@@ -13,7 +13,6 @@ def suite(gpuassay):
 
 
 def test_only_something_new_fails_a_night(history, gpuassay, suite):
-    gpuassay.keep_few_controls()
     failing = [None, "2", "2", None]
     runs = [
         history.nightly(*suite, "--night", date(night), "--commit", f"c{night}", GPUASSAY_TEST_FAIL=case)
@@ -29,7 +28,6 @@ def test_only_something_new_fails_a_night(history, gpuassay, suite):
 
 
 def test_a_flaky_case_is_new_once_it_keeps_failing(history, gpuassay, suite):
-    gpuassay.keep_few_controls()
     past = gpuassay.check(*suite[:2]).report
     [case] = [result for result in past["results"] if result["case"] == "scripted/obeys/2"]
     for night, sign in enumerate(".x.x.xx"):
