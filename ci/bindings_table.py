@@ -1,5 +1,8 @@
 #!/usr/bin/python3
-"""ci/bindings_table.py REPORT... prints the table of bindings in docs/bindings.md. It needs gpuassay on its path."""
+"""ci/bindings_table.py REPORT... prints the table of bindings for docs/reports/unreported.toml.
+
+It needs the package gpuassay on its path.
+"""
 
 import json
 import sys

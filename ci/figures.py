@@ -1,14 +1,16 @@
 #!/usr/bin/python3
-"""Makes the tables of docs/performance.md and README.md, and docs/scan.svg, from the reports in docs/reports."""
+"""Makes docs/measurements.md, docs/scan.svg and the table in README.md, from what is in docs/reports."""
 
 import argparse
 import json
 import re
+import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 REPORTS = ROOT / "docs/reports"
+TEMPLATE = ROOT / "docs/measurements.md.in"
 GIB = 1 << 28
 POWERS = range(10, 31, 2)
 PEERS = {"cub": "CUB", "boost_compute": "Boost.Compute", "torch": "PyTorch", "cupy": "CuPy"}
@@ -124,6 +126,26 @@ def with_tables(page: str) -> str:
     return re.sub(r"(<!-- figures: (\w+) -->\n)(?:\|.*\n)*", lambda match: match[1] + table(match[2]), page)
 
 
+def unreported_section(figures: dict[str, str]) -> str:
+    """A section for figures that have no report. Each must say what gave it, and on what."""
+    paragraphs = [
+        f"### {figures['title']}",
+        f"```sh\n{figures['command']}\n```",
+        f"Hardware: {figures['hardware']}.",
+        figures.get("table"),
+        figures.get("method"),
+    ]
+    return "\n" + "\n\n".join(paragraph.strip() for paragraph in paragraphs if paragraph) + "\n"
+
+
+def pages() -> dict[Path, str]:
+    """What each page should hold."""
+    readme = ROOT / "README.md"
+    unreported = tomllib.loads((REPORTS / "unreported.toml").read_text())["figures"]
+    measurements = with_tables(TEMPLATE.read_text()) + "".join(map(unreported_section, unreported))
+    return {readme: with_tables(readme.read_text()), ROOT / "docs/measurements.md": measurements}
+
+
 def draw_chart() -> None:
     """Plots each scan's rate, and the rate of the copy that it is a fraction of."""
     import matplotlib.pyplot as plt
@@ -155,18 +177,18 @@ def main() -> None:
     choice.add_argument(
         "--keep", nargs=2, metavar=("REPORT", "NAME"), help="only store a report of `bench` as NAME.json"
     )
-    choice.add_argument("--check", action="store_true", help="only fail if a table is out of date")
+    choice.add_argument("--check", action="store_true", help="only fail if a page is out of date")
+    choice.add_argument("--no-chart", action="store_true", help="leave out the chart, which needs Matplotlib")
     options = parser.parse_args()
     if options.keep:
         keep(Path(options.keep[0]), options.keep[1])
         return
-    for page in (ROOT / "README.md", ROOT / "docs/performance.md"):
-        text = with_tables(page.read_text())
+    for page, text in pages().items():
         if not options.check:
             page.write_text(text)
         elif text != page.read_text():
             raise SystemExit(f"{page.name} is out of date; run ci/figures.py")
-    if not options.check:
+    if not options.check and not options.no_chart:
         draw_chart()
 
 
