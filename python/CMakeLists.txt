@@ -70,13 +70,17 @@ add_custom_target(python-package ALL DEPENDS ${package_files})
 configure_file(binding-defects.toml "${GPUASSAY_DATA_DIR}/binding-defects.toml" COPYONLY)
 install(FILES binding-defects.toml DESTINATION "${GPUASSAY_DATA_PATH}" COMPONENT runtime)
 
-# The C++ rules of timing. It links neither the runtime nor Python.
-add_library(python-timing MODULE ../harness/worker/timing/c_interface.cpp ../harness/worker/timing/host_load.cpp
-                                 ../harness/worker/timing/sampling.cpp)
-set_target_properties(python-timing PROPERTIES OUTPUT_NAME gpuassay-timing LIBRARY_OUTPUT_DIRECTORY "${package}")
-target_include_directories(python-timing PRIVATE $<TARGET_PROPERTY:gpuassay_timing,INCLUDE_DIRECTORIES>)
-install(TARGETS python-timing DESTINATION "${GPUASSAY_PYTHON_PATH}" COMPONENT runtime)
-add_dependencies(python-package python-timing watch-hooks)
+# The C++ rules of sizing and timing. It links neither the runtime nor Python, and so not the layer of timing either.
+set(worker "${PROJECT_SOURCE_DIR}/harness/worker")
+add_library(python-rules MODULE "${worker}/rules/c_interface.cpp" "${worker}/timing/c_interface.cpp"
+                                "${worker}/timing/host_load.cpp" "${worker}/timing/sampling.cpp")
+set_target_properties(python-rules PROPERTIES OUTPUT_NAME gpuassay-rules LIBRARY_OUTPUT_DIRECTORY "${package}")
+target_include_directories(python-rules PRIVATE $<TARGET_PROPERTY:gpuassay_timing,INCLUDE_DIRECTORIES>)
+target_link_libraries(python-rules PRIVATE gpuassay_rules)
+# The layers below bring fmt, which it does not use, and which another interpreter's environment may lack.
+target_link_options(python-rules PRIVATE LINKER:--as-needed)
+install(TARGETS python-rules DESTINATION "${GPUASSAY_PYTHON_PATH}" COMPONENT runtime)
+add_dependencies(python-package python-rules watch-hooks)
 
 # pytest finds the plugin through the package's metadata, which a wheel brings by itself.
 if(NOT SKBUILD)

@@ -1,16 +1,15 @@
 #include <cxxabi.h>
 #include <fmt/core.h>
-#include <malloc.h>
 
 #include <filesystem>
 
 #include "fixture/digest.hpp"
 #include "fixture/fences.hpp"
+#include "fixture/limits.hpp"
 #include "fixture/omissions.hpp"
-#include "fixture/sizing.hpp"
 #include "fixture/wrong_elements.hpp"
 #include "gpuassay/driver_call.hpp"
-#include "support/host.hpp"
+#include "record/leaks.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 #include "timing/monitor.hpp"
@@ -25,44 +24,23 @@ using protocol::Symptom;
 Parameters choose_parameters(DeviceSession& session, const Instance& instance) {
   const Parameters& listed = instance.parameters;
   if (!listed.has("n")) return listed;
-  return listed.with("n", std::to_string(session.plan().size.value_or(scale(session.device().info(), listed.size()))));
+  const std::int64_t size = session.plan().size.value_or(rules::scale(limits_of(session), listed.size()));
+  return listed.with("n", std::to_string(size));
 }
 
-std::size_t choose_need(const DeviceInfo& device, const Instance& instance, const Parameters& parameters) {
-  const std::size_t declared = instance.definition->grid.need(parameters);
-  if (!parameters.has("n")) return declared;
-  // In small work-groups a scan has more tiles, and so more scratch.
-  const std::size_t need = device.max_group_size < 64 ? declared + declared / 8 : declared;
-  // A fixed need is for the largest size that is listed.
-  if (declared != instance.info.needs_bytes) return need;
-  std::int64_t listed = 1;
-  for (const Parameters& other : listed_parameters(instance.definition->grid)) {
-    if (other.has("n")) listed = std::max(listed, other.size());
+std::size_t choose_need(const rules::Limits& limits, const Instance& instance, const Parameters& parameters) {
+  const Grid& grid = instance.definition->grid;
+  if (!parameters.has("n")) return grid.need(parameters);
+  rules::SizedCase sized{
+      .declared_bytes = grid.need(parameters), .listed_bytes = instance.info.needs_bytes, .size = parameters.size()};
+  for (const Parameters& other : listed_parameters(grid)) {
+    if (other.has("n")) sized.largest_listed_size = std::max(sized.largest_listed_size, other.size());
   }
-  const std::size_t growth = std::max<std::int64_t>((parameters.size() + listed - 1) / listed, 1);
-  return need > SIZE_MAX / growth ? SIZE_MAX : need * growth;
+  return rules::choose_need(limits, sized);
 }
 
-// Why the need cannot be met, if it cannot.
-std::optional<std::string> find_shortage(DeviceSession& session, const Parameters& parameters, std::size_t need) {
-  const DeviceInfo& device = session.device().info();
-  const auto shortage = [](std::size_t needed, std::string_view of, std::size_t available, std::string_view source) {
-    return fmt::format("needs {} ({} bytes) {}, and {} {} ({} bytes)", format_bytes(needed), needed, of, source,
-                       format_bytes(available), available);
-  };
-  const std::optional<std::size_t> budget = session.plan().memory_budget;
-  if (budget && need > *budget) return shortage(need, "of device memory", *budget, "the budget allows");
-  if (need > device.memory_bytes) return shortage(need, "of device memory", device.memory_bytes, "the device has");
-  const std::size_t largest = parameters.has("n") ? parameters.array_bytes() + 2 * Output::guard_bytes : 0;
-  if (largest > device.max_allocation_bytes) {
-    return shortage(largest, "in one allocation", device.max_allocation_bytes, "the device allows");
-  }
-  const std::size_t on_host = support::host_bytes_for(need, device.shares_host_memory);
-  // What earlier cases freed may still be in the heap.
-  if (on_host > 256 * MiB && on_host > support::available_host_bytes()) malloc_trim(0);
-  const std::size_t available = support::available_host_bytes();
-  if (on_host > available) return shortage(on_host, "of host memory", available, "the host can give");
-  return std::nullopt;
+std::size_t largest_allocation(const Parameters& parameters) {
+  return parameters.has("n") ? parameters.array_bytes() + 2 * Output::guard_bytes : 0;
 }
 
 bool is_ledgers_refusal(const OutOfMemory& error) {
@@ -84,10 +62,12 @@ void run_body(DeviceSession& session, const Instance& instance, const std::funct
   protocol::Result& result = outcome.result;
   const std::string& key = instance.info.measures.empty() ? instance.info.name : instance.info.measures;
   Trial trial{session, instance, choose_parameters(session, instance), Inputs(session.plan().seed, key)};
-  const std::size_t need = choose_need(session.device().info(), instance, trial.parameters);
-  if (const auto shortage = find_shortage(session, trial.parameters, need)) {
+  const rules::Limits limits = limits_of(session);
+  const std::size_t need = choose_need(limits, instance, trial.parameters);
+  const std::string shortage = rules::find_shortage(limits, need, largest_allocation(trial.parameters));
+  if (!shortage.empty()) {
     result.status = Status::no_room;
-    result.message = *shortage;
+    result.message = shortage;
     return;
   }
   session.set_budget(grid.whole_device ? session.plan().memory_budget : need);
@@ -159,9 +139,7 @@ void account_for_memory(DeviceSession& session, const Instance& instance, protoc
   const MemoryUse use = session.settle();
   result.peak_bytes = use.peak_bytes;
   result.leaked_bytes = instance.info.own_process ? 0 : use.live_bytes;
-  if (result.leaked_bytes == 0) return;
-  fail(result, Symptom::leak,
-       fmt::format("{} bytes of device memory were still live when the case ended", use.live_bytes));
+  protocol::fail_if_leaked(result);
 }
 
 template <class Step>

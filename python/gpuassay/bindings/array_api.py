@@ -11,7 +11,7 @@ from gpuassay import dlpack
 from gpuassay.bindings.functions import STANDARD, Functions, assigned
 from gpuassay.bindings.protocol import EVERY_LAYOUT, Binding, Call, DeviceInfo, Dtype, Host, Shape
 from gpuassay.bindings.strided import Strided
-from gpuassay.harness.host_memory import available_host_bytes
+from gpuassay.harness.rules import available_host_bytes
 
 _CONSTRUCTORS = ("arange", "empty", "eye", "full", "linspace", "ones", "zeros")
 

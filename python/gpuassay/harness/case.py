@@ -7,23 +7,18 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gpuassay.bindings.protocol import Dtype, Host, Order, Shape
 from gpuassay.errors import ArgumentError, Unsupported
+from gpuassay.harness import rules
 from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.checks import Checks
 from gpuassay.harness.digest import Digest, bytes_of
 from gpuassay.harness.expect import POISON, Output, compare_exactly, compare_within
 from gpuassay.harness.fences import Fences
-from gpuassay.harness.grid import GiB, MiB, Parameters
-from gpuassay.harness.host_memory import available_host_bytes
+from gpuassay.harness.grid import Parameters
 from gpuassay.harness.inputs import Inputs
 from gpuassay.harness.session import DeviceSession
 
 if TYPE_CHECKING:
     import gpuassay
-
-# A device that shares the host's memory could take the host down long before it refuses anything.
-_HOST_SHARE_DIVISOR = 4
-_PROBE_BYTES = {"quick": GiB, "full": 4 * GiB}
-_SIMULATOR_PROBE_BYTES = 4 * MiB
 
 
 class Case:
@@ -158,24 +153,10 @@ class Case:
 
     def probe_limit(self) -> int:
         """The most memory that a case may probe: within the budget, and harmless to a host that the device shares."""
-        plan = self.session.plan
-        limits = [self.device.memory_bytes, *(limit for limit in (plan.memory_budget, plan.free_bytes) if limit)]
-        if self.device.kind == "simulator":
-            limits.append(_SIMULATOR_PROBE_BYTES)
-        elif self.device.shares_host_memory:
-            limits += [available_host_bytes() // _HOST_SHARE_DIVISOR, _PROBE_BYTES[plan.tier]]
-        return min(limits)
+        return rules.probe_limit(self.session.limits)
 
     def report_headroom(self, reported_bytes: int, tried_bytes: int, usable_bytes: int) -> None:
         """Reports how much memory could really be used of what was tried, beside what the device says that it has."""
-        free_bytes = self.session.plan.free_bytes
-        if free_bytes is not None and (usable_bytes < tried_bytes or tried_bytes == free_bytes):
-            limited_by = "what other programs left"
-        elif usable_bytes < tried_bytes:
-            limited_by = "the driver"
-        elif usable_bytes >= reported_bytes:
-            limited_by = "the reported size"
-        else:
-            limited_by = "the budget" if self.session.plan.memory_budget == tried_bytes else "the probe's own limit"
+        limited_by = rules.limited_by(self.session.limits, reported_bytes, tried_bytes, usable_bytes)
         figures = {"reported_bytes": reported_bytes, "usable_bytes": usable_bytes, "limited_by": limited_by}
         self.figures.append({"record": "headroom", "name": self.instance.name, **figures})

@@ -8,14 +8,11 @@ from typing import Any
 import numpy as np
 
 from gpuassay.apis import APIS, CHOICES
+from gpuassay.harness.rules import allowance_beside
 
 KiB = 1024
 MiB = 1024 * KiB
 GiB = 1024 * MiB
-
-# Beside its arrays a case has guard bytes, small results, and a scan's scratch.
-_FIXED_ALLOWANCE = 64 * KiB
-_SCRATCH_DIVISOR = 200
 
 
 class Parameters(dict[str, str]):
@@ -38,7 +35,7 @@ def arrays(count: int, item_bytes: int | None = None) -> Need:
 
     def need(parameters: Parameters) -> int:
         each = parameters.array_bytes() if item_bytes is None else int(parameters["n"]) * item_bytes
-        return count * each + each // _SCRATCH_DIVISOR + _FIXED_ALLOWANCE
+        return count * each + allowance_beside(each)
 
     return need
 

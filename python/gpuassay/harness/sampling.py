@@ -1,34 +1,23 @@
 """Sampling by the code of the C++ benchmarks, called through ctypes: when to stop, the estimate, and other load."""
 
-import ctypes
 import math
 from array import array
 from collections.abc import Callable, Sequence
+from ctypes import Structure, byref, c_bool, c_double, c_size_t, c_void_p
 from dataclasses import asdict, dataclass
-from functools import cache
-from pathlib import Path
 from time import perf_counter
 
+from gpuassay.harness.library import function, library
 
-class _Rule(ctypes.Structure):
+
+class _Rule(Structure):
     _fields_ = (
-        ("fewest_samples", ctypes.c_size_t),
-        ("most_samples", ctypes.c_size_t),
-        ("shortest_seconds", ctypes.c_double),
-        ("longest_seconds", ctypes.c_double),
-        ("noise", ctypes.c_double),
+        ("fewest_samples", c_size_t),
+        ("most_samples", c_size_t),
+        ("shortest_seconds", c_double),
+        ("longest_seconds", c_double),
+        ("noise", c_double),
     )
-
-
-@cache
-def _library() -> ctypes.PyDLL:
-    library = ctypes.PyDLL(str(Path(__file__).parents[1] / "libgpuassay-timing.so"))
-    library.gpuassay_is_enough.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_double)
-    library.gpuassay_is_enough.restype = ctypes.c_bool
-    library.gpuassay_start_load.restype = ctypes.c_void_p
-    library.gpuassay_end_load.argtypes = (ctypes.c_void_p,)
-    library.gpuassay_end_load.restype = ctypes.c_double
-    return library
 
 
 @dataclass(frozen=True)
@@ -44,14 +33,15 @@ class StoppingRule:
 
 def rule_for(purpose: str) -> StoppingRule:
     """The rule for "quick", "full" or "simulator"."""
-    rule = _Rule.in_dll(_library(), f"gpuassay_{purpose}_rule")
+    rule = _Rule.in_dll(library(), f"gpuassay_{purpose}_rule")
     return StoppingRule(**{field[0]: getattr(rule, field[0]) for field in _Rule._fields_})
 
 
 def estimate(samples: Sequence[float]) -> tuple[float, float, float]:
     """The median and its 95% interval, from the order of the samples alone."""
-    result = (ctypes.c_double * 3)()
-    _library().gpuassay_estimate((ctypes.c_double * len(samples))(*samples), ctypes.c_size_t(len(samples)), result)
+    result = (c_double * 3)()
+    fill = function("estimate", None, c_void_p, c_size_t, c_void_p)
+    fill((c_double * len(samples))(*samples), len(samples), result)
     return result[0], result[1], result[2]
 
 
@@ -59,15 +49,16 @@ def sample_with_conditions(
     rule: StoppingRule, take: Callable[[], float], now: Callable[[], float] = perf_counter
 ) -> tuple[list[float], dict[str, float]]:
     """Takes samples until the rule is met, and gives them with a measurement's `conditions`."""
-    library, limits, samples = _library(), ctypes.byref(_Rule(**asdict(rule))), array("d")
-    load = library.gpuassay_start_load()
+    is_enough = function("is_enough", c_bool, c_void_p, c_void_p, c_size_t, c_double)
+    limits, samples = byref(_Rule(**asdict(rule))), array("d")
+    load = function("start_load", c_void_p)()
     try:
         start, spent = now(), 0.0
-        while not library.gpuassay_is_enough(limits, *samples.buffer_info(), spent):
+        while not is_enough(limits, *samples.buffer_info(), spent):
             samples.append(take())
             spent = now() - start
     finally:
-        other_load = library.gpuassay_end_load(load)
+        other_load = function("end_load", c_double, c_void_p)(load)
     return list(samples), {} if math.isnan(other_load) else {"other_load": other_load}
 
 

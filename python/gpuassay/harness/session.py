@@ -11,14 +11,13 @@ from gpuassay.apis import APIS
 from gpuassay.bindings.declarations import require_sound_instance
 from gpuassay.bindings.protocol import Binding, DeviceInfo
 from gpuassay.errors import Unsupported
+from gpuassay.harness import rules
 
 if TYPE_CHECKING:
     from gpuassay.bindings.native import Native
     from gpuassay.watch import Ledger
 
 _CALL_BYTES = 64
-_SIMULATOR_WHOLE_PART = 8192
-_SIMULATOR_REMAINDERS = 1021
 
 
 @dataclass(frozen=True)
@@ -80,6 +79,21 @@ class DeviceSession:
         seen = ", ".join(device.id for device in found) or "none"
         raise LookupError(f"{adapter.__name__} does not find {self.plan.device}; it finds {seen}")
 
+    @cached_property
+    def limits(self) -> rules.Limits:
+        """What the rules of sizing need to know of the device and the plan."""
+        device, plan = self.device, self.plan
+        return rules.Limits(
+            memory_bytes=rules.as_bytes(device.memory_bytes),
+            max_allocation_bytes=rules.as_bytes(device.max_allocation_bytes),
+            max_group_size=device.max_group_size,
+            budget_bytes=rules.as_bytes(plan.memory_budget),
+            free_bytes=rules.as_bytes(plan.free_bytes),
+            shares_host_memory=device.shares_host_memory,
+            is_simulator=device.kind == "simulator",
+            is_full_tier=plan.tier == "full",
+        )
+
     @property
     def binding(self) -> Binding:
         """The binding, open on the device."""
@@ -110,8 +124,7 @@ class DeviceSession:
 
     def scaled(self, count: int) -> int:
         """A size that the device can get through. A simulator gets a few scan tiles, and a varying remainder."""
-        too_large = self.device.kind == "simulator" and count > _SIMULATOR_WHOLE_PART + _SIMULATOR_REMAINDERS
-        return _SIMULATOR_WHOLE_PART + count % _SIMULATOR_REMAINDERS if too_large else count
+        return rules.scale(self.limits, count)
 
     def why_not_counted(self) -> str | None:
         """Why the binding's memory is not being counted, if it is not."""

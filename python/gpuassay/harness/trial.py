@@ -2,18 +2,17 @@
 
 import contextlib
 import gc
-import math
 import time
 import traceback
 from dataclasses import dataclass, field
 from typing import Any
 
 from gpuassay.errors import Error, Unsupported
+from gpuassay.harness import rules
 from gpuassay.harness.case import Case
 from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.expect import GUARD_BYTES
 from gpuassay.harness.grid import Parameters
-from gpuassay.harness.host_memory import available_host_bytes
 from gpuassay.harness.mistakes import Omission, exceeds_need, find_mistake, find_omission, is_raised_by_twin
 from gpuassay.harness.session import DeviceSession
 from gpuassay.harness.timing import Benchmark
@@ -71,32 +70,13 @@ def _choose_need(session: DeviceSession, instance: Instance, parameters: Paramet
     declared = grid.bytes_for(parameters)
     if "n" not in parameters:
         return declared
-    # In small work-groups a scan has more tiles, and so more scratch.
-    need = declared + declared // 8 if session.device.max_group_size < 64 else declared
-    # A fixed need is for the largest size that is listed.
-    if declared != grid.bytes_for(instance.parameters):
-        return need
-    listed = max(1, *(int(other.get("n", 1)) for other, _ in grid.instances()))
-    return need * max(math.ceil(int(parameters["n"]) / listed), 1)
+    listed_bytes = grid.bytes_for(instance.parameters)
+    largest_listed_size = max(int(other.get("n", 1)) for other, _ in grid.instances())
+    return rules.choose_need(session.limits, declared, listed_bytes, int(parameters["n"]), largest_listed_size)
 
 
-def _find_shortage(session: DeviceSession, parameters: Parameters, need: int) -> str | None:
-    device = session.device
-    largest = parameters.array_bytes() + 2 * GUARD_BYTES if "n" in parameters else 0
-    # The host has the input, the expected result and the downloaded one.
-    on_host = need // 2 * (5 if device.shares_host_memory else 3)
-    for needed, what, available, source in (
-        (need, "of device memory", session.plan.memory_budget, "the budget allows"),
-        (need, "of device memory", device.memory_bytes, "the device has"),
-        (largest, "in one allocation", device.max_allocation_bytes, "the device allows"),
-        (on_host, "of host memory", available_host_bytes(), "the host can give"),
-    ):
-        if available is not None and needed > available:
-            return (
-                f"needs {format_bytes(needed)} ({needed} bytes) {what}, "
-                f"and {source} {format_bytes(available)} ({available} bytes)"
-            )
-    return None
+def _largest_allocation(parameters: Parameters) -> int:
+    return parameters.array_bytes() + 2 * GUARD_BYTES if "n" in parameters else 0
 
 
 def _run_and_review(case: Case) -> str:
@@ -118,7 +98,7 @@ def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) 
         raise Unsupported(f"it is only for {definition.grid.api} devices")
     parameters = _choose_parameters(session, instance.parameters)
     need = _choose_need(session, instance, parameters)
-    if shortage := _find_shortage(session, parameters, need):
+    if shortage := rules.find_shortage(session.limits, need, _largest_allocation(parameters)):
         outcome.end("no-room", shortage)
         return
     session.start(None if definition.grid.whole_device else need)
@@ -159,7 +139,7 @@ def _account_for_memory(session: DeviceSession, instance: Instance, outcome: Tri
         left = session.settle()[1]
     if left > 0 and not instance.definition.grid.own_process:
         outcome.result.leaked_bytes = left
-        outcome.end("fail", f"{left} bytes of device memory were still live when the case ended", "leak")
+        outcome.end("fail", rules.describe_leak(left), "leak")
 
 
 def _judge(session: DeviceSession, error: Exception, outcome: TrialResult) -> None:
