@@ -12,8 +12,8 @@ import pytest
 from gpuassay.bindings import Binding, DeviceInfo
 from gpuassay.harness import Grid, Inputs, Mismatch, twin
 from gpuassay.harness.expect import compare_exactly, compare_within
-from gpuassay.harness.station import Plan, Station
-from gpuassay.harness.timing import StoppingRule, estimate, sample
+from gpuassay.harness.sampling import StoppingRule, estimate, sample
+from gpuassay.harness.session import DeviceSession, Plan
 from gpuassay.harness.trial import run_trial
 from gpuassay.sizes import parse_size
 from gpuassay.watch import Figures
@@ -71,9 +71,9 @@ class OnTheHost(Binding):
         host[:] = memoryview(buffer)[offset : offset + host.size]
 
 
-def result_of(station, body, grid=None):
+def result_of(session, body, grid=None):
     (instance,) = twin("own", grid)(body).instances()
-    return run_trial(station, instance).result
+    return run_trial(session, instance).result
 
 
 def listing(*worker):
@@ -169,8 +169,8 @@ def test_a_bad_file_of_twins_is_bad_usage(command, text, said):
 
 def test_a_twin_without_room_has_no_peak_of_the_one_before():
     ledger = Mock(figures=lambda: Figures(0, 5000, 0, 1, 0))
-    station = Station(OnTheHost, Plan("host:0"), ledger)
-    results = [result_of(station, lambda case: case.forgo_checks(), Grid().needs(need)) for need in (5000, 1 << 50)]
+    session = DeviceSession(OnTheHost, Plan("host:0"), ledger)
+    results = [result_of(session, lambda case: case.forgo_checks(), Grid().needs(need)) for need in (5000, 1 << 50)]
     assert [(result.status, result.peak_bytes) for result in results] == [("pass", 5000), ("no-room", 0)]
 
 
@@ -181,9 +181,9 @@ def test_expected_bytes_may_have_any_shape_and_strides():
         for expected in (grid, grid.T, grid[0, ::2]):
             case.expect_bytes(expected.tobytes(), expected)
 
-    station = Station(OnTheHost, Plan("host:0"))
-    assert result_of(station, body).status == "pass"
-    assert result_of(station, lambda case: case.expect_bytes(grid.tobytes(), grid.T)).symptom == "wrong-data"
+    session = DeviceSession(OnTheHost, Plan("host:0"))
+    assert result_of(session, body).status == "pass"
+    assert result_of(session, lambda case: case.expect_bytes(grid.tobytes(), grid.T)).symptom == "wrong-data"
 
 
 def test_the_wrong_elements_of_a_mismatch_are_in_its_result():
@@ -192,7 +192,9 @@ def test_the_wrong_elements_of_a_mismatch_are_in_its_result():
         error.misses = [{"traits": {"expected": "-zero"}, "count": 2}]
         raise error
 
-    assert result_of(Station(OnTheHost, Plan("host:0")), body).misses == [{"traits": {"expected": "-zero"}, "count": 2}]
+    assert result_of(DeviceSession(OnTheHost, Plan("host:0")), body).misses == [
+        {"traits": {"expected": "-zero"}, "count": 2}
+    ]
 
 
 def test_a_debugger_keeps_its_trace_function_and_assertions_still_count():
@@ -205,7 +207,7 @@ def test_a_debugger_keeps_its_trace_function_and_assertions_still_count():
     before = sys.gettrace()
     sys.settrace(debugger)
     try:
-        assert result_of(Station(OnTheHost, Plan("host:0")), body).status == "pass"
+        assert result_of(DeviceSession(OnTheHost, Plan("host:0")), body).status == "pass"
         assert sys.gettrace() is debugger
     finally:
         sys.settrace(before)
@@ -239,9 +241,13 @@ def test_comparisons_notice_types_shapes_signs_and_nans():
 def test_sampling_stops_when_it_is_quiet_or_out_of_time():
     def count(times):
         taken = []
-        return len(
-            sample(StoppingRule(20, 300), lambda: taken.append(times[len(taken) % 2]) or taken[-1], lambda: len(taken))
-        )
+
+        def take():
+            taken.append(times[len(taken) % 2])
+            return taken[-1]
+
+        samples, _ = sample(StoppingRule(20, 300), take, lambda: len(taken))
+        return len(samples)
 
     assert (count([1, 1]), count([1, 2])) == (20, 300)
     assert estimate(range(101)) == (50, 40, 60)

@@ -27,10 +27,8 @@ class Case:
     An Unsupported error makes it `unsupported`.
     """
 
-    def __init__(self, station: DeviceSession, instance: Instance, parameters: Parameters) -> None:
-        session = self.session = station
-        self.station = station
-        """The same as `session`."""
+    def __init__(self, session: DeviceSession, instance: Instance, parameters: Parameters) -> None:
+        self.session = session
         self.instance = instance
         self.parameters = parameters
         self.binding = session.binding

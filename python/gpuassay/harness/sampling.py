@@ -45,7 +45,7 @@ def estimate(samples: Sequence[float]) -> tuple[float, float, float]:
     return result[0], result[1], result[2]
 
 
-def sample_with_conditions(
+def sample(
     rule: StoppingRule, take: Callable[[], float], now: Callable[[], float] = perf_counter
 ) -> tuple[list[float], dict[str, float]]:
     """Takes samples until the rule is met, and gives them with a measurement's `conditions`."""
@@ -60,8 +60,3 @@ def sample_with_conditions(
     finally:
         other_load = function("end_load", c_double, c_void_p)(load)
     return list(samples), {} if math.isnan(other_load) else {"other_load": other_load}
-
-
-def sample(rule: StoppingRule, take: Callable[[], float], now: Callable[[], float] = perf_counter) -> list[float]:
-    """The samples alone."""
-    return sample_with_conditions(rule, take, now)[0]

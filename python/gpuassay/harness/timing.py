@@ -15,10 +15,8 @@ from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.expect import Output
 from gpuassay.harness.grid import Parameters
 from gpuassay.harness.inputs import Inputs
-from gpuassay.harness.sampling import StoppingRule, estimate, rule_for, sample, sample_with_conditions
+from gpuassay.harness.sampling import estimate, rule_for, sample
 from gpuassay.harness.session import DeviceSession
-
-__all__ = ["Benchmark", "StoppingRule", "estimate", "sample"]
 
 _BATCH_SECONDS = 1e-3
 _LONGEST_BATCH = 1000
@@ -27,8 +25,8 @@ _LONGEST_BATCH = 1000
 class Benchmark(Case):
     """A case that can time work. With a size, its need must cover two arrays, whose copy is timed first."""
 
-    def __init__(self, station: DeviceSession, instance: Instance, parameters: Parameters) -> None:
-        super().__init__(station, instance, parameters)
+    def __init__(self, session: DeviceSession, instance: Instance, parameters: Parameters) -> None:
+        super().__init__(session, instance, parameters)
         self._is_hot = parameters.get("mode") == "hot"
         self._copy_speed = 0.0
         # A binding whose arrays are immutable has no such copy.
@@ -78,7 +76,7 @@ class Benchmark(Case):
             finish()
         tier = "quick" if self.session.plan.is_pooled else self.session.plan.tier
         rule = rule_for("simulator" if self.device.kind == "simulator" else tier)
-        return sample_with_conditions(rule, lambda: take(batch))
+        return sample(rule, lambda: take(batch))
 
     def measure(
         self,

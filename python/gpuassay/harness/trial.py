@@ -55,10 +55,6 @@ class TrialResult:
             self.result.status, self.result.message, self.result.symptom = status, message, symptom
 
 
-Verdict = TrialResult
-"""The name under which it was first released."""
-
-
 def _choose_parameters(session: DeviceSession, listed: Parameters) -> Parameters:
     if "n" not in listed:
         return listed
@@ -183,7 +179,7 @@ def _find_obstacle(session: DeviceSession, error: Exception) -> str:
     return "no-memory" if session.open_binding and session.open_binding.is_out_of_memory(error) else "none"
 
 
-def run_trial(station: DeviceSession, instance: Instance, keeps_error: bool = False) -> TrialResult:
+def run_trial(session: DeviceSession, instance: Instance, keeps_error: bool = False) -> TrialResult:
     """Runs an instance within its declared memory, and turns whatever happens into a result.
 
     With `keeps_error` the outcome has a failure's error, for a debugger. Its frames keep device memory alive.
@@ -192,14 +188,14 @@ def run_trial(station: DeviceSession, instance: Instance, keeps_error: bool = Fa
     outcome = TrialResult(Result(instance.name))
     for step in (_run_body, _account_for_memory):
         try:
-            step(station, instance, outcome)
+            step(session, instance, outcome)
         except Exception as error:
-            _judge(station, error, outcome)
+            _judge(session, error, outcome)
             if keeps_error and outcome.result.status == "fail":
                 outcome.error = outcome.error or error
     # A new context would build every kernel again, and operators leave nothing in the old one.
     is_sound = instance.definition.group == "operators" and outcome.result.symptom == "wrong-data"
     if (outcome.result.status == "fail" and not is_sound) or instance.definition.grid.own_process:
-        station.reset()
+        session.reset()
     outcome.result.seconds = time.perf_counter() - start
     return outcome

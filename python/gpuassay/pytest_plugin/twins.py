@@ -63,11 +63,11 @@ def _listed_patterns() -> list[str]:
 class Twin(pytest.Item):
     """One instance of a twin, through one binding on one device."""
 
-    def __init__(self, *, instance: Instance, binding: str, station: DeviceSession | None, **node: Any) -> None:
+    def __init__(self, *, instance: Instance, binding: str, device_session: DeviceSession | None, **node: Any) -> None:
         super().__init__(**node)
         self._instance = instance
         self._binding = binding
-        self._device_session = station
+        self._device_session = device_session
 
     def _ask_command(self, plan: Plan) -> tuple[str, str]:
         """The status and message that `gpuassay check` gives it."""
@@ -134,5 +134,6 @@ def collect(module: pytest.Collector, definition: Any) -> list[pytest.Item]:
             in_tier = instance.tier in ("quick", config.getoption("gpuassay_tier"))
             if in_tier and (session is None or device.startswith(definition.grid.api)):
                 name = f"{instance.name}[{binding}-{device}]"
-                tests.append(Twin.from_parent(module, name=name, instance=instance, binding=binding, station=session))
+                twin = Twin.from_parent(module, name=name, instance=instance, binding=binding, device_session=session)
+                tests.append(twin)
     return tests
