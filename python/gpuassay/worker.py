@@ -81,12 +81,19 @@ class Worker:
 
         adapter = self._load()
         self._greet(adapter.version())
+        apis = list(APIS)
         for device in adapter.own_devices():
             api = device.id.partition(":")[0]
+            if api not in apis:
+                apis.append(api)
             hardware = "host" if device.kind == "cpu" else device.id
             self._send("device", **dataclasses.asdict(device), api=api, driver=api, driver_name=api, hardware=hardware)
         for instance in catalogue(self._twins, axes).values():
             grid = instance.definition.grid
+            optional = {
+                "rule": grid.rule,
+                "note_on": [api for api in apis if grid.is_note_on(api)],
+            }
             self._send(
                 "case",
                 name=instance.name,
@@ -97,6 +104,7 @@ class Worker:
                 own_process=grid.own_process,
                 api=grid.api or adapter.api,
                 measures=instance.measures,
+                **{field: value for field, value in optional.items() if value},
             )
 
     def list_libraries(self, device: str) -> None:

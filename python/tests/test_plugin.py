@@ -125,6 +125,32 @@ def test_a_users_twins_are_tests(suite):
     result.stdout.fnmatch_lines(["*own/one_item/2?python-opencl:pocl:0? FAILED*", "*Mismatch*", "*--gpuassay-seed 5"])
 
 
+def test_a_failure_quotes_its_promise_and_a_wish_only_warns(suite):
+    text = """
+        from gpuassay.harness import Grid, expect, twin
+
+        @twin("own", Grid().promised("One is two (the manual)."))
+        def promised(case):
+            expect(1, 2)
+
+        @twin("own", Grid().asks_more())
+        def wished(case):
+            expect(1, 3)
+
+        @twin("own", Grid().asks_more("opencl"))
+        def wished_here(case):
+            expect(1, 4)
+
+        @twin("own", Grid().asks_more("cuda"))
+        def wished_elsewhere(case):
+            expect(1, 5)
+    """
+    result = suite(text)
+    result.assert_outcomes(passed=2, failed=2)
+    notes = [f"*only a note: got 1, expected {number}" for number in (3, 4)]
+    result.stdout.fnmatch_lines_random(["*The rule: One is two (the manual).", "*wished_elsewhere* FAILED*", *notes])
+
+
 @pytest.mark.parametrize("seed", [-1, 2**64])
 def test_a_seed_out_of_range_is_refused(suite, seed):
     result = suite("from gpuassay.twins.memory import *", f"--gpuassay-seed={seed}")

@@ -58,6 +58,23 @@ def passes_afterwards(case):
     case.expect_equal(case.upload(np.ones(2, "int8")), np.ones(2, "int8"))
 """
 
+WISHES = """
+import numpy as np
+from gpuassay.harness import Grid, twin
+
+@twin("own", Grid().promised("Halves are exact (the manual)."))
+def promised(case):
+    case.expect_equal(np.float32(0.25), np.float32(0.5))
+
+@twin("own", Grid().asks_more())
+def wished(case):
+    case.expect_equal(np.int8(1), np.int8(2))
+
+@twin("own", Grid().asks_more("cuda"))
+def wished_of_cuda(case):
+    raise RuntimeError("refused")
+"""
+
 
 class OnTheHost(Binding):
     @classmethod
@@ -197,6 +214,54 @@ def test_the_wrong_elements_of_a_mismatch_are_in_its_result():
     ]
 
 
+@pytest.mark.parametrize(
+    ("dtype", "got", "expected", "largest"),
+    [
+        ("float32", [1, 0.25, 9], [1, 0.5, 8], 0.25),
+        ("float64", [0.125, 12], [0, 8], 0.5),
+        ("complex64", [8 + 1j], [8], 0.125),
+        ("float32", [100], [1], 1),
+        ("float32", [np.nan, 8], [1, 8], 1),
+        ("float32", [1], [np.inf], 1),
+        ("int32", [1001], [1000], 1),
+    ],
+)
+def test_a_result_has_its_largest_error(dtype, got, expected, largest):
+    got, expected = np.array(got, dtype), np.array(expected, dtype)
+    session = DeviceSession(OnTheHost, Plan("host:0"))
+    assert result_of(session, lambda case: case.expect_equal(got, expected)).largest_error == largest
+    assert result_of(session, lambda case: case.expect_near(got, dtype, expected)).largest_error == largest
+    assert result_of(session, lambda case: case.expect_equal(got, got)).largest_error == 0
+
+
+def test_the_largest_error_may_be_the_last_of_many():
+    expected = np.zeros((1 << 20) + 1, np.float32)
+    with pytest.raises(Mismatch) as raised:
+        compare_exactly(np.append(expected[1:] + 0.25, np.float32(0.5)), expected)
+    assert raised.value.largest_error == 0.5
+
+
+def test_a_twins_promise_and_wishes_are_listed(tmp_path):
+    (tmp_path / "twins.py").write_text(WISHES)
+    worker = [sys.executable, "-m", "gpuassay.worker", f"--twins={tmp_path / 'twins.py'}"]
+    said = {name: (case.get("rule"), case.get("note_on")) for name, case in listing(*worker).items()}
+    assert said == {
+        "own/promised": ("Halves are exact (the manual).", None),
+        "own/wished": (None, ["opencl", "cuda"]),
+        "own/wished_of_cuda": (None, ["cuda"]),
+    }
+    assert "host" in listing(*worker, "--binding=numpy")["own/wished"]["note_on"]
+
+
+def test_a_finding_quotes_a_twins_promise_and_a_wish_is_a_note(command):
+    (command.folder / "twins.py").write_text(WISHES)
+    run = command.check("--suite=twins.py")
+    assert run.statuses == {"own/promised": "fail", "own/wished": "pass", "own/wished_of_cuda": "fail"}
+    assert "1 of 1 elements differ" in run.results["own/wished"]["note"]
+    assert run.results["own/promised"]["largest_error"] == 0.25
+    assert "Halves are exact (the manual)." in [finding.get("rule") for finding in run.findings]
+
+
 def test_a_debugger_keeps_its_trace_function_and_assertions_still_count():
     def body(case):
         assert sys.gettrace() is debugger
@@ -217,6 +282,8 @@ def test_a_mistyped_api_is_refused():
     assert Grid().only_on("cuda").api == "cuda"
     with pytest.raises(ValueError, match="not 'CUDA'"):
         Grid().only_on("CUDA")
+    with pytest.raises(ValueError, match="not 'CUDA'"):
+        Grid().asks_more("CUDA")
 
 
 def test_threads_draw_what_one_would():

@@ -27,6 +27,8 @@ class Mismatch(AssertionError):
         super().__init__(*message)
         self.misses: list[misses.Miss] = []
         """Which elements were wrong and how, if it is known."""
+        self.largest_error = 0.0
+        """Relative to the expected value, or to 1 if that is less. At most 1, and 0 if it is not known."""
 
 
 class NothingRaised(RuntimeError):
@@ -130,6 +132,7 @@ def _report(
 
     last = f"; the last is at {place(wrong[-1])}" * (wrong.size > 1)
     error = Mismatch(f"{wrong.size} of {actual.size} elements differ; the first is {example(wrong[0])}{last}")
+    error.largest_error = misses.largest_error(actual, exact, wrong)
     first = wrong[: misses.MOST_ELEMENTS]
     is_poison = (bytes_of(actual.reshape(-1)[first]).reshape(first.size, -1) == POISON).all(axis=1)
     error.misses = misses.tally(actual, exact, first, is_poison & (actual.itemsize > 1), operands or {}, example)

@@ -62,6 +62,9 @@ class Grid:
     whole_device: bool = False
     own_process: bool = False
     api: str = ""
+    rule: str = ""
+    note_on: tuple[str, ...] = ()
+    """The APIs that promise less than the twin asks. "" stands for every one."""
 
     def quick(self, **axes: Iterable[Any]) -> "Grid":
         """Adds each combination of these axes to both tiers. A grid that is given none has one instance."""
@@ -88,6 +91,20 @@ class Grid:
         if api not in APIS:
             raise ValueError(f"only_on takes {CHOICES}, not {api!r}")
         return replace(self, api=api)
+
+    def promised(self, sentence: str) -> "Grid":
+        """What a specification promises, and where. A finding quotes it."""
+        return replace(self, rule=sentence)
+
+    def asks_more(self, api: str = "") -> "Grid":
+        """The twin asks for more than any specification promises, or than this API's does. A failure is then a note."""
+        if api not in ("", *APIS):
+            raise ValueError(f"asks_more takes {CHOICES} or nothing, not {api!r}")
+        return replace(self, note_on=(*self.note_on, api))
+
+    def is_note_on(self, api: str) -> bool:
+        """Whether a failure on a device of this API is only a note."""
+        return "" in self.note_on or api in self.note_on
 
     def bytes_for(self, parameters: Parameters) -> int:
         """The need of one instance."""

@@ -20,6 +20,7 @@ Words = dict[str, NDArray[np.bool_]]
 MOST_ELEMENTS = 1 << 18
 MOST_SETS = 512
 _MOST_SORTED = 1 << 20
+_MOST_WIDENED = 1 << 20
 # A function's value at another place is only near to the one that is expected there.
 _MISPLACED_ULPS = 16
 
@@ -41,6 +42,21 @@ def ulp(dtype: Dtype, exact: Host) -> Host:
 
 def _widened(values: Host) -> Host:
     return values.astype(np.result_type(values, np.longdouble))
+
+
+@np.errstate(all="ignore")
+def largest_error(actual: Host, exact: Host, wrong: NDArray[np.intp]) -> float:
+    """Of floats at these flat places: relative to the exact value, or to 1 if that is less. At most 1."""
+    if actual.dtype.kind not in "fc":
+        return 1
+    largest = 0.0
+    for start in range(0, wrong.size, _MOST_WIDENED):
+        places = wrong[start : start + _MOST_WIDENED]
+        got, wanted = _widened(actual.flat[places]), _widened(exact.flat[places])
+        errors = np.abs(got - wanted) / np.maximum(np.abs(wanted), 1)
+        # fmin takes a NaN for 1.
+        largest = max(largest, float(np.fmin(errors, 1).max()))
+    return largest
 
 
 def _classify(values: Host, dtype: Dtype) -> Words:

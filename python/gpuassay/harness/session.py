@@ -61,20 +61,24 @@ class DeviceSession:
         """Whether the binding is gpuassay's own module."""
         return any(kind.__module__ == "gpuassay.bindings.native" for kind in self.adapter.__mro__)
 
+    @property
+    def api(self) -> str:
+        """That of the plan's device."""
+        return self.plan.device.partition(":")[0]
+
     @cached_property
     def device(self) -> DeviceInfo:
         """The plan's device, as the binding describes it."""
         adapter: Any = self.adapter
-        api = self.plan.device.partition(":")[0]
         for device in self.adapter.own_devices():
             if device.id == self.plan.device:
                 return device
         # One API's broken driver must not take the other's devices with it.
-        found: list[DeviceInfo] = adapter.devices(api) if self.is_own else adapter.devices()
+        found: list[DeviceInfo] = adapter.devices(self.api) if self.is_own else adapter.devices()
         for device in found:
             if device.id == self.plan.device:
                 return device
-        if adapter.api not in ("", api):
+        if adapter.api not in ("", self.api):
             raise Unsupported(f"{adapter.__name__} takes only {adapter.api} devices")
         seen = ", ".join(device.id for device in found) or "none"
         raise LookupError(f"{adapter.__name__} does not find {self.plan.device}; it finds {seen}")
@@ -130,11 +134,11 @@ class DeviceSession:
         """Why the binding's memory is not being counted, if it is not."""
         if self.is_own:
             return None
-        if self.plan.device.partition(":")[0] not in APIS:
+        if self.api not in APIS:
             return "no driver has this device"
         if self._ledger is None:
             return "the memory ledger is not in use"
-        return self._ledger.why_not_hooked(self.plan.device.partition(":")[0])
+        return self._ledger.why_not_hooked(self.api)
 
     def start(self, need: int | None) -> None:
         """Starts a case's account. Only gpuassay's own binding is held to the need; others, to the user's budget."""

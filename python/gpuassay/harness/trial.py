@@ -35,6 +35,7 @@ class Result:
     driver_status: str = ""
     exception: str = ""
     obstacle: str = "none"
+    largest_error: float = 0
     program: str = ""
     misses: list[dict[str, Any]] = field(default_factory=list)
     note: str = ""
@@ -110,7 +111,8 @@ def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) 
             outcome.result.program = find_mistake(case, error, need)
         if exceeds_need(case, error, need):
             said = str(error).replace("the budget", "that need")
-            error.args = (f"the case takes more than the {format_bytes(need)} that its grid declares: {said}",)
+            declared = f"the {format_bytes(need)} that its grid declares with needs()"
+            error.args = (f"the case takes more than {declared}: {said}",)
         raise
     finally:
         case.fences.close()
@@ -157,6 +159,7 @@ def _judge(session: DeviceSession, error: Exception, outcome: TrialResult) -> No
         is_mismatch = isinstance(error, AssertionError) and is_raised_by_twin(error)
         if outcome.result.status != "fail":
             outcome.result.misses = getattr(error, "misses", [])
+            outcome.result.largest_error = getattr(error, "largest_error", 0)
         if not is_mismatch and outcome.result.status != "fail":
             outcome.result.exception = type(kind).__name__
             if isinstance(error, Error):

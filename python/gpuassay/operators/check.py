@@ -187,6 +187,7 @@ def check(entry: Entry, case: Case) -> None:
     inputs = case.inputs if case.session.plan.varies else Inputs(0, case.instance.name)
     drawn = operands.draw(inputs, entry, call.dtype, call.layout, case.session.scaled(operands.LONG))
     failure = None
+    only_elements_differ = True
     # Every scalar is tried, so that a listed defect with one hides nothing with the next.
     for scalar in operands.scalars(entry, call.dtype):
         try:
@@ -197,9 +198,15 @@ def check(entry: Entry, case: Case) -> None:
             failure.misses += [miss | {"example": f"{subject} {miss['example']}"} for miss in error.misses] or [
                 miss_of(f"{subject}: {error}")
             ]
+            failure.largest_error = max(failure.largest_error, error.largest_error)
+            only_elements_differ &= bool(error.misses)
         except Exception as error:
             if failure is None:
                 raise
             failure.misses.append(miss_of(f"{type(error).__name__}: {error}"))
+            only_elements_differ = False
     if failure:
+        # A small error with one scalar must not excuse another kind of failure with the next.
+        if not only_elements_differ:
+            failure.largest_error = 0
         raise failure

@@ -18,6 +18,7 @@ import pytest
 from gpuassay import bindings, watch
 from gpuassay.__main__ import find_command
 from gpuassay.harness.catalogue import Definition, Instance
+from gpuassay.harness.rules import describe_note
 from gpuassay.harness.session import DeviceSession, Plan
 from gpuassay.harness.trial import run_trial
 from gpuassay.pytest_plugin.options import choose, end_without_device, memory_budget
@@ -86,8 +87,12 @@ class Twin(pytest.Item):
         return "fail", run.stdout + run.stderr
 
     def _run(self, session: DeviceSession) -> tuple[str, str, Exception | None]:
-        if self._instance.definition.grid.own_process:
-            return *self._ask_command(session.plan), None
+        grid = self._instance.definition.grid
+        if grid.own_process:
+            status, message = self._ask_command(session.plan)
+            if status == "pass" and message.startswith(describe_note("")):
+                self.warn(pytest.PytestWarning(message))
+            return status, message, None
         outcome = run_trial(session, self._instance, keeps_error=True)
         result = outcome.result
         self.user_properties.append(("peak_bytes", result.peak_bytes))
@@ -98,6 +103,9 @@ class Twin(pytest.Item):
             status, message = self._ask_command(session.plan)
             if status == "known":
                 return status, message, None
+        if result.status == "fail" and result.obstacle == "none" and grid.is_note_on(session.api):
+            self.warn(pytest.PytestWarning(describe_note(result.message)))
+            return "pass", result.message, None
         return result.status, result.message, outcome.error
 
     def runtest(self) -> None:
@@ -110,6 +118,8 @@ class Twin(pytest.Item):
             pytest.skip(f"{status}: {message}")
         if status not in ("pass", "fixed"):
             error = error or AssertionError(message)
+            if rule := self._instance.definition.grid.rule:
+                error.add_note(f"The rule: {rule}")
             error.add_note(f"The same inputs come with --gpuassay-seed {self._device_session.plan.seed}")
             raise error
 
