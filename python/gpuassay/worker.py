@@ -93,6 +93,9 @@ class Worker:
             optional = {
                 "rule": grid.rule,
                 "note_on": [api for api in apis if grid.is_note_on(api)],
+                "layer": grid.layer,
+                "has_fixed_inputs": grid.has_fixed_inputs,
+                "chooses_code": grid.chooses_code,
             }
             self._send(
                 "case",

@@ -124,6 +124,38 @@ def test_each_case_has_a_twin_and_each_twin_a_case(command):
     assert [name for name in timed if "_by_" not in name and name not in twins] == []
 
 
+def test_our_twins_declare_their_facts():
+    for name, case in listing(sys.executable, "-m", "gpuassay.worker").items():
+        group = name.partition("/")[0]
+        facts = {
+            "layer": "binding" if group in ("operators", "interop") else None,
+            "has_fixed_inputs": group == "operators" or None,
+            "chooses_code": (group in ("scan", "reduce") and "path" not in case["parameters"]) or None,
+        }
+        assert {fact: case.get(fact) for fact in facts} == facts, name
+
+
+def test_the_name_of_a_users_group_declares_nothing(tmp_path):
+    (tmp_path / "twins.py").write_text(
+        "from gpuassay.harness import twin\n"
+        "def body(case): pass\n"
+        "a, b, c, d = (twin(group)(body) for group in ('operators', 'interop', 'scan', 'reduce'))\n"
+    )
+    cases = listing(sys.executable, "-m", "gpuassay.worker", f"--twins={tmp_path / 'twins.py'}")
+    assert [case.keys() & {"layer", "has_fixed_inputs", "chooses_code"} for case in cases.values()] == [set()] * 4
+
+
+@pytest.mark.parametrize("keeps_context", [False, True])
+def test_a_wrong_result_costs_the_context_unless_the_grid_keeps_it(keeps_context):
+    def body(case):
+        raise Mismatch("wrong")
+
+    session = DeviceSession(OnTheHost, Plan("host:0"))
+    (instance,) = twin("operators", Grid(keeps_context=keeps_context))(body).instances()
+    assert run_trial(session, instance).result.symptom == "wrong-data"
+    assert (session.open_binding is not None) == keeps_context
+
+
 def test_twins_have_the_digests_of_their_cases(command):
     groups = ("memory", "buffer", "kernel", "program", "array", "texture", "scan", "reduce")
     run = command.check("--binding=cpp", "--binding=python", "--size=9001", *(f"--filter={one}/*" for one in groups))

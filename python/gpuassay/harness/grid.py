@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -65,6 +65,14 @@ class Grid:
     rule: str = ""
     note_on: tuple[str, ...] = ()
     """The APIs that promise less than the twin asks. "" stands for every one."""
+    layer: Literal["", "binding"] = ""
+    """It is "binding" for a twin that checks a binding's own work, and so has no counterpart in C++."""
+    has_fixed_inputs: bool = False
+    """Its inputs come from the seed only if the plan says that they vary."""
+    chooses_code: bool = False
+    """The runtime picks other kernels for it on each kind of device."""
+    keeps_context: bool = False
+    """A wrong result leaves nothing in the binding's context, so the next twin need not build its kernels again."""
 
     def quick(self, **axes: Iterable[Any]) -> "Grid":
         """Adds each combination of these axes to both tiers. A grid that is given none has one instance."""

@@ -196,9 +196,9 @@ def run_trial(session: DeviceSession, instance: Instance, keeps_error: bool = Fa
             _judge(session, error, outcome)
             if keeps_error and outcome.result.status == "fail":
                 outcome.error = outcome.error or error
-    # A new context would build every kernel again, and operators leave nothing in the old one.
-    is_sound = instance.definition.group == "operators" and outcome.result.symptom == "wrong-data"
-    if (outcome.result.status == "fail" and not is_sound) or instance.definition.grid.own_process:
+    grid = instance.definition.grid
+    is_sound = grid.keeps_context and outcome.result.symptom == "wrong-data"
+    if (outcome.result.status == "fail" and not is_sound) or grid.own_process:
         session.reset()
     outcome.result.seconds = time.perf_counter() - start
     return outcome

@@ -16,12 +16,12 @@ from gpuassay.bindings.protocol import Host
 from gpuassay.bindings.source import shipped
 from gpuassay.harness import Benchmark, Grid, arrays, benchmark
 from gpuassay.harness.expect import POISON
-from gpuassay.twins.vocabulary import SUM, of, sums
+from gpuassay.twins.vocabulary import OWN_PATH, SUM, of, sums
 
 HOST_MEMORY = ["pageable", "page_locked"]
 TRANSFERS = Grid().quick(memory=HOST_MEMORY, n=[1 << 26]).full(memory=HOST_MEMORY, n=[1 << 30]).needs(arrays(2))
 FLOATS = Grid().full(type=["float32"], n=[1 << 24, 1 << 28])
-INTEGERS = Grid().full(type=["int32"], n=[1 << 24, 1 << 28]).needs(arrays(2))
+INTEGERS = OWN_PATH.full(type=["int32"], n=[1 << 24, 1 << 28]).needs(arrays(2))
 
 
 @benchmark("memory", Grid().quick(n=[1 << 26]).full(n=[1 << 30]).needs(arrays(2)))
@@ -236,8 +236,7 @@ def measure_sum(case: Benchmark, shift: int = 0) -> None:
 
 @benchmark(
     "scan",
-    Grid()
-    .quick(type=["int32"], n=[1 << 16, 1 << 20, 1 << 24])
+    OWN_PATH.quick(type=["int32"], n=[1 << 16, 1 << 20, 1 << 24])
     .full(type=["int32"], n=[*(1 << power for power in range(10, 31, 2)), (1 << 28) - 5])
     .full(type=["float32"], n=[1 << 24, 1 << 28])
     .full(type=["int64", "float64"], n=[1 << 27])
@@ -248,12 +247,12 @@ def inclusive_sum(case: Benchmark) -> None:
     measure_sum(case)
 
 
-@benchmark("scan", Grid().full(mode=["hot"], type=["int32"], n=[1 << 16, 1 << 20]).needs(arrays(2)))
+@benchmark("scan", OWN_PATH.full(mode=["hot"], type=["int32"], n=[1 << 16, 1 << 20]).needs(arrays(2)))
 def repeated_sum(case: Benchmark) -> None:
     measure_sum(case)
 
 
-@benchmark("scan", Grid().full(type=["float32"], n=[1 << 28]).needs(arrays(2)))
+@benchmark("scan", OWN_PATH.full(type=["float32"], n=[1 << 28]).needs(arrays(2)))
 def same_bits_sum(case: Benchmark) -> None:
     case.require(case.is_own, "a scan with the same bits in every run")
     measure_sum(case)

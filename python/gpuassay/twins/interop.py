@@ -214,13 +214,13 @@ def open_producer(case: Case) -> Binding:
     return adapter(case.device)
 
 
-@twin("interop", Grid().quick(protocol=PROTOCOLS, check=CHECKS).needs(MiB))
+@twin("interop", Grid(layer="binding").quick(protocol=PROTOCOLS, check=CHECKS).needs(MiB))
 def export(case: Case) -> None:
     with standard_consumer(case.device) as standard:
         exchange(case, case.binding, standard)
 
 
-@twin("interop", Grid().quick(producer=PRODUCERS, protocol=PROTOCOLS, check=CHECKS).needs(MiB))
+@twin("interop", Grid(layer="binding").quick(producer=PRODUCERS, protocol=PROTOCOLS, check=CHECKS).needs(MiB))
 def import_(case: Case) -> None:
     producer = None
     try:

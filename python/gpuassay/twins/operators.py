@@ -3,6 +3,7 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ from gpuassay.operators.entry import Entry
 from gpuassay.operators.table import TABLE
 
 FAMILIES = ["bool", "int8", "uint32", "int64", "float64", "complex64"]
+GRID = Grid(need=8 * MiB, layer="binding", has_fixed_inputs=True, keeps_context=True)
 
 Variant = tuple[str, str]
 
@@ -64,12 +66,11 @@ def define() -> dict[str, Definition]:
             tiers[entry.name][(dtype, layout) not in quick].append(
                 Parameters(call=entry.form, type=dtype, operands=layout)
             )
-    return {
-        f"{name}_cases": Definition(
-            "operators", name, Grid(tuple(quick), tuple(full), need=8 * MiB), partial(run, entries[name]), False
-        )
-        for name, (quick, full) in tiers.items()
-    }
+    definitions = {}
+    for name, (quick_instances, full_instances) in tiers.items():
+        grid = replace(GRID, quick_instances=tuple(quick_instances), full_instances=tuple(full_instances))
+        definitions[f"{name}_cases"] = Definition("operators", name, grid, partial(run, entries[name]), False)
+    return definitions
 
 
 globals().update(define())

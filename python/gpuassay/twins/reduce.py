@@ -9,6 +9,7 @@ from gpuassay.twins.vocabulary import (
     EVERY_PATH,
     MATRIX,
     MATRIX_PRODUCT,
+    OWN_PATH,
     SCANNABLE_TYPES,
     SUM,
     choose_path,
@@ -21,8 +22,7 @@ from gpuassay.twins.vocabulary import (
 
 @twin(
     "reduce",
-    Grid()
-    .quick(type=["int32"], n=[1, 1019, 4097, 16777221])
+    OWN_PATH.quick(type=["int32"], n=[1, 1019, 4097, 16777221])
     .quick(type=["uint8", "float32"], n=[1048581])
     .full(type=SCANNABLE_TYPES, n=[2, 257, 70001, 16777221])
     .needs(arrays(1)),
@@ -32,7 +32,7 @@ def sum_(case: Case) -> None:
     case.expect_equal(case.binding.reduce(case.upload(host), SUM), host.sum(dtype=case.dtype))
 
 
-@twin("reduce")
+@twin("reduce", OWN_PATH)
 def nothing(case: Case) -> None:
     empty = case.upload(np.zeros(0, np.int32))
     expect(case.download(case.binding.reduce(empty, SUM)).item(), 0)
@@ -69,13 +69,13 @@ def padding_stays_out(case: Case) -> None:
     expect((int(total["items"]), int(total["unmarked"])), (case.size, 1))
 
 
-@twin("reduce", Grid().quick(type=["int8"], n=[200003]))
+@twin("reduce", OWN_PATH.quick(type=["int8"], n=[200003]))
 def wider_result(case: Case) -> None:
     host = case.inputs.values(case.dtype, case.size)
     case.expect_equal(case.binding.reduce(case.upload(host), SUM, np.dtype(np.int64)), host.sum(dtype=np.int64))
 
 
-@twin("reduce")
+@twin("reduce", OWN_PATH)
 def view(case: Case) -> None:
     host = case.inputs.values(np.int32, 9001)
     total = case.binding.reduce(case.binding.index(case.upload(host), np.s_[-2::-2]), SUM)

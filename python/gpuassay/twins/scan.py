@@ -6,14 +6,13 @@ import numpy as np
 
 import gpuassay as ga
 from gpuassay.bindings.protocol import Host, Operator
-from gpuassay.harness import Case, Grid, Inputs, KiB, Mismatch, arrays, expect, expect_error, twin
-from gpuassay.twins.vocabulary import MATRIX, SCANNABLE_TYPES, SUM, changed, draw_summands, shifted_in, sums
+from gpuassay.harness import Case, Inputs, KiB, Mismatch, arrays, expect, expect_error, twin
+from gpuassay.twins.vocabulary import MATRIX, OWN_PATH, SCANNABLE_TYPES, SUM, changed, draw_summands, shifted_in, sums
 
 # The sizes at which a packager's test suite once ran out of device memory.
 SWEEP_SIZES = [10, 1019, 1024, 1029, 786432, 786437, 1048576, 1048581, 16777216]
 SUMS = (
-    Grid()
-    .quick(type=["int32"], n=[0, 1, *SWEEP_SIZES])
+    OWN_PATH.quick(type=["int32"], n=[0, 1, *SWEEP_SIZES])
     .quick(type=SCANNABLE_TYPES, n=[70001])
     .full(type=SCANNABLE_TYPES, n=[2, 15, 17, 4099, 16777221])
     .needs(arrays(2))
@@ -37,7 +36,7 @@ def exclusive_sum(case: Case) -> None:
     check_sum(case, draw_summands(case.inputs, case.dtype, case.size), exclusive=True)
 
 
-@twin("scan", Grid().quick(type=["int32"], n=[1048581, 16777216]).needs(arrays(2)))
+@twin("scan", OWN_PATH.quick(type=["int32"], n=[1048581, 16777216]).needs(arrays(2)))
 def sweep(case: Case) -> None:
     """Every size up to n in one context. Were nothing freed, the largest sweep would take 312 MiB."""
     for exclusive in (False, True):
@@ -51,7 +50,7 @@ def sweep(case: Case) -> None:
         expect(use.live_bytes, 0)
 
 
-@twin("scan", Grid().quick(type=["float32", "float64"], n=[9001]))
+@twin("scan", OWN_PATH.quick(type=["float32", "float64"], n=[9001]))
 def rounded_sum(case: Case) -> None:
     host = case.inputs.values(case.dtype, case.size)
     out = case.output(case.dtype, case.size)
@@ -62,7 +61,7 @@ def rounded_sum(case: Case) -> None:
     case.expect_near(out, case.dtype, np.cumsum(host, dtype=np.longdouble), errors / (1 - errors) * magnitudes)
 
 
-@twin("scan", Grid().quick(type=["int32"], n=[70001]).needs(arrays(2)))
+@twin("scan", OWN_PATH.quick(type=["int32"], n=[70001]).needs(arrays(2)))
 def maximum(case: Case) -> None:
     """-7 is no identity of the maximum: gpuassay's inclusive scan never uses it, and its exclusive one once."""
     host = (np.arange(case.size) - case.size // 2 + case.inputs.integers(np.int64, case.size, -99, 99)).astype(np.int32)
@@ -76,7 +75,7 @@ def maximum(case: Case) -> None:
     case.expect_equal(case.binding.scan(case.upload(host), op, exclusive=True), expected)
 
 
-@twin("scan")
+@twin("scan", OWN_PATH)
 def views(case: Case) -> None:
     binding = case.binding
     host = case.inputs.values(np.int32, (90, 100))
@@ -89,7 +88,7 @@ def views(case: Case) -> None:
     case.expect_equal(columns, sums(host))
 
 
-@twin("scan", Grid().quick(shift=[-1, 1]))
+@twin("scan", OWN_PATH.quick(shift=[-1, 1]))
 def overlapping_output(case: Case) -> None:
     case.require_promise("overlap")
     host = case.inputs.values(np.int32, 9002)
@@ -99,7 +98,7 @@ def overlapping_output(case: Case) -> None:
     case.expect_equal(array, changed(host, to, sums(host[1:9001])))
 
 
-@twin("scan", Grid().full(type=["uint8"], n=[2**31 - 1, 2**31 + 1, 2**32 - 1, 2**32 + 1]).needs(arrays(1)))
+@twin("scan", OWN_PATH.full(type=["uint8"], n=[2**31 - 1, 2**31 + 1, 2**32 - 1, 2**32 + 1]).needs(arrays(1)))
 def huge(case: Case) -> None:
     def draw(inputs: Inputs, start: int) -> Host:
         """Eight bytes from each random word, since there are so many."""
@@ -121,7 +120,7 @@ def huge(case: Case) -> None:
     items.expect_guards()
 
 
-@twin("scan")
+@twin("scan", OWN_PATH)
 def bad_input(case: Case) -> None:
     host = case.inputs.values(np.int32, 10)
     array = case.context.array(host)

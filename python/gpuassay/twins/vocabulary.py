@@ -9,13 +9,15 @@ from numpy.typing import DTypeLike
 from gpuassay.bindings.protocol import Host, Operator
 from gpuassay.bindings.source import shipped
 from gpuassay.errors import ArgumentError
-from gpuassay.harness import Case, Inputs, expect_error
+from gpuassay.harness import Case, Grid, Inputs, expect_error
 from gpuassay.harness.expect import NothingRaised
 from gpuassay.structs import struct
 
 SCANNABLE_TYPES = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"]
 NUMBER_TYPES = ["bool", *SCANNABLE_TYPES[:8], "float16", "float32", "float64"]
 EVERY_PATH = ["single_pass", "single_pass_basic", "cpu_serial", "cpu_chunked", "portable"]
+# The start of the grid of a scan or a reduction that has no axis `path`.
+OWN_PATH = Grid(chooses_code=True)
 BASIC = shipped("basic.cl")
 SUM = Operator()
 
