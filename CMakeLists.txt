@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(
   gpuassay
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "A test harness and benchmarking framework for GPU bindings"
   LANGUAGES CXX)
 

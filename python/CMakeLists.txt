@@ -65,6 +65,8 @@ foreach(
   cmake_path(GET file FILENAME name)
   gpuassay_add_to_package("${PROJECT_SOURCE_DIR}/${file}" "kernels/${name}")
 endforeach()
+file(CONFIGURE OUTPUT _version.py CONTENT "__version__ = \"@PROJECT_VERSION@\"\n" @ONLY)
+gpuassay_add_to_package("${CMAKE_CURRENT_BINARY_DIR}/_version.py" _version.py)
 add_custom_target(python-package ALL DEPENDS ${package_files})
 
 configure_file(binding-defects.toml "${GPUASSAY_DATA_DIR}/binding-defects.toml" COPYONLY)
@@ -85,6 +87,12 @@ add_dependencies(python-package python-rules watch-hooks)
 # pytest finds the plugin through the package's metadata, which a wheel brings by itself.
 if(NOT SKBUILD)
   set(metadata "${PROJECT_BINARY_DIR}/python/gpuassay-${PROJECT_VERSION}.dist-info")
+  # Python would take any that it finds, also one that an earlier version left in this build folder.
+  file(GLOB found_metadata "${PROJECT_BINARY_DIR}/python/gpuassay-*.dist-info")
+  list(REMOVE_ITEM found_metadata "${metadata}")
+  if(found_metadata)
+    file(REMOVE_RECURSE ${found_metadata})
+  endif()
   configure_file(metadata/METADATA "${metadata}/METADATA" @ONLY)
   configure_file(metadata/entry_points.txt "${metadata}/entry_points.txt" COPYONLY)
   cmake_path(GET GPUASSAY_PYTHON_PATH PARENT_PATH site_packages)

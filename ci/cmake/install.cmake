@@ -40,6 +40,7 @@ function(gpuassay_install_package)
 
   install(EXPORT gpuassay NAMESPACE gpuassay:: FILE targets.cmake DESTINATION "${GPUASSAY_CMAKE_PATH}"
           COMPONENT development)
+  # A project that asks for 0.1 gets any later version, since what the manual shows keeps working.
   write_basic_package_version_file(gpuassay-config-version.cmake COMPATIBILITY AnyNewerVersion)
   install(
     FILES ci/cmake/device_tests.cmake ci/cmake/embed.cmake ci/cmake/gpuassay-config.cmake ci/cmake/suite.cmake

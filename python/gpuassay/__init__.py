@@ -8,6 +8,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING
 
+from gpuassay._version import __version__ as __version__
 from gpuassay.errors import (
     ArgumentError,
     BuildError,
@@ -19,8 +20,6 @@ from gpuassay.errors import (
     OutOfRange,
     Unsupported,
 )
-
-__version__ = "0.1.0"
 
 __all__ = [  # noqa: F405
     "ArgumentError",

@@ -57,6 +57,12 @@ def test_versions_and_entry_points_agree(command):
     assert {entry.name: entry.value for entry in installed} == project["entry-points"]["pytest11"]
 
 
+def test_the_wheel_and_the_debian_packages_have_the_projects_version():
+    source = tomllib.loads((SOURCE / "pyproject.toml").read_text())["tool"]["scikit-build"]["metadata"]["version"]
+    assert re.search(source["regex"], (SOURCE / source["input"]).read_text(), re.MULTILINE)["value"] == ga.__version__
+    assert (SOURCE / "ci/debian/changelog").read_text().startswith(f"gpuassay ({ga.__version__}) ")
+
+
 def test_the_manuals_examples_run(command, install):
     """A block whose first line names a file is saved as that, and the others are run in order."""
     script = ""

@@ -1,0 +1,3 @@
+# CMake writes the module, with the version of its project().
+
+__version__: str
