@@ -18,18 +18,6 @@ char state_of(const history::DeviceRun& device_run, const std::array<int, protoc
   return has_times || count(Status::pass) + count(Status::known) + count(Status::fixed) > 0 ? 'p' : 'u';
 }
 
-// The places of the device runs in which a listed defect came back.
-std::vector<std::uint32_t> relapses_of(const history::Series& series) {
-  std::vector<std::uint32_t> device_runs;
-  Status earlier = Status::not_run;
-  for (std::size_t place = 0; place < series.statuses.size(); ++place) {
-    const Status status = series.statuses[place];
-    if (history::has_relapsed(earlier, status)) device_runs.push_back(series.status_device_runs[place]);
-    if (was_checked(status)) earlier = status;
-  }
-  return device_runs;
-}
-
 }  // namespace
 
 StatusTable::StatusTable(const history::Archive& archive) {
@@ -63,8 +51,8 @@ void StatusTable::add(const history::Timeline& timeline) {
     mark(cells, device_run.run->night, state_of(device_run, timeline.tallies[place], has_times[place]));
   }
   for (const history::Series& series : timeline.series) {
-    for (const std::uint32_t place : relapses_of(series)) {
-      mark(cells, device.device_runs[place].run->night, 'f');
+    for (const history::DeviceRun* relapse : history::find_relapses(device, series)) {
+      mark(cells, relapse->run->night, 'f');
     }
   }
   const std::string& host = host_cells_.at(device.host);

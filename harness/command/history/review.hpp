@@ -121,6 +121,9 @@ class Review {
   double threshold_;
 };
 
+/// The device runs in which a case's listed defect came back.
+std::vector<const DeviceRun*> find_relapses(const StoredDevice& device, const Series& series);
+
 /// The ids of the runs of the latest night.
 std::set<std::int64_t> last_night(const Archive& archive);
 

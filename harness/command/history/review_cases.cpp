@@ -74,6 +74,17 @@ std::optional<Status> status_in(const Series& series, std::uint32_t device_run) 
 
 }  // namespace
 
+std::vector<const DeviceRun*> find_relapses(const StoredDevice& device, const Series& series) {
+  if (std::ranges::count(series.statuses, Status::known) == 0) return {};
+  const Outcomes outcomes(device, series);
+  std::vector<const DeviceRun*> relapses;
+  for (std::size_t place = 0; place < outcomes.troubles.size(); ++place) {
+    if (outcomes.troubles[place] == Trouble::relapse && outcomes.start_of_spell(place) == place)
+      relapses.push_back(outcomes.device_runs[place]);
+  }
+  return relapses;
+}
+
 void Review::review_statuses(const StoredDevice& device, const Series& series) {
   const auto may_be_bad = [](Status status) { return is_failure(status) || status == Status::known; };
   if (std::ranges::none_of(series.statuses, may_be_bad)) return;
