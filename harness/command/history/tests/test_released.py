@@ -1,4 +1,7 @@
-"""Files that each release wrote open whole. They are kept in released/ as they were written, and never edited."""
+"""Files that each release wrote open whole. They are kept in released/ as they were written, and never edited.
+
+A folder is named after the version and the commit that wrote its files.
+"""
 
 import json
 import shutil
