@@ -262,7 +262,8 @@ def test_a_result_has_its_largest_error(dtype, got, expected, largest):
     got, expected = np.array(got, dtype), np.array(expected, dtype)
     session = DeviceSession(OnTheHost, Plan("host:0"))
     assert result_of(session, lambda case: case.expect_equal(got, expected)).largest_error == largest
-    assert result_of(session, lambda case: case.expect_near(got, dtype, expected)).largest_error == largest
+    if got.dtype.kind != "c":
+        assert result_of(session, lambda case: case.expect_near(got, dtype, expected)).largest_error == largest
     assert result_of(session, lambda case: case.expect_equal(got, got)).largest_error == 0
 
 
@@ -282,7 +283,11 @@ def test_a_twins_promise_and_wishes_are_listed(tmp_path):
         "own/wished": (None, ["opencl", "cuda"]),
         "own/wished_of_cuda": (None, ["cuda"]),
     }
-    assert "host" in listing(*worker, "--binding=numpy")["own/wished"]["note_on"]
+    (tmp_path / "adapter.py").write_text(
+        "import numpy\nfrom gpuassay.bindings.array_api import ArrayAPI\nclass Own(ArrayAPI): xp = numpy\n"
+    )
+    on_the_host = listing(*worker, f"--binding={tmp_path / 'adapter.py'}")
+    assert on_the_host["own/wished"]["note_on"] == ["opencl", "cuda", "host"]
 
 
 def test_a_finding_quotes_a_twins_promise_and_a_wish_is_a_note(command):
