@@ -48,7 +48,6 @@ def filters(*patterns):
 
 
 def test_a_binding_that_cannot_read_host_buffers_is_one_finding(command, install):
-    command.keep_few_controls()
     install("deaf", CANNOT_READ_HOST, deaf="Deaf")
     chosen = filters("memory/round_trip/*", "kernel/in_and_out/*", "kernel/prepared", "kernel/constant_memory")
     run = command.check("--binding=deaf", *chosen, *filters("array/operators/*", "texture/float64", "kernel/vectors*"))
@@ -146,7 +145,6 @@ def test_the_listed_defects_of_pyopencl_say_how_it_fails(command):
 
 
 def test_a_crash_in_python_comes_with_its_traceback(command):
-    command.keep_few_controls()
     twin = "@twin('own')\ndef reads_nowhere(case):\n    ctypes.string_at(1)\n"
     (command.folder / "wild.py").write_text("import ctypes\nfrom gpuassay.harness import twin\n" + twin)
     run = command.check("--suite=wild.py")

@@ -162,7 +162,6 @@ def test_a_name_that_the_adapter_lacks_is_no_refusal():
 
 @needs_pyopencl
 def test_the_reported_defects_of_pyopencl_show_in_the_quick_tier(command):
-    command.keep_few_controls()
     chosen = ["add/arrays/float32/*order*", "subtract/arrays/uint32/c_order"]
     run = command.check("--binding=pyopencl", *(f"--filter=operators/{one}" for one in chosen))
     failed = {name for name, status in run.statuses.items() if status == "fail"}

@@ -185,7 +185,6 @@ def test_a_twin_that_draws_other_data_fails_by_its_digest(command):
 
 def test_a_users_twins_get_every_check(command):
     (command.folder / "my twins.py").write_text("\ufeff" + TWINS, newline="\r\n")
-    command.keep_few_controls()
     run = command.check("--suite", "my twins.py")
     messages = {name.removeprefix("own/"): result["message"] for name, result in run.results.items()}
     assert "the first is at 8" in messages["wrong_from_nine/100"]
