@@ -14,6 +14,10 @@ set_source_files_properties(support/installation.cpp PROPERTIES COMPILE_DEFINITI
                             "GPUASSAY_TO_WORKERS=\"${to_workers}\";GPUASSAY_TO_DATA=\"${to_data}\"")
 
 gpuassay_add_layer(record USES support LINKS ${json})
+gpuassay_add_layer(record/launch USES support LINKS tomlplusplus::tomlplusplus ${XXHASH_LIBRARY})
+target_include_directories(gpuassay_launch SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+gpuassay_embed(gpuassay_launch launch/launch.hpp gpuassay::launch record/launch/as_cuda.cuh record/launch/launch_cuda.c.in
+               record/launch/launch_opencl.c.in record/launch/reproducer.c.in)
 gpuassay_add_layer(web USES support)
 gpuassay_embed(gpuassay_web web/page.hpp gpuassay::web web/page.css web/page.js web/sweeps.js)
 

@@ -42,7 +42,7 @@ class Loops {
   }
 
   Times run(int rounds) const {
-    const raw::Launch launch =
+    const raw::Prepared launch =
         driver_.prepare(program_, "iterate", {1}, {1}, {Argument::handle(state_), Argument::value(rounds)});
     const double start = timing::now();
     const double on_device = launch(true);

@@ -37,13 +37,13 @@ raw::Object HealthCase::build(const std::string& definitions) const {
   return driver().build(definitions + std::string(embedded("health.cl")));
 }
 
-double HealthCase::time(const raw::Launch& launch) const {
+double HealthCase::time(const raw::Prepared& launch) const {
   const double start = timing::now();
   const double on_device = launch(info().device_timer);
   return info().device_timer ? on_device : timing::now() - start;
 }
 
-std::pair<double, Tally> HealthCase::run(const raw::Launch& launch, std::size_t items) const {
+std::pair<double, Tally> HealthCase::run(const raw::Prepared& launch, std::size_t items) const {
   Tally kept{};
   driver().write(tally_, 0, as_bytes(std::span(&kept, 1)));
   const double seconds = time(launch);
@@ -53,7 +53,7 @@ std::pair<double, Tally> HealthCase::run(const raw::Launch& launch, std::size_t 
   return {seconds, kept};
 }
 
-double HealthCase::run_right(const raw::Launch& launch, std::size_t items, std::size_t few) {
+double HealthCase::run_right(const raw::Prepared& launch, std::size_t items, std::size_t few) {
   const auto [seconds, kept] = run(launch, items);
   if (kept.wrong == 0) {
     was_right_ = true;

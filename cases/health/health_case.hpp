@@ -38,15 +38,15 @@ class HealthCase : public raw::RawCase {
   /// Builds health.cl after these lines.
   raw::Object build(const std::string& definitions = "") const;
   /// The time of a launch: the device's if it keeps one, and else the host's.
-  double time(const raw::Launch& launch) const;
+  double time(const raw::Prepared& launch) const;
 
   /// A kernel's last argument, in which it keeps its tally.
   raw::Argument tally() const { return raw::Argument::handle(tally_); }
   /// Runs a launch of `items` work-items, all of which must end, and gives its time and its tally.
-  std::pair<double, Tally> run(const raw::Launch& launch, std::size_t items) const;
+  std::pair<double, Tally> run(const raw::Prepared& launch, std::size_t items) const;
   /// The same for a launch of which no result may be wrong. Wrong results are the hardware's if they cannot be the
   /// compiler's: if the launch was right before, or gives another tally when it is repeated, or if at most `few` are.
-  double run_right(const raw::Launch& launch, std::size_t items, std::size_t few);
+  double run_right(const raw::Prepared& launch, std::size_t items, std::size_t few);
 
   /// Repeats a round, which gives its time, until the times are steady or `once` is set. In a burn-in it goes on for
   /// as long as the plan says. If ECC errors rise meanwhile, any failure is the hardware's.

@@ -23,7 +23,7 @@ class MemoryCase : public HealthCase {
  public:
   using HealthCase::HealthCase;
 
-  raw::Launch writer(const Object& to, std::uint32_t seed) const {
+  raw::Prepared writer(const Object& to, std::uint32_t seed) const {
     return driver().prepare(program, "write_lines", {items}, {}, {Argument::handle(to), Argument::value(seed)});
   }
   /// Reads the buffer, which must hold what `writer` makes of the seed, and gives the time of that.
@@ -90,7 +90,7 @@ class ArithmeticCase : public HealthCase {
     const int rounds = is_simulator ? 1 : is_gpu ? 256 : width > 1 ? 32 : 4;
     const HostArray starts =
         inputs().values(Dtype::of<Real>(), {static_cast<std::int64_t>(2 * points * classes * width)});
-    const raw::Launch launch =
+    const raw::Prepared launch =
         driver().prepare(program, "turn", {static_cast<std::int64_t>(items)}, {},
                          {Argument::handle(buffer(starts)), Argument::handle(buffer(turned(starts, up, down, rounds))),
                           Argument::value(up), Argument::value(down), Argument::value(rounds), tally()});
@@ -120,8 +120,8 @@ LIMIT(MemoryCase, write, health_grid(memory_rule)) {
 
 LIMIT(MemoryCase, copy, health_grid(memory_rule).controls(Control::memory_speed)) {
   const Object second = driver().allocate(bytes);
-  const raw::Launch copy = driver().prepare(program, "copy_lines", {items * std::int64_t{steps}}, {},
-                                            {Argument::handle(second), Argument::handle(first)});
+  const raw::Prepared copy = driver().prepare(program, "copy_lines", {items * std::int64_t{steps}}, {},
+                                              {Argument::handle(second), Argument::handle(first)});
   measure({.bytes = 2 * bytes}, peak, [&] {
     const std::uint32_t seed = new_seed();
     writer(first, seed)(false);
@@ -175,7 +175,7 @@ LIMIT(HealthCase, transfer,
 // From the host's call until it knows that one work-item has ended.
 LIMIT(HealthCase, launch, health_grid("Each launch runs once (clEnqueueNDRangeKernel, cuLaunchKernel).")) {
   const Object count = buffer(HostArray(int32, {1}));
-  const raw::Launch add_one = driver().prepare(build(), "add_one", {1}, {1}, {Argument::handle(count)});
+  const raw::Prepared add_one = driver().prepare(build(), "add_one", {1}, {1}, {Argument::handle(count)});
   long double launches = 0;
   measure({.clock = "host"}, {}, [&] {
     constexpr int batch = 8;

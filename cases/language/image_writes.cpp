@@ -10,14 +10,14 @@ namespace gpuassay::kernel_checks {
 namespace {
 
 // What the kernel has in hand. CUDA stores it as it is, and OpenCL converts it.
-const Type& given_type(const Image& image, const Target& target) {
+const Type& given_type(const WrittenImage& image, const Target& target) {
   const Type& channel = *image.channel;
   if (target.is_cuda()) return channel;
   return channel.is_float() || image.is_normalized ? float32 : int32.as_integer(channel.is_signed);
 }
 
 // Each value is one that the channel can hold, or is beyond its range and saturates.
-Workload make_workload(const Image& image, const Type& given, Inputs& inputs) {
+Workload make_workload(const WrittenImage& image, const Type& given, Inputs& inputs) {
   const Type& channel = *image.channel;
   Workload workload{.in = {}, .global = image.extent, .local = {1, 1, 1}};
   std::vector<Word> out;
@@ -40,7 +40,7 @@ Workload make_workload(const Image& image, const Type& given, Inputs& inputs) {
   return workload;
 }
 
-Check make_image_check(const Image& image, const Target& target) {
+Check make_image_check(const WrittenImage& image, const Target& target) {
   const Type& given = given_type(image, target);
   const bool is_3d = image.extent[2] > 1;
   std::string values;
@@ -65,7 +65,7 @@ Check make_image_check(const Image& image, const Target& target) {
 
 void add_format(const std::string& format, const Type& channel, bool is_normalized) {
   for (const std::int64_t depth : {1, 2}) {
-    const Image image{&channel, is_normalized, {5, 3, depth}};
+    const WrittenImage image{&channel, is_normalized, {5, 3, depth}};
     const auto checks = [image](const Target& target) { return std::vector{make_image_check(image, target)}; };
     const Parameters::Values parameters{{"dimensions", depth > 1 ? "3d" : "2d"}, {"format", format}};
     const char* suffix = channel.is_float() || is_normalized ? "f" : channel.is_signed ? "i" : "ui";

@@ -2,9 +2,12 @@
 
 // The functions that the C library lacks, with the special values that OpenCL C and CUDA give them.
 
-#include "kernel_checks/numbers.hpp"
+#include "launch/numbers.hpp"
 
 namespace gpuassay::kernel_checks::reference {
+
+using numbers::Real;
+using numbers::Type;
 
 Real sinpi(Real x);
 Real cospi(Real x);

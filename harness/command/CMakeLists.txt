@@ -4,7 +4,7 @@ gpuassay_add_layer(diagnosis USES supervisor LINKS tomlplusplus::tomlplusplus)
 gpuassay_add_layer(reports USES record web LINKS ${json})
 gpuassay_embed(gpuassay_reports reports/report.hpp gpuassay::reports reports/report.css reports/report.html
                reports/burn_in.js reports/report.js)
-gpuassay_add_layer(check USES diagnosis reports)
+gpuassay_add_layer(check USES diagnosis launch reports)
 
 # `compare` needs no database.
 set(need_sqlite archive.cpp history_command.cpp review.cpp review_cases.cpp review_text.cpp schema.cpp sqlite.cpp

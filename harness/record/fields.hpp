@@ -31,9 +31,9 @@ struct Fields;
 #define ALL_OF(Type, part) Fields<Type>::list(part, visit)
 
 GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), F(device), F(cases), F(seed), F(tier),
-    AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes), AS(optional, reduces),
-    AS(optional, answers), AS(optional, varies), AS(optional, load_seconds), AS(optional, is_pooled), AS(optional, axes),
-    AS(optional, unoptimised), AS(optional, replays), AS(optional, focus));
+    AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes),
+    AS(optional, varies), AS(optional, load_seconds), AS(optional, is_pooled), AS(optional, axes),
+    AS(optional, unoptimised), AS(optional, candidate), AS(optional, focus));
 GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
 GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
     F(driver_version), F(architecture), F(hardware), AS(remark, kind), AS(remark, memory_bytes),
@@ -44,7 +44,7 @@ GPUASSAY_FIELDS(protocol::Library, F(description), AS(optional, name), AS(option
 GPUASSAY_FIELDS(protocol::CaseInfo, F(name), F(parameters), F(tier), F(needs_bytes), F(exclusive), F(own_process),
     F(api), F(measures), F(explains), AS(optional, rank), AS(optional, peer), AS(optional, rule), AS(optional, note_on),
     AS(optional, shares_program), AS(optional, is_numbered), AS(optional, layer), F(topic), AS(optional, control),
-    AS(optional, has_fixed_inputs), AS(optional, chooses_code));
+    AS(optional, has_fixed_inputs), AS(optional, chooses_code), AS(optional, is_reducible));
 GPUASSAY_FIELDS(protocol::Begin, F(name));
 GPUASSAY_FIELDS(protocol::Miss, F(traits), F(least), F(most), F(count), F(example));
 GPUASSAY_FIELDS(protocol::Fault, AS(optional, call), AS(optional, driver_status), AS(optional, exception),
@@ -60,8 +60,8 @@ GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clo
     AS(optional, fraction_of_peak), AS(optional, peak_from), AS(optional, axes), AS(optional, choices));
 GPUASSAY_FIELDS(protocol::Reading, F(time), F(state));
 GPUASSAY_FIELDS(protocol::Headroom, F(name), F(reported_bytes), F(usable_bytes), F(limited_by));
-GPUASSAY_FIELDS(protocol::Reduction, F(reproducer), F(source), F(evidence), AS(optional, shape), AS(optional, answers),
-    AS(optional, path));
+GPUASSAY_FIELDS(protocol::Candidate, F(key));
+GPUASSAY_FIELDS(protocol::Reduction, F(reproducer), F(data), F(message), F(source), F(evidence), F(shape));
 GPUASSAY_FIELDS(protocol::End, (void)value, (void)visit);
 
 GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(version), AS(nullable, commit), F(shard),

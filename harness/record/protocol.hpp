@@ -3,6 +3,7 @@
 // What workers and the supervisor say to each other. docs/formats.md describes the JSON.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -71,16 +72,11 @@ inline std::string usual_topic(const std::string& name) {
   return name.substr(0, name.find('/', name.find('/') + 1));
 }
 
-/// How a trial of a reduction went.
-constexpr char answer_for(Symptom symptom) {
-  return static_cast<char>('0' + static_cast<int>(symptom));
-}
-
 using Axes = std::map<std::string, std::vector<std::string>>;
 
 struct Request {
   int protocol = version;
-  std::string command = {};  ///< "devices", "list", "run", or for a Python binding "import" and "libraries".
+  std::string command = {};  ///< "devices", "list", "run", "reduce", or for Python "import" and "libraries".
   std::string api = {};      ///< For "devices": the API to search.
   std::string library = {};  ///< For "devices": the driver that should have been found.
   std::string device = {};
@@ -90,15 +86,13 @@ struct Request {
   std::optional<std::size_t> memory_budget = {};
   std::optional<std::int64_t> size = {};       ///< Replaces each case's `n`.
   std::optional<std::size_t> free_bytes = {};  ///< Set if other programs hold much of the device's memory.
-  bool reduces = false;      ///< A kernel check that fails is to be made small, and described in a Reduction.
-  std::string answers = {};  ///< How the trials of that reduction have gone, in workers that came before.
-  bool varies = false;       ///< Cases that have fixed inputs are to take them from the seed too.
-  double load_seconds = 0;   ///< How long each `health` case is to keep the device busy, beyond what it needs.
-  bool is_pooled = false;    ///< Other processes time these benchmarks too, so each needs fewer samples.
-  Axes axes = {};            ///< The values that are to replace the grids' own.
-  bool unoptimised = false;  ///< Kernel checks are to be built without optimisation.
-  bool replays = false;      ///< Only the program that `answers` lead to is to be run.
-  std::string focus = {};    ///< The example of the Miss that a reduction is to show, if not just any.
+  bool varies = false;                         ///< Cases that have fixed inputs are to take them from the seed too.
+  double load_seconds = 0;     ///< How long each `health` case is to keep the device busy, beyond what it needs.
+  bool is_pooled = false;      ///< Other processes time these benchmarks too, so each needs fewer samples.
+  Axes axes = {};              ///< The values that are to replace the grids' own.
+  bool unoptimised = false;    ///< Kernel checks are to be built without optimisation.
+  std::string candidate = {};  ///< The folder of a reduction. A case that is run is to try what that holds.
+  std::string focus = {};      ///< The example of the Miss that a reduction is to show, if not just any.
 };
 
 struct Hello {
@@ -174,6 +168,7 @@ struct CaseInfo {
   Control control = Control::none;
   bool has_fixed_inputs = false;  ///< This and the next are as in a Grid.
   bool chooses_code = false;
+  bool is_reducible = false;  ///< Its worker has steps that make its failure smaller.
 };
 
 /// The case of this name, if it is `known` with another number.
@@ -278,21 +273,31 @@ struct Headroom {
   std::string limited_by = {};
 };
 
-/// What a driver's makers need to know of the running case's failure. Each replaces the one before.
+/// Asks that a worker try what the folder of a reduction holds.
+struct Candidate {
+  /// Set if it is only a step towards a smaller form, which may go untried once time is up. It is equal for equal ones.
+  std::string key = {};
+};
+
+/// Whether a candidate fails as its case did.
+enum class Answer : std::uint8_t { other, same };
+
+inline constexpr std::array<std::string_view, 2> answer_words{"other", "same"};
+
+/// The smallest form of a failure, which the folder of its reduction holds in the end.
 struct Reduction {
-  std::string reproducer = {};  ///< The text of a C file.
+  std::string reproducer = {};         ///< The name of a file there, as are the next.
+  std::vector<std::string> data = {};  ///< What must lie beside the reproducer.
+  std::string message = {};
   std::string source = {};
   std::vector<std::string> evidence = {};
   std::string shape = {};
-  /// Set before a trial of a generated program. It has a digit for each earlier one, as `answer_for` gives, and `?`.
-  std::string answers = {};
-  std::string path = {};  ///< The answers that lead to the program that it describes.
 };
 
 struct End {};
 
 using Record = std::variant<Hello, DeviceRecord, Problem, Library, CaseInfo, Begin, Result, Measurement, Headroom, End,
-                            Reduction, Reading>;
+                            Reduction, Reading, Candidate>;
 
 /// One line of JSON, without its line end.
 std::string encode(const Record& record);

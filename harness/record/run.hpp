@@ -92,10 +92,10 @@ struct Finding {
   std::string call = {};    ///< The driver call that failed, or was running.
   std::string source = {};  ///< Of the last program that the case built.
   std::string build_log = {};
-  std::string traceback = {};   ///< Python's.
-  std::string reproducer = {};  ///< The file that holds `reproducer_text`, from the report's folder.
-  std::string reproducer_text = {};
-  bool is_warning = false;  ///< Its results passed, and it does not fail the run.
+  std::string traceback = {};                                ///< Python's.
+  std::string reproducer = {};                               ///< A file, from the report's folder.
+  std::map<std::string, std::string> reproducer_files = {};  ///< That file and those beside it, by such paths.
+  bool is_warning = false;                                   ///< Its results passed, and it does not fail the run.
 };
 
 /// A listed defect of the stack under test that gives wrong results.

@@ -14,6 +14,10 @@ inline std::string cases_worker() {
   return installed("libexec/gpuassay/gpuassay-cases");
 }
 
+inline std::string launches_worker() {
+  return installed("libexec/gpuassay/gpuassay-launches");
+}
+
 inline std::string benchmarks_worker() {
   return installed("libexec/gpuassay/gpuassay-benchmarks");
 }

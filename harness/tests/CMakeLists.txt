@@ -1,7 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
 
-add_executable(harness-tests blame_test.cpp unit_test.cpp)
+add_executable(harness-tests blame_test.cpp launch_test.cpp unit_test.cpp)
 target_link_libraries(harness-tests PRIVATE gpuassay::harness gpuassay_cli GTest::gmock_main)
 gpuassay_add_test(harness/unit COMMAND harness-tests)
 
@@ -40,5 +40,5 @@ if(GPUASSAY_WITH_CUDA)
 endif()
 
 # The longest goes first, so that it does not run alone at the end.
-gpuassay_add_pytest(harness supervision compiler_defects generated command defects sound_devices discovery expectations narrow_defects written_defects
-                    health installed report_folder reports surroundings users_suites users_mistakes)
+gpuassay_add_pytest(harness supervision compiler_defects cuda_kernels generated command defects sound_devices discovery expectations narrow_defects written_defects
+                    health installed launches manual report_folder reports surroundings users_suites users_mistakes)

@@ -105,7 +105,7 @@ void compare_with_host(std::uint64_t first, std::uint64_t count) {
   const kernel_checks::Source source = write_source(all, target);
   const ScratchFolder folder;
   const std::string stem = (folder.path() / "programs").string();
-  support::write_file(stem + ".cpp", source.text);
+  support::write_file(stem + ".cpp", source.program.text);
   const std::string command = fmt::format(
       "{} -std=c++20 -w -shared -fPIC -fsanitize=undefined,float-cast-overflow -fno-sanitize-recover=all -include {} "
       "{}.cpp -o {}.so",

@@ -16,7 +16,7 @@ target_link_libraries(gpuassay_benchmark_main PUBLIC gpuassay::harness PRIVATE b
 add_library(gpuassay_own_suite OBJECT own_suite.cpp)
 target_link_libraries(gpuassay_own_suite PRIVATE gpuassay_fixture)
 
-gpuassay_add_layer(raw USES fixture EXCEPT cuda.cpp opencl.cpp opencl_compiler.cpp opencl_formats.cpp)
+gpuassay_add_layer(raw USES fixture launch EXCEPT cuda.cpp opencl.cpp opencl_compiler.cpp opencl_formats.cpp)
 target_include_directories(gpuassay_raw PUBLIC ../../runtime)
 target_link_libraries(gpuassay_raw PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(gpuassay_raw PUBLIC GPUASSAY_WITH_CUDA=${GPUASSAY_WITH_CUDA}
@@ -31,7 +31,11 @@ if(GPUASSAY_WITH_CUDA)
   target_link_libraries(gpuassay_raw PUBLIC gpuassay_cuda_loader)
 endif()
 
-gpuassay_add_layer(kernel_checks USES raw)
-gpuassay_embed(gpuassay_kernel_checks kernel_checks/program.hpp gpuassay::kernel_checks kernel_checks/as_cuda.cuh
-               kernel_checks/launch_cuda.c.in kernel_checks/launch_opencl.c.in kernel_checks/reproducer.c.in)
+gpuassay_add_layer(launches USES raw LINKS ${json} EXCEPT launches_main.cpp)
+add_executable(gpuassay-launches launches/launches_main.cpp)
+set_target_properties(gpuassay-launches PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
+target_link_libraries(gpuassay-launches PRIVATE gpuassay::harness gpuassay_launches)
+gpuassay_install_program(gpuassay-launches "${GPUASSAY_WORKER_PATH}")
+
+gpuassay_add_layer(kernel_checks USES launches)
 gpuassay_add_layer(generator USES kernel_checks)

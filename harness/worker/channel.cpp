@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "fixture/steps.hpp"
 #include "support/errors.hpp"
 #include "support/host.hpp"
 #include "support/text.hpp"
@@ -100,7 +101,9 @@ std::vector<Assignment> Channel::accept() {
     assignment.session->tell = [this](const protocol::Record& record) { send(record); };
     return {assignment};
   }
-  if (request.command == "devices") {
+  if (request.command == "reduce") {
+    reduce(request);
+  } else if (request.command == "devices") {
     describe_devices(request);
   } else if (request.command == "list") {
     for (const Instance& instance : catalogue()) {
@@ -110,6 +113,18 @@ std::vector<Assignment> Channel::accept() {
     throw std::runtime_error("there is no command \"" + request.command + "\"");
   }
   return {};
+}
+
+void Channel::reduce(const protocol::Request& request) const {
+  const auto ask = [this](const protocol::Candidate& candidate) {
+    send(candidate);
+    std::string reply;
+    if (!std::getline(std::cin, reply)) throw std::runtime_error("the supervisor has gone");
+    return reply == protocol::answer_words.back() ? protocol::Answer::same : protocol::Answer::other;
+  };
+  const Instance& instance = find_instance(request.cases.at(0));
+  if (instance.info.is_reducible)
+    instance.definition->grid.reduce({request, instance, ask, [this](const protocol::Reduction& told) { send(told); }});
 }
 
 void Channel::describe_devices(const protocol::Request& request) const {

@@ -33,7 +33,7 @@ class Channel {
   Channel(int argument_count, const char* const* arguments);
 
   bool is_supervised() const { return supervised_; }
-  /// What is to be run. Requests for devices or for the list of cases are answered here, and give nothing.
+  /// What is to be run. Other requests are answered here, and give nothing.
   std::vector<Assignment> accept();
   /// False once the supervisor wants no more cases.
   bool is_open() const { return open_; }
@@ -44,6 +44,7 @@ class Channel {
 
  private:
   void send(const protocol::Record& record) const;
+  void reduce(const protocol::Request& request) const;
   void describe_devices(const protocol::Request& request) const;
 
   bool supervised_;

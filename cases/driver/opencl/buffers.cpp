@@ -14,7 +14,8 @@ using raw::Argument;
 using raw::Object;
 
 const Axis every_flag{"flag", {"none", "copy_host_ptr", "alloc_host_ptr", "use_host_ptr"}};
-const std::vector<std::string> slice_users{"driver/*sub_buffer*", "buffer/*", "kernel/*", "texture/*", "lifetime/*"};
+const std::vector<std::string> slice_users{"driver/*sub_buffer*", "buffer/*", "kernel/*",   "texture/*",
+                                           "lifetime/*",          "math/*",   "language/*", "launch/*"};
 
 class BufferCase : public raw::OpenClCase {
  public:

@@ -50,7 +50,8 @@ Outcome* slot_for_program(std::vector<Outcome>& outcomes, const Outcome& outcome
            old.result.symptom == result.symptom && is_failure(old.result.status) == is_failure(result.status);
   });
   if (alike != outcomes.end())
-    return alike->task.seed && alike->reduction.source.size() > outcome.reduction.source.size() ? &*alike : nullptr;
+    return alike->task.seed && alike->reduced.smallest.source.size() > outcome.reduced.smallest.source.size() ? &*alike
+                                                                                                              : nullptr;
   const auto added = std::ranges::count_if(outcomes, [&](const Outcome& old) {
     return old.task.info->is_numbered && old.task.seed && old.result.status == result.status;
   });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "launch/file.hpp"
 #include "supervisor/conversation.hpp"
 #include "support/files.hpp"
 #include "support/host.hpp"
@@ -60,6 +61,17 @@ Suite load_users_program(const std::string& program, const protocol::Axes& axes)
   } catch (const std::runtime_error& error) {
     throw UsageError(std::string("--suite: ") + error.what());
   }
+}
+
+// Each file is read here first, so that a mistake in one gets a plain message.
+Suite load_launches(const std::string& path) {
+  for (const auto& [name, file] : launch::find_launches(path)) {
+    read_launch(file, launch::Depth::outline);
+  }
+  const std::string whole = located(fs::absolute(path));
+  Suite suite{.command = {support::launches_worker(), whole}, .choice = {"--suite", whole}, .is_users = true};
+  list_cases(suite, listing_seconds);
+  return suite;
 }
 
 // In the order given, once each, but with C++ first: the others are compared with it.
@@ -156,7 +168,9 @@ Suites load_suites(const CheckOptions& options) {
     twins_files.emplace_back();
   }
   for (const std::string& suite : options.suites) {
-    if (is_twins_file(suite)) {
+    if (launch::holds_launches(suite)) {
+      suites.chosen.push_back(load_launches(suite));
+    } else if (is_twins_file(suite)) {
       twins_files.push_back(suite);
     } else {
       suites.chosen.push_back(load_users_program(suite, options.axes));

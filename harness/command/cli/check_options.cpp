@@ -41,8 +41,8 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
   add_parsed(command, "--tier", "quick|full", "How much to run (check: quick; bench: full)", selection.tier,
              parse_tier);
   add_bindings(command, options);
-  add_repeatable(command, "--suite", "PROGRAM",
-                 "Run this program's cases, or this .py file's twins, instead of gpuassay's", options.suites);
+  add_repeatable(command, "--suite", "PATH",
+                 "Run a program's cases, a .py file's twins, or a .toml launch or a folder of them", options.suites);
   add_parsed(command, "--memory-budget", "SIZE", "The most device memory to use, such as 256MiB", options.memory_budget,
              parse_size);
   add_parsed(command, "--seed", "N", "The seed of all inputs (random)", options.seed,

@@ -82,7 +82,8 @@ void add_history(CLI::App& app, Action& action) {
 
   const auto [add, adding] = add_command<history::AddOptions>(parent, "add", "Store runs", action, history::add);
   add_database(add, adding.database);
-  add.add_option("REPORT", adding.reports, "Reports, their folders, or Google Benchmark's JSON")
+  add.add_option("REPORT", adding.reports,
+                 "Reports, their folders, or the JSON of Google Benchmark, nvbench or pytest-benchmark")
       ->required()
       ->type_name("");
   add_parsed(add, "--host", "NAME", "Store them under this host, not their own", adding.host, parse_name);

@@ -4,12 +4,12 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <cstring>
 #include <sstream>
 
 #include "gpuassay/byte_size.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
+#include "support/toml_text.hpp"
 
 namespace gpuassay::diagnosis {
 namespace {
@@ -17,8 +17,6 @@ namespace {
 using support::UsageError;
 
 constexpr std::size_t max_file_bytes = 4 * MiB;
-// Each dot in a key nests a table, and the parser bounds only the nesting of values.
-constexpr std::ptrdiff_t max_dots_in_line = 256;
 
 constexpr const char* stack_keys = "driver, binding, versions, compiler, fixed, architecture, device";
 
@@ -244,21 +242,7 @@ std::string format_clauses(const std::vector<Clause>& clauses) {
 }  // namespace
 
 std::string read_defects_text(const std::filesystem::path& file) {
-  const std::optional<std::string> contents = support::read_file(file, max_file_bytes);
-  if (!contents && errno == EFBIG)
-    throw UsageError(fmt::format("{} is over the limit of {}", file.string(), format_bytes(max_file_bytes)));
-  if (!contents) throw UsageError(fmt::format("cannot read {}: {}", file.string(), std::strerror(errno)));
-  const std::string& text = *contents;
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || text.find('\0') != std::string::npos) {
-    throw UsageError(fmt::format("{}:1: this is UTF-16 or not text at all; save it as UTF-8", file.string()));
-  }
-  std::istringstream lines(text);
-  int number = 1;
-  for (std::string line; std::getline(lines, line); ++number) {
-    if (std::count(line.begin(), line.end(), '.') <= max_dots_in_line) continue;
-    throw UsageError(fmt::format("{}:{}: a line may have at most {} dots", file.string(), number, max_dots_in_line));
-  }
-  return text;
+  return support::read_toml_text(file, max_file_bytes);
 }
 
 std::vector<Defect> parse_defects(const std::string& text, const std::filesystem::path& file) {

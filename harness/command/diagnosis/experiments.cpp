@@ -41,8 +41,7 @@ std::optional<bool> Experiments::is_right_with(Experiment experiment, const Outc
   supervisor::Settings changed = settings_;
   changed.unoptimised = experiment == Experiment::no_optimisation;
   changed.environment = switches_for(experiment);
-  changed.reduces = changed.replays = !failure.result.shape.empty();
-  changed.answers = failure.reduction.path;
+  if (failure.reduced.folder) changed.candidate = absolute(failure.reduced.folder->path());
   const std::optional<Outcome> tried = attempt_alone(failure.task, changed);
   if (!tried) return std::nullopt;
   return changed_[key] = has_passed(*tried);

@@ -239,8 +239,9 @@ std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
   std::ranges::stable_sort(roots, {}, [](const Outcome* one) {
     const protocol::CaseInfo* info = one->task.info;
     const std::string& shape = one->result.shape;
-    return std::tuple(info->rank == 0, info->rank, info->is_numbered, shape.empty(), words_of(shape).size(),
-                      info->is_numbered ? std::ssize(one->reduction.source) : info - one->task.suite->cases.data());
+    return std::tuple(
+        info->rank == 0, info->rank, info->is_numbered, shape.empty(), words_of(shape).size(),
+        info->is_numbered ? std::ssize(one->reduced.smallest.source) : info - one->task.suite->cases.data());
   });
   while (!roots.empty()) {
     const Outcome& root = *roots.front();

@@ -90,7 +90,7 @@ const Outcome* KnownDefects::find_failing(const Defect& defect, const std::vecto
 }
 
 std::string KnownDefects::find_failed_experiment(const Defect& defect, const Outcome& failure) {
-  if (!failure.task.info->shares_program) return "";
+  if (!failure.task.info->is_reducible) return "";
   for (const Experiment experiment : defect.right_with) {
     const std::optional<bool> is_right = experiments_.is_right_with(experiment, failure);
     if (!is_right) return no_experiment;

@@ -9,6 +9,7 @@
 #include "diagnosis/programs.hpp"
 #include "diagnosis/similarity.hpp"
 #include "supervisor/attempt.hpp"
+#include "supervisor/reduction.hpp"
 #include "support/interruption.hpp"
 #include "support/text.hpp"
 
@@ -30,6 +31,7 @@ constexpr auto time_for_shrinking = 15s;
 // Once this many failures that look alike have repeated, the others are taken to be as real.
 constexpr int enough_confirmed = 3;
 constexpr int repeats = 2;
+constexpr std::size_t largest_data = 4 * GiB;
 
 class TimeLimit {
  public:
@@ -116,17 +118,15 @@ void trace_bad_exit(std::vector<Outcome>& outcomes, const supervisor::BadExit& e
   }
 }
 
-// The outcome of a kernel check that is built with these others, which are not run.
-std::optional<Outcome> try_in_company(const Task& task, Batch company, const Settings& settings) {
+// Whether a kernel check fails when it is built with these others, which are not run.
+bool fails_in_company(const Task& task, Batch company, const Settings& settings) {
   company.insert(company.begin(), task);
   std::vector<Outcome> done = supervisor::attempt(company, settings, [](Outcome&) { return false; }).outcomes;
-  return !done.empty() && is_failure(done[0].result.status) ? std::optional(std::move(done[0])) : std::nullopt;
+  return !done.empty() && is_failure(done[0].result.status);
 }
 
 bool confirm_in_company(Outcome& failure, const Settings& settings, const TimeLimit& limit) {
-  const auto fails_with = [&](const Batch& company) {
-    return try_in_company(failure.task, company, settings).has_value();
-  };
+  const auto fails_with = [&](const Batch& company) { return fails_in_company(failure.task, company, settings); };
   if (failure.earlier.empty() || !fails_with(failure.earlier)) return false;
   failure.shows_with = bisect(failure.earlier, fails_with, limit);
   failure.evidence.push_back(fmt::format("it passes alone, and fails when it is built in one program with {}",
@@ -178,6 +178,20 @@ bool confirm(std::vector<Outcome>& outcomes, Outcome& failure, const Settings& s
   return false;
 }
 
+// Of the names that a worker gives, only the last part counts, so that no file lands outside the report's folder.
+void attach_files(const supervisor::Reduced& reduced, const std::filesystem::path& path, record::Finding& finding) {
+  const auto attach = [&](const std::filesystem::path& name, const std::filesystem::path& to) {
+    const auto contents = support::read_file(reduced.folder->path() / name.filename(), largest_data);
+    if (contents) finding.reproducer_files[to] = *contents;
+    return contents.has_value();
+  };
+  if (!attach(reduced.smallest.reproducer, path)) return;
+  finding.reproducer = path;
+  for (const std::filesystem::path name : reduced.smallest.data) {
+    attach(name, path.parent_path() / name.filename());
+  }
+}
+
 }  // namespace
 
 void trace_bad_exits(supervisor::FirstPass& pass, const Settings& settings) {
@@ -206,25 +220,26 @@ void confirm_failures(std::vector<Outcome>& outcomes, const Settings& settings) 
   }
 }
 
-void add_reproducers(std::vector<record::Finding>& findings, const std::vector<Outcome>& outcomes, Settings settings) {
+void add_reproducers(std::vector<record::Finding>& findings, const std::vector<Outcome>& outcomes,
+                     const Settings& settings) {
   const TimeLimit limit(time_for_reproducers);
-  settings.reduces = true;
   for (record::Finding& finding : findings) {
-    const auto place = std::ranges::find_if(
-        finding.results, [&](std::size_t index) { return outcomes[index].task.info->shares_program; });
+    const auto place = std::ranges::find_if(finding.results, [&](std::size_t index) {
+      const protocol::Result& result = outcomes[index].result;
+      // A user's launch that was refused never reached the driver.
+      return outcomes[index].task.info->is_reducible &&
+             (result.fault.program.empty() || result.symptom != Symptom::error);
+    });
     if (place == finding.results.end()) continue;
     const Outcome& failure = outcomes[*place];
-    const bool is_reduced = !failure.result.shape.empty();
-    if (!is_reduced && !limit.remains()) continue;
-    settings.focus = failure.focus;
-    const std::optional<Outcome> again =
-        is_reduced ? failure : try_in_company(failure.task, failure.shows_with, settings);
-    if (!again || again->reduction.reproducer.empty()) continue;
-    finding.reproducer = record::reproducer_path(result_of(failure));
-    finding.reproducer_text = again->reduction.reproducer;
+    const bool was_reduced = failure.reduced.folder != nullptr;
+    if (!was_reduced && !limit.remains()) continue;
+    const std::optional<supervisor::Reduced> reduced = was_reduced ? failure.reduced : reduce(failure, settings);
+    if (!reduced) continue;
+    attach_files(*reduced, record::reproducer_path(result_of(failure)), finding);
     if (place != finding.results.begin()) continue;
-    finding.source = again->reduction.source;
-    if (!is_reduced) std::ranges::copy(again->reduction.evidence, std::back_inserter(finding.evidence));
+    finding.source = reduced->smallest.source;
+    if (!was_reduced) std::ranges::copy(reduced->smallest.evidence, std::back_inserter(finding.evidence));
   }
 }
 

@@ -24,8 +24,8 @@ struct Shrunk {
 };
 std::optional<Shrunk> shrink(const supervisor::Outcome& failure, supervisor::Settings settings);
 
-/// Gives each finding that has a kernel check among its cases the reproducer of the first.
+/// Gives each finding that has a reducible one among its cases the reproducer of the first.
 void add_reproducers(std::vector<record::Finding>& findings, const std::vector<supervisor::Outcome>& outcomes,
-                     supervisor::Settings settings);
+                     const supervisor::Settings& settings);
 
 }  // namespace gpuassay::diagnosis

@@ -99,7 +99,7 @@ void ReportFolder::update(const record::Run& unfinished) const {
 void ReportFolder::write(const record::Run& run) const {
   Files files = format_reports(run);
   for (const record::Finding& finding : run.findings) {
-    if (!finding.reproducer_text.empty()) files.emplace_back(finding.reproducer, finding.reproducer_text);
+    std::ranges::copy(finding.reproducer_files, std::back_inserter(files));
   }
   for (const record::Result& result : run.results) {
     if (result.output.empty()) {

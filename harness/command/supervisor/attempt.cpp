@@ -4,6 +4,7 @@
 #include <array>
 #include <sstream>
 
+#include "record/leaks.hpp"
 #include "supervisor/conversation.hpp"
 #include "supervisor/surroundings.hpp"
 #include "support/text.hpp"
@@ -17,34 +18,6 @@ using protocol::Symptom;
 using Ending = Conversation::Ending;
 
 constexpr double longest_load_seconds = 15;
-
-protocol::Request make_plan(const Batch& batch, const Settings& settings) {
-  const protocol::DeviceRecord& device = batch.front().target->device;
-  protocol::Request plan{.command = "run",
-                         .device = batch.front().target->worker_id,
-                         .seed = batch.front().seed.value_or(settings.seed),
-                         .tier = settings.tier,
-                         .memory_budget = settings.memory_budget,
-                         .size = settings.size,
-                         .free_bytes = device.is_shared() ? device.free_bytes : std::nullopt,
-                         .reduces = settings.reduces,
-                         .answers = settings.answers,
-                         .varies = settings.varies,
-                         .is_pooled = settings.rounds(batch.front()) >= 4,
-                         .axes = batch.front().suite->axes,
-                         .unoptimised = settings.unoptimised,
-                         .replays = settings.replays,
-                         .focus = settings.focus};
-  // The time that is left of a burn-in is shared among its loads, which take turns.
-  if (settings.until != Clock::time_point::max()) {
-    const double share = -support::seconds_since(settings.until) / static_cast<double>(batch.size());
-    plan.load_seconds = std::clamp(share, 0.0, std::min(longest_load_seconds, settings.timeout_seconds / 4));
-  }
-  for (const Task& task : batch) {
-    plan.cases.push_back(task.info->name);
-  }
-  return plan;
-}
 
 bool opens_simulator_report(const std::string& line) {
   constexpr auto openings =
@@ -109,12 +82,7 @@ void accept_result(Outcome& outcome, protocol::Result result, const Settings& se
         "the worker gave the status \"" + std::string(to_string(status)) + "\", which only the supervisor may";
     result.status = Status::fail;
   }
-  if (result.status == Status::pass && result.leaked_bytes > 0) {
-    result.status = Status::fail;
-    result.symptom = Symptom::leak;
-    result.message =
-        std::to_string(result.leaked_bytes) + " bytes of device memory were still live when the case ended";
-  }
+  if (result.status == Status::pass) protocol::fail_if_leaked(result);
   if (result.status == Status::fail && result.symptom == Symptom::none) result.symptom = Symptom::error;
   if (result.symptom == Symptom::error) {
     fill_fault_from_message(result);
@@ -143,10 +111,6 @@ class Follower {
       current_.measurements.push_back(std::move(*measurement));
     if (auto* headroom = std::get_if<protocol::Headroom>(&record)) current_.headroom.push_back(std::move(*headroom));
     if (auto* reading = std::get_if<protocol::Reading>(&record)) current_.readings.push_back(std::move(*reading));
-    if (auto* reduction = std::get_if<protocol::Reduction>(&record)) {
-      current_.reduction = std::move(*reduction);
-      worker.restart_clock();
-    }
     auto* result = std::get_if<protocol::Result>(&record);
     if (result == nullptr) return true;
     if (!expects_result_) return false;
@@ -215,11 +179,36 @@ class Follower {
 
 }  // namespace
 
+protocol::Request make_plan(const Batch& batch, const Settings& settings) {
+  const protocol::DeviceRecord& device = batch.front().target->device;
+  protocol::Request plan{.command = "run",
+                         .device = batch.front().target->worker_id,
+                         .seed = batch.front().seed.value_or(settings.seed),
+                         .tier = settings.tier,
+                         .memory_budget = settings.memory_budget,
+                         .size = settings.size,
+                         .free_bytes = device.is_shared() ? device.free_bytes : std::nullopt,
+                         .varies = settings.varies,
+                         .is_pooled = settings.rounds(batch.front()) >= 4,
+                         .axes = batch.front().suite->axes,
+                         .unoptimised = settings.unoptimised,
+                         .candidate = settings.candidate};
+  // The time that is left of a burn-in is shared among its loads, which take turns.
+  if (settings.until != Clock::time_point::max()) {
+    const double share = -support::seconds_since(settings.until) / static_cast<double>(batch.size());
+    plan.load_seconds = std::clamp(share, 0.0, std::min(longest_load_seconds, settings.timeout_seconds / 4));
+  }
+  for (const Task& task : batch) {
+    plan.cases.push_back(task.info->name);
+  }
+  return plan;
+}
+
 Attempt attempt(const Batch& batch, const Settings& settings, const OutcomeListener& listener) {
   const Task& first = batch.front();
   Environment environment = surroundings_of(*first.suite, first.target->environment);
   // PoCL's cache has no limit, and these programs are seldom built twice.
-  if (first.info->is_numbered && (first.seed || settings.reduces)) environment["POCL_KERNEL_CACHE"] = "0";
+  if (first.info->is_numbered && (first.seed || !settings.candidate.empty())) environment["POCL_KERNEL_CACHE"] = "0";
   for (const auto& [name, value] : settings.environment) {
     environment[name] = value;
   }

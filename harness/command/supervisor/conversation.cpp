@@ -61,6 +61,11 @@ void Conversation::reply(bool go_on) {
   restart_clock();
 }
 
+void Conversation::answer(protocol::Answer verdict) {
+  child_.send(std::string(protocol::answer_words.at(static_cast<std::size_t>(verdict))));
+  restart_clock();
+}
+
 protocol::Result Conversation::failure(std::string name, std::string message) const {
   const bool hung = ending_ == Ending::timed_out;
   return {.name = std::move(name),

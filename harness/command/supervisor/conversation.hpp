@@ -25,8 +25,8 @@ class Conversation {
   std::optional<protocol::Record> next();
   /// Answers a result: the worker goes on with its plan, or ends.
   void reply(bool go_on);
-  /// Gives the worker its whole time again.
-  void restart_clock();
+  /// Answers a candidate.
+  void answer(protocol::Answer verdict);
 
   Ending ending() const { return ending_; }
   /// What the worker did wrong, such as "was killed by SIGSEGV".
@@ -42,6 +42,7 @@ class Conversation {
   std::pair<std::string, std::string> take_build() { return child_.take_build(); }
 
  private:
+  void restart_clock();
   std::nullopt_t end(Ending ending, std::string fault);
 
   Child child_;

@@ -1,46 +1,118 @@
 #include "supervisor/reduction.hpp"
 
 #include "supervisor/attempt.hpp"
+#include "supervisor/conversation.hpp"
 
 namespace gpuassay::supervisor {
 namespace {
 
-constexpr double most_seconds = 120;
+using protocol::Answer;
+using protocol::Symptom;
+
+constexpr double seconds_for_steps = 120;
 // One small kernel takes far less, and a reduction may meet many hangs.
 constexpr double seconds_for_trial = 10;
+// A driver's compiler may keep memory for each program.
+constexpr std::size_t trials_in_worker = 256;
+
+// Another signal or status is another failure.
+Answer compare(const protocol::Result& tried, const protocol::Result& failure) {
+  const bool is_same = tried.symptom == failure.symptom && tried.fault.signal == failure.fault.signal &&
+                       tried.fault.driver_status == failure.fault.driver_status;
+  return is_failure(tried.status) && is_same ? Answer::same : Answer::other;
+}
+
+protocol::Request ask_for_steps(const Outcome& failure, const Settings& settings) {
+  Batch company = failure.shows_with;
+  company.insert(company.begin(), failure.task);
+  protocol::Request request = make_plan(company, settings);
+  request.command = "reduce";
+  request.focus = failure.focus;
+  return request;
+}
+
+class Loop {
+ public:
+  Loop(const Outcome& failure, const Settings& settings, Reduced& reduced)
+      : failure_(failure),
+        settings_(settings),
+        reduced_(reduced),
+        steps_(failure.task.suite->command, {}, ask_for_steps(failure, settings), seconds_for_steps) {}
+
+  void run() {
+    for (wait_for_candidate(); candidate_;) {
+      const Attempt done = attempt(Batch(trials_in_worker, failure_.task), settings_, [&](Outcome& tried) {
+        answer(tried);
+        // Wrong data harms no worker.
+        return candidate_ && (tried.result.symptom == Symptom::none || tried.result.symptom == Symptom::wrong_data);
+      });
+      if (done.outcomes.empty()) return;
+    }
+  }
+
+ private:
+  // Answers those that need no trial, on the way.
+  void wait_for_candidate() {
+    candidate_.reset();
+    while (std::optional<protocol::Record> record = steps_.next()) {
+      if (auto* reduction = std::get_if<protocol::Reduction>(&*record)) reduced_.smallest = std::move(*reduction);
+      const auto* candidate = std::get_if<protocol::Candidate>(&*record);
+      if (candidate == nullptr) continue;
+      const bool is_late = support::seconds_since(start_) > seconds_for_steps;
+      if (candidate->key.empty() || (!answers_.contains(candidate->key) && !is_late)) {
+        candidate_ = *candidate;
+        return;
+      }
+      steps_.answer(answers_.try_emplace(candidate->key, Answer::other).first->second);
+    }
+  }
+
+  void answer(const Outcome& tried) {
+    const Answer verdict = compare(tried.result, failure_.result);
+    if (verdict == Answer::same) {
+      reduced_.message = tried.result.message;
+      reduced_.build = tried.build;
+    }
+    answers_[candidate_.value_or(protocol::Candidate()).key] = verdict;
+    steps_.answer(verdict);
+    wait_for_candidate();
+  }
+
+  const Outcome& failure_;
+  const Settings& settings_;
+  Reduced& reduced_;
+  Conversation steps_;
+  std::optional<protocol::Candidate> candidate_;
+  std::map<std::string, Answer> answers_;
+  Clock::time_point start_ = Clock::now();
+};
 
 }  // namespace
 
-void reduce_program(Outcome& failure, Settings settings) {
-  const auto start = support::Clock::now();
-  const protocol::Symptom symptom = failure.result.symptom;
-  settings.reduces = true;
-  if (symptom == protocol::Symptom::hang)
-    settings.timeout_seconds = std::min(settings.timeout_seconds, seconds_for_trial);
-  for (;;) {
-    const std::vector<Outcome> done = attempt({failure.task}, settings).outcomes;
-    if (done.empty() || done[0].reduction.shape.empty() || !is_failure(done[0].result.status)) return;
-    const protocol::Result& result = done[0].result;
-    settings.answers = done[0].reduction.answers;
-    if (settings.answers.empty()) {
-      if (result.symptom != symptom) return;
-      failure.result.message = result.message;
-      failure.build = done[0].build;
-    } else {
-      // Another signal or status is another failure.
-      const bool is_other =
-          result.symptom == symptom && (result.fault.signal != failure.result.fault.signal ||
-                                        result.fault.driver_status != failure.result.fault.driver_status);
-      settings.answers.back() = protocol::answer_for(is_other ? protocol::Symptom::none : result.symptom);
-      if (settings.answers.front() != protocol::answer_for(symptom)) return;
-      // A worker sees to its own time. Only it can say what a wrong result should have been.
-      if (symptom == protocol::Symptom::wrong_data || support::seconds_since(start) < most_seconds) continue;
-    }
-    failure.reduction = done[0].reduction;
-    failure.result.shape = failure.reduction.shape;
-    failure.evidence = failure.reduction.evidence;
-    return;
+std::optional<Reduced> reduce(const Outcome& failure, Settings settings) {
+  if (!failure.task.info->is_reducible) return std::nullopt;
+  Reduced reduced;
+  try {
+    reduced.folder = std::make_shared<ScratchFolder>();
+  } catch (const std::system_error&) {
+    return std::nullopt;
   }
+  settings.candidate = std::filesystem::absolute(reduced.folder->path());
+  if (failure.result.symptom == Symptom::hang)
+    settings.timeout_seconds = std::min(settings.timeout_seconds, seconds_for_trial);
+  Loop(failure, settings, reduced).run();
+  return reduced.smallest.reproducer.empty() ? std::nullopt : std::optional(std::move(reduced));
+}
+
+void reduce_program(Outcome& failure, const Settings& settings) {
+  std::optional<Reduced> reduced = reduce(failure, settings);
+  if (!reduced) return;
+  const protocol::Reduction& smallest = reduced->smallest;
+  failure.result.message = smallest.message.empty() ? reduced->message : smallest.message;
+  failure.result.shape = smallest.shape;
+  failure.evidence = smallest.evidence;
+  failure.build = reduced->build;
+  failure.reduced = std::move(*reduced);
 }
 
 }  // namespace gpuassay::supervisor

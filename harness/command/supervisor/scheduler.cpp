@@ -28,7 +28,7 @@ struct Claim {
   std::size_t host_bytes() const { return support::host_bytes_for(bytes, device->shares_host_memory) + worker_bytes; }
   /// Every worker uses the host's cores, which are a CPU device's hardware.
   bool bars(const Claim& other) const {
-    return exclusive && (device->hardware == other.device->hardware || device->kind != "gpu");
+    return exclusive && (device->hardware == other.device->hardware || !device->is_gpu());
   }
 };
 

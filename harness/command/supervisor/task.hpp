@@ -3,6 +3,7 @@
 // The units of a run: a case of a suite on a device, and what came of it.
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -49,12 +50,9 @@ struct Settings {
   std::optional<std::int64_t> size = {};
   double timeout_seconds = 0;
   bool shares_hardware = true;  ///< Several workers may use one piece of hardware at once.
-  bool reduces = false;         ///< Kernel checks are asked for their reductions.
-  std::string answers = {};     ///< Of the reduction that is to go on.
   bool varies = false;          ///< This is a run with --for.
-  bool unoptimised = false;     ///< This and the next two are as in a Request.
-  bool replays = false;
-  std::string focus = {};
+  bool unoptimised = false;     ///< This and the next are as in a Request.
+  std::string candidate = {};
   support::Environment environment = {};                                 ///< For workers, beside their device's own.
   support::Clock::time_point until = support::Clock::time_point::max();  ///< No case starts later.
   /// Whether a kernel check is expected to take its program down, and so is not to share one.
@@ -69,6 +67,14 @@ struct Build {
   std::string log = {};
 };
 
+/// What a reduction left.
+struct Reduced {
+  std::shared_ptr<const ScratchFolder> folder = {};
+  protocol::Reduction smallest = {};
+  std::string message = {};  ///< Of the last trial that failed as the case did, as is the build.
+  Build build = {};
+};
+
 struct Outcome {
   Task task;
   protocol::Result result;
@@ -79,7 +85,7 @@ struct Outcome {
   Batch shows_with = {};                   ///< What must run after it for its failure to show.
   std::vector<std::string> evidence = {};  ///< What running it again has shown.
   Build build = {};                        ///< For a failure.
-  protocol::Reduction reduction = {};
+  Reduced reduced = {};
   std::vector<protocol::Reading> readings = {};
   std::set<std::size_t> listed = {};  ///< The known defects that account for its failure, or for a part of it.
   std::string focus = {};             ///< If they account for a part, the example of a Miss that they leave.

@@ -15,6 +15,10 @@
 
 namespace gpuassay {
 
+namespace worker {
+struct Steps;
+}
+
 /// One value of a parameter: a word or a number.
 struct Choice {
   std::string text;
@@ -116,8 +120,9 @@ struct Grid {
   std::vector<std::string> note_on;
   bool shares_program = false;  ///< For a kernel check: it is built with the others that its worker was given.
   bool is_numbered = false;
-  bool has_fixed_inputs = false;  ///< They follow the seed only under --for.
-  bool chooses_code = false;      ///< The runtime takes other kernels for it on each kind of device.
+  void (*reduce)(const worker::Steps&) = nullptr;  ///< The steps that make its failure smaller.
+  bool has_fixed_inputs = false;                   ///< They follow the seed only under --for.
+  bool chooses_code = false;                       ///< The runtime takes other kernels for it on each kind of device.
 };
 
 }  // namespace gpuassay

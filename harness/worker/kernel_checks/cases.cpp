@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 #include <map>
 
 #include "fixture/trial.hpp"
-#include "kernel_checks/reducer.hpp"
+#include "kernel_checks/lowering.hpp"
+#include "launches/executor.hpp"
+#include "launches/launch_case.hpp"
 
 namespace gpuassay::kernel_checks {
 namespace {
@@ -44,20 +45,15 @@ class Pool {
     Source::Entry entry = {};
   };
 
-  Pool(raw::Driver& driver, const DeviceInfo& device, const protocol::Request& plan)
-      : target_{driver.compiler(), device, plan.unoptimised} {
+  Pool(Target target, const protocol::Request& plan) : target_(std::move(target)) {
     const std::vector<std::string>& planned = plan.cases;
     add_planned_numbers(planned);
     // In the catalogue's order, so that the same cases give the same programs.
     for (const auto& [name, one] : cases()) {
       if (std::ranges::count(planned, name) == 0) continue;
       for (Check& check : one.checks(target_)) {
-        const auto lacks = [&](const std::string& feature) {
-          return !feature.empty() && !target_.features.contains(feature);
-        };
-        const auto missing = std::ranges::find_if(check.features, lacks);
-        if (missing != check.features.end()) {
-          missing_[name] = *missing;
+        if (const std::string missing = target_.first_missing(check.features); !missing.empty()) {
+          missing_[name] = missing;
         } else {
           members_.push_back({name, std::move(check)});
         }
@@ -101,29 +97,33 @@ std::vector<const Check*> checks_of(const std::vector<Pool::Member*>& members) {
   return checks;
 }
 
-class KernelCase final : public raw::RawCase {
- public:
-  using RawCase::RawCase;
+Workload workload_of(const Pool::Member& member, const protocol::Request& plan) {
+  Inputs drawn(cases().at(member.name).is_quick && !plan.varies ? 0 : plan.seed, member.name + member.check.body);
+  return member.check.workload(drawn);
+}
 
-  void body() override {
-    constexpr int digits = std::numeric_limits<Real>::digits;
-    require(digits == 64 || digits == 113, "a host whose long double can serve as the reference");
-    require_compiler();
+class KernelCase final : public launches::LaunchCase {
+ public:
+  using LaunchCase::LaunchCase;
+
+  void run() override {
     Pool& pool = find_pool();
-    const std::vector<Pool::Member*> own = pool.members_of(name());
-    if (trial().session.plan().reduces) reduce(pool, own);
-    if (trial().session.plan().replays) return;
+    const std::vector<Pool::Member*> own = pool.members_of(trial().instance.info.name);
+    for (Pool::Member* member : own) {
+      if (!member->program) build(pool, pool.company_of(*member));
+    }
     // Every check is run, so that a listed defect in one hides nothing in the next.
     MissTally tally;
     std::string first_miss;
     try {
-      for (Pool::Member* member : own) {
-        if (!member->program) build(pool, pool.company_of(*member));
-        const Workload workload = workload_of(*member);
-        const Misses misses = execute(driver(), member->program, member->entry, member->check, workload);
-        if (!misses.message.empty()) misses.add_to(tally, member->check, workload);
-        if (first_miss.empty()) first_miss = misses.message;
-        if (trial().note.empty()) trial().note = misses.note;
+      for (const Pool::Member* member : own) {
+        const launches::Showing lowered =
+            lower(member->entry, member->check, workload_of(*member, trial().session.plan()));
+        const launches::Judgement judgement(
+            lowered.launch, launches::execute(driver(), info(), member->program, lowered.launch), lowered.wording);
+        judgement.add_to(tally);
+        if (first_miss.empty()) first_miss = judgement.message();
+        if (trial().note.empty()) trial().note = judgement.note();
       }
     } catch (const std::exception& error) {
       if (first_miss.empty()) throw;
@@ -133,49 +133,45 @@ class KernelCase final : public raw::RawCase {
   }
 
  private:
-  const std::string& name() const { return trial().instance.info.name; }
-
   // Its programs are left to the process's exit, as the context is.
   Pool& find_pool() const {
     static auto* const pools = new std::map<std::string, Pool>;
     const protocol::Request& plan = trial().session.plan();
-    return pools->try_emplace(plan.device, driver(), info(), plan).first->second;
-  }
-
-  Workload workload_of(const Pool::Member& member) const {
-    const protocol::Request& plan = trial().session.plan();
-    Inputs drawn(cases().at(name()).is_quick && !plan.varies ? 0 : plan.seed, name() + member.check.body);
-    return member.check.workload(drawn);
+    if (!pools->contains(plan.device)) pools->try_emplace(plan.device, describe_target(), plan);
+    return pools->at(plan.device);
   }
 
   void build(const Pool& pool, const std::vector<Pool::Member*>& company) const {
     const Source source = write_source(checks_of(company), pool.target());
-    const raw::Object program = driver().compile(source.text, source.options);
+    const raw::Object program = launches::build(driver(), source.program);
     for (std::size_t index = 0; index < company.size(); ++index) {
       company[index]->program = program;
       company[index]->entry = source.entries[index];
     }
   }
+};
 
-  // Each check alone, and only if all of those pass, each in the program that it shares.
-  void reduce(Pool& pool, const std::vector<Pool::Member*>& own) const {
-    const Case& whole = cases().at(name());
-    const Reducer reducer{driver(), pool.target(), name(), whole.rule, trial().session.tell, trial().session.plan()};
-    if (whole.reduce) whole.reduce(reducer);
-    if (reducer.request.replays) return;
-    for (const Pool::Member* member : own) {
-      reducer.try_one({&member->check}, 0, workload_of(*member));
-    }
-    for (Pool::Member* member : own) {
-      const std::vector<Pool::Member*> company = pool.company_of(*member);
-      reducer.try_one(checks_of(company), std::ranges::find(company, member) - company.begin(), workload_of(*member));
+// Each check alone, and only if none of those fails, each in the program that it shares.
+void reduce(const worker::Steps& steps) {
+  const launches::Trials trials(steps);
+  Pool pool(trials.target(), steps.plan);
+  const std::string& name = steps.instance.info.name;
+  if (cases().at(name).reduce && steps.plan.cases.size() == 1) return cases().at(name).reduce(trials);
+  for (const bool is_alone : {true, false}) {
+    for (Pool::Member* member : pool.members_of(name)) {
+      const std::vector<Pool::Member*> company = is_alone ? std::vector{member} : pool.company_of(*member);
+      if (!is_alone && company.size() == 1) continue;
+      const std::size_t which = std::ranges::find(company, member) - company.begin();
+      if (auto smallest = show_fewest(trials, checks_of(company), which, workload_of(*member, steps.plan)))
+        return trials.conclude(std::move(*smallest));
     }
   }
-};
+}
 
 void register_case(const Case& added, bool is_numbered) {
   Grid grid = raw::grid(raw::kernels, added.rule).only_on(added.api).needs(4 * MiB).explains(added.explains);
   grid.shares_program = true;
+  grid.reduce = reduce;
   grid.is_numbered = is_numbered;
   grid.has_fixed_inputs = !is_numbered;
   const std::size_t slash = added.name.find('/');

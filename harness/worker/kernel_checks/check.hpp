@@ -1,7 +1,7 @@
 #pragma once
 
 // A kernel check is data: source, options, the features that it needs, its input, a launch, and what must come out.
-// docs/kernel-checks.md says how to add one.
+// It is lowered to a Launch. docs/kernel-checks.md says how to add one.
 
 #include <functional>
 #include <optional>
@@ -9,35 +9,21 @@
 #include <string>
 #include <vector>
 
-#include "fixture/wrong_elements.hpp"
-#include "gpuassay/device.hpp"
 #include "gpuassay/grid.hpp"
 #include "gpuassay/inputs.hpp"
-#include "kernel_checks/oracle.hpp"
-#include "raw/compiler.hpp"
+#include "launches/judgement.hpp"
+#include "launches/target.hpp"
+
+namespace gpuassay::launches {
+class Trials;
+}
 
 namespace gpuassay::kernel_checks {
 
-/// What a check is written for.
-struct Target : raw::Compiler {
-  DeviceInfo device = {};
-  bool is_unoptimised = false;  ///< Every check is built so.
-
-  bool is_cuda() const { return device.api == "cuda"; }
-  bool is_simulator() const { return device.kind == DeviceKind::simulator; }
-  /// The spelling of a scalar or a vector.
-  std::string spell(const Type& type, int width = 1) const;
-  /// The feature that a kernel needs to compute in this type. It is empty for an integer.
-  std::string feature_for(const Type& type) const;
-  bool may_flush(const Type& type) const;
-};
-
-inline TypedNumber typed(const Type& type, Word word) {
-  return {type.value(word), type.bits, type.is_float(), type.is_signed};
-}
-
-/// Every word of the output starts so.
-inline constexpr Word poison = 0xA5A5A5A5A5A5A5A5;
+using namespace numbers;
+using launch::poison;
+using launches::Target;
+using launches::typed;
 
 /// One launch, and its right results.
 struct Workload {
@@ -62,7 +48,7 @@ struct Workload {
 };
 
 /// A four-channel image that a kernel writes. Its values then stand for the output, one in each word.
-struct Image {
+struct WrittenImage {
   const Type* channel;
   bool is_normalized;
   Shape extent;  ///< Width, height and depth. A depth of 1 makes it two-dimensional.
@@ -79,12 +65,10 @@ struct Check {
   std::string declarations = {};  ///< What goes before the kernel.
   std::string options = {};
   std::vector<std::string> features = {};
-  std::optional<Image> image = {};
+  std::optional<WrittenImage> image = {};
   std::size_t size = 1;  ///< How many ordinary checks it counts for in a shared kernel.
   std::function<Workload(Inputs&)> workload = {};
 };
-
-struct Reducer;
 
 /// A case. It passes if all of its checks do.
 struct Case {
@@ -96,8 +80,8 @@ struct Case {
   /// A quick case has the same inputs in every run, so that a rare error cannot fail it by chance.
   bool is_quick = true;
   std::vector<std::string> explains = {};  ///< The cases whose like failures are put in one finding with its own.
-  /// For one that can make its kernel smaller. It throws what the smallest fails with, and returns if it passes.
-  std::function<void(const Reducer&)> reduce = {};
+  /// For one that can make its kernel smaller: the steps of that.
+  std::function<void(const launches::Trials&)> reduce = {};
 };
 
 /// Adds a case to the program's catalogue. It must be called before `main`.

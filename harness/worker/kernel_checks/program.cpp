@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <sstream>
 
 #include "support/text.hpp"
 
@@ -29,19 +28,6 @@ std::string indented(const std::string& text) {
   return "  " + replaced(text, "\n", "\n  ") + "\n";
 }
 
-// Only the lines whose names the source uses, which keeps a reproducer short.
-std::string cuda_prelude(const std::string& source) {
-  std::string prelude;
-  std::istringstream lines{std::string(embedded("as_cuda.cuh"))};
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("//")) continue;
-    const std::size_t start = line.find(' ') + 1;
-    if (source.find(line.substr(start, line.find_first_of(" (", start) - start)) != std::string::npos)
-      prelude += line + "\n";
-  }
-  return prelude;
-}
-
 std::string write_kernel(const std::string& name, const std::vector<const Check*>& checks, const Target& target) {
   const Check& first = *checks.front();
   std::string parameters = "__global const ulong* in, __global ulong* out";
@@ -63,19 +49,10 @@ std::string write_kernel(const std::string& name, const std::vector<const Check*
 
 }  // namespace
 
-std::string options_of(const Check& check, const Target& target) {
-  const bool includes =
-      std::ranges::any_of(check.features, [](const std::string& feature) { return feature.ends_with(".h"); });
-  const bool is_new = std::ranges::any_of(check.features, [](const std::string& feature) {
-    return feature == raw::opencl_c_2 || feature.starts_with("__opencl_c_");
-  });
-  std::string more = includes ? target.include_option : is_new ? target.newest_language : "";
-  if (target.is_unoptimised) more += (more.empty() ? "" : " ") + target.unoptimised;
-  return check.options + (check.options.empty() || more.empty() ? "" : " ") + more;
-}
-
 Source write_source(const std::vector<const Check*>& checks, const Target& target) {
-  Source source{.text = "", .options = options_of(*checks.front(), target), .entries = {}};
+  Source source{
+      {target.is_cuda() ? launch::Language::cuda : launch::Language::opencl, "", options_of(*checks.front(), target)},
+      {}};
   std::set<std::string> preamble;
   std::set<std::string> declarations;
   std::map<std::pair<std::string, bool>, std::size_t> kernel_of;
@@ -100,14 +77,14 @@ Source write_source(const std::vector<const Check*>& checks, const Target& targe
   }
   const auto name_of = [](std::size_t kernel) { return fmt::format("check_{}", kernel); };
   for (const std::string& text : declarations) {
-    source.text += text;
+    source.program.text += text;
   }
   for (std::size_t kernel = 0; kernel < kernels.size(); ++kernel) {
-    source.text += write_kernel(name_of(kernel), kernels[kernel], target);
+    source.program.text += write_kernel(name_of(kernel), kernels[kernel], target);
   }
-  if (target.is_cuda()) source.text.insert(0, cuda_prelude(source.text));
+  if (target.is_cuda()) source.program.text.insert(0, launch::cuda_prelude(source.program.text));
   for (const std::string& line : preamble) {
-    source.text.insert(0, line);
+    source.program.text.insert(0, line);
   }
   for (const auto& [kernel, choice] : places) {
     source.entries.push_back({name_of(kernel), kernels[kernel].size() > 1 ? std::optional(choice) : std::nullopt});

@@ -13,8 +13,7 @@ struct Source {
     std::optional<std::int32_t> choice;  ///< The last argument of a kernel that several checks share.
   };
 
-  std::string text;
-  std::string options;
+  launch::Program program;
   std::vector<Entry> entries;  ///< One for each check.
 };
 
@@ -22,9 +21,8 @@ struct Source {
 Source write_source(const std::vector<const Check*>& checks, const Target& target);
 
 /// All the options that a check is built with.
-std::string options_of(const Check& check, const Target& target);
-
-/// The text of a file that the build embedded, by its name.
-std::string_view embedded(std::string_view name);
+inline std::string options_of(const Check& check, const Target& target) {
+  return target.options_for(check.options, check.features);
+}
 
 }  // namespace gpuassay::kernel_checks

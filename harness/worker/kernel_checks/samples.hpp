@@ -3,9 +3,11 @@
 #include <vector>
 
 #include "gpuassay/inputs.hpp"
-#include "kernel_checks/numbers.hpp"
+#include "launch/numbers.hpp"
 
 namespace gpuassay::kernel_checks {
+
+using namespace numbers;
 
 /// Draws the arguments of calls. First come the combinations of special values, if there are no more than `room`.
 /// Then special values, hard cases and random bits are mixed. No NaN is a signalling one.

@@ -23,7 +23,4 @@ struct Compiler {
   std::size_t vector_bytes = 0;      ///< Of the device's own vectors of floats.
 };
 
-/// The words of a line of options, of which one may be in double quotes.
-std::vector<std::string> split_options(const std::string& options);
-
 }  // namespace gpuassay::raw

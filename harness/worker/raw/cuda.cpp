@@ -7,12 +7,16 @@
 
 #include "cuda/driver_api.hpp"
 #include "cuda/headers.hpp"
+#include "launch/options.hpp"
 #include "raw/texel_shape.hpp"
 
 namespace gpuassay::raw {
 namespace {
 
 using namespace std::chrono_literals;
+
+// A kernel must ask for more.
+constexpr unsigned usual_shared_bytes = 48 * KiB;
 
 CUdeviceptr address(const Object& object, std::size_t offset = 0) {
   return Handle<CUdeviceptr>(object) + offset;
@@ -95,13 +99,18 @@ void Cuda::finish() const {
 }
 
 cuda::Compilation Cuda::translate(const std::string& source, const std::string& options) const {
-  return nvrtc().compile(source, split_options(nvrtc().target_option(info_.nvidia_architecture) + " " + options));
+  return nvrtc().compile(source,
+                         launch::split_options(nvrtc().target_option(info_.nvidia_architecture) + " " + options));
 }
 
 Object Cuda::allocate(std::size_t bytes) {
   CUdeviceptr made = 0;
   RAW(cuMemAlloc)(&made, bytes);
   return own(made, RAW(cuMemFree));
+}
+
+Object Cuda::part(const Object& whole, std::size_t offset, std::size_t /*bytes*/) {
+  return {whole, std::bit_cast<void*>(address(whole, offset))};
 }
 
 void Cuda::write(const Object& to, std::size_t offset, std::span<const std::byte> data) {
@@ -165,8 +174,45 @@ Object Cuda::load(const std::string& binary) {
   return own(module, RAW(cuModuleUnload));
 }
 
-Launch Cuda::prepare(const Object& program, const std::string& kernel, const Shape& global, const Shape& wanted,
-                     const Arguments& arguments) {
+Object Cuda::assemble(const std::string& code, const std::string& options) {
+  std::string log(16 * KiB, '\0');
+  std::array keys{CU_JIT_OPTIMIZATION_LEVEL, CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  std::array values{std::bit_cast<void*>(std::size_t{launch::optimisation_level(options)}),
+                    static_cast<void*>(log.data()), std::bit_cast<void*>(log.size() - 1)};
+  CUmodule module = nullptr;
+  RunningCall::note_build(code);
+  const CUresult status = RAW(cuModuleLoadDataEx).status(&module, code, keys.size(), keys, values);
+  RunningCall::note_build(code, log.substr(0, log.find('\0')));
+  check(status, "cuModuleLoadDataEx");
+  return own(module, RAW(cuModuleUnload));
+}
+
+std::optional<std::vector<Parameter>> Cuda::parameters(const Object& program, const std::string& kernel) {
+  CUfunction function = nullptr;
+  const CUresult status = RAW(cuModuleGetFunction).status(&function, Handle<CUmodule>(program), kernel);
+  if (status == CUDA_ERROR_NOT_FOUND)
+    throw std::logic_error("the program has no kernel " + kernel +
+                           "; one in CUDA C++ keeps its name with extern \"C\"");
+  check(status, "cuModuleGetFunction");
+#if CUDA_VERSION >= 12040
+  try {
+    std::vector<Parameter> all;
+    std::size_t offset = 0;
+    for (std::size_t bytes = 0;
+         RAW(cuFuncGetParamInfo).status(function, all.size(), &offset, &bytes) == CUDA_SUCCESS;) {
+      all.push_back({.bytes = bytes});
+    }
+    return all;
+  } catch (const Unsupported&) {
+    return std::nullopt;
+  }
+#else
+  return std::nullopt;
+#endif
+}
+
+Prepared Cuda::prepare_at(const Shape& /*offset*/, const Object& program, const std::string& kernel,
+                          const Shape& global, const Shape& wanted, const Arguments& arguments) {
   CUfunction function = nullptr;
   RAW(cuModuleGetFunction)(&function, Handle<CUmodule>(program), kernel.c_str());
   int most = 0;
@@ -177,6 +223,11 @@ Launch Cuda::prepare(const Object& program, const std::string& kernel, const Sha
   for (Argument& argument : passed) {
     if (argument.local_bytes > 0) argument.bytes = StructValue::of(shared_bytes).bytes;
     shared_bytes += argument.local_bytes;
+  }
+  if (shared_bytes > usual_shared_bytes) {
+    if (RAW(cuFuncSetAttribute).status(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes) !=
+        CUDA_SUCCESS)
+      throw Unsupported(info_.id + " has too little shared memory for this kernel");
   }
   std::array<unsigned, 3> grid{1, 1, 1};
   std::array<unsigned, 3> block{1, 1, 1};

@@ -33,9 +33,13 @@ class Cuda final : public Driver {
   Compiler compiler() override;
   std::string save(const Object& program) override;
   Object load(const std::string& binary) override;
+  Object assemble(const std::string& code, const std::string& options) override;
+  std::optional<std::vector<Parameter>> parameters(const Object& program, const std::string& kernel) override;
+  Object part(const Object& whole, std::size_t offset, std::size_t bytes) override;
+  Arguments sampler(const TextureOptions& /*options*/) override { return {}; }
   Object pin(std::size_t bytes) override;
-  Launch prepare(const Object& program, const std::string& kernel, const Shape& global, const Shape& wanted,
-                 const Arguments& arguments) override;
+  Prepared prepare_at(const Shape& offset, const Object& program, const std::string& kernel, const Shape& global,
+                      const Shape& wanted, const Arguments& arguments) override;
   Arguments texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) override;
   Surface surface(const HostArray& texels, const TextureOptions& options) override;
   std::optional<std::size_t> used_bytes() override;

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <iomanip>
 #include <numeric>
-#include <sstream>
 #include <utility>
 
 #include "gpuassay/apis.hpp"
@@ -22,7 +20,11 @@ Shape choose_group(const DeviceInfo& device, std::size_t most, const Shape& glob
   constexpr std::size_t usual = 256;
   most = std::min(most, device.max_group_size);
   const auto largest = static_cast<std::int64_t>(std::bit_floor(std::min({usual, most, device.max_group_extent[0]})));
-  if (wanted.empty()) return {std::gcd(global.at(0), largest)};
+  if (wanted.empty()) {
+    Shape group(global.size(), 1);
+    group.at(0) = std::gcd(global.at(0), largest);
+    return group;
+  }
   std::size_t items = 1;
   for (std::size_t axis = 0; axis < wanted.size(); ++axis) {
     items *= wanted[axis];
@@ -30,15 +32,6 @@ Shape choose_group(const DeviceInfo& device, std::size_t most, const Shape& glob
     throw Unsupported(device.id + " cannot run this kernel in work-groups as large as the case's");
   }
   return wanted;
-}
-
-std::vector<std::string> split_options(const std::string& options) {
-  std::vector<std::string> words;
-  std::istringstream stream(options);
-  for (std::string word; stream >> std::quoted(word);) {
-    words.push_back(word);
-  }
-  return words;
 }
 
 RawCase::RawCase(worker::Trial& trial) : Fixture(trial) {

@@ -34,7 +34,17 @@ struct Argument {
 using Arguments = std::vector<Argument>;
 
 /// Runs a kernel and waits for it. If it is timed, it gives the kernel's seconds by the device's events.
-using Launch = std::function<double(bool is_timed)>;
+using Prepared = std::function<double(bool is_timed)>;
+
+/// What a driver tells of a kernel's parameter. CUDA tells only its size, and OpenCL only the rest.
+struct Parameter {
+  enum class Kind : std::uint8_t { unknown, value, buffer, local, image, sampler };
+
+  Kind kind = Kind::unknown;
+  std::size_t bytes = 0;
+  std::string type = {};
+  std::string name = {};
+};
 
 /// An image that a kernel writes.
 struct Surface {
@@ -51,6 +61,8 @@ class Driver {
   virtual ~Driver() = default;
 
   virtual Object allocate(std::size_t bytes) = 0;
+  /// A range of a buffer, as a kernel takes it.
+  virtual Object part(const Object& whole, std::size_t offset, std::size_t bytes) = 0;
   virtual void write(const Object& to, std::size_t offset, std::span<const std::byte> data) = 0;
   virtual void read(const Object& from, std::size_t offset, std::span<std::byte> data) = 0;
   virtual void copy(const Object& to, std::size_t to_offset, const Object& from, std::size_t from_offset,
@@ -63,10 +75,18 @@ class Driver {
   virtual Compiler compiler() = 0;
   virtual std::string save(const Object& program) = 0;
   virtual Object load(const std::string& binary) = 0;
+  /// Builds SPIR-V or PTX.
+  virtual Object assemble(const std::string& code, const std::string& options) = 0;
+  /// A kernel's parameters, if the driver tells how many they are. Throws std::logic_error if there is no such kernel.
+  virtual std::optional<std::vector<Parameter>> parameters(const Object& program, const std::string& kernel) = 0;
   /// Work-groups or local memory beyond the limits of the device or the kernel are Unsupported. With no `local`, a
-  /// launch of one dimension takes groups of up to 256.
-  virtual Launch prepare(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
-                         const Arguments& arguments) = 0;
+  /// launch takes groups of up to 256 along its first axis. Only OpenCL has an `offset`.
+  virtual Prepared prepare_at(const Shape& offset, const Object& program, const std::string& kernel,
+                              const Shape& global, const Shape& local, const Arguments& arguments) = 0;
+  Prepared prepare(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
+                   const Arguments& arguments) {
+    return prepare_at({}, program, kernel, global, local, arguments);
+  }
   /// Runs it once, and gives its time.
   double launch(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
                 const Arguments& arguments) {
@@ -76,6 +96,8 @@ class Driver {
   virtual Object pin(std::size_t bytes) = 0;
   /// The arguments for a GA_TEXTURE_ parameter. With `through_buffer` the texels come from device memory.
   virtual Arguments texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) = 0;
+  /// The arguments for a sampler by itself, of which CUDA has none.
+  virtual Arguments sampler(const TextureOptions& options) = 0;
   virtual Surface surface(const HostArray& texels, const TextureOptions& options) = 0;
   /// The bytes in use, where the driver can tell.
   virtual std::optional<std::size_t> used_bytes() = 0;

@@ -180,8 +180,8 @@ Handle<cl_kernel> OpenCl::kernel(const Handle<cl_program>& program, const std::s
   return RAW(clCreateKernel).make(program, name);
 }
 
-Launch OpenCl::prepare(const Object& program, const std::string& name, const Shape& global, const Shape& local,
-                       const Arguments& arguments) {
+Prepared OpenCl::prepare_at(const Shape& offset, const Object& program, const std::string& name, const Shape& global,
+                            const Shape& local, const Arguments& arguments) {
   const Handle<cl_kernel> launched = kernel(program, name);
   set_arguments(launched, arguments);
   const auto ask = [&](cl_kernel_work_group_info question) {
@@ -192,10 +192,12 @@ Launch OpenCl::prepare(const Object& program, const std::string& name, const Sha
   const Shape group = choose_group(info_, ask(CL_KERNEL_WORK_GROUP_SIZE), global, local);
   const std::vector<std::size_t> global_size(global.begin(), global.end());
   const std::vector<std::size_t> local_size(group.begin(), group.end());
-  return [this, launched, global_size, local_size, arguments](bool is_timed) {
+  const std::vector<std::size_t> start(offset.begin(), offset.end());
+  return [this, launched, start, global_size, local_size, arguments](bool is_timed) {
     cl_event made = nullptr;
     RAW(clEnqueueNDRangeKernel)
-    (queue_, launched, global_size.size(), nullptr, global_size, local_size, 0, nullptr, is_timed ? &made : nullptr);
+    (queue_, launched, global_size.size(), start.empty() ? nullptr : start.data(), global_size, local_size, 0, nullptr,
+     is_timed ? &made : nullptr);
     const auto event = own(made);
     finish();
     return is_timed ? seconds_from(event, CL_PROFILING_COMMAND_START, event) : 0;
@@ -261,12 +263,15 @@ Arguments OpenCl::texture(const HostArray& texels, const TextureOptions& options
     RAW(clEnqueueWriteImage)(queue_, memory(made), CL_TRUE, origin, shape.extent, 0, 0, texels);
   }
   finish();
+  return {Argument::handle(made), sampler(options).front()};
+}
+
+Arguments OpenCl::sampler(const TextureOptions& options) {
   const std::map<Address, cl_addressing_mode> modes{{Address::clamp, CL_ADDRESS_CLAMP_TO_EDGE},
                                                     {Address::border, CL_ADDRESS_CLAMP},
                                                     {Address::wrap, CL_ADDRESS_REPEAT},
                                                     {Address::mirror, CL_ADDRESS_MIRRORED_REPEAT}};
-  return {Argument::handle(made),
-          Argument::handle(sampler(options.normalized_coordinates, modes.at(options.address), options.filter))};
+  return {Argument::handle(sampler(options.normalized_coordinates, modes.at(options.address), options.filter))};
 }
 
 Surface OpenCl::surface(const HostArray& texels, const TextureOptions& options) {

@@ -1,10 +1,11 @@
-// What an OpenCL device's compiler offers.
+// What an OpenCL device's compiler offers, and tells of a kernel.
 
 #include <algorithm>
 #include <iterator>
 #include <sstream>
 
 #include "raw/opencl.hpp"
+#include "support/patterns.hpp"
 
 namespace gpuassay::raw {
 namespace {
@@ -25,7 +26,41 @@ std::string ask_text(cl_device_id device, cl_device_info question) {
   return text.empty() ? "" : text.data();
 }
 
+Parameter describe_parameter(cl_kernel kernel, cl_uint place) {
+  using Kind = Parameter::Kind;
+  const auto query = RAW(clGetKernelArgInfo);
+  cl_kernel_arg_address_qualifier space = 0;
+  if (query.status(kernel, place, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof(space), &space) != CL_SUCCESS) return {};
+  const std::string type = query.ask_text(kernel, place, CL_KERNEL_ARG_TYPE_NAME);
+  Kind kind = Kind::buffer;
+  if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE) kind = Kind::value;
+  if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) kind = Kind::local;
+  if (type == "sampler_t") kind = Kind::sampler;
+  if (support::matches("*image[123]d*_t", type)) kind = Kind::image;
+  return {kind, 0, type, query.ask_text(kernel, place, CL_KERNEL_ARG_NAME)};
+}
+
 }  // namespace
+
+Object OpenCl::assemble(const std::string& code, const std::string& options) {
+  if (ask_text(device_, CL_DEVICE_VERSION) < "OpenCL 2.1" || ask_text(device_, CL_DEVICE_IL_VERSION).empty())
+    throw Unsupported(info_.id + " lacks SPIR-V");
+  Handle<cl_program> made = RAW(clCreateProgramWithIL).make(context_, code, code.size());
+  build(made, "", options);
+  return made;
+}
+
+std::optional<std::vector<Parameter>> OpenCl::parameters(const Object& program, const std::string& name) {
+  const std::string names = RAW(clGetProgramInfo).ask_text(Handle<cl_program>(program), CL_PROGRAM_KERNEL_NAMES);
+  if ((";" + names + ";").find(";" + name + ";") == std::string::npos)
+    throw std::logic_error("the program has no kernel " + name + (names.empty() ? "" : "; it has " + names));
+  const Handle<cl_kernel> asked = kernel(program, name);
+  std::vector<Parameter> all(RAW(clGetKernelInfo).ask<cl_uint>(asked, CL_KERNEL_NUM_ARGS));
+  for (cl_uint place = 0; place < all.size(); ++place) {
+    all[place] = describe_parameter(asked, place);
+  }
+  return all;
+}
 
 Compiler OpenCl::compiler() {
   std::istringstream extensions(ask_text(device_, CL_DEVICE_EXTENSIONS));

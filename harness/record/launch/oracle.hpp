@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "kernel_checks/numbers.hpp"
+#include "launch/numbers.hpp"
 
-namespace gpuassay::kernel_checks {
+namespace gpuassay::numbers {
 
 struct Expected {
   struct Range {
@@ -18,8 +18,8 @@ struct Expected {
   std::vector<Range> ranges = {};  ///< A right result is in one of them.
   Real exact = 0;                  ///< For messages, as is the next.
   Real tolerance = 0;
-  std::size_t index = 0;    ///< Of the word of the output.
-  std::size_t words = 1;    ///< Above 1, the result is the sum of so many.
+  std::size_t index = 0;    ///< Of the element of its memory at which it starts.
+  std::size_t words = 1;    ///< Above 1, the result is the sum of so many elements.
   bool is_promised = true;  ///< Otherwise a result that misses it is a note.
 
   bool admits(Word word) const;
@@ -37,4 +37,4 @@ Expected exactly(const Type& type, Word word, std::size_t index = 0);
 Expected near(const Type& type, Real exact, Real tolerance, Rounding rounding = Rounding::nearest,
               bool may_flush = false);
 
-}  // namespace gpuassay::kernel_checks
+}  // namespace gpuassay::numbers

@@ -1,11 +1,11 @@
-#include "kernel_checks/oracle.hpp"
+#include "launch/oracle.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace gpuassay::kernel_checks {
+namespace gpuassay::numbers {
 
 bool Expected::admits(Word word) const {
   word &= type->mask();
@@ -60,4 +60,4 @@ Expected near(const Type& type, Real exact, Real tolerance, Rounding rounding, b
   return allowed;
 }
 
-}  // namespace gpuassay::kernel_checks
+}  // namespace gpuassay::numbers

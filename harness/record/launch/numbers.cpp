@@ -1,4 +1,4 @@
-#include "kernel_checks/numbers.hpp"
+#include "launch/numbers.hpp"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,9 @@
 #include <cfenv>
 #include <cmath>
 
-#include "fixture/floats.hpp"
+#include "support/floats.hpp"
 
-namespace gpuassay::kernel_checks {
+namespace gpuassay::numbers {
 
 using floats::power_of_two;
 
@@ -32,6 +32,11 @@ bool Type::is_denormal(Real value) const {
 
 Real Type::ulp(Real value) const {
   return floats::ulp(bits, value);
+}
+
+bool Type::holds(Real value) const {
+  if (is_float()) return !std::isfinite(value) || std::isfinite(rounded(value));
+  return value == std::trunc(value) && value >= static_cast<Real>(lowest()) && value <= static_cast<Real>(highest());
 }
 
 Real Type::value(Word word) const {
@@ -81,4 +86,4 @@ Real rounded_to_odd(Real (*operation)(Real, Real, Real), Real x, Real y, Real z,
   return (below + above) / 2 == below ? above : below;
 }
 
-}  // namespace gpuassay::kernel_checks
+}  // namespace gpuassay::numbers

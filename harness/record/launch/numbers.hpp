@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace gpuassay::kernel_checks {
+namespace gpuassay::numbers {
 
 using Word = std::uint64_t;
 /// It holds any value of any Type, and has at least 11 bits more than float64.
@@ -52,6 +52,8 @@ struct Type {
   /// The distance between the floats around a value. At a power of two it is the distance to the one below.
   Real ulp(Real value) const;
 
+  /// Whether `word` takes this value: a float must not overflow, and an integer must be whole and in range.
+  bool holds(Real value) const;
   Real value(Word word) const;
   /// For an integer type, `value` must be whole and in range.
   Word word(Real value, Rounding rounding = Rounding::nearest) const;
@@ -80,4 +82,4 @@ inline constexpr std::array number_types{&int8,  &uint8,  &int16,   &uint16,  &i
 /// gives the same as rounding the exact result once. The `next` rounding decides only the sign of a zero sum.
 Real rounded_to_odd(Real (*operation)(Real, Real, Real), Real x, Real y, Real z = 0, Rounding next = Rounding::nearest);
 
-}  // namespace gpuassay::kernel_checks
+}  // namespace gpuassay::numbers

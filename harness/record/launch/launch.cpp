@@ -1,0 +1,66 @@
+#include "launch/launch.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <sstream>
+
+namespace gpuassay::launch {
+
+std::string Program::api() const {
+  if (language == Language::portable) return "";
+  return language == Language::cuda || language == Language::ptx || language == Language::cuda_binary ? "cuda"
+                                                                                                      : "opencl";
+}
+
+Expected Memory::promise(std::size_t number) const {
+  const std::size_t listed = result.size() / step();
+  if (number >= listed) return allowed.at(number - listed);
+  const Word word = word_at(result, number * step(), step());
+  if (!type->is_float()) return exactly(*type, word, number);
+  const Real exact = type->value(word);
+  const Real margin = std::isfinite(exact) ? std::max({tolerance.ulps * type->ulp(exact), Real{tolerance.absolute},
+                                                       tolerance.relative * std::abs(exact)})
+                                           : 0;
+  Expected expected = near(*type, exact, margin);
+  expected.index = number;
+  return expected;
+}
+
+Sampler Launch::sampler_after(std::size_t argument) const {
+  const auto* next = argument + 1 < arguments.size() ? std::get_if<Sampler>(&arguments[argument + 1]) : nullptr;
+  return next != nullptr ? *next : Sampler();
+}
+
+std::size_t Launch::bytes() const {
+  std::size_t total = 0;
+  for (const Memory& memory : memories) {
+    total += memory.bytes() + 2 * guard_bytes;
+  }
+  return total;
+}
+
+Word word_at(std::string_view memory, std::size_t place, std::size_t bytes) {
+  Word word = 0;
+  std::memcpy(&word, memory.data() + place, bytes);
+  return word;
+}
+
+void append_word(Bytes& memory, Word word, std::size_t bytes) {
+  memory.append(reinterpret_cast<const char*>(&word), bytes);
+}
+
+// Leaving the other lines out keeps a reproducer short.
+std::string cuda_prelude(std::string_view source) {
+  std::string prelude;
+  std::istringstream lines{std::string(embedded("as_cuda.cuh"))};
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("//")) continue;
+    const std::size_t start = line.find(' ') + 1;
+    if (source.find(line.substr(start, line.find_first_of(" (", start) - start)) != std::string::npos)
+      prelude += line + "\n";
+  }
+  return prelude;
+}
+
+}  // namespace gpuassay::launch

@@ -1,0 +1,27 @@
+#include "launch/options.hpp"
+
+#include <iomanip>
+#include <sstream>
+
+#include "support/patterns.hpp"
+
+namespace gpuassay::launch {
+
+std::vector<std::string> split_options(const std::string& options) {
+  std::vector<std::string> words;
+  std::istringstream stream(options);
+  for (std::string word; stream >> std::quoted(word);) {
+    words.push_back(word);
+  }
+  return words;
+}
+
+unsigned optimisation_level(const std::string& options) {
+  unsigned level = 4;
+  for (const std::string& word : split_options(options)) {
+    if (support::matches("*-O[0-4]", word)) level = word.back() - '0';
+  }
+  return level;
+}
+
+}  // namespace gpuassay::launch

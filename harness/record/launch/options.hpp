@@ -1,0 +1,16 @@
+#pragma once
+
+// A compiler's options.
+
+#include <string>
+#include <vector>
+
+namespace gpuassay::launch {
+
+/// The words of a line of options, of which one may be in double quotes.
+std::vector<std::string> split_options(const std::string& options);
+
+/// The level for a driver that assembles PTX: that of the last `-ON` or `-Xptxas=-ON`, or else its usual one.
+unsigned optimisation_level(const std::string& options);
+
+}  // namespace gpuassay::launch

@@ -1,0 +1,169 @@
+#include "launches/executor.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <map>
+#include <tuple>
+
+#include "support/memory_file.hpp"
+
+namespace gpuassay::launches {
+namespace {
+
+using launch::guard_bytes;
+using launch::Language;
+using launch::Memory;
+
+/// Takes what the process prints, for as long as it lives.
+class Capture {
+ public:
+  Capture() { redirect(file_.descriptor()); }
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+  ~Capture() { redirect(original_.get()); }
+
+  std::string text() const {
+    std::fflush(stdout);
+    return file_.contents();
+  }
+
+ private:
+  static void redirect(int to) {
+    std::fflush(stdout);
+    dup2(to, STDOUT_FILENO);
+  }
+
+  support::Descriptor original_{dup(STDOUT_FILENO)};
+  support::MemoryFile file_ = support::MemoryFile::create();
+};
+
+TextureOptions options_of(const launch::Sampler& sampler, const launch::Image& image = {}) {
+  constexpr std::array addresses{Address::clamp, Address::border, Address::wrap, Address::mirror};
+  return {.channels = image.channels,
+          .normalized_values = image.is_normalized,
+          .normalized_coordinates = sampler.is_normalized,
+          .filter = sampler.is_linear ? Filter::linear : Filter::nearest,
+          .address = addresses.at(static_cast<std::size_t>(sampler.address))};
+}
+
+/// A launch's memories on the device.
+class Memories {
+ public:
+  Memories(raw::Driver& driver, const DeviceInfo& device, const launch::Launch& launch)
+      : driver_(driver), device_(device), launch_(launch) {
+    for (const Memory& memory : launch.memories) {
+      launch::Bytes& host = outputs_.memories.emplace_back(memory.bytes() + 2 * guard_bytes, launch::poison_byte);
+      host.replace(guard_bytes, memory.data.size(), memory.data);
+      if (memory.image) continue;
+      const std::size_t place = outputs_.memories.size() - 1;
+      const std::size_t bytes = front_ + memory.bytes() + guard_;
+      if (bytes > device.max_allocation_bytes)
+        throw Unsupported(fmt::format("{} cannot allocate the {} of {}", device.id, format_bytes(bytes), memory.name));
+      buffers_[place] = driver.allocate(bytes);
+      driver.write(buffers_[place], front_ - guard_, on_host(place, guard_));
+    }
+  }
+
+  raw::Argument argument(std::size_t position) {
+    const auto& [place, offset, bytes] = std::get<launch::Reference>(launch_.arguments[position]);
+    const Memory& memory = launch_.memories.at(place);
+    if (memory.image) return image(place, *memory.image, launch_.sampler_after(position));
+    const std::size_t length = bytes > 0 ? bytes : memory.bytes() - offset;
+    if (front_ == 0 && length == memory.bytes()) return raw::Argument::handle(buffers_.at(place));
+    if (offset % device_.slice_alignment != 0)
+      throw Unsupported(fmt::format("on {} a part of a buffer must start at a multiple of {} bytes", device_.id,
+                                    device_.slice_alignment));
+    // To use two sub-buffers of the same bytes is undefined.
+    raw::Object& part = parts_[{place, offset, length}];
+    if (!part) part = driver_.part(buffers_.at(place), front_ + offset, length);
+    return raw::Argument::handle(part);
+  }
+
+  launch::Outputs download() && {
+    for (const auto& [place, buffer] : buffers_) {
+      driver_.read(buffer, front_ - guard_, on_host(place, guard_));
+    }
+    for (const auto& [place, surface] : surfaces_) {
+      surface.read(on_host(place, 0));
+    }
+    return std::move(outputs_);
+  }
+
+ private:
+  // The contents, and so much of each guard.
+  std::span<std::byte> on_host(std::size_t place, std::size_t guard) {
+    return as_writable_bytes(std::span(outputs_.memories[place]))
+        .subspan(guard_bytes - guard, launch_.memories[place].bytes() + 2 * guard);
+  }
+
+  raw::Argument image(std::size_t place, const launch::Image& image, const launch::Sampler& sampler) {
+    if (surfaces_.contains(place)) return surfaces_.at(place).argument;
+    if (device_.max_texture_2d == 0) throw Unsupported(device_.id + " lacks images");
+    Shape shape(image.extent.rbegin(), image.extent.rend());
+    if (image.channels > 1) shape.push_back(image.channels);
+    HostArray texels(Dtype::named(std::string(launch_.memories[place].type->name)), shape);
+    std::ranges::copy(on_host(place, 0), texels.bytes().begin());
+    if (!image.is_written) return driver_.texture(texels, options_of(sampler, image), false).front();
+    return surfaces_.emplace(place, driver_.surface(texels, options_of({}, image))).first->second.argument;
+  }
+
+  raw::Driver& driver_;
+  const DeviceInfo& device_;
+  const launch::Launch& launch_;
+  std::size_t guard_ = device_.kind == DeviceKind::simulator ? 0 : guard_bytes;
+  /// Where a buffer's contents start in its allocation.
+  std::size_t front_ = guard_ == 0 ? 0 : std::max(guard_, device_.slice_alignment);
+  launch::Outputs outputs_;
+  std::map<std::size_t, raw::Object> buffers_;
+  std::map<std::size_t, raw::Surface> surfaces_;
+  std::map<std::tuple<std::size_t, std::size_t, std::size_t>, raw::Object> parts_;
+};
+
+raw::Arguments make_arguments(raw::Driver& driver, const launch::Launch& launch, Memories& memories, bool is_cuda) {
+  raw::Arguments arguments;
+  raw::Arguments shared;
+  for (std::size_t position = 0; position < launch.arguments.size(); ++position) {
+    const launch::Argument& argument = launch.arguments[position];
+    if (const auto* value = std::get_if<launch::Value>(&argument)) {
+      const auto bytes = as_bytes(std::span(value->bytes));
+      arguments.push_back({{bytes.begin(), bytes.end()}});
+    } else if (const auto* local = std::get_if<launch::Local>(&argument)) {
+      (is_cuda ? shared : arguments).push_back({.local_bytes = local->bytes});
+    } else if (const auto* sampler = std::get_if<launch::Sampler>(&argument)) {
+      std::ranges::move(driver.sampler(options_of(*sampler)), std::back_inserter(arguments));
+    } else {
+      arguments.push_back(memories.argument(position));
+    }
+  }
+  // CUDA reads no more arguments than the kernel has parameters.
+  std::ranges::move(shared, std::back_inserter(arguments));
+  return arguments;
+}
+
+}  // namespace
+
+raw::Object build(raw::Driver& driver, const launch::Program& program) {
+  if (program.is_source()) return driver.compile(program.text, program.options);
+  const bool is_intermediate = program.language == Language::ptx || program.language == Language::spirv;
+  return is_intermediate ? driver.assemble(program.text, program.options) : driver.load(program.text);
+}
+
+launch::Outputs execute(raw::Driver& driver, const DeviceInfo& device, const raw::Object& program,
+                        const launch::Launch& launch) {
+  Memories memories(driver, device, launch);
+  const raw::Arguments arguments = make_arguments(driver, launch, memories, device.api == "cuda");
+  std::optional<Capture> capture;
+  if (launch.printed) capture.emplace();
+  driver.prepare_at(launch.offset, program, launch.kernel, launch.global, launch.local, arguments)(false);
+  const std::string printed = capture ? capture->text() : "";
+  capture.reset();
+  launch::Outputs outputs = std::move(memories).download();
+  outputs.printed = printed;
+  return outputs;
+}
+
+}  // namespace gpuassay::launches

@@ -1,0 +1,18 @@
+#pragma once
+
+// Makes a launch through either raw API.
+
+#include "launch/outputs.hpp"
+#include "raw/driver.hpp"
+
+namespace gpuassay::launches {
+
+/// The program must be in the driver's own language.
+raw::Object build(raw::Driver& driver, const launch::Program& program);
+
+/// Launches a kernel of `program`, which stands for the launch's own. Every buffer lies between guards, except on a
+/// simulator, which sees a stray access only if it leaves the allocation.
+launch::Outputs execute(raw::Driver& driver, const DeviceInfo& device, const raw::Object& program,
+                        const launch::Launch& launch);
+
+}  // namespace gpuassay::launches

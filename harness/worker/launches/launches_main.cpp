@@ -1,0 +1,85 @@
+// A worker whose cases are launches in files. Its first argument is such a file, or a folder of them.
+
+#include <deque>
+#include <iostream>
+
+#include "launch/file.hpp"
+#include "launches/launch_case.hpp"
+#include "launches/trials.hpp"
+#include "support/errors.hpp"
+#include "worker/channel.hpp"
+
+namespace gpuassay::launches {
+namespace {
+
+using launch::Language;
+
+// In the target's own language. Diagnosis knows a user's source by the mark before it, and gives its lines from there.
+launch::Launch read_for(const Target& target, const worker::Instance& instance) {
+  launch::Launch launch = launch::read_launch(instance.definition->place.file);
+  launch::Program& program = launch.program;
+  if (!program.is_source()) return launch;
+  std::string prelude;
+  if (program.language == Language::portable)
+    prelude = target.is_cuda() ? launch::cuda_prelude(program.text) : "#define FUNCTION\n";
+  if (target.is_cuda() && program.text.find("#include") != std::string::npos)
+    program.options += " " + target.include_option;
+  if (!target.is_cuda()) program.options += " -cl-kernel-arg-info";
+  program.language = target.is_cuda() ? Language::cuda : Language::opencl;
+  program.text = prelude + "#line 1 \"program\"\n" + program.text;
+  return launch;
+}
+
+class FileCase final : public LaunchCase {
+ public:
+  using LaunchCase::LaunchCase;
+
+  void run() override {
+    const launch::Launch launch = read_for(describe_target(), trial().instance);
+    require_right({launch, execute_whole(launch, true)});
+  }
+};
+
+void reduce(const worker::Steps& steps) {
+  const Trials trials(steps);
+  if (std::optional<Showing> showing = trials.show({read_for(trials.target(), steps.instance)}))
+    trials.conclude(std::move(*showing));
+}
+
+void add_cases(const std::filesystem::path& path) {
+  static std::deque<std::string> files;
+  for (const auto& [name, file] : launch::find_launches(path)) {
+    const launch::Launch outline = read_launch(file, launch::Depth::outline);
+    Grid grid = outline.rule.empty() ? Grid() : raw::grid(raw::kernels, outline.rule);
+    grid.only_on(outline.program.api()).needs(outline.bytes());
+    grid.reduce = reduce;
+    const std::size_t slash = name.find('/');
+    Registration(name.substr(0, slash).c_str(), name.substr(slash + 1).c_str(), grid,
+                 [](worker::Trial& trial) { return std::unique_ptr<Fixture>(new FileCase(trial)); }, false,
+                 {files.emplace_back(file).c_str(), 1});
+  }
+}
+
+int run_cases(worker::Channel& channel, const std::vector<worker::Assignment>& assignments) {
+  const auto& [session, instances] = assignments.front();
+  for (const worker::Instance* instance : instances) {
+    if (!channel.is_open()) break;
+    channel.begin(*instance);
+    channel.report(run_trial(*session, *instance));
+  }
+  return support::all_is_well;
+}
+
+}  // namespace
+}  // namespace gpuassay::launches
+
+int main(int argc, char** argv) {
+  try {
+    if (argc != 3) throw std::runtime_error("this is a worker; run `gpuassay check --suite FILE.toml`");
+    gpuassay::launches::add_cases(argv[1]);
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return gpuassay::support::bad_usage;
+  }
+  return gpuassay::worker::worker_main(argc, argv, gpuassay::launches::run_cases);
+}
