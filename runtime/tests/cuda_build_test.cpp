@@ -1,10 +1,12 @@
 // Compiles the runtime's CUDA kernels with NVRTC, and reads signatures. The driver is the stand-in.
 
+#include <cuda.h>
 #include <gmock/gmock.h>
 
 #include <set>
 
 #include "../cuda/headers.hpp"
+#include "../cuda/nvrtc.hpp"
 #include "gpuassay/scratch.hpp"
 #include "test_device.hpp"
 
@@ -53,6 +55,13 @@ TEST_F(CudaBuild, KernelsOfCasesAndBenchmarks) {
     }
   }
   EXPECT_GT(built, 5);
+}
+
+TEST_F(CudaBuild, KernelsOfTheRawCasesAboutCudaAlone) {
+  const cuda::Nvrtc& nvrtc = cuda::Nvrtc::open(CUDA_VERSION);
+  const std::string source = "#include \"" GPUASSAY_SOURCE "/cases/driver/cuda/api.cu\"";
+  EXPECT_THAT(nvrtc.compile(source, {nvrtc.target_option(device().info().nvidia_architecture)}).ptx,
+              HasSubstr("step_up"));
 }
 
 TEST_F(CudaBuild, SeveralFlagsInOneString) {

@@ -2,6 +2,7 @@
 // fails a chosen call and counts live objects. It runs no kernel. GPUASSAY_STAND_IN_VERSION (13000) and
 // GPUASSAY_STAND_IN_ARCHITECTURE (90) say what it claims to be. It refuses an allocation of more than
 // GPUASSAY_STAND_IN_FREE_MIB (1024). If GPUASSAY_STAND_IN_LOCK names a file, it has room for one process's contexts.
+// With GPUASSAY_STAND_IN_REFUSES_LAUNCHES=1 every launch fails.
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -131,6 +132,9 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstr
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream) { return move_bytes(to, on_host(from), bytes); }
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) { return move_bytes(on_host(to), on_host(from), bytes); }
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D*, CUstream) { return call(); }
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) { return move_bytes(on_host(to), from, bytes); }
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) { return move_bytes(to, on_host(from), bytes); }
+CUresult cuMemcpy3D(const CUDA_MEMCPY3D*) { return call(); }
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream) { return call([&] { std::memset(on_host(to), value, bytes); }); }
 CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR*) { return make(array); }
 CUresult cuArrayDestroy(CUarray array) { return destroy(array); }
@@ -158,5 +162,5 @@ CUresult cuModuleGetFunction(CUfunction*, CUmodule, const char*) { return call()
 CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char*) { *bytes = 1; return answer(address, std::bit_cast<CUdeviceptr>(module)); }
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction) { return answer(value, attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0); }
 CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int) { return call(); }
-CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**) { return call(); }
+CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**) { return setting("GPUASSAY_STAND_IN_REFUSES_LAUNCHES", 0) != 0 ? CUDA_ERROR_NOT_SUPPORTED : call(); }
 // clang-format on
