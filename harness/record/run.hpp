@@ -47,7 +47,8 @@ struct Result : Place, protocol::Result {
   std::string log = {};     ///< The file that holds `output`, from the report's folder.
   std::string output = {};  ///< What its worker printed.
   Layer layer = Layer::runtime;
-  std::string topic = {};  ///< It is not kept in reports.
+  std::string topic = {};  ///< This and the next are not kept in reports.
+  bool is_users = false;
 };
 
 /// Its `binding` is whoever did the work, which may be a peer.

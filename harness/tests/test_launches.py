@@ -127,6 +127,49 @@ def test_arguments_that_do_not_fit_are_refused(gpuassay, right, wrong, words):
     assert words in finding["cause"]
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"),
+    [
+        ("int32 = [10, 1]", "int32 = [10, 1, 0]", "is int2 pair, and the launch gives it 3 numbers of int32"),
+        ("extent = [2, 2]\ndata", "extent = [2, 2, 2]\ndata", "gives it the image3d_t picture"),
+        ('access = "write"\nexpect', "data", "is write_only image2d_t drawn"),
+    ],
+)
+def test_vectors_and_images_that_do_not_fit_are_refused(gpuassay, right, wrong, words):
+    [finding] = check(gpuassay, EVERY_ARGUMENT.replace(right, wrong)).findings
+    assert finding["blame"] == "program"
+    assert words in finding["cause"]
+
+
+def test_an_element_that_is_never_written_is_not_near_zero(gpuassay):
+    text = SCALE.replace("y[i] = factor * x[i]", "if (i != 7) y[i] = 0")
+    [finding] = check(gpuassay, text.replace("{ start = 0, step = 1 }", "0, absolute = 1e-6")).findings
+    assert "y[7] was never written, and should be 0" in finding["cause"]
+    assert reproduce(gpuassay, finding) == 1
+
+
+def test_each_launch_is_a_finding_of_its_own(gpuassay):
+    gpuassay.use("oclgrind")
+    for number in range(4):
+        save(gpuassay, SCALE.replace("0.5", str(number)), f"suite/wrong{number}.toml")
+    save(gpuassay, SCALE.replace("factor *", "typo *"), "suite/typo.toml")
+    save(gpuassay, 'rule = "It builds."\n' + SCALE.replace("factor *", "other *"), "suite/ruled.toml")
+    blames = {tuple(finding["cases"]): finding["blame"] for finding in gpuassay.check("--suite=suite").findings}
+    assert sorted(map(len, blames)) == 6 * [1]
+    assert [cases for cases, blame in blames.items() if blame == "driver"] == [("launch/ruled",)]
+
+
+def test_a_header_is_found_beside_it_and_a_missing_feature_is_named(gpuassay):
+    save(gpuassay, "#define HALF 0.5f", "my suite/half.h")
+    text = SCALE.replace("__kernel", '#include "half.h"\n__kernel').replace("factor *", "HALF *")
+    save(gpuassay, text, "my suite/scale.toml")
+    save(gpuassay, 'needs = "cl_khr_fp46"\n' + text, "my suite/misspelt.toml")
+    run = gpuassay.check("--suite=my suite")
+    assert run.statuses == {"launch/scale": "pass", "launch/misspelt": "unsupported"}
+    assert "lacks cl_khr_fp46" in run.out
+    assert "are both launch/scale" in gpuassay("check", "--suite=my suite", "--suite", save(gpuassay, SCALE)).err
+
+
 def test_a_binary_runs(gpuassay):
     pyopencl = pytest.importorskip("pyopencl")
     source = SCALE.split("'''")[1]
@@ -143,6 +186,9 @@ def test_a_binary_runs(gpuassay):
         ("global = 1000", "global = 0", ":8: global must be a whole number from 1"),
         ("global = 1000", "global = 1000\nformat = 2", ":9: format is newer than 1"),
         ("global = 1000", "global = 1000\nlocal = [8, 8]", ":9: local must have as many numbers as global"),
+        ("global = 1000", "global = 1000\nlocal = 64", ":9: local must divide global"),
+        ("__kernel", "__attribute__((reqd_work_group_size(8, 1, 1))) __kernel", "local is missing"),
+        ("1 } }", "1 }, allow = { at = 0, bits = [[1.0, 2.0]] } }", ":13: buffers.y.allow.bits[0] must be a list"),
         ("global = 1000", "global = [", "scale.toml:9: "),
         ('buffer = "y"', 'buffer = "z"', ":9: arguments[2].buffer needs a table [buffers.z]"),
         ('buffer = "y"', 'buffer = "y", offset = 4000', ":9: arguments[2].offset must be a whole number from 0 to 3999"),

@@ -182,10 +182,12 @@ GPUASSAY_CASE_WITH(ImageCase, driver, image_map,
   const HostArray written = draw(texels.size());
   HostArray seen = texels;
   copy_box(seen.bytes().data(), box_at(origin), mapped, box, in_bytes(region));
-  copy_box(mapped, box, written.bytes().data(), whole, in_bytes(region));
+  // With wrong pitches the write would damage the heap, and anything might come of that.
+  if (std::ranges::equal(seen.bytes(), texels.bytes()))
+    copy_box(mapped, box, written.bytes().data(), whole, in_bytes(region));
   RAW(clEnqueueUnmapMemObject)(queue(), image, mapped);
-  expect_region(written, whole);
   expect_equal(seen, texels);
+  expect_region(written, whole);
 }
 
 GPUASSAY_CASE_WITH(ImageCase, driver, image_queries,

@@ -64,9 +64,12 @@ Suite load_users_program(const std::string& program, const protocol::Axes& axes)
 }
 
 // Each file is read here first, so that a mistake in one gets a plain message.
-Suite load_launches(const std::string& path) {
+Suite load_launches(const std::string& path, std::map<std::string, fs::path>& files) {
   for (const auto& [name, file] : launch::find_launches(path)) {
     read_launch(file, launch::Depth::outline);
+    if (!files.emplace(name, file).second)
+      throw UsageError(fmt::format("--suite: {} and {} are both {}; rename one, or give a folder that holds both",
+                                   files.at(name).string(), file.string(), name));
   }
   const std::string whole = located(fs::absolute(path));
   Suite suite{.command = {support::launches_worker(), whole}, .choice = {"--suite", whole}, .is_users = true};
@@ -159,6 +162,7 @@ Suites load_suites(const CheckOptions& options) {
   Suites suites;
   suites.controls.push_back(load_program(support::cases_worker()));
   std::vector<std::string> twins_files;
+  std::map<std::string, fs::path> launch_files;
   if (options.suites.empty()) {
     suites.controls.push_back(load_program(support::benchmarks_worker()));
     for (const Suite& own : suites.controls) {
@@ -169,7 +173,7 @@ Suites load_suites(const CheckOptions& options) {
   }
   for (const std::string& suite : options.suites) {
     if (launch::holds_launches(suite)) {
-      suites.chosen.push_back(load_launches(suite));
+      suites.chosen.push_back(load_launches(suite, launch_files));
     } else if (is_twins_file(suite)) {
       twins_files.push_back(suite);
     } else {

@@ -140,7 +140,7 @@ bool is_sibling(const Outcome& raw, const Outcome& other) {
 bool accounts_for(const Outcome& raw, const Pattern& pattern, const Outcome& other) {
   if (other.task.target != raw.task.target || other.result.symptom != raw.result.symptom) return false;
   if (is_sibling(raw, other)) return true;
-  if (raw.task.info->is_numbered) return false;
+  if (raw.task.info->is_numbered || stands_alone(raw)) return false;
   // A driver's status, or a crash at exit, is evidence enough by itself. Other symptoms are too common for that.
   const std::string& status = raw.result.fault.driver_status;
   if (!status.empty()) return other.result.fault.driver_status == status;

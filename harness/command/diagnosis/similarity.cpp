@@ -76,6 +76,7 @@ std::string signature(const Outcome& outcome) {
     detail = result.fault.exit_status != 0 ? std::to_string(result.fault.exit_status) : result.fault.signal;
   if (detail.empty() && result.symptom == Symptom::error) detail = wording(result.message);
   if (detail.empty() && result.symptom == Symptom::crash) detail = result.message.substr(0, result.message.find(';'));
+  if (stands_alone(outcome)) detail += topic_of(outcome);
   return fmt::format("{} {} {}", to_string(result.symptom), detail, is_compiler_crash(result.symptom, result.fault));
 }
 

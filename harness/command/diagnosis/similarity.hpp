@@ -19,6 +19,11 @@ inline bool is_raw(const supervisor::Outcome& outcome) {
   return is_raw(info->layer) && (!suite->is_users || !info->rule.empty());
 }
 
+/// A user's launch is a program of its own, so its failure says nothing of another's.
+inline bool stands_alone(const supervisor::Outcome& outcome) {
+  return outcome.task.suite->is_users && outcome.task.info->is_reducible;
+}
+
 inline const std::string& topic_of(const supervisor::Outcome& outcome) {
   return outcome.task.info->topic;
 }

@@ -185,7 +185,7 @@ void attach_files(const supervisor::Reduced& reduced, const std::filesystem::pat
     if (contents) finding.reproducer_files[to] = *contents;
     return contents.has_value();
   };
-  if (!attach(reduced.smallest.reproducer, path)) return;
+  if (reduced.smallest.reproducer.empty() || !attach(reduced.smallest.reproducer, path)) return;
   finding.reproducer = path;
   for (const std::filesystem::path name : reduced.smallest.data) {
     attach(name, path.parent_path() / name.filename());

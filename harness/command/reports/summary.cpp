@@ -202,6 +202,9 @@ std::string format_summary(const Run& run, bool colour) {
   for (const Status status : {Status::no_room, Status::fixed, Status::not_run}) {
     text += format_notes(run, to_string(status), colour, [&](const Result& one) { return one.status == status; });
   }
+  // In a user's own case the reason may be a mistake, such as a feature's name that is misspelt.
+  text += format_notes(run, to_string(Status::unsupported), colour,
+                       [](const Result& one) { return one.is_users && one.status == Status::unsupported; });
   text += format_notes(run, "note", colour, [](const Result& one) { return !one.note.empty(); }) +
           format_limits(run, colour);
   for (std::size_t index = 0; index < std::min(run.findings.size(), findings_shown); ++index) {

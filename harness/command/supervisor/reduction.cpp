@@ -39,15 +39,17 @@ class Loop {
         reduced_(reduced),
         steps_(failure.task.suite->command, {}, ask_for_steps(failure, settings), seconds_for_steps) {}
 
-  void run() {
+  /// Says whether the steps came to a smallest form.
+  bool run() {
     for (wait_for_candidate(); candidate_;) {
       const Attempt done = attempt(Batch(trials_in_worker, failure_.task), settings_, [&](Outcome& tried) {
         answer(tried);
         // Wrong data harms no worker.
         return candidate_ && (tried.result.symptom == Symptom::none || tried.result.symptom == Symptom::wrong_data);
       });
-      if (done.outcomes.empty()) return;
+      if (done.outcomes.empty()) return false;
     }
+    return has_ended_;
   }
 
  private:
@@ -55,7 +57,10 @@ class Loop {
   void wait_for_candidate() {
     candidate_.reset();
     while (std::optional<protocol::Record> record = steps_.next()) {
-      if (auto* reduction = std::get_if<protocol::Reduction>(&*record)) reduced_.smallest = std::move(*reduction);
+      if (auto* reduction = std::get_if<protocol::Reduction>(&*record)) {
+        reduced_.smallest = std::move(*reduction);
+        has_ended_ = true;
+      }
       const auto* candidate = std::get_if<protocol::Candidate>(&*record);
       if (candidate == nullptr) continue;
       const bool is_late = support::seconds_since(start_) > seconds_for_steps;
@@ -84,6 +89,7 @@ class Loop {
   Conversation steps_;
   std::optional<protocol::Candidate> candidate_;
   std::map<std::string, Answer> answers_;
+  bool has_ended_ = false;
   Clock::time_point start_ = Clock::now();
 };
 
@@ -100,8 +106,8 @@ std::optional<Reduced> reduce(const Outcome& failure, Settings settings) {
   settings.candidate = std::filesystem::absolute(reduced.folder->path());
   if (failure.result.symptom == Symptom::hang)
     settings.timeout_seconds = std::min(settings.timeout_seconds, seconds_for_trial);
-  Loop(failure, settings, reduced).run();
-  return reduced.smallest.reproducer.empty() ? std::nullopt : std::optional(std::move(reduced));
+  if (!Loop(failure, settings, reduced).run()) return std::nullopt;
+  return reduced;
 }
 
 void reduce_program(Outcome& failure, const Settings& settings) {

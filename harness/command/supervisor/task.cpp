@@ -27,6 +27,7 @@ record::Result result_of(const Outcome& outcome) {
   result.output = outcome.log;
   result.layer = info->layer;
   result.topic = info->topic;
+  result.is_users = suite->is_users;
   if (!result.output.empty()) result.log = log_path(result);
   return result;
 }

@@ -29,6 +29,15 @@ std::optional<Word> word_in(std::string_view text, const Type& type) {
                                                                                       : std::nullopt;
 }
 
+Real number_in(const toml::node& node) {
+  return node.is_integer() ? Real(node.as_integer()->get()) : Real(node.as_floating_point()->get());
+}
+
+std::optional<Word> word_in(const toml::node& node, const Type& type) {
+  if (node.is_string()) return word_in(std::string_view(node.as_string()->get()), type);
+  return node.is_number() && type.holds(number_in(node)) ? std::optional(type.word(number_in(node))) : std::nullopt;
+}
+
 }  // namespace
 
 const Type* type_named(std::string_view name) {
@@ -75,13 +84,19 @@ void Entry::allow(std::initializer_list<std::string_view> known) const {
 std::vector<Entry> Entry::items() const {
   if (!is_list()) return node_ != nullptr ? std::vector{*this} : std::vector<Entry>();
   std::vector<Entry> all;
-  for (const toml::node& item : *node_->as_array()) {
-    Entry& inner = all.emplace_back(*this);
-    inner.node_ = &item;
-    inner.key_ += fmt::format("[{}]", all.size() - 1);
-    inner.line_ = item.source().begin.line;
+  all.reserve(size());
+  while (all.size() < size()) {
+    all.push_back(item(all.size()));
   }
   return all;
+}
+
+Entry Entry::item(std::size_t index) const {
+  Entry inner = *this;
+  inner.node_ = node_->as_array()->get(index);
+  inner.key_ += fmt::format("[{}]", index);
+  inner.line_ = inner.node_->source().begin.line;
+  return inner;
 }
 
 std::string Entry::text() const {
@@ -121,15 +136,18 @@ const Type& Entry::type() const {
 }
 
 Word Entry::word(const Type& type) const {
-  if (required().is_string()) {
-    if (const std::optional<Word> word = word_in(text(), type)) return *word;
-    refuse(fmt::format("is {}, and must be a number without quotes, or the bits of a {} as in \"0x1f\"",
-                       in_quotes(text()), type.name));
+  if (const std::optional<Word> word = word_in(required(), type)) return *word;
+  if (node_->is_number()) refuse(fmt::format("is {}, which {} cannot hold", number_in(*node_), type.name));
+  refuse(fmt::format("must be a number without quotes, or the bits of a {} as in \"0x1f\"", type.name));
+}
+
+Bytes Entry::words(const Type& type) const {
+  Bytes bytes;
+  for (std::size_t index = 0; index < size(); ++index) {
+    const std::optional<Word> known = word_in(*node_->as_array()->get(index), type);
+    append_word(bytes, known ? *known : item(index).word(type), type.bits / 8);
   }
-  if (!node_->is_number()) refuse("must be a number");
-  const Real value = node_->is_integer() ? Real(node_->as_integer()->get()) : Real(node_->as_floating_point()->get());
-  if (!type.holds(value)) refuse(fmt::format("is {}, which {} cannot hold", value, type.name));
-  return type.word(value);
+  return bytes;
 }
 
 }  // namespace gpuassay::launch

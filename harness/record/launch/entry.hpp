@@ -19,6 +19,9 @@ class Entry {
   explicit operator bool() const { return node_ != nullptr; }
   bool is_table() const { return node_ != nullptr && node_->is_table(); }
   bool is_list() const { return node_ != nullptr && node_->is_array(); }
+  bool is_float() const { return node_ != nullptr && node_->is_floating_point(); }
+  /// Of a list.
+  std::size_t size() const { return node_->as_array()->size(); }
   /// Throws with the file, the line, the key, and then these words.
   [[noreturn]] void refuse(std::string_view reason) const;
 
@@ -40,11 +43,14 @@ class Entry {
   const Type& type() const;
   /// A number of that type. Text in hexadecimal gives its bits.
   Word word(const Type& type) const;
+  /// Each number of a list.
+  Bytes words(const Type& type) const;
   /// The file that it names, from the launch's folder.
   std::filesystem::path path() const { return file_->parent_path() / text(); }
 
  private:
   const toml::node& required() const;
+  Entry item(std::size_t index) const;
 
   const std::filesystem::path* file_;
   const toml::node* node_;

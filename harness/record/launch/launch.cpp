@@ -19,12 +19,17 @@ Expected Memory::promise(std::size_t number) const {
   const Word word = word_at(result, number * step(), step());
   if (!type->is_float()) return exactly(*type, word, number);
   const Real exact = type->value(word);
-  const Real margin = std::isfinite(exact) ? std::max({tolerance.ulps * type->ulp(exact), Real{tolerance.absolute},
-                                                       tolerance.relative * std::abs(exact)})
-                                           : 0;
-  Expected expected = near(*type, exact, margin);
+  Expected expected = near(*type, exact, std::isfinite(exact) ? margin(exact) : 0);
   expected.index = number;
+  // As a float, poison is within any usual tolerance of zero.
+  if (const Word unwritten = poison & type->mask(); is_unwritten(unwritten) && word != unwritten)
+    expected.exclude(unwritten);
   return expected;
+}
+
+Real Memory::margin(Real exact) const {
+  const Real in_ulps = tolerance.ulps > 0 ? tolerance.ulps * type->ulp(exact) : 0;
+  return std::max({in_ulps, Real{tolerance.absolute}, tolerance.relative * std::abs(exact)});
 }
 
 Sampler Launch::sampler_after(std::size_t argument) const {

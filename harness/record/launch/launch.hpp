@@ -34,6 +34,7 @@ struct Program {
 
   bool is_source() const { return language <= Language::portable; }
   bool is_text() const { return language <= Language::ptx; }
+  bool is_binary() const { return language >= Language::opencl_binary; }
   /// "opencl" or "cuda", or nothing if it serves both.
   std::string api() const;
 };
@@ -69,6 +70,10 @@ struct Memory {
   /// The elements of `result`, and then those of `allowed`, are its promises.
   std::size_t promises() const { return result.size() / step() + allowed.size(); }
   Expected promise(std::size_t number) const;
+  /// How far a float of `result` may be from this finite value.
+  Real margin(Real exact) const;
+  /// Whether an element that has these bits was never written. A narrower one has them too often by chance.
+  bool is_unwritten(Word word) const { return data.empty() && step() >= 4 && word == (poison & type->mask()); }
 };
 
 /// An argument by value.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace gpuassay::numbers {
 
@@ -16,6 +17,13 @@ void Expected::merge(const Expected& other) {
   for (const Range& range : other.ranges) {
     const auto holds = [&](const Range& own) { return own.low <= range.low && range.high <= own.high; };
     if (std::ranges::none_of(ranges, holds)) ranges.push_back(range);
+  }
+}
+
+void Expected::exclude(Word word) {
+  for (const auto& [low, high] : std::exchange(ranges, {})) {
+    if (low < word) ranges.push_back({low, std::min(high, word - 1)});
+    if (high > word) ranges.push_back({std::max(low, word + 1), high});
   }
 }
 

@@ -25,6 +25,8 @@ struct Expected {
   bool admits(Word word) const;
   /// Also allows all that `other` does.
   void merge(const Expected& other);
+  /// No longer allows this word.
+  void exclude(Word word);
   /// Such as "gives 3, expected 2". For a float it has the error and the limit in ULPs.
   std::string describe_miss(Word actual) const;
 };

@@ -5,6 +5,7 @@
 
 #include "launch/read_memory.hpp"
 #include "support/errors.hpp"
+#include "support/patterns.hpp"
 #include "support/text.hpp"
 #include "support/toml_text.hpp"
 
@@ -43,11 +44,17 @@ void read_grid(const Entry& root, Launch& launch) {
     if (root[key] && root[key].items().size() != launch.global.size())
       root[key].refuse("must have as many numbers as global");
   }
-  if (launch.program.api() == "opencl") return;
-  if (root["offset"]) root["offset"].refuse("is only for OpenCL");
+  const bool is_opencl = launch.program.api() == "opencl";
+  if (root["offset"] && !is_opencl) root["offset"].refuse("is only for OpenCL");
+  for (const char* bound : {"reqd_work_group_size", "__launch_bounds__", ".reqntid", ".maxntid"}) {
+    if (!root["local"] && launch.program.is_text() && launch.program.text.find(bound) != std::string::npos)
+      root["local"].refuse(fmt::format("is missing, and the source has {}", bound));
+  }
+  // Later versions of OpenCL C may have a smaller group at the end.
+  if (is_opencl && support::matches("*-cl-std=CL[23]*", launch.program.options)) return;
   for (std::size_t axis = 0; axis < launch.local.size(); ++axis) {
     if (launch.global[axis] % launch.local[axis] != 0)
-      root["local"].refuse("must divide global, which counts threads and not blocks");
+      root["local"].refuse("must divide global, which counts work-items");
   }
 }
 

@@ -23,7 +23,7 @@ class Contents {
 
   /// How many there are, if it says.
   std::optional<std::size_t> count() const {
-    if (entry_.is_list()) return entry_.items().size();
+    if (entry_.is_list()) return entry_.size();
     if (!entry_.is_table() || !entry_["file"]) return std::nullopt;
     const std::size_t bytes = size_of_file(entry_["file"]);
     if (bytes % step() != 0)
@@ -37,7 +37,7 @@ class Contents {
       entry_.refuse(fmt::format("has {} elements, and there must be {}", given, wanted));
     Bytes bytes;
     if (entry_.is_list()) {
-      std::ranges::for_each(entry_.items(), [&](const Entry& item) { append_word(bytes, item.word(type_), step()); });
+      bytes = entry_.words(type_);
     } else if (!entry_.is_table() || !entry_["file"]) {
       bytes = progression(wanted, depth);
     } else if (depth == Depth::whole) {
@@ -80,7 +80,8 @@ Expected read_allowed(const Entry& entry, const Memory& memory) {
   const Type& bits = expected.type->as_integer(false);
   for (const Entry& range : entry["bits"].items()) {
     const std::vector<Entry> ends = range.items();
-    if (ends.size() != 2) range.refuse("must be a list of the lowest and the highest bits");
+    if (ends.size() != 2 || ends[0].is_float() || ends[1].is_float())
+      range.refuse("must be a list of the lowest and the highest bits, as whole numbers");
     expected.ranges.push_back({ends[0].word(bits), ends[1].word(bits)});
   }
   if (expected.ranges.empty() || expected.ranges.size() > most_ranges)

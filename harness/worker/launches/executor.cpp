@@ -15,7 +15,6 @@ namespace gpuassay::launches {
 namespace {
 
 using launch::guard_bytes;
-using launch::Language;
 using launch::Memory;
 
 /// Takes what the process prints, for as long as it lives.
@@ -148,8 +147,7 @@ raw::Arguments make_arguments(raw::Driver& driver, const launch::Launch& launch,
 
 raw::Object build(raw::Driver& driver, const launch::Program& program) {
   if (program.is_source()) return driver.compile(program.text, program.options);
-  const bool is_intermediate = program.language == Language::ptx || program.language == Language::spirv;
-  return is_intermediate ? driver.assemble(program.text, program.options) : driver.load(program.text);
+  return program.is_binary() ? driver.load(program.text) : driver.assemble(program.text, program.options);
 }
 
 launch::Outputs execute(raw::Driver& driver, const DeviceInfo& device, const raw::Object& program,

@@ -15,6 +15,9 @@ using launch::Memory;
 std::string Judgement::describe(const launch::Wrong& wrong) const {
   const Memory& memory = launch_.memories[wrong.memory];
   const Expected expected = memory.promise(wrong.promise);
+  if (!wording_.subject && *expected.type == *memory.type && memory.is_unwritten(wrong.actual))
+    return fmt::format("{}[{}] was never written, and should be {}", memory.name, expected.index,
+                       expected.type->text(expected.type->word(expected.exact)));
   const std::string subject =
       wording_.subject ? wording_.subject(expected.index) : fmt::format("{}[{}]", memory.name, expected.index);
   return subject + " " + expected.describe_miss(wrong.actual);

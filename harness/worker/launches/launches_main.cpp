@@ -14,17 +14,33 @@ namespace {
 
 using launch::Language;
 
+// Not every OpenCL driver takes quotes, so they are there only if they must be.
+std::string include_option(const std::string& folder, const Target& target) {
+  if (folder.find(' ') == std::string::npos) return "-I" + folder;
+  return target.is_cuda() ? "\"-I" + folder + "\"" : "-I \"" + folder + "\"";
+}
+
+// Code that was built for another device or driver says nothing of this one.
+bool is_for_another(const FailedCall& failed) {
+  return failed.status == "CL_INVALID_BINARY" || failed.status == "CUDA_ERROR_NO_BINARY_FOR_GPU" ||
+         failed.status == "CUDA_ERROR_UNSUPPORTED_PTX_VERSION";
+}
+
 // In the target's own language. Diagnosis knows a user's source by the mark before it, and gives its lines from there.
-launch::Launch read_for(const Target& target, const worker::Instance& instance) {
-  launch::Launch launch = launch::read_launch(instance.definition->place.file);
+launch::Launch read_for(Target target, const worker::Instance& instance) {
+  const std::filesystem::path file = instance.definition->place.file;
+  launch::Launch launch = launch::read_launch(file);
   launch::Program& program = launch.program;
   if (!program.is_source()) return launch;
   std::string prelude;
   if (program.language == Language::portable)
     prelude = target.is_cuda() ? launch::cuda_prelude(program.text) : "#define FUNCTION\n";
-  if (target.is_cuda() && program.text.find("#include") != std::string::npos)
-    program.options += " " + target.include_option;
-  if (!target.is_cuda()) program.options += " -cl-kernel-arg-info";
+  // That is for the executor to add.
+  target.is_unoptimised = false;
+  std::string options = target.is_cuda() ? "" : "-cl-kernel-arg-info";
+  if (program.text.find("#include") != std::string::npos)
+    options += " " + target.include_option + " " + include_option(file.parent_path(), target);
+  program.options = target.options_for(options, launch.features) + " " + program.options;
   program.language = target.is_cuda() ? Language::cuda : Language::opencl;
   program.text = prelude + "#line 1 \"program\"\n" + program.text;
   return launch;
@@ -36,7 +52,12 @@ class FileCase final : public LaunchCase {
 
   void run() override {
     const launch::Launch launch = read_for(describe_target(), trial().instance);
-    require_right({launch, execute_whole(launch, true)});
+    try {
+      require_right({launch, execute_whole(launch, true)});
+    } catch (const std::runtime_error& error) {
+      if (launch.program.is_source() || !is_for_another(FailedCall::of(error))) throw;
+      throw Unsupported(info().id + " does not take the launch's code: " + error.what());
+    }
   }
 };
 

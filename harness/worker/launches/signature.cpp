@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "support/text.hpp"
 
@@ -10,6 +11,10 @@ namespace gpuassay::launches {
 namespace {
 
 using Kind = raw::Parameter::Kind;
+
+const char* image_type(const launch::Image& image) {
+  return std::array{"image1d_buffer_t", "image2d_t", "image3d_t"}.at(image.extent.size() - 1);
+}
 
 /// What an argument is, as the parameter that would take it.
 raw::Parameter describe(const launch::Launch& launch, const launch::Argument& argument) {
@@ -21,17 +26,41 @@ raw::Parameter describe(const launch::Launch& launch, const launch::Argument& ar
   if (std::holds_alternative<launch::Local>(argument)) return {Kind::local, 0, "local memory"};
   if (std::holds_alternative<launch::Sampler>(argument)) return {Kind::sampler, 0, "a sampler"};
   const launch::Memory& memory = launch.memories[std::get<launch::Reference>(argument).memory];
-  return {memory.image ? Kind::image : Kind::buffer, sizeof(void*),
-          fmt::format("the {} {}", memory.image ? "image" : "buffer", memory.name)};
+  if (!memory.image) return {Kind::buffer, sizeof(void*), "the buffer " + memory.name};
+  return {Kind::image, sizeof(void*),
+          fmt::format("the {} {}, which is {}", image_type(*memory.image), memory.name,
+                      memory.image->is_written ? "written" : "read")};
 }
 
-// Bytes may stand for anything, and an integer's sign changes no bit.
-bool is_other_number(const launch::Argument& argument, const std::string& type_name) {
-  const auto* value = std::get_if<launch::Value>(&argument);
-  const std::string scalar = type_name.substr(0, type_name.find_last_not_of("0123456789") + 1);
-  const auto* const wanted = std::ranges::find(launch::number_types, scalar, &launch::Type::opencl);
-  return value != nullptr && *value->type != launch::uint8 && wanted != launch::number_types.end() &&
-         ((*wanted)->is_float() != value->type->is_float() || (*wanted)->bits != value->type->bits);
+// Bytes may stand for anything of their size, and an integer's sign changes no bit.
+bool is_other_number(const launch::Value& value, const std::string& type_name) {
+  const std::size_t end = type_name.find_last_not_of("0123456789") + 1;
+  const auto* const found = std::ranges::find(launch::number_types, type_name.substr(0, end), &launch::Type::opencl);
+  if (found == launch::number_types.end()) return false;
+  const launch::Type& wanted = **found;
+  // A vector of three has the size of one of four.
+  const std::size_t width = std::bit_ceil(support::whole_number(type_name.substr(end)).value_or(1));
+  if (8 * value.bytes.size() != width * wanted.bits) return true;
+  return *value.type != launch::uint8 &&
+         (wanted.is_float() != value.type->is_float() || wanted.bits != value.type->bits);
+}
+
+bool fits(const launch::Launch& launch, const launch::Argument& argument, const raw::Parameter& wanted) {
+  const raw::Parameter given = describe(launch, argument);
+  if (wanted.kind == Kind::unknown) return wanted.bytes == 0 || wanted.bytes == given.bytes;
+  if (wanted.kind != given.kind) return false;
+  if (given.kind == Kind::value) return !is_other_number(std::get<launch::Value>(argument), wanted.type);
+  const auto* reference = std::get_if<launch::Reference>(&argument);
+  const std::optional<launch::Image> image =
+      reference != nullptr ? launch.memories[reference->memory].image : std::nullopt;
+  return !image || (wanted.type.ends_with(image_type(*image)) && wanted.is_read != image->is_written &&
+                    wanted.is_written == image->is_written);
+}
+
+std::string describe(const raw::Parameter& parameter) {
+  if (parameter.type.empty()) return fmt::format("has {} bytes", parameter.bytes);
+  const char* access = !parameter.is_read ? "write_only " : parameter.is_written ? "read_write " : "read_only ";
+  return fmt::format("is {}{} {}", parameter.kind == Kind::image ? access : "", parameter.type, parameter.name);
 }
 
 }  // namespace
@@ -47,16 +76,10 @@ void require_fit(const launch::Launch& launch, const std::vector<raw::Parameter>
                                        support::counted(parameters.size(), "parameter"), passed.size()));
   }
   for (std::size_t place = 0; place < passed.size(); ++place) {
-    const raw::Parameter& wanted = parameters[place];
-    const raw::Parameter given = describe(launch, *passed[place]);
-    const bool fits = (wanted.kind == Kind::unknown || wanted.kind == given.kind) &&
-                      (wanted.bytes == 0 || wanted.bytes == given.bytes) &&
-                      !is_other_number(*passed[place], wanted.type);
-    if (fits) continue;
-    throw std::logic_error(fmt::format(
-        "parameter {} of the kernel {} {}, and the launch gives it {}", place + 1, launch.kernel,
-        wanted.type.empty() ? fmt::format("has {} bytes", wanted.bytes) : "is " + wanted.type + " " + wanted.name,
-        given.type));
+    if (fits(launch, *passed[place], parameters[place])) continue;
+    throw std::logic_error(fmt::format("parameter {} of the kernel {} {}, and the launch gives it {}", place + 1,
+                                       launch.kernel, describe(parameters[place]),
+                                       describe(launch, *passed[place]).type));
   }
 }
 

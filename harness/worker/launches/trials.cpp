@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 using protocol::Answer;
 
-constexpr const char* no_result = "the launch gives no result: it is refused, makes a bad access, crashes or hangs";
+constexpr const char* no_result = "the launch gives no result: it is refused, crashes or hangs";
 constexpr std::size_t longest_source = 128 * KiB;
 
 }  // namespace
@@ -50,6 +50,7 @@ std::optional<Showing> Trials::show(Showing showing) const {
   put(showing.launch);
   if (steps_.ask({}) != Answer::same) return std::nullopt;
   if (const std::optional<Judgement> judgement = judge(showing.launch, showing.wording)) {
+    showing.has_results = true;
     showing.misses = judgement->misses();
     showing.message = judgement->message();
     if (showing.misses.empty() && !steps_.plan.focus.empty()) return std::nullopt;
@@ -66,10 +67,8 @@ bool Trials::is_right_unoptimised(const Showing& showing) const {
   return judgement && judgement->misses().empty();
 }
 
-void Trials::conclude(Showing smallest, protocol::Reduction reduction) const {
+void Trials::write_reproducer(Showing smallest, protocol::Reduction& reduction) const {
   launch::Launch& launch = smallest.launch;
-  const launch::Language language = launch.program.language;
-  const bool is_compiled = language != launch::Language::opencl_binary && language != launch::Language::cuda_binary;
   const DeviceInfo& device = target_.device;
   const protocol::CaseInfo& info = steps_.instance.info;
   std::vector<std::string> remarks{fmt::format("{}, as gpuassay {} found it", info.name, GPUASSAY_VERSION)};
@@ -77,22 +76,28 @@ void Trials::conclude(Showing smallest, protocol::Reduction reduction) const {
   remarks.push_back(fmt::format("Device: {}, driver {} {}, compiler {}", device.name, device.driver_name,
                                 device.driver_version, device.compiler_version));
   remarks.push_back("Seen: " + (smallest.message.empty() ? no_result : smallest.message));
-  if (!smallest.misses.empty() && is_compiled) {
-    const std::string evidence = fmt::format("without optimisation ({}) it is {}", target_.unoptimised,
-                                             is_right_unoptimised(smallest) ? "right" : "wrong too");
-    reduction.evidence.insert(reduction.evidence.begin(), evidence);
-    remarks.push_back("Also: " + evidence);
-  }
-  put(launch);
+  if (!reduction.evidence.empty()) remarks.push_back("Also: " + reduction.evidence.front());
   launch.local = raw::choose_group(device, SIZE_MAX, launch.global, launch.local);
-  const launch::Reproducer reproducer = write_reproducer(launch, smallest.misses, device.name, remarks);
+  const launch::Reproducer reproducer = launch::write_reproducer(launch, smallest.misses, device.name, remarks);
   reduction.reproducer = "reproducer.c";
   support::write_file(folder_.path / reduction.reproducer, reproducer.text);
   for (const auto& [name, bytes] : reproducer.data) {
     support::write_file(folder_.path / reduction.data.emplace_back(name), bytes);
   }
+}
+
+void Trials::conclude(Showing smallest, protocol::Reduction reduction) const {
+  const launch::Program& program = smallest.launch.program;
+  if (!smallest.misses.empty() && !program.is_binary()) {
+    reduction.evidence.insert(reduction.evidence.begin(),
+                              fmt::format("without optimisation ({}) it is {}", target_.unoptimised,
+                                          is_right_unoptimised(smallest) ? "right" : "wrong too"));
+  }
+  put(smallest.launch);
   reduction.message = smallest.message;
-  if (launch.program.is_text()) reduction.source = support::shortened(launch.program.text, longest_source);
+  if (program.is_text()) reduction.source = support::shortened(program.text, longest_source);
+  // No reproducer could tell by its results what only a simulator sees.
+  if (!smallest.has_results || !smallest.misses.empty()) write_reproducer(std::move(smallest), reduction);
   steps_.tell(reduction);
 }
 

@@ -24,6 +24,7 @@ struct Showing {
   Wording wording = {};
   launch::Misses misses = {};  ///< Empty, as is the message, if it gave no wrong result to show.
   std::string message = {};
+  bool has_results = false;
 };
 
 class Trials {
@@ -42,6 +43,7 @@ class Trials {
   void put(const launch::Launch& launch) const;
   std::optional<Judgement> judge(const launch::Launch& launch, const Wording& wording) const;
   bool is_right_unoptimised(const Showing& showing) const;
+  void write_reproducer(Showing smallest, protocol::Reduction& reduction) const;
 
   const worker::Steps& steps_;
   TrialFolder folder_{steps_.plan.candidate};

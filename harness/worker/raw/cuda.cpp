@@ -4,6 +4,7 @@
 #include <iomanip>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 #include "cuda/driver_api.hpp"
 #include "cuda/headers.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A kernel must ask for more.
+// A kernel must ask for more, if its static and dynamic parts come to that.
 constexpr unsigned usual_shared_bytes = 48 * KiB;
 
 CUdeviceptr address(const Object& object, std::size_t offset = 0) {
@@ -197,12 +198,14 @@ std::optional<std::vector<Parameter>> Cuda::parameters(const Object& program, co
 #if CUDA_VERSION >= 12040
   try {
     std::vector<Parameter> all;
-    std::size_t offset = 0;
-    for (std::size_t bytes = 0;
-         RAW(cuFuncGetParamInfo).status(function, all.size(), &offset, &bytes) == CUDA_SUCCESS;) {
+    for (;;) {
+      std::size_t offset = 0;
+      std::size_t bytes = 0;
+      const CUresult asked = RAW(cuFuncGetParamInfo).status(function, all.size(), &offset, &bytes);
+      // That status is the only sign of the list's end.
+      if (asked != CUDA_SUCCESS) return asked == CUDA_ERROR_INVALID_VALUE ? std::optional(all) : std::nullopt;
       all.push_back({.bytes = bytes});
     }
-    return all;
   } catch (const Unsupported&) {
     return std::nullopt;
   }
@@ -224,7 +227,8 @@ Prepared Cuda::prepare_at(const Shape& /*offset*/, const Object& program, const 
     if (argument.local_bytes > 0) argument.bytes = StructValue::of(shared_bytes).bytes;
     shared_bytes += argument.local_bytes;
   }
-  if (shared_bytes > usual_shared_bytes) {
+  if (shared_bytes > 0 &&
+      shared_bytes + RAW(cuFuncGetAttribute).get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function) > usual_shared_bytes) {
     if (RAW(cuFuncSetAttribute).status(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes) !=
         CUDA_SUCCESS)
       throw Unsupported(info_.id + " has too little shared memory for this kernel");
@@ -232,6 +236,8 @@ Prepared Cuda::prepare_at(const Shape& /*offset*/, const Object& program, const 
   std::array<unsigned, 3> grid{1, 1, 1};
   std::array<unsigned, 3> block{1, 1, 1};
   for (std::size_t axis = 0; axis < global.size(); ++axis) {
+    if (std::cmp_greater(global[axis] / local[axis], info_.max_group_count.at(axis)))
+      throw Unsupported(info_.id + " cannot launch so many blocks along one axis");
     block.at(axis) = local[axis];
     grid.at(axis) = global[axis] / local[axis];
   }

@@ -44,6 +44,8 @@ struct Parameter {
   std::size_t bytes = 0;
   std::string type = {};
   std::string name = {};
+  bool is_read = false;  ///< For an image, as is the next.
+  bool is_written = false;
 };
 
 /// An image that a kernel writes.

@@ -37,7 +37,12 @@ Parameter describe_parameter(cl_kernel kernel, cl_uint place) {
   if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) kind = Kind::local;
   if (type == "sampler_t") kind = Kind::sampler;
   if (support::matches("*image[123]d*_t", type)) kind = Kind::image;
-  return {kind, 0, type, query.ask_text(kernel, place, CL_KERNEL_ARG_NAME)};
+  const auto access = query.ask<cl_kernel_arg_access_qualifier>(kernel, place, CL_KERNEL_ARG_ACCESS_QUALIFIER);
+  return {.kind = kind,
+          .type = type,
+          .name = query.ask_text(kernel, place, CL_KERNEL_ARG_NAME),
+          .is_read = access != CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+          .is_written = access != CL_KERNEL_ARG_ACCESS_READ_ONLY};
 }
 
 }  // namespace
