@@ -160,7 +160,8 @@ def test_each_launch_is_a_finding_of_its_own(gpuassay):
 
 
 def test_a_header_is_found_beside_it_and_a_missing_feature_is_named(gpuassay):
-    save(gpuassay, "#define HALF 0.5f", "my suite/half.h")
+    save(gpuassay, '#include "more/factor.h"\n# include "more/factor.h"\n#define HALF factor_of()', "my suite/half.h")
+    save(gpuassay, '#pragma once\n#include "../half.h"\nfloat factor_of(void) { return 0.5f; }', "my suite/more/factor.h")
     text = SCALE.replace("__kernel", '#include "half.h"\n__kernel').replace("factor *", "HALF *")
     save(gpuassay, text, "my suite/scale.toml")
     save(gpuassay, 'needs = "cl_khr_fp46"\n' + text, "my suite/misspelt.toml")

@@ -82,7 +82,10 @@ def test_a_full_disk_leaves_no_earlier_report(gpuassay, room):
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     gpuassay.check(SMALL)
-    earlier = {name: (gpuassay.out / name).read_text() for name in REPORTS}
+    # Two runs in one second can write equal files.
+    earlier = {name: (gpuassay.out / name).read_text() + "\n" for name in REPORTS}
+    for name, text in earlier.items():
+        (gpuassay.out / name).write_text(text)
     command = [gpuassay.program, "check", "--out", gpuassay.out, "--filter=unrelated/one"]
     command += ["--suite", gpuassay.build / "tests/misbehaving-suite"]
     run = subprocess.run(command, env=gpuassay.environment, preexec_fn=fill_disk, capture_output=True)

@@ -170,10 +170,12 @@ GPUASSAY_CASE_WITH(ImageCase, driver, image_copy,
   }
 }
 
+// Wrong pitches, or a driver's own copy of the region, can damage the heap under later cases.
 GPUASSAY_CASE_WITH(ImageCase, driver, image_map,
                    image_grid("A mapped region holds the image's texels at the pitches that the call gives, and what "
                               "is written there is in the image once it is unmapped (clEnqueueMapImage).",
-                              {{"map", {"read_write"}}})) {
+                              {{"map", {"read_write"}}})
+                       .in_own_process()) {
   Box box;
   auto* const mapped = static_cast<std::byte*>(RAW(clEnqueueMapImage)
                                                    .pointer(queue(), image, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, origin,
@@ -182,12 +184,10 @@ GPUASSAY_CASE_WITH(ImageCase, driver, image_map,
   const HostArray written = draw(texels.size());
   HostArray seen = texels;
   copy_box(seen.bytes().data(), box_at(origin), mapped, box, in_bytes(region));
-  // With wrong pitches the write would damage the heap, and anything might come of that.
-  if (std::ranges::equal(seen.bytes(), texels.bytes()))
-    copy_box(mapped, box, written.bytes().data(), whole, in_bytes(region));
+  copy_box(mapped, box, written.bytes().data(), whole, in_bytes(region));
   RAW(clEnqueueUnmapMemObject)(queue(), image, mapped);
-  expect_equal(seen, texels);
   expect_region(written, whole);
+  expect_equal(seen, texels);
 }
 
 GPUASSAY_CASE_WITH(ImageCase, driver, image_queries,

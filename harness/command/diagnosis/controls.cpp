@@ -86,9 +86,21 @@ std::vector<Outcome> run_controls(const Investigation& investigation, const std:
   return std::move(pass.outcomes);
 }
 
+// Every case rests on transfers. But the large ones take most of the time, and say nothing of a small failure.
+bool bears_on(const protocol::CaseInfo& raw, const Outcome& failure, const supervisor::Settings& settings) {
+  constexpr std::size_t small_need = 16 * MiB;
+  const bool explains_all = std::ranges::count(raw.explains, "*") > 0;
+  const bool is_of_its_scale = raw.needs_bytes <= std::max(small_need, 8 * need_of(failure.task, settings.size));
+  return (is_of_its_scale || failure.task.info->exclusive || !explains_all) &&
+         support::matches_any(raw.explains, failure.result.name);
+}
+
 // Any raw case that fails with the same status, or at its exit too, accounts for such a failure.
 bool may_have_any_root(const Outcome& failure, const std::vector<Outcome>& raw) {
   const protocol::Result& result = failure.result;
+  // Other programs have been built by now, so one that is refused says nothing of the user's.
+  const bool is_refused = result.fault.call == "clBuildProgram" || result.fault.call == "nvrtcCompileProgram";
+  if (failure.task.suite->is_users && is_refused) return false;
   const bool is_telling = !result.fault.driver_status.empty() || result.symptom == protocol::Symptom::crash_at_exit;
   return is_telling && std::ranges::none_of(raw, [&](const Outcome& one) {
            return one.task.target == failure.task.target && is_failure(one.result.status) &&
@@ -149,10 +161,7 @@ std::vector<Outcome> gather_controls(const Investigation& investigation, const s
       if (!is_raw(info.layer) && leads.contains({target, info.name})) twins.push_back(task);
       if (info.tier != protocol::Tier::quick || (info.layer != Layer::driver && info.layer != Layer::compiler))
         continue;
-      const auto rests_on_it = [&](const Outcome* one) {
-        return support::matches_any(info.explains, one->result.name);
-      };
-      if (std::ranges::any_of(own, rests_on_it)) {
+      if (std::ranges::any_of(own, [&](const Outcome* one) { return bears_on(info, *one, investigation.settings); })) {
         bearing.push_back(task);
       } else if (info.layer == Layer::driver) {
         others.push_back(task);

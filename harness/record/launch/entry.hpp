@@ -46,7 +46,8 @@ class Entry {
   /// Each number of a list.
   Bytes words(const Type& type) const;
   /// The file that it names, from the launch's folder.
-  std::filesystem::path path() const { return file_->parent_path() / text(); }
+  std::filesystem::path path() const { return folder() / text(); }
+  std::filesystem::path folder() const { return file_->parent_path(); }
 
  private:
   const toml::node& required() const;

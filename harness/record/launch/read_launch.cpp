@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "launch/includes.hpp"
 #include "launch/read_memory.hpp"
 #include "support/errors.hpp"
 #include "support/patterns.hpp"
@@ -33,6 +34,13 @@ Program read_program(const Entry& root) {
   if (!program.is_text()) return program;
   if (program.text.find('\0') != std::string::npos) source.refuse("is UTF-16 or not text at all; save it as UTF-8");
   if (program.text.starts_with("\xEF\xBB\xBF")) program.text.erase(0, 3);
+  if (!program.is_source()) return program;
+  try {
+    const std::filesystem::path beside = source.is_table() ? source["file"].path().parent_path() : root.folder();
+    program.text = with_includes(program.text, {beside, root.folder()}, largest_file);
+  } catch (const std::length_error&) {
+    source.refuse("is over the limit of " + format_bytes(largest_file) + ", with its headers");
+  }
   return program;
 }
 

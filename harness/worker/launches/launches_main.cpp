@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "launch/file.hpp"
+#include "launch/includes.hpp"
 #include "launches/launch_case.hpp"
 #include "launches/trials.hpp"
 #include "support/errors.hpp"
@@ -14,12 +15,6 @@ namespace {
 
 using launch::Language;
 
-// Not every OpenCL driver takes quotes, so they are there only if they must be.
-std::string include_option(const std::string& folder, const Target& target) {
-  if (folder.find(' ') == std::string::npos) return "-I" + folder;
-  return target.is_cuda() ? "\"-I" + folder + "\"" : "-I \"" + folder + "\"";
-}
-
 // Code that was built for another device or driver says nothing of this one.
 bool is_for_another(const FailedCall& failed) {
   return failed.status == "CL_INVALID_BINARY" || failed.status == "CUDA_ERROR_NO_BINARY_FOR_GPU" ||
@@ -28,8 +23,7 @@ bool is_for_another(const FailedCall& failed) {
 
 // In the target's own language. Diagnosis knows a user's source by the mark before it, and gives its lines from there.
 launch::Launch read_for(Target target, const worker::Instance& instance) {
-  const std::filesystem::path file = instance.definition->place.file;
-  launch::Launch launch = launch::read_launch(file);
+  launch::Launch launch = launch::read_launch(instance.definition->place.file);
   launch::Program& program = launch.program;
   if (!program.is_source()) return launch;
   std::string prelude;
@@ -38,11 +32,10 @@ launch::Launch read_for(Target target, const worker::Instance& instance) {
   // That is for the executor to add.
   target.is_unoptimised = false;
   std::string options = target.is_cuda() ? "" : "-cl-kernel-arg-info";
-  if (program.text.find("#include") != std::string::npos)
-    options += " " + target.include_option + " " + include_option(file.parent_path(), target);
+  if (program.text.find("#include") != std::string::npos) options += " " + target.include_option;
   program.options = target.options_for(options, launch.features) + " " + program.options;
   program.language = target.is_cuda() ? Language::cuda : Language::opencl;
-  program.text = prelude + "#line 1 \"program\"\n" + program.text;
+  program.text = prelude + "#line 1 \"" + launch::source_name + "\"\n" + program.text;
   return launch;
 }
 
