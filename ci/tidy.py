@@ -21,24 +21,23 @@ TIDY = "clang-tidy-22"
 UNWANTED = re.compile(r" (-Winvalid-pch|-include \S*cmake_pch\S*|--param=\S*|-o \S*|-c)(?= )")
 
 
-def fingerprint(source: str, options: list[str], setting: bytes) -> str:
-    """Of all that clang-tidy's answer rests on."""
-    rule = subprocess.run(["clang++-22", "-MM", *options, source], capture_output=True, text=True, check=False).stdout
-    digest = hashlib.sha256(setting + repr(options).encode())
-    for file in [source, *shlex.split(rule.replace("\\\n", " "))[2:]]:
-        digest.update(file.encode() + Path(file).read_bytes())
+def fingerprint(rule: Path, setting: bytes) -> str:
+    """Of all that clang-tidy's answer rests on. `rule` lists, as for make, the files that it read."""
+    digest = hashlib.sha256(setting)
+    for file in map(Path, shlex.split(rule.read_text().replace("\\\n", " "))[1:]):
+        digest.update(file.read_bytes() if file.exists() else b"")
     return digest.hexdigest()
 
 
 def is_clean(source: str, command: str, setting: bytes) -> bool:
     """Prints what clang-tidy finds."""
-    options = shlex.split(UNWANTED.sub("", command))[1:-1]
-    mark = CLEAN / fingerprint(source, options, setting)
-    if mark.exists():
+    rule = CLEAN / hashlib.sha256(command.encode()).hexdigest()
+    if rule.exists() and rule.with_suffix("." + fingerprint(rule, setting)).exists():
         return True
+    options = [*shlex.split(UNWANTED.sub("", command))[1:-1], f"-Wp,-MMD,{rule}"]
     done = subprocess.run([TIDY, "--quiet", source, "--", *options], capture_output=True, text=True, check=False)
     if done.returncode == 0:
-        mark.touch()
+        rule.with_suffix("." + fingerprint(rule, setting)).touch()
     else:
         print(done.stdout + done.stderr, end="", flush=True)
     return done.returncode == 0

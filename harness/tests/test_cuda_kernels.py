@@ -53,7 +53,9 @@ def test_every_kernel_of_a_raw_case_is_compiled(gpuassay, cuda):
     assert {one["name"]: one["message"] for one in results if not REACHED_LAUNCH.items() <= one.items()} == {}
 
 
-@pytest.mark.parametrize("launch", [None, 'language = "portable"\n' + SCALE, TEXTURES], ids=["check", "portable", "images"])
+@pytest.mark.parametrize(
+    "launch", [None, 'language = "portable"\n' + SCALE, TEXTURES], ids=["check", "portable", "images"]
+)
 def test_a_reproducer_builds_and_has_its_kernel_compiled(gpuassay, cuda, launch):
     chosen = ["--suite", save(gpuassay, 'rule = "A rule."\n' + launch)] if launch else ["--filter=math/hcos/float16/*"]
     [finding] = gpuassay.check(*chosen, **cuda).findings

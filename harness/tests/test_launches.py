@@ -115,7 +115,11 @@ def test_a_write_on_either_side_of_any_buffer_is_the_programs_fault(gpuassay, st
 @pytest.mark.parametrize(
     ("right", "wrong", "words"),
     [
-        ("float32 = 0.5", "int32 = 1", "parameter 1 of the kernel scale is float factor, and the launch gives it 1 number"),
+        (
+            "float32 = 0.5",
+            "int32 = 1",
+            "parameter 1 of the kernel scale is float factor, and the launch gives it 1 number",
+        ),
         ('{ buffer = "x" }', '{ int64 = 1 }, { buffer = "x" }', "has 3 parameters, and the launch gives it 4"),
         ('{ float32 = 0.5 }, { buffer = "x" }', '{ buffer = "x" }, { int64 = 1 }', "gives it the buffer x"),
         ('"scale"', '"scales"', "has no kernel scales; it has scale"),
@@ -161,7 +165,9 @@ def test_each_launch_is_a_finding_of_its_own(gpuassay):
 
 def test_a_header_is_found_beside_it_and_a_missing_feature_is_named(gpuassay):
     save(gpuassay, '#include "more/factor.h"\n# include "more/factor.h"\n#define HALF factor_of()', "my suite/half.h")
-    save(gpuassay, '#pragma once\n#include "../half.h"\nfloat factor_of(void) { return 0.5f; }', "my suite/more/factor.h")
+    save(
+        gpuassay, '#pragma once\n#include "../half.h"\nfloat factor_of(void) { return 0.5f; }', "my suite/more/factor.h"
+    )
     text = SCALE.replace("__kernel", '#include "half.h"\n__kernel').replace("factor *", "HALF *")
     save(gpuassay, text, "my suite/scale.toml")
     save(gpuassay, 'needs = "cl_khr_fp46"\n' + text, "my suite/misspelt.toml")
@@ -174,7 +180,9 @@ def test_a_header_is_found_beside_it_and_a_missing_feature_is_named(gpuassay):
 def test_a_binary_runs(gpuassay):
     pyopencl = pytest.importorskip("pyopencl")
     source = SCALE.split("'''")[1]
-    [device] = [one for platform in pyopencl.get_platforms() if "Portable" in platform.name for one in platform.get_devices()]
+    [device] = [
+        one for platform in pyopencl.get_platforms() if "Portable" in platform.name for one in platform.get_devices()
+    ]
     save(gpuassay, pyopencl.Program(pyopencl.Context([device]), source).build().binaries[0], "scale.bin")
     text = 'language = "opencl-binary"\n' + SCALE.replace(f"'''{source}'''", '{ file = "scale.bin" }')
     assert check(gpuassay, text).statuses == {"launch/scale": "pass"}
@@ -192,7 +200,11 @@ def test_a_binary_runs(gpuassay):
         ("1 } }", "1 }, allow = { at = 0, bits = [[1.0, 2.0]] } }", ":13: buffers.y.allow.bits[0] must be a list"),
         ("global = 1000", "global = [", "scale.toml:9: "),
         ('buffer = "y"', 'buffer = "z"', ":9: arguments[2].buffer needs a table [buffers.z]"),
-        ('buffer = "y"', 'buffer = "y", offset = 4000', ":9: arguments[2].offset must be a whole number from 0 to 3999"),
+        (
+            'buffer = "y"',
+            'buffer = "y", offset = 4000',
+            ":9: arguments[2].offset must be a whole number from 0 to 3999",
+        ),
         ("float32 = 0.5", "int8 = 128", ":9: arguments[0].int8 is 128, which int8 cannot hold"),
         ("{ float32 = 0.5 }", "0.5", ":9: arguments[0] must be like { int32 = 7 }"),
         ("{ start = 0, step = 2 }", "[1, 2]", ":12: buffers.x.data has 2 elements, and there must be 1000"),

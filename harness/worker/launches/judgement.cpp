@@ -38,7 +38,7 @@ std::string Judgement::describe_printed() const {
 
 std::string Judgement::message() const {
   if (misses_.printed) return describe_printed();
-  const std::string stray = misses_.strays.empty() ? "" : describe(misses_.strays.front());
+  std::string stray = misses_.strays.empty() ? "" : describe(misses_.strays.front());
   if (misses_.wrong.empty()) return stray;
   std::size_t promises = 0;
   for (const Memory& memory : launch_.memories) {
