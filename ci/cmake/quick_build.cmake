@@ -7,7 +7,7 @@ endif()
 
 set(common_headers
     <algorithm> <array> <bit> <chrono> <cmath> <cstring> <filesystem> <functional> <map> <memory> <mutex> <numeric>
-    <optional> <set> <span> <sstream> <string> <thread> <tuple> <variant> <vector> <fmt/format.h>)
+    <optional> <set> <span> <sstream> <string> <thread> <tuple> <variant> <vector> <fmt/core.h>)
 
 # gpuassay_share_headers(NAME [LESS_OPTIMISED] HEADERS HEADER... TARGETS TARGET...) precompiles once for all of those
 # targets that exist. GCC takes such a header only with the options that it was made with.
