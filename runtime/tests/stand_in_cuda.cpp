@@ -9,6 +9,7 @@
 
 #include <bit>
 #include <chrono>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -96,6 +97,7 @@ int attribute_value(CUdevice_attribute attribute) {
                                                  {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, CU_COMPUTEMODE_DEFAULT},
                                                  {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
                                                  {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 1024},
+                                                 {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, INT32_MAX},
                                                  {CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 512}};
   return values.contains(attribute) ? values.at(attribute) : 65536;
 }
