@@ -225,6 +225,14 @@ def test_a_bad_file_is_refused_with_its_place(gpuassay, right, wrong, words):
     assert words in run.err
 
 
+def test_a_huge_header_is_refused_and_not_taken_for_empty(gpuassay):
+    with save(gpuassay, "", "huge.h").open("wb") as header:
+        header.truncate(1 << 30)
+    run = gpuassay("check", "--suite", save(gpuassay, SCALE.replace("__kernel", '#include "huge.h"\n__kernel')))
+    assert run.status == 2
+    assert "source is over the limit of 16 MiB, with its headers" in run.err
+
+
 def test_an_empty_folder_and_a_missing_file_are_refused(gpuassay):
     assert "holds no launch" in gpuassay("check", "--suite", gpuassay.vendors).err
     assert "cannot read absent.toml" in gpuassay("check", "--suite=absent.toml").err

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <optional>
 #include <set>
 #include <sstream>
@@ -39,8 +40,8 @@ class Includer {
     for (std::string line; std::getline(lines, line); ++number) {
       const std::string included = name_in(line);
       const fs::path header = find(included, file.parent_path());
-      if (!header.empty()) {
-        const std::string inner = expand(support::read_file(header).value_or(""), included, header);
+      if (const std::optional<std::string> contents = read(header)) {
+        const std::string inner = expand(*contents, included, header);
         line = fmt::format("#line 1 {}\n{}#line {} {}", c_string(included), inner, number + 1, c_string(name));
       } else if (after_directive(line, "pragma").value_or("").starts_with("once")) {
         stays_closed = true;
@@ -53,6 +54,14 @@ class Includer {
   }
 
  private:
+  // One that cannot be read is left to the compiler, which then names it.
+  std::optional<std::string> read(const fs::path& header) const {
+    if (header.empty()) return std::nullopt;
+    std::optional<std::string> contents = support::read_file(header, room_);
+    if (!contents && errno == EFBIG) throw std::length_error("a header is too large");
+    return contents;
+  }
+
   static std::string name_in(const std::string& line) {
     const std::string rest = after_directive(line, "include").value_or("");
     const std::size_t end = rest.find_first_of("\">", 1);
