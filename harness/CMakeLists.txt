@@ -14,13 +14,17 @@ set_source_files_properties(support/installation.cpp PROPERTIES COMPILE_DEFINITI
                             "GPUASSAY_TO_WORKERS=\"${to_workers}\";GPUASSAY_TO_DATA=\"${to_data}\"")
 
 gpuassay_add_layer(record USES support LINKS ${json})
-gpuassay_add_layer(record/launch USES support LINKS tomlplusplus::tomlplusplus ${XXHASH_LIBRARY})
+gpuassay_add_layer(record/launch USES record LINKS ${json} tomlplusplus::tomlplusplus ${XXHASH_LIBRARY})
 target_include_directories(gpuassay_launch SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 gpuassay_embed(gpuassay_launch launch/launch.hpp gpuassay::launch record/launch/as_cuda.cuh record/launch/launch_cuda.c.in
                record/launch/launch_opencl.c.in record/launch/reproducer.c.in)
+gpuassay_add_layer(record/recording USES launch LINKS ${json})
+target_include_directories(gpuassay_recording SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 gpuassay_add_layer(web USES support)
 gpuassay_embed(gpuassay_web web/page.hpp gpuassay::web web/page.css web/page.js web/sweeps.js)
 
 add_subdirectory(worker)
+gpuassay_add_layer(watch/ledger USES support LINKS Threads::Threads)
+add_subdirectory(hooks)
 add_subdirectory(watch)
 add_subdirectory(command)

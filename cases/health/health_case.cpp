@@ -89,11 +89,7 @@ timing::Samples HealthCase::sustain(const std::function<double()>& round, bool o
   try {
     // The first round builds kernels and wakes the device.
     take();
-    const bool is_slow = info().kind == DeviceKind::simulator;
-    const auto rule = is_slow                                                ? timing::simulator_rule
-                      : plan.tier == protocol::Tier::quick || plan.is_pooled ? timing::quick_rule
-                                                                             : timing::full_rule;
-    if (!once) times = timing::sample(rule, take, timing::now);
+    if (!once) times = timing::sample(timing::rule_for(trial().session), take, timing::now);
     while (timing::now() < end) {
       take();
     }

@@ -1,9 +1,15 @@
 # gpuassay_add_suite(NAME CASES|BENCHMARKS SOURCE... [KERNELS FILE...]) builds a program of cases or of benchmarks,
 # and has ctest run it on every device. `gpuassay::suite::embedded("FILE")` gives the text of each kernel file.
+# gpuassay_add_suite(NAME LAUNCHES PATH) does the same for a launch file, a folder of them, or a recording.
 function(gpuassay_add_suite name)
-  cmake_parse_arguments(PARSE_ARGV 1 suite "" "" "CASES;BENCHMARKS;KERNELS")
-  if(suite_UNPARSED_ARGUMENTS OR (suite_CASES AND suite_BENCHMARKS) OR (NOT suite_CASES AND NOT suite_BENCHMARKS))
-    message(FATAL_ERROR "gpuassay_add_suite(${name}) takes either CASES or BENCHMARKS, and then KERNELS if it has any")
+  cmake_parse_arguments(PARSE_ARGV 1 suite "" LAUNCHES "CASES;BENCHMARKS;KERNELS")
+  if(suite_LAUNCHES AND ARGC EQUAL 3)
+    cmake_path(ABSOLUTE_PATH suite_LAUNCHES)
+    gpuassay_add_device_tests("${name}/" "$<TARGET_FILE:gpuassay::gpuassay>" --suite "${suite_LAUNCHES}")
+    return()
+  endif()
+  if(suite_UNPARSED_ARGUMENTS OR suite_LAUNCHES OR (suite_CASES AND suite_BENCHMARKS) OR (NOT suite_CASES AND NOT suite_BENCHMARKS))
+    message(FATAL_ERROR "gpuassay_add_suite(${name}) takes either CASES or BENCHMARKS, and then KERNELS if it has any; or LAUNCHES alone")
   endif()
   add_executable(${name} ${suite_CASES} ${suite_BENCHMARKS})
   if(suite_CASES)

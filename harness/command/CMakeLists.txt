@@ -5,6 +5,9 @@ gpuassay_add_layer(reports USES record web LINKS ${json})
 gpuassay_embed(gpuassay_reports reports/report.hpp gpuassay::reports reports/report.css reports/report.html
                reports/burn_in.js reports/report.js)
 gpuassay_add_layer(check USES diagnosis launch reports)
+gpuassay_add_layer(replay USES diagnosis recording)
+gpuassay_embed(gpuassay_replay replay/freedoms.hpp gpuassay::replay replay/arithmetic.cl replay/nudge.cl)
+gpuassay_add_layer(diagnose USES replay reports watch LINKS tomlplusplus::tomlplusplus)
 
 # `compare` needs no database.
 set(need_sqlite archive.cpp history_command.cpp review.cpp review_cases.cpp review_text.cpp schema.cpp sqlite.cpp
@@ -43,7 +46,7 @@ if(GPUASSAY_WITH_HISTORY)
   set(optional_layers nightly)
 endif()
 
-gpuassay_add_layer(cli USES check history watch ${optional_layers} EXCEPT main.cpp)
+gpuassay_add_layer(cli USES check diagnose history watch ${optional_layers} EXCEPT main.cpp)
 target_link_libraries(gpuassay_cli PUBLIC CLI11::CLI11)
 target_compile_definitions(gpuassay_cli PRIVATE GPUASSAY_WITH_HISTORY=${GPUASSAY_WITH_HISTORY})
 

@@ -66,7 +66,8 @@ GPUASSAY_FIELDS(protocol::End, (void)value, (void)visit);
 
 GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(version), AS(nullable, commit), F(shard),
     F(libraries), F(bindings), F(complete), F(tier), F(memory_budget), AS(optional, size), AS(optional, selection),
-    AS(optional, left_out), AS(optional, repeat_seconds), AS(optional, repeated_cases), AS(optional, new_programs));
+    AS(optional, left_out), AS(optional, repeat_seconds), AS(optional, repeated_cases), AS(optional, new_programs),
+    AS(optional, command), AS(optional, notes));
 GPUASSAY_FIELDS(Place, AS(name, device), F(binding));
 GPUASSAY_FIELDS(Result, ALL_OF(Place, value), ALL_OF(protocol::Result, value), AS(remark, needs_bytes),
     AS(optional, exclusive), AS(nullable, log), AS(optional, layer));
@@ -77,7 +78,7 @@ GPUASSAY_FIELDS(Headroom, ALL_OF(Place, value), ALL_OF(protocol::Headroom, value
 GPUASSAY_FIELDS(Reading, AS(name, device), ALL_OF(protocol::Reading, value));
 GPUASSAY_FIELDS(Finding, AS(text, cause), AS(remark, blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),
     F(devices), F(bindings), F(results), AS(optional, rule), AS(optional, call), AS(text, source), AS(text, build_log),
-    AS(text, traceback), AS(optional, reproducer), AS(optional, is_warning));
+    AS(text, traceback), AS(optional, reproducer), AS(optional, is_warning), AS(optional, like));
 GPUASSAY_FIELDS(ListedDefect, ALL_OF(Place, value), F(reason), F(seen), AS(optional, fixed_in));
 // clang-format on
 

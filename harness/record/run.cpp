@@ -52,6 +52,7 @@ protocol::DeviceRecord Run::device(const std::string& id) const {
 }
 
 bool checked_anything(const Run& run) {
+  if (!run.command.empty()) return !run.results.empty();
   // A driver that broke while it was listed has a result, which may be `known`, though it gave no device.
   return std::ranges::any_of(run.devices, [](const auto& device) { return !device.api.empty(); }) &&
          !std::ranges::all_of(run.results, protocol::is_skip, &Result::status);
@@ -97,8 +98,14 @@ std::vector<std::string> caveats_of(const Run& run) {
   if (const auto seen = std::ranges::count(run.wrong_results, true, &ListedDefect::seen); seen > 0)
     caveats.push_back(support::counted(seen, "listed defect") + " gave wrong results");
   const auto unsupported = std::ranges::count(run.results, protocol::Status::unsupported, &Result::status);
-  if (checked_anything(run) && 2 * unsupported > std::ssize(run.results))
+  if (!run.command.empty()) {
+    for (const std::string gap : {"not recorded", "not judged", "not ruled out"}) {
+      const auto is_gap = [&](const std::string& note) { return note.starts_with(gap); };
+      if (std::ranges::any_of(run.notes, is_gap)) caveats.push_back("see what was " + gap);
+    }
+  } else if (checked_anything(run) && 2 * unsupported > std::ssize(run.results)) {
     caveats.emplace_back("most cases were unsupported");
+  }
   return caveats;
 }
 

@@ -33,6 +33,9 @@ struct Header {
   double repeat_seconds = 0;       ///< How long --for went on after the first pass.
   std::size_t repeated_cases = 0;  ///< How many cases ran in that time. Only failures among them are results.
   std::size_t new_programs = 0;    ///< How many of those were generated programs.
+  /// For `diagnose`: the user's command, and what of it was and was not recorded or judged.
+  std::string command = {};
+  std::vector<std::string> notes = {};
 };
 
 /// Where something was run.
@@ -80,6 +83,7 @@ struct Finding {
   std::string cause = {};
   Blame blame = Blame::unknown;
   std::vector<std::string> evidence = {};
+  std::string like = {};  ///< A listed defect that it resembles.
   std::string advice = {};
   std::string rerun = {};
   /// Indices of the run's results. The first is the one to look at: the root of the others, or the smallest.

@@ -32,6 +32,14 @@ MemoryFile MemoryFile::create() {
   return {memfd_create("gpuassay", MFD_CLOEXEC), action};
 }
 
+MemoryFile MemoryFile::create_in(const std::filesystem::path& folder) {
+  const std::string action = "cannot make a file in " + folder.string();
+  std::string name = folder / ".gpuassay-XXXXXX";
+  MemoryFile file(mkostemp(name.data(), O_CLOEXEC), action);
+  unlink(name.c_str());
+  return file;
+}
+
 MemoryFile MemoryFile::open(const std::string& address) {
   const std::string action = "cannot open " + address;
   return {::open(address.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY), action};

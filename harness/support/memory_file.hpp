@@ -12,6 +12,8 @@ class MemoryFile {
  public:
   /// A new, empty file. Throws std::system_error, as `open` does.
   static MemoryFile create();
+  /// The same on the disk that has this folder, in which it has no name.
+  static MemoryFile create_in(const std::filesystem::path& folder);
   /// Opens the file at another's `address`, with locks of its own.
   static MemoryFile open(const std::string& address);
 

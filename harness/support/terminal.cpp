@@ -19,8 +19,8 @@ bool is_capable_terminal(int descriptor) {
 
 }  // namespace
 
-bool wants_colour() {
-  return is_capable_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty();
+bool wants_colour(int descriptor) {
+  return is_capable_terminal(descriptor) && variable("NO_COLOR").empty();
 }
 
 void print(const std::string& text) {

@@ -5,8 +5,8 @@
 
 namespace gpuassay::support {
 
-/// Whether standard output is a terminal that wants colour.
-bool wants_colour();
+/// Whether standard output, or another descriptor, is a terminal that wants colour.
+bool wants_colour(int descriptor = 1);
 
 /// Prints to standard output.
 void print(const std::string& text);

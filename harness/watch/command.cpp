@@ -115,6 +115,15 @@ support::Exit CommandRunner::run(const support::Command& command, const support:
   }
 }
 
+void CommandRunner::release() {
+  sigset_t all;
+  sigfillset(&all);
+  // Those that are still pending were meant for the command.
+  while (sigtimedwait(&all, nullptr, &no_time) > 0) {
+  }
+  sigprocmask(SIG_SETMASK, &first_mask_, nullptr);
+}
+
 void die_by(int signal) {
   const rlimit none{0, 0};
   setrlimit(RLIMIT_CORE, &none);

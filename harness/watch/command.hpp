@@ -27,6 +27,8 @@ class CommandRunner {
                     const std::function<support::Clock::duration(pid_t)>& look);
   /// The last signal that asked for an end, such as SIGINT, or 0.
   int interruption() const { return interruption_; }
+  /// Lets signals reach this process again. No command may be run after it.
+  void release();
 
  private:
   bool went_to_group(int signal) const;

@@ -53,6 +53,7 @@ void judge_coverage(const Survey& survey, Execution& run) {
       is_hooked || !run.problems.empty() ? survey.blind_spots() : survey.explain_absence();
   // One API's driver may start the other's, so a hook that is loaded but sees nothing proves little.
   run.is_measured = is_hooked && (totals.requests > 0 || (reasons.empty() && run.problems.empty()));
+  run.blind_spots = reasons;
   for (const std::string& reason : reasons) {
     (run.is_measured ? run.gaps : run.problems).push_back(reason);
   }
@@ -85,7 +86,8 @@ std::uint64_t Execution::device_peak_bytes() const {
   return highest;
 }
 
-Execution run_once(CommandRunner& runner, const Options& options, std::optional<std::uint64_t> budget) {
+Execution run_once(CommandRunner& runner, const Options& options, std::optional<std::uint64_t> budget,
+                   const Company& company) {
   const fs::path folder = support::installed("libexec/gpuassay");
   const Hooks hooks{folder / "libgpuassay-watch-opencl.so", folder / "libgpuassay-watch-cuda.so"};
   Ledger ledger(Settings{budget.value_or(0), options.fail_allocation.value_or(0), options.lazy});
@@ -98,11 +100,13 @@ Execution run_once(CommandRunner& runner, const Options& options, std::optional<
                                  {"OPENCL_LAYERS", with_layer(hooks.opencl)}};
   variables["GPUASSAY_WATCH_LAYERS"] = variables["OPENCL_LAYERS"];
   if (fs::exists(hooks.cuda)) variables["CUDA_INJECTION64_PATH"] = hooks.cuda;
+  variables.insert(company.variables.begin(), company.variables.end());
 
   Survey survey(hooks, ledger);
   Execution run;
   run.ending = runner.run(options.command, variables, survey.alarm(), [&](pid_t command) {
     ledger.tidy();
+    company.look(command);
     return survey.look(command);
   });
   see_out(survey, options, run);

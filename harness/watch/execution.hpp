@@ -32,6 +32,8 @@ struct Execution {
   std::vector<std::string> gaps;
   /// Why the figures may not be the whole story, the gaps included.
   std::vector<std::string> warnings;
+  /// The gaps or problems that are processes out of the hooks' sight.
+  std::vector<std::string> blind_spots;
   bool is_measured = false;
 
   const Totals& totals() const { return reading->totals; }
@@ -39,8 +41,15 @@ struct Execution {
   std::uint64_t device_peak_bytes() const;
 };
 
+/// What another command adds to a run.
+struct Company {
+  support::Environment variables = {};
+  std::function<void(pid_t command)> look = [](pid_t) {};  ///< It is called often while the command runs.
+};
+
 /// Runs the command once, under this budget rather than that of the options.
-Execution run_once(CommandRunner& runner, const Options& options, std::optional<std::uint64_t> budget);
+Execution run_once(CommandRunner& runner, const Options& options, std::optional<std::uint64_t> budget,
+                   const Company& company = {});
 
 /// Adds what the pytest plugin wrote: one JSON object a line.
 void read_test_records(const std::string& file, Execution& run);

@@ -71,6 +71,12 @@ bool lacks_variables(pid_t process, Api api) {
 
 }  // namespace
 
+std::optional<std::string> find_better_loader() {
+  const std::vector<std::string> loaders = installed(loader_name);
+  const auto found = std::ranges::find_if_not(loaders, lacks_layers);
+  return found != loaders.begin() && found != loaders.end() ? std::optional(*found) : std::nullopt;
+}
+
 Survey::Survey(Hooks hooks, Ledger& ledger)
     : hooks_(std::move(hooks)), ledger_(ledger), alarm_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
   if (struct stat status{}; stat(ledger.address().c_str(), &status) == 0) ledger_inode_ = status.st_ino;

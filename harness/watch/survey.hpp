@@ -61,4 +61,7 @@ class Survey {
   std::set<pid_t> announced_;
 };
 
+/// An installed OpenCL loader that has layers, if the one that a program would get has none.
+std::optional<std::string> find_better_loader();
+
 }  // namespace gpuassay::watch

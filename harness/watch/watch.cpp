@@ -125,17 +125,12 @@ std::vector<std::string> limits_of(const Options& options) {
 
 int watch(const Options& options) {
   if (options.report) check_report_path(*options.report);
-  try {
-    int signal = 0;
-    const Report report = measure(options, signal);
-    std::cerr << format_summary(report) << std::flush;
-    if (options.report) write_report(*options.report, report);
-    if (signal != 0) die_by(signal);
-    return report.status();
-  } catch (const StartError& error) {
-    std::cerr << "gpuassay: " << support::clean_text(error.what()) << '\n';
-    return error.status;
-  }
+  int signal = 0;
+  const Report report = measure(options, signal);
+  std::cerr << format_summary(report) << std::flush;
+  if (options.report) write_report(*options.report, report);
+  if (signal != 0) die_by(signal);
+  return report.status();
 }
 
 }  // namespace gpuassay::watch

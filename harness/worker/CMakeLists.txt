@@ -31,7 +31,7 @@ if(GPUASSAY_WITH_CUDA)
   target_link_libraries(gpuassay_raw PUBLIC gpuassay_cuda_loader)
 endif()
 
-gpuassay_add_layer(launches USES raw LINKS ${json} EXCEPT launches_main.cpp)
+gpuassay_add_layer(launches USES raw recording timing LINKS ${json} EXCEPT launches_main.cpp)
 add_executable(gpuassay-launches launches/launches_main.cpp)
 set_target_properties(gpuassay-launches PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
 target_link_libraries(gpuassay-launches PRIVATE gpuassay::harness gpuassay_launches)

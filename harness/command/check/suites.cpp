@@ -11,6 +11,7 @@
 #include "support/host.hpp"
 #include "support/installation.hpp"
 #include "support/interruption.hpp"
+#include "support/patterns.hpp"
 #include "support/text.hpp"
 
 namespace gpuassay::check {
@@ -64,7 +65,7 @@ Suite load_users_program(const std::string& program, const protocol::Axes& axes)
 }
 
 // Each file is read here first, so that a mistake in one gets a plain message.
-Suite load_launches(const std::string& path, std::map<std::string, fs::path>& files) {
+Suite load_launches(const CheckOptions& options, const std::string& path, std::map<std::string, fs::path>& files) {
   for (const auto& [name, file] : launch::find_launches(path)) {
     read_launch(file, launch::Depth::outline);
     if (!files.emplace(name, file).second)
@@ -74,6 +75,11 @@ Suite load_launches(const std::string& path, std::map<std::string, fs::path>& fi
   const std::string whole = located(fs::absolute(path));
   Suite suite{.command = {support::launches_worker(), whole}, .choice = {"--suite", whole}, .is_users = true};
   list_cases(suite, listing_seconds);
+  // Each launch is a benchmark too, which `check` runs only when it is named, as in a finding's rerun.
+  std::erase_if(suite.cases, [&](const protocol::CaseInfo& info) {
+    return !options.benchmarks_only && !info.measures.empty() &&
+           std::ranges::count(options.selection.filters, support::literal_pattern(info.name)) == 0;
+  });
   return suite;
 }
 
@@ -173,7 +179,7 @@ Suites load_suites(const CheckOptions& options) {
   }
   for (const std::string& suite : options.suites) {
     if (launch::holds_launches(suite)) {
-      suites.chosen.push_back(load_launches(suite, launch_files));
+      suites.chosen.push_back(load_launches(options, suite, launch_files));
     } else if (is_twins_file(suite)) {
       twins_files.push_back(suite);
     } else {

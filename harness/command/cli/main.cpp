@@ -6,6 +6,7 @@
 #include "cli/options.hpp"
 #include "support/interruption.hpp"
 #include "support/text.hpp"
+#include "watch/command.hpp"
 
 namespace gpuassay::cli {
 namespace {
@@ -20,6 +21,7 @@ int run(int argument_count, char** arguments) {
 
   Action action;
   add_check_commands(app, arguments[0], action);
+  add_diagnose_commands(app, arguments[0], action);
   add_watch_command(app, action);
   add_history_commands(app, action);
   try {
@@ -44,6 +46,7 @@ int main(int argc, char** argv) {
     return status == support::bad_usage ? status : support::something_failed;
   } catch (const std::exception& error) {
     std::cerr << "gpuassay: " << support::clean_text(error.what()) << '\n';
+    if (const auto* unstarted = dynamic_cast<const watch::StartError*>(&error)) return unstarted->status;
     const bool misused = dynamic_cast<const support::UsageError*>(&error) != nullptr && !support::is_interrupted();
     return misused ? support::bad_usage : support::something_failed;
   }

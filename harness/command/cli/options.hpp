@@ -46,6 +46,10 @@ inline std::string parse_path(const std::string& text) {
 void add_check_commands(CLI::App& app, const std::string& program, Action& action);
 /// Declares compare, history, dashboard and nightly.
 void add_history_commands(CLI::App& app, Action& action);
+/// Declares diagnose and record.
+void add_diagnose_commands(CLI::App& app, const std::string& program, Action& action);
+/// The words after a command's own options, as they were typed. CLI11 would split one such as "[1,2]", and drop a "--".
+std::vector<std::string> users_command(const CLI::App& command);
 /// Declares watch.
 void add_watch_command(CLI::App& app, Action& action);
 

@@ -10,28 +10,6 @@
 namespace gpuassay::cli {
 namespace {
 
-// The words after watch's own options, as they were typed. CLI11 would split one such as "[1,2]", and drop a "--".
-std::vector<std::string> watched_command(const CLI::App& command) {
-  std::ifstream words("/proc/self/cmdline");
-  std::string word;
-  std::getline(words, word, '\0');
-  while (std::getline(words, word, '\0') && word != command.get_name()) {
-  }
-  std::vector<std::string> rest;
-  for (bool in_options = true; std::getline(words, word, '\0');) {
-    if (!in_options || !word.starts_with('-')) {
-      rest.push_back(word);
-    } else if (const CLI::Option* option = command.get_option_no_throw(word);
-               option != nullptr && option->get_items_expected_max() > 0) {
-      std::getline(words, word, '\0');
-      continue;
-    }
-    in_options = rest.empty() && word != "--";
-  }
-  if (rest.empty()) throw support::UsageError("watch needs a command, as in: gpuassay watch -- clinfo");
-  return rest;
-}
-
 void add_options(CLI::App& command, watch::Options& options) {
   add_parsed(command, "--memory-budget", "SIZE", "Make each device look and act this small, such as 256MiB",
              options.memory_budget, parse_size);
@@ -52,6 +30,27 @@ void add_options(CLI::App& command, watch::Options& options) {
 
 }  // namespace
 
+std::vector<std::string> users_command(const CLI::App& command) {
+  std::ifstream words("/proc/self/cmdline");
+  std::string word;
+  std::getline(words, word, '\0');
+  while (std::getline(words, word, '\0') && word != command.get_name()) {
+  }
+  std::vector<std::string> rest;
+  for (bool in_options = true; std::getline(words, word, '\0');) {
+    if (!in_options || !word.starts_with('-')) {
+      rest.push_back(word);
+    } else if (const CLI::Option* option = command.get_option_no_throw(word);
+               option != nullptr && option->get_items_expected_max() > 0) {
+      std::getline(words, word, '\0');
+      continue;
+    }
+    in_options = rest.empty() && word != "--";
+  }
+  if (rest.empty()) throw support::UsageError(command.get_name() + " needs a command, as in: gpuassay " + command.get_name() + " -- clinfo");
+  return rest;
+}
+
 void add_watch_command(CLI::App& app, Action& action) {
   const auto options = std::make_shared<watch::Options>();
   CLI::App* command = app.add_subcommand("watch", "Run any OpenCL or CUDA program under the memory ledger");
@@ -59,7 +58,7 @@ void add_watch_command(CLI::App& app, Action& action) {
       "Exit status: the command's own, or 1 if a limit is broken or not shown to hold, or the hook never loaded.");
   add_options(*command, *options);
   command->callback([&action, command, options] {
-    options->command = watched_command(*command);
+    options->command = users_command(*command);
     action = [options] { return watch::watch(*options); };
   });
 }

@@ -8,14 +8,6 @@ namespace {
 
 using supervisor::Outcome;
 
-// A driver that has no such switch ignores the variable, and the failure stays.
-support::Environment switches_for(Experiment experiment) {
-  if (experiment == Experiment::no_vectoriser)
-    return {{"POCL_WORK_GROUP_METHOD", "loops"}, {"CL_CONFIG_USE_VECTORIZER", "False"}};
-  if (experiment == Experiment::other_barriers) return {{"POCL_WORK_GROUP_METHOD", "cbs"}};
-  return {};
-}
-
 std::optional<Outcome> attempt_alone(const supervisor::Task& task, const supervisor::Settings& settings) {
   std::vector<Outcome> done = supervisor::attempt({task}, settings).outcomes;
   if (done.empty() || done[0].result.fault.obstacle != protocol::Obstacle::none) return std::nullopt;
@@ -23,6 +15,13 @@ std::optional<Outcome> attempt_alone(const supervisor::Task& task, const supervi
 }
 
 }  // namespace
+
+support::Environment switches_for(Experiment experiment) {
+  if (experiment == Experiment::no_vectoriser)
+    return {{"POCL_WORK_GROUP_METHOD", "loops"}, {"CL_CONFIG_USE_VECTORIZER", "False"}};
+  if (experiment == Experiment::other_barriers) return {{"POCL_WORK_GROUP_METHOD", "cbs"}};
+  return {};
+}
 
 const Outcome* Experiments::run(const supervisor::Task& task) {
   const Key key{task.target, task.suite, task.info->name};

@@ -16,6 +16,9 @@ enum class Experiment : std::uint8_t { no_optimisation, no_vectoriser, other_bar
 inline constexpr auto experiment_names =
     std::to_array<std::string_view>({"no-optimisation", "no-vectoriser", "other-barriers"});
 
+/// A driver that has no such switch ignores the variable, and the failure stays.
+support::Environment switches_for(Experiment experiment);
+
 /// Each is run once, in a worker of its own. One that cannot get the device gives nothing, and is run again when it is
 /// next asked for: the run's other workers may have held all that was free.
 class Experiments {

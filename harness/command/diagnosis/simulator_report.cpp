@@ -30,9 +30,12 @@ std::optional<SimulatorReport::Place> place_in(std::string_view line) {
 SimulatorReport SimulatorReport::first_in(const std::string& log) {
   SimulatorReport report;
   std::istringstream lines(log);
-  for (std::string line; std::getline(lines, line);) {
+  for (std::string line, heading; std::getline(lines, line);) {
     if (report.kernel.empty()) {
-      if (line.starts_with(kernel_opening)) report.kernel = line.substr(line.find_last_of(' ') + 1);
+      if (!line.starts_with('\t')) heading = line;
+      if (!line.starts_with(kernel_opening)) continue;
+      report.kernel = line.substr(line.find_last_of(' ') + 1);
+      report.heading = heading;
     } else if (!line.starts_with('\t')) {
       break;
     } else if (const auto place = place_in(line); place && std::ranges::count(report.places, *place) == 0) {

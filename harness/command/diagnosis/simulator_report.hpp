@@ -16,6 +16,7 @@ struct SimulatorReport {
     auto operator<=>(const Place&) const = default;
   };
 
+  std::string heading = {};  ///< Such as "Invalid read of size 4 at global memory address 0x1000000000010".
   std::string kernel = {};
   std::vector<Place> places = {};  ///< In the order of the source, once each. A race may have two.
 

@@ -19,6 +19,9 @@ std::string format_speeds(const record::Run& run, bool colour);
 /// The summary for a terminal or a pipe.
 std::string format_summary(const record::Run& run, bool colour);
 
+/// The same for `diagnose`, whose reports are in `folder` if it has one.
+std::string format_diagnosis(const record::Run& run, bool colour, const std::optional<std::string>& folder);
+
 /// The folder that --out names.
 class ReportFolder {
  public:

@@ -33,7 +33,8 @@ function drawHeader() {
   byId("verdict").replaceChildren(span(tone, verdict));
   document.title = `gpuassay: ${verdict}`;
   const run = report.run;
-  byId("run").append(`gpuassay ${run.version} on ${run.host}, ${run.started}, ${run.tier} tier, seed ${run.seed}`);
+  byId("run").append(`gpuassay ${run.version} on ${run.host}, ${run.started}, `,
+    run.command ? code(run.command) : `${run.tier} tier, seed ${run.seed}`);
   for (const device of report.devices) {
     byId("run").append(el("br"), `${device.id}: ${device.name}, ${device.driver}`);
   }
@@ -141,6 +142,7 @@ function drawThroughput(device) {
 const places = unique(report.results.map(placeOf));
 const groups = unique(report.results.map(groupOf));
 drawHeader();
+byId("notes").append(...(report.run.notes ?? []).map((note) => el("p", {}, note)));
 byId("findings").append(...report.findings.map((one) => findingCard(one, [...one.devices, ...one.bindings])));
 byId("defects").append(...seenDefects.map((one) =>
   el("p", {}, span("name", placeOf(one)), `: ${one.reason}`, one.fixed_in && span("muted", ` (fixed in ${one.fixed_in})`))));
@@ -153,6 +155,6 @@ drawResults();
 report.devices.forEach(drawMemory);
 report.devices.forEach(drawThroughput);
 if (report.run.repeat_seconds) byId("burn-in").append(...burnIn(report));
-for (const id of ["findings", "defects", "memory", "throughput", "sweeps", "burn-in"]) {
+for (const id of ["findings", "notes", "defects", "memory", "throughput", "sweeps", "burn-in"]) {
   byId(id).hidden = byId(id).children.length === 1;
 }

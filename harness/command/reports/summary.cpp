@@ -135,7 +135,8 @@ std::string format_field(std::string_view label, const std::string& text, std::s
   return count > most_lines ? shown + fmt::format("\n  {:<10}and {} more lines", "", count - most_lines) : shown;
 }
 
-std::string format_finding(const Run& run, std::size_t number, bool colour) {
+std::string format_finding(const Run& run, std::size_t number, bool colour,
+                           const std::optional<std::string>& folder = {}) {
   const record::Finding& finding = run.findings[number - 1];
   std::set<std::string> places;
   for (const std::size_t index : finding.results) {
@@ -145,23 +146,30 @@ std::string format_finding(const Run& run, std::size_t number, bool colour) {
                                  paint(fmt::format("Finding {}{}:", number, finding.is_warning ? ", a warning" : ""),
                                        finding.is_warning ? Tone::notable : Tone::bad, colour),
                                  finding.cause, paint(std::string(to_string(finding.blame)), Tone::heading, colour));
-  text += fmt::format(" ({} on {})", support::counted(finding.results.size(), "case"), fmt::join(places, ", "));
+  const bool is_diagnosis = !run.command.empty();
+  if (!is_diagnosis) {
+    text += fmt::format(" ({} on {})", support::counted(finding.results.size(), "case"), fmt::join(places, ", "));
+  } else if (finding.blame == record::Blame::driver) {
+    text += fmt::format(" ({})", run.device(finding.devices.at(0)).driver);
+  }
   text += format_field("rule:", finding.rule, 1) + format_field("call:", finding.call, 1);
   for (const std::string& line : finding.evidence) {
     text += (&line == finding.evidence.data() ? "\n  evidence: " : "\n            ") +
             support::first_line(line, line_bytes);
   }
-  text += format_field("log:", finding.build_log, log_lines);
+  text += format_field("like:", finding.like, 1) + format_field("log:", finding.build_log, log_lines);
   // An exception has its message in the cause, but a crash has nothing else to say where it was.
   if (finding.traceback.starts_with("Fatal")) text += format_field("python:", finding.traceback, log_lines);
   if (!run.results[finding.results.front()].shape.empty())
     text += format_field("kernel:", finding.source, kernel_lines);
-  if (!finding.reproducer.empty()) {
+  if (!finding.reproducer.empty() && folder) {
+    text += "\n  in C:     " + support::printable_name((std::filesystem::path(*folder) / finding.reproducer).string());
+  } else if (!finding.reproducer.empty()) {
     text += fmt::format("\n  in C:     {}, in the folder that --out DIR writes", finding.reproducer);
-  } else if (!finding.source.empty()) {
+  } else if (!finding.source.empty() && !is_diagnosis) {
     text += "\n  source:   in the report that --out DIR writes";
   }
-  return text + fmt::format("\n  advice:   {}\n  rerun:    {}\n", finding.advice, finding.rerun);
+  return text + "\n  advice:   " + finding.advice + (is_diagnosis ? "" : "\n  rerun:    " + finding.rerun) + "\n";
 }
 
 std::string format_repeats(const Run& run) {
@@ -215,6 +223,28 @@ std::string format_summary(const Run& run, bool colour) {
         fmt::format("\nThere are {} more findings; --out DIR writes them all.\n", run.findings.size() - findings_shown);
   }
   return text + format_repeats(run) + format_verdict(run, colour);
+}
+
+std::string format_diagnosis(const Run& run, bool colour, const std::optional<std::string>& folder) {
+  std::string text;
+  for (const std::string& note : run.notes) {
+    text += (text.empty() ? "\ngpuassay diagnose: " : "  ") + note + "\n";
+  }
+  for (std::size_t index = 0; index < run.findings.size(); ++index) {
+    text += format_finding(run, index + 1, colour, folder);
+  }
+  if (folder) text += "\nReports are in " + support::printable_name(*folder);
+  std::string verdict = paint("NOTHING WAS FOUND", caveats_of(run).empty() ? Tone::good : Tone::notable, colour);
+  if (!run.findings.empty()) {
+    verdict = paint("FAILED", Tone::bad, colour) + ": " + support::counted(run.findings.size(), "finding");
+  } else if (!run.complete || run.results.empty()) {
+    verdict = run.complete ? paint("NOTHING WAS CHECKED", Tone::notable, colour) : paint("INCOMPLETE", Tone::bad, colour);
+  }
+  text += fmt::format("\n{} in {:.0f} s", verdict, run.seconds);
+  for (const std::string& caveat : run.findings.empty() ? caveats_of(run) : std::vector<std::string>()) {
+    text += "; " + caveat;
+  }
+  return text + "\n";
 }
 
 }  // namespace gpuassay::reports

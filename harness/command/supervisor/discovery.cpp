@@ -146,7 +146,7 @@ Target make_target(const Probe& probe, const protocol::DeviceRecord& device, con
 
 }  // namespace
 
-Inventory::Inventory(double timeout_seconds) : vendors(variable("OCL_ICD_VENDORS")) {
+Inventory::Inventory(double timeout_seconds, const std::vector<fs::path>& more_drivers) : vendors(variable("OCL_ICD_VENDORS")) {
   if (vendors.empty()) vendors = default_vendors();
   fs::path folder;
   try {
@@ -156,6 +156,9 @@ Inventory::Inventory(double timeout_seconds) : vendors(variable("OCL_ICD_VENDORS
   std::vector<Probe> probes;
   for (const Api& api : apis_as_listed) {
     plan_probes(api, vendors, folder, probes);
+  }
+  for (const fs::path& file : more_drivers) {
+    plan_probes(opencl_api, file, folder, probes);
   }
   std::vector<std::future<void>> running;
   running.reserve(probes.size());

@@ -30,7 +30,8 @@ struct Search {
 /// All devices. Each search runs in a worker of its own, so one broken driver hides no other.
 class Inventory {
  public:
-  explicit Inventory(double timeout_seconds);
+  /// `more_drivers` are .icd files that count as registered.
+  explicit Inventory(double timeout_seconds, const std::vector<std::filesystem::path>& more_drivers = {});
 
   /// Adds a device that a suite brings, unless there is one with its id. Pointers to targets do not survive this.
   void bring(const protocol::DeviceRecord& device);

@@ -19,6 +19,7 @@ class Entry {
   explicit operator bool() const { return node_ != nullptr; }
   bool is_table() const { return node_ != nullptr && node_->is_table(); }
   bool is_list() const { return node_ != nullptr && node_->is_array(); }
+  bool is_text() const { return node_ != nullptr && node_->is_string(); }
   bool is_float() const { return node_ != nullptr && node_->is_floating_point(); }
   /// Of a list.
   std::size_t size() const { return node_->as_array()->size(); }

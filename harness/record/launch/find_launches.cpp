@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "launch/file.hpp"
+#include "launch/manifest.hpp"
 #include "support/errors.hpp"
 #include "support/patterns.hpp"
 #include "support/text.hpp"
@@ -29,6 +30,7 @@ bool holds_launches(const fs::path& path) {
 
 std::map<std::string, fs::path> find_launches(const fs::path& path) {
   if (std::error_code missing; !fs::is_directory(path, missing)) return {{name_of(path.filename()), path}};
+  require_known_format(path);
   std::map<std::string, fs::path> found;
   std::size_t entries = 0;
   for (fs::recursive_directory_iterator entry(path), end; entry != end; ++entry) {

@@ -27,7 +27,8 @@ std::optional<std::string> after_directive(const std::string& line, const std::s
 
 class Includer {
  public:
-  Includer(std::vector<fs::path> folders, std::size_t most_bytes) : folders_(std::move(folders)), room_(most_bytes) {}
+  Includer(std::vector<fs::path> folders, std::size_t most_bytes, const std::map<std::string, std::string>& given)
+      : folders_(std::move(folders)), room_(most_bytes), given_(given) {}
 
   std::string expand(const std::string& source, const std::string& name, const fs::path& file) {
     if (source.size() > room_) throw std::length_error("its headers are too large");
@@ -39,8 +40,8 @@ class Includer {
     std::size_t number = 1;
     for (std::string line; std::getline(lines, line); ++number) {
       const std::string included = name_in(line);
-      const fs::path header = find(included, file.parent_path());
-      if (const std::optional<std::string> contents = read(header)) {
+      const fs::path header = given_.contains(included) ? fs::path(included) : find(included, file.parent_path());
+      if (const std::optional<std::string> contents = given_.contains(included) ? given_.at(included) : read(header)) {
         const std::string inner = expand(*contents, included, header);
         line = fmt::format("#line 1 {}\n{}#line {} {}", c_string(included), inner, number + 1, c_string(name));
       } else if (after_directive(line, "pragma").value_or("").starts_with("once")) {
@@ -80,14 +81,15 @@ class Includer {
 
   std::vector<fs::path> folders_;
   std::size_t room_;
+  const std::map<std::string, std::string>& given_;
   std::set<fs::path> closed_;  ///< Those that are being read, or that say `#pragma once`.
 };
 
 }  // namespace
 
-std::string with_includes(const std::string& source, const std::vector<fs::path>& folders, std::size_t most_bytes) {
+std::string with_includes(const std::string& source, const std::vector<fs::path>& folders, std::size_t most_bytes, const std::map<std::string, std::string>& given) {
   return source.find("include") == std::string::npos ? source
-                                                     : Includer(folders, most_bytes).expand(source, source_name, {});
+                                                     : Includer(folders, most_bytes, given).expand(source, source_name, {});
 }
 
 }  // namespace gpuassay::launch

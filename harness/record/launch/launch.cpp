@@ -7,6 +7,21 @@
 
 namespace gpuassay::launch {
 
+namespace {
+
+Expected around(const Type& type, Word word, Integer margin, std::size_t index) {
+  Expected expected = exactly(type, word, index);
+  if (margin == 0) return expected;
+  const Integer low = std::max(type.integer(word) - margin, type.lowest());
+  const Integer high = std::min(type.integer(word) + margin, type.highest());
+  const auto bits = [&](Integer value) { return static_cast<Word>(value) & type.mask(); };
+  if (low < 0) expected.ranges.push_back({bits(low), bits(std::min<Integer>(high, -1))});
+  if (high >= 0) expected.ranges.push_back({bits(std::max<Integer>(low, 0)), bits(high)});
+  return expected;
+}
+
+}  // namespace
+
 std::string Program::api() const {
   if (language == Language::portable) return "";
   return language == Language::cuda || language == Language::ptx || language == Language::cuda_binary ? "cuda"
@@ -17,7 +32,7 @@ Expected Memory::promise(std::size_t number) const {
   const std::size_t listed = result.size() / step();
   if (number >= listed) return allowed.at(number - listed);
   const Word word = word_at(result, number * step(), step());
-  if (!type->is_float()) return exactly(*type, word, number);
+  if (!type->is_float()) return around(*type, word, static_cast<Integer>(std::min(tolerance.absolute, 0x1p64)), number);
   const Real exact = type->value(word);
   Expected expected = near(*type, exact, std::isfinite(exact) ? margin(exact) : 0);
   expected.index = number;

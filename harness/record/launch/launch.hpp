@@ -46,7 +46,7 @@ struct Image {
   bool is_written = false;     ///< The kernel writes it. Otherwise it reads it.
 };
 
-/// A float may be off by the largest of these.
+/// A float may be off by the largest of these, and an integer by `absolute`.
 struct Tolerance {
   double ulps = 0;
   double absolute = 0;
@@ -104,6 +104,9 @@ struct Sampler {
 };
 
 using Argument = std::variant<Value, Local, Reference, Sampler>;
+
+/// As the size of a work-group, it lets an OpenCL driver choose.
+inline const Extent any_group{0};
 
 struct Launch {
   Program program = {};

@@ -20,7 +20,8 @@ Real value_of(const Type& type, Word word) {
 bool is_right(const Memory& memory, std::size_t number, Word actual) {
   const Word word = word_at(memory.result, number * memory.step(), memory.step());
   if (actual == word) return true;
-  if (!memory.type->is_float() || memory.is_unwritten(actual)) return false;
+  if (memory.is_unwritten(actual)) return false;
+  if (!memory.type->is_float()) return memory.tolerance.absolute >= 1 && memory.promise(number).admits(actual);
   const Real exact = value_of(*memory.type, word);
   const Real got = value_of(*memory.type, actual);
   if (!std::isfinite(exact) || !std::isfinite(got)) return memory.promise(number).admits(actual);

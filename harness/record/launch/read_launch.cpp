@@ -46,20 +46,20 @@ Program read_program(const Entry& root) {
 
 void read_grid(const Entry& root, Launch& launch) {
   launch.global = read_extent(root["global"], 1);
-  if (root["local"]) launch.local = read_extent(root["local"], 1);
-  if (root["offset"]) launch.offset = read_extent(root["offset"], 0);
-  for (const char* key : {"local", "offset"}) {
-    if (root[key] && root[key].items().size() != launch.global.size())
-      root[key].refuse("must have as many numbers as global");
-  }
   const bool is_opencl = launch.program.api() == "opencl";
+  const bool is_any = is_opencl && root["local"].is_text() && root["local"].text() == "any";
+  if (root["local"]) launch.local = is_any ? any_group : read_extent(root["local"], 1);
+  if (root["offset"]) launch.offset = read_extent(root["offset"], 0);
+  for (const auto& [key, extent] : {std::pair("local", is_any ? Extent() : launch.local), {"offset", launch.offset}}) {
+    if (!extent.empty() && extent.size() != launch.global.size()) root[key].refuse("must have as many numbers as global");
+  }
   if (root["offset"] && !is_opencl) root["offset"].refuse("is only for OpenCL");
   for (const char* bound : {"reqd_work_group_size", "__launch_bounds__", ".reqntid", ".maxntid"}) {
     if (!root["local"] && launch.program.is_text() && launch.program.text.find(bound) != std::string::npos)
       root["local"].refuse(fmt::format("is missing, and the source has {}", bound));
   }
   // Later versions of OpenCL C may have a smaller group at the end.
-  if (is_opencl && support::matches("*-cl-std=CL[23]*", launch.program.options)) return;
+  if (is_any || (is_opencl && support::matches("*-cl-std=CL[23]*", launch.program.options))) return;
   for (std::size_t axis = 0; axis < launch.local.size(); ++axis) {
     if (launch.global[axis] % launch.local[axis] != 0)
       root["local"].refuse("must divide global, which counts work-items");

@@ -141,8 +141,9 @@ Memory read_memory(const std::string& name, const Entry& entry, bool is_image, s
   memory.result = Contents(entry["expect"], *memory.type).read(memory.count, depth);
   memory.tolerance = {entry["ulps"].amount(), entry["absolute"].amount(), entry["relative"].amount()};
   for (const char* key : {"ulps", "absolute", "relative"}) {
-    if (entry[key] && (!memory.type->is_float() || !entry["expect"]))
-      entry[key].refuse("is only for floats with expect");
+    if (entry[key] && !entry["expect"]) entry[key].refuse("needs expect");
+    if (entry[key] && !memory.type->is_float() && std::string_view(key) != "absolute")
+      entry[key].refuse("is only for floats");
   }
   for (const Entry& allowed : entry["allow"].items()) {
     memory.allowed.push_back(read_allowed(allowed, memory));

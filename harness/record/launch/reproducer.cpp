@@ -92,6 +92,7 @@ class Writer {
                              {"loaded", !program.is_source()},
                              {"spirv", program.language == Language::spirv},
                              {"binary", program.language == Language::opencl_binary},
+                             {"build", launch_.kernel.empty()},
                              {"files", !data_.empty()},
                              {"image", has_image},
                              {"shared", shared_bytes_ > 0},

@@ -88,7 +88,8 @@ class Writer {
     add("source", source_text(program));
     for (const auto& [key, extent] :
          {std::pair("global", launch.global), {"local", launch.local}, {"offset", launch.offset}}) {
-      if (!extent.empty()) add(key, fmt::format("[{}]", fmt::join(extent, ", ")));
+      const bool is_any = std::string_view(key) == "local" && extent == any_group;
+      if (!extent.empty()) add(key, is_any ? "\"any\"" : fmt::format("[{}]", fmt::join(extent, ", ")));
     }
     add_list("needs", launch.features, [](const std::string& feature) { return in_quotes(feature); });
     add_list("arguments", launch.arguments,

@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "support/memory_file.hpp"
+#include "support/process.hpp"
 
 namespace gpuassay::launches {
 namespace {
@@ -82,6 +83,14 @@ class Memories {
     return raw::Argument::handle(part);
   }
 
+  /// Gives the buffers that a run may have changed their first contents again.
+  void restore() {
+    for (const auto& [place, buffer] : buffers_) {
+      const Memory& memory = launch_.memories[place];
+      if (memory.result.empty() || memory.result != memory.data) driver_.write(buffer, front_, on_host(place, 0));
+    }
+  }
+
   launch::Outputs download() && {
     for (const auto& [place, buffer] : buffers_) {
       driver_.read(buffer, front_ - guard_, on_host(place, guard_));
@@ -151,13 +160,22 @@ raw::Object build(raw::Driver& driver, const launch::Program& program) {
 }
 
 launch::Outputs execute(raw::Driver& driver, const DeviceInfo& device, const raw::Object& program,
-                        const launch::Launch& launch) {
+                        const launch::Launch& launch, const Repeater& repeat) {
   Memories memories(driver, device, launch);
   const raw::Arguments arguments = make_arguments(driver, launch, memories, device.api == "cuda");
   std::optional<Capture> capture;
   if (launch.printed) capture.emplace();
-  driver.prepare_at(launch.offset, program, launch.kernel, launch.global, launch.local, arguments)(false);
+  const raw::Prepared run = driver.prepare_at(launch.offset, program, launch.kernel, launch.global, launch.local, arguments);
+  run(false);
   const std::string printed = capture ? capture->text() : "";
+  if (repeat) {
+    repeat([&] {
+      memories.restore();
+      const auto start = support::Clock::now();
+      const double seconds = run(device.device_timer);
+      return device.device_timer ? seconds : support::seconds_since(start);
+    });
+  }
   capture.reset();
   launch::Outputs outputs = std::move(memories).download();
   outputs.printed = printed;

@@ -5,8 +5,6 @@
 #include "fixture/fences.hpp"
 #include "fixture/trial.hpp"
 #include "launch/file.hpp"
-#include "launches/executor.hpp"
-#include "launches/signature.hpp"
 #include "launches/trials.hpp"
 #include "support/files.hpp"
 
@@ -32,7 +30,7 @@ Target LaunchCase::describe_target() const {
   return {driver().compiler(), info(), trial().session.plan().unoptimised};
 }
 
-launch::Outputs LaunchCase::execute_whole(const launch::Launch& launch, bool checks_arguments) const {
+launch::Outputs LaunchCase::execute_whole(const launch::Launch& launch, bool checks_arguments, const Repeater& repeat) const {
   const Target target = describe_target();
   const std::string missing = target.first_missing(launch.features);
   require(missing.empty(), missing);
@@ -41,7 +39,7 @@ launch::Outputs LaunchCase::execute_whole(const launch::Launch& launch, bool che
   const raw::Object built = build(driver(), program);
   const auto parameters = checks_arguments ? driver().parameters(built, launch.kernel) : std::nullopt;
   if (parameters) require_fit(launch, *parameters);
-  return execute(driver(), info(), built, launch);
+  return execute(driver(), info(), built, launch, repeat);
 }
 
 void LaunchCase::require_right(const Judgement& judgement) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "launches/executor.hpp"
 #include "launches/judgement.hpp"
 #include "launches/target.hpp"
 #include "raw/driver.hpp"
@@ -19,7 +20,7 @@ class LaunchCase : public raw::RawCase {
 
   Target describe_target() const;
   /// Builds a launch's program for the device, and makes the launch.
-  launch::Outputs execute_whole(const launch::Launch& launch, bool checks_arguments) const;
+  launch::Outputs execute_whole(const launch::Launch& launch, bool checks_arguments, const Repeater& repeat = {}) const;
   /// Throws WrongElements if it broke a promise.
   static void require_right(const Judgement& judgement);
 };

@@ -1,4 +1,5 @@
-// A worker whose cases are launches in files. Its first argument is such a file, or a folder of them.
+// A worker whose cases are launches in files. Its first argument is such a file, or a folder of them. It also replays
+// launches for `diagnose`.
 
 #include <deque>
 #include <iostream>
@@ -6,8 +7,11 @@
 #include "launch/file.hpp"
 #include "launch/includes.hpp"
 #include "launches/launch_case.hpp"
+#include "launches/replayer.hpp"
 #include "launches/trials.hpp"
+#include "recording/replay.hpp"
 #include "support/errors.hpp"
+#include "timing/stopwatch.hpp"
 #include "worker/channel.hpp"
 
 namespace gpuassay::launches {
@@ -46,11 +50,32 @@ class FileCase final : public LaunchCase {
   void run() override {
     const launch::Launch launch = read_for(describe_target(), trial().instance);
     try {
-      require_right({launch, execute_whole(launch, true)});
+      timing::Samples samples;
+      const Repeater repeat = [&](const std::function<double()>& again) {
+        samples = timing::sample(timing::rule_for(trial().session), again, timing::now);
+      };
+      const bool is_timed = !trial().instance.info.measures.empty();
+      require_right({launch, execute_whole(launch, true, is_timed ? repeat : nullptr)});
+      if (is_timed) report(std::move(samples));
     } catch (const std::runtime_error& error) {
       if (launch.program.is_source() || !is_for_another(FailedCall::of(error))) throw;
       throw Unsupported(info().id + " does not take the launch's code: " + error.what());
     }
+  }
+
+ private:
+  void report(timing::Samples samples) const {
+    const timing::Estimate time = timing::estimate(samples.kept);
+    if (time.median <= 0) throw std::runtime_error("the device's timer gave no time for the work");
+    protocol::Measurement measured{.name = trial().instance.info.measures,
+                                   .clock = info().device_timer ? "device" : "host",
+                                   .seconds = time.median,
+                                   .seconds_low = time.low,
+                                   .seconds_high = time.high,
+                                   .samples = std::move(samples.kept),
+                                   .mode = "warm"};
+    if (samples.other_load) measured.conditions["other_load"] = *samples.other_load;
+    trial().figures.emplace_back(std::move(measured));
   }
 };
 
@@ -68,9 +93,11 @@ void add_cases(const std::filesystem::path& path) {
     grid.only_on(outline.program.api()).needs(outline.bytes());
     grid.reduce = reduce;
     const std::size_t slash = name.find('/');
-    Registration(name.substr(0, slash).c_str(), name.substr(slash + 1).c_str(), grid,
-                 [](worker::Trial& trial) { return std::unique_ptr<Fixture>(new FileCase(trial)); }, false,
-                 {files.emplace_back(file).c_str(), 1});
+    for (const bool is_timed : {false, true}) {
+      Registration(name.substr(0, slash).c_str(), name.substr(slash + 1).c_str(), grid,
+                   [](worker::Trial& trial) { return std::unique_ptr<Fixture>(new FileCase(trial)); }, is_timed,
+                   {files.emplace_back(file).c_str(), 1});
+    }
   }
 }
 
@@ -89,6 +116,8 @@ int run_cases(worker::Channel& channel, const std::vector<worker::Assignment>& a
 
 int main(int argc, char** argv) {
   try {
+    if (argc == 4 && std::string_view(argv[1]) == gpuassay::recording::replay_flag)
+      return gpuassay::launches::replay(argv[2], argv[3]);
     if (argc != 3) throw std::runtime_error("this is a worker; run `gpuassay check --suite FILE.toml`");
     gpuassay::launches::add_cases(argv[1]);
   } catch (const std::exception& error) {

@@ -34,14 +34,17 @@ Shape choose_group(const DeviceInfo& device, std::size_t most, const Shape& glob
   return wanted;
 }
 
-RawCase::RawCase(worker::Trial& trial) : Fixture(trial) {
+std::unique_ptr<Driver> make_driver([[maybe_unused]] const Device& device) {
 #if GPUASSAY_WITH_CUDA
-  if (info().api == cuda_api.name) driver_ = std::make_unique<Cuda>(device());
+  if (device.info().api == cuda_api.name) return std::make_unique<Cuda>(device);
 #endif
 #if GPUASSAY_WITH_OPENCL
-  if (info().api == opencl_api.name) driver_ = std::make_unique<OpenCl>(device());
+  if (device.info().api == opencl_api.name) return std::make_unique<OpenCl>(device);
 #endif
+  return nullptr;
 }
+
+RawCase::RawCase(worker::Trial& trial) : Fixture(trial), driver_(make_driver(device())) {}
 
 Object RawCase::buffer(const HostArray& host) const {
   Object made = driver_->allocate(host.bytes().size());

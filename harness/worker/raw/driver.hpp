@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "gpuassay/fixture.hpp"
+#include "launch/signature.hpp"
 #include "raw/call.hpp"
 #include "raw/compiler.hpp"
 
@@ -36,17 +37,7 @@ using Arguments = std::vector<Argument>;
 /// Runs a kernel and waits for it. If it is timed, it gives the kernel's seconds by the device's events.
 using Prepared = std::function<double(bool is_timed)>;
 
-/// What a driver tells of a kernel's parameter. CUDA tells only its size, and OpenCL only the rest.
-struct Parameter {
-  enum class Kind : std::uint8_t { unknown, value, buffer, local, image, sampler };
-
-  Kind kind = Kind::unknown;
-  std::size_t bytes = 0;
-  std::string type = {};
-  std::string name = {};
-  bool is_read = false;  ///< For an image, as is the next.
-  bool is_written = false;
-};
+using launch::Parameter;
 
 /// An image that a kernel writes.
 struct Surface {
@@ -82,7 +73,7 @@ class Driver {
   /// A kernel's parameters, if the driver tells how many they are. Throws std::logic_error if there is no such kernel.
   virtual std::optional<std::vector<Parameter>> parameters(const Object& program, const std::string& kernel) = 0;
   /// Work-groups or local memory beyond the limits of the device or the kernel are Unsupported. With no `local`, a
-  /// launch takes groups of up to 256 along its first axis. Only OpenCL has an `offset`.
+  /// launch takes groups of up to 256 along its first axis. Only OpenCL has an `offset`, and `any_group`.
   virtual Prepared prepare_at(const Shape& offset, const Object& program, const std::string& kernel,
                               const Shape& global, const Shape& local, const Arguments& arguments) = 0;
   Prepared prepare(const Object& program, const std::string& kernel, const Shape& global, const Shape& local,
@@ -156,6 +147,8 @@ Axis rows_of(std::string name, const Table& table) {
 inline Grid wish(Rank rank) {
   return grid(rank, "").asks_more();
 }
+
+std::unique_ptr<Driver> make_driver(const Device& device);
 
 /// The work-group that Driver::launch takes for `wanted`, where a kernel allows `most` work-items.
 Shape choose_group(const DeviceInfo& device, std::size_t most, const Shape& global, const Shape& wanted);

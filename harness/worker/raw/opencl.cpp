@@ -196,7 +196,7 @@ Prepared OpenCl::prepare_at(const Shape& offset, const Object& program, const st
   return [this, launched, start, global_size, local_size, arguments](bool is_timed) {
     cl_event made = nullptr;
     RAW(clEnqueueNDRangeKernel)
-    (queue_, launched, global_size.size(), start.empty() ? nullptr : start.data(), global_size, local_size, 0, nullptr,
+    (queue_, launched, global_size.size(), start.empty() ? nullptr : start.data(), global_size, local_size[0] == 0 ? nullptr : local_size.data(), 0, nullptr,
      is_timed ? &made : nullptr);
     const auto event = own(made);
     finish();

@@ -20,12 +20,6 @@ bool is_hot(const Parameters& parameters) {
   return parameters.has("mode") && parameters.text("mode") == "hot";
 }
 
-timing::StoppingRule rule_for(worker::DeviceSession& session) {
-  if (session.device().info().kind == DeviceKind::simulator) return timing::simulator_rule;
-  return session.plan().tier == protocol::Tier::quick || session.plan().is_pooled ? timing::quick_rule
-                                                                                  : timing::full_rule;
-}
-
 void take_samples(worker::DeviceSession& session, const Work& work, bool hot, protocol::Measurement& measured) {
   timing::Stopwatch stopwatch(session.context(), work, hot, session.plan().memory_budget);
   const timing::Monitor monitor(session.device().info());
@@ -35,7 +29,7 @@ void take_samples(worker::DeviceSession& session, const Work& work, bool hot, pr
     const double seconds = stopwatch.take();
     return monitor.is_throttled() ? std::nullopt : std::optional(seconds);
   };
-  timing::Samples samples = timing::sample(rule_for(session), take, timing::now);
+  timing::Samples samples = timing::sample(timing::rule_for(session), take, timing::now);
   stopwatch.expect_true_times();
   measured.samples = std::move(samples.kept);
   measured.throttled_samples = samples.dropped;
@@ -58,7 +52,7 @@ protocol::Measurement time_work(worker::DeviceSession& session, const Work& work
   // What was checked before says nothing of the timed runs.
   checks::restart();
   work.verify();
-  if (measured.samples.size() < rule_for(session).fewest_samples) {
+  if (measured.samples.size() < timing::rule_for(session).fewest_samples) {
     throw timing::Throttled(
         fmt::format("the result was right, but heat or power throttled the device in {} of {} samples",
                     measured.throttled_samples, measured.throttled_samples + measured.samples.size()));

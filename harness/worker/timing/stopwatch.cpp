@@ -101,4 +101,10 @@ void Stopwatch::expect_true_times() const {
   if (!bounds.admit(seconds, clock_slack_seconds)) bounds.refuse(seconds, "the span of the samples");
 }
 
+StoppingRule rule_for(worker::DeviceSession& session) {
+  if (session.device().info().kind == DeviceKind::simulator) return simulator_rule;
+  return session.plan().tier == protocol::Tier::quick || session.plan().is_pooled ? quick_rule
+                                                                                  : full_rule;
+}
+
 }  // namespace gpuassay::timing

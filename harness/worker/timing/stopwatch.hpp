@@ -3,13 +3,17 @@
 #include <optional>
 #include <string_view>
 
+#include "fixture/trial.hpp"
 #include "gpuassay/benchmark.hpp"
 #include "timing/host_bounds.hpp"
+#include "timing/sampling.hpp"
 
 namespace gpuassay::timing {
 
 /// Seconds on the host's steady clock.
 double now();
+
+StoppingRule rule_for(worker::DeviceSession& session);
 
 /// Takes one sample of some work at a time. The work must have run once, so that it builds and allocates nothing.
 class Stopwatch {

@@ -13,6 +13,7 @@
 #include "hooks/opencl_extensions.hpp"
 #include "hooks/opencl_objects.hpp"
 #include "hooks/opencl_queues.hpp"
+#include "hooks/recorder/recorder.hpp"
 
 namespace gpuassay::watch {
 namespace {
@@ -278,6 +279,7 @@ extern "C" cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl
               reinterpret_cast<std::byte*>(&below));
   table = below;
   install(table);
+  gpuassay::recorder::install(table);
   *own = &table;
   return CL_SUCCESS;
 }

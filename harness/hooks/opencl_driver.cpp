@@ -5,14 +5,6 @@
 namespace gpuassay::watch {
 namespace {
 
-template <class Value, class Ask, class Object>
-Value ask(Ask function, Object object, cl_uint question) {
-  Value value{};
-  void* answer = static_cast<void*>(&value);
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles.
-  return function(object, question, sizeof(Value), answer, nullptr) == CL_SUCCESS ? value : Value{};
-}
-
 // Devices of one model differ only by their place in the platform's list.
 std::size_t place_of(cl_device_id device, cl_platform_id platform) {
   std::array<cl_device_id, 256> devices{};
@@ -20,13 +12,13 @@ std::size_t place_of(cl_device_id device, cl_platform_id platform) {
   return std::find(devices.begin(), devices.end(), device) - devices.begin();
 }
 
+}  // namespace
+
 cl_device_id first_device(cl_context context) {
   std::array<cl_device_id, 256> devices{};
   below.clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof(devices), static_cast<void*>(devices.data()), nullptr);
   return devices[0];
 }
-
-}  // namespace
 
 client::DeviceIndex device_of(cl_device_id device) {
   while (auto* whole = ask<cl_device_id>(below.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE)) {

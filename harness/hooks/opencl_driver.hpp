@@ -10,6 +10,16 @@ namespace gpuassay::watch {
 
 inline cl_icd_dispatch below;
 
+/// The answer to a query, or zero if it fails.
+template <class Value, class Ask, class Object>
+Value ask(Ask function, Object object, cl_uint question) {
+  Value value{};
+  void* answer = static_cast<void*>(&value);
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): some answers are handles.
+  return function(object, question, sizeof(Value), answer, nullptr) == CL_SUCCESS ? value : Value{};
+}
+
+cl_device_id first_device(cl_context context);
 /// The ledger's device for a context's memory: its first device, or the one of which that is a part.
 client::DeviceIndex device_of(cl_context context);
 client::DeviceIndex device_of(cl_command_queue queue);

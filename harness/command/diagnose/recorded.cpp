@@ -1,0 +1,221 @@
+#include "diagnose/recorded.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "diagnose/casebook.hpp"
+#include "launch/entry.hpp"
+#include "support/host.hpp"
+#include "support/interruption.hpp"
+#include "support/text.hpp"
+#include "watch/survey.hpp"
+
+namespace gpuassay::diagnose {
+namespace {
+
+using Kind = Argument::Kind;
+
+support::Environment variables_for(const Board& board) {
+  // A binary from a cache of an earlier run has no source to question. These turn off the caches of PyOpenCL, tinygrad
+  // and OpenCV.
+  support::Environment variables{{board_variable, board.address()},
+                                 {"PYOPENCL_NO_CACHE", "1"},
+                                 {"CCACHE", "0"},
+                                 {"DISABLE_COMPILER_CACHE", "1"},
+                                 {"OPENCV_OPENCL_CACHE_ENABLE", "0"}};
+  if (const std::optional<std::string> loader = watch::find_better_loader()) {
+    const std::string others = support::variable("LD_PRELOAD");
+    variables["LD_PRELOAD"] = others + (others.empty() ? "" : ":") + *loader;
+  }
+  return variables;
+}
+
+// Under `watch`, the command has the budget that it would have had without this.
+watch::Options with_outer_budget(watch::Options options) {
+  const std::string outer = support::variable(watch::ledger_variable);
+  if (outer.empty() || options.memory_budget) return options;
+  const watch::Settings settings = watch::Ledger(outer).settings();
+  if (settings.budget > 0) options.memory_budget = settings.budget;
+  if (settings.fail_from > 0) options.fail_allocation = settings.fail_from;
+  options.lazy |= settings.lazy;
+  return options;
+}
+
+bool holds_pointer(const launch::Bytes& bytes, const Intervals& addresses) {
+  for (std::size_t place = 0; !addresses.empty() && place + sizeof(void*) <= bytes.size(); place += sizeof(void*)) {
+    if (addresses.contains(launch::word_at(bytes, place, sizeof(void*)))) return true;
+  }
+  return false;
+}
+
+launch::Argument convert(const Argument& argument, const Capture& capture) {
+  if (argument.kind == Kind::local) return launch::Local{argument.bytes};
+  if (argument.kind == Kind::sampler) return argument.sampler;
+  if (argument.kind == Kind::value) {
+    const bool is_null = argument.value == launch::Bytes(sizeof(void*), '\0');
+    return launch::Value{is_null ? &launch::uint64 : &launch::uint8, argument.value};
+  }
+  const bool is_whole = argument.kind == Kind::image || argument.bytes == capture.regions.at(argument.memory).range.bytes();
+  return launch::Reference{argument.memory, argument.offset, is_whole ? 0 : argument.bytes};
+}
+
+}  // namespace
+
+Recorded::Recorded(const Options& options, const std::filesystem::path& folder,
+                   const std::function<void(Recorded&)>& look)
+    : board(options.limits, folder) {
+  const auto take_news = [&](bool is_last) {
+    std::ranges::for_each(board.read_entries(is_last), [&](Entry& entry) { take(std::move(entry)); });
+  };
+  const watch::Options watched = with_outer_budget(options.watched);
+  {
+    watch::CommandRunner runner;
+    const watch::Family family;
+    const auto start = support::Clock::now();
+    const auto follow = [&](pid_t command) {
+      // The command has started, with the mask that it would have had.
+      umask(S_IRWXG | S_IRWXO);
+      if (options.timeout_seconds && support::seconds_since(start) > *options.timeout_seconds) {
+        timed_out_after_ = options.timeout_seconds;
+        std::ranges::for_each(family.members(command), [](pid_t member) { kill(member, SIGKILL); });
+        kill(command, SIGKILL);
+      }
+      if (!look) return;
+      take_news(false);
+      look(*this);
+    };
+    execution = run_once(runner, watched, watched.memory_budget, {variables_for(board), follow});
+    was_stopped = timed_out_after_ || (runner.interruption() != 0 && !execution.ending.is_success());
+    support::catch_interruptions();
+    runner.release();
+  }
+  take_news(true);
+  unsetenv(board_variable);
+  for (const auto& [name, value] : surroundings_.variables) {
+    setenv(name.c_str(), value.c_str(), 1);
+  }
+}
+
+void Recorded::take(Entry entry) {
+  if (auto* one = std::get_if<Surroundings>(&entry)) surroundings_ = std::move(*one);
+  if (auto* one = std::get_if<Code>(&entry)) codes.emplace(one->key, *one);
+  if (auto* one = std::get_if<Origin>(&entry)) origins.emplace(one->binary, one->code);
+  if (auto* one = std::get_if<Kernel>(&entry)) kernels.emplace(one->key, *one);
+  if (auto* one = std::get_if<Setting>(&entry)) settings.push_back(std::move(*one));
+  if (auto* one = std::get_if<Omission>(&entry)) omissions.push_back(std::move(*one));
+  if (auto* one = std::get_if<Failure>(&entry)) failures.push_back(std::move(*one));
+  if (auto* one = std::get_if<Conflict>(&entry)) conflicts.push_back(std::move(*one));
+  if (auto* one = std::get_if<Download>(&entry)) downloads.push_back(std::move(*one));
+  if (auto* one = std::get_if<Capture>(&entry)) captures.push_back(std::move(*one));
+}
+
+std::string Recorded::describe_ending() const {
+  if (timed_out_after_) return fmt::format("was stopped after {:g} s", *timed_out_after_);
+  return was_stopped ? "was interrupted" : execution.ending.describe();
+}
+
+const Code& Recorded::code_of(const Kernel& kernel) const {
+  const auto own = codes.find(kernel.code);
+  if (own == codes.end()) throw std::runtime_error("there was no room to note its program");
+  const launch::Program& program = own->second.program;
+  const auto origin = program.is_binary() ? origins.find(key_of(program.text)) : origins.end();
+  return origin != origins.end() && codes.contains(origin->second) ? codes.at(origin->second) : own->second;
+}
+
+const std::string& Recorded::label_of(Key kernel) {
+  constexpr std::size_t longest_name = 100;
+  const auto [label, is_new] = labels_.try_emplace(kernel);
+  if (!is_new) return label->second;
+  // It names files too.
+  std::string name = kernels.contains(kernel) ? kernels.at(kernel).name.substr(0, longest_name) : "kernel";
+  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  const std::size_t count = ++namesakes_[name];
+  return label->second = count == 1 ? name : fmt::format("{}-{}", name, count);
+}
+
+bool Recorded::has(const Capture& capture, Flag flag) const {
+  const std::uint64_t place = capture.block.start + static_cast<std::uint64_t>(flag);
+  return board.read({place, place + 1})[0] == 1;
+}
+
+launch::Launch Recorded::launch_of(const Capture& capture) const {
+  if (!has(capture, Flag::has_before)) throw std::runtime_error("the program ended before it could start");
+  if (!kernels.contains(capture.kernel)) throw std::runtime_error("there was no room to note its kernel");
+  const Kernel& kernel = kernels.at(capture.kernel);
+  const bool has_offset = std::ranges::any_of(capture.offset, [](std::int64_t start) { return start != 0; });
+  launch::Launch launch{.program = code_of(kernel).program,
+                        .kernel = kernel.name,
+                        .global = capture.global,
+                        .local = capture.local.empty() ? launch::any_group : capture.local,
+                        .offset = has_offset ? capture.offset : launch::Extent()};
+  bool has_pointers = false;
+  for (const Region& region : capture.regions) {
+    const std::uint64_t bytes = region.range.bytes();
+    const auto read = [&](std::uint64_t place) {
+      return board.read({capture.block.start + place, capture.block.start + place + bytes});
+    };
+    const launch::Type* type = launch::type_named(region.type);
+    if (type == nullptr) type = bytes % 4 == 0 ? &launch::uint32 : &launch::uint8;
+    launch::Memory memory{"", type, 8 * bytes / type->bits, read(region.before)};
+    if (has(capture, Flag::has_after) && region.after != 0) memory.result = read(region.after);
+    if (!region.extent.empty()) {
+      const bool is_written = !memory.result.empty() && memory.result != memory.data;
+      memory.image = {region.extent, region.channels, region.is_normalized, is_written};
+    }
+    has_pointers |= holds_pointer(memory.data, capture.shared);
+    launch.memories.push_back(std::move(memory));
+  }
+  for (const Argument& argument : capture.arguments) {
+    launch.arguments.push_back(convert(argument, capture));
+    has_pointers |= holds_pointer(argument.value, capture.shared);
+    if (argument.kind != Kind::buffer && argument.kind != Kind::image) continue;
+    std::string& name = launch.memories.at(argument.memory).name;
+    if (name.empty()) name = fmt::format("argument_{}", launch.arguments.size());
+  }
+  if (has_pointers) throw std::runtime_error("its data holds pointers into shared virtual memory, which cannot be moved");
+  return launch;
+}
+
+void describe_omissions(Recorded& recorded, std::vector<std::string>& notes) {
+  Tally omitted;
+  for (const Omission& omission : recorded.omissions) {
+    omitted.add(omission.reason, omission.kernel != 0 ? recorded.label_of(omission.kernel) : "",
+                recorded.board.counter(omission.key));
+  }
+  const watch::Execution& execution = recorded.execution;
+  std::ranges::for_each(execution.blind_spots, [&](const std::string& reason) { omitted.add(reason, ""); });
+  std::ranges::for_each(execution.totals().gaps, [&](const auto& gap) { omitted.add(std::string(gap.view()), ""); });
+  if (const std::uint64_t left = execution.reading->processes_running; left > 0)
+    omitted.add(fmt::format("what {} of the command's processes did after it had ended", left), "");
+  if (recorded.board.losses() > 0) omitted.add("some kernels, since there were too many, or too much source", "");
+  omitted.append_to(notes, "not recorded");
+}
+
+std::vector<std::string> describe_absence(const Recorded& recorded) {
+  std::vector<std::string> notes{fmt::format("The program {}, and no OpenCL call was seen.", recorded.describe_ending())};
+  if (recorded.execution.totals().hooked[1]) notes.emplace_back("it used CUDA, whose launches are not recorded");
+  std::ranges::transform(recorded.execution.problems, std::back_inserter(notes), support::printable_name);
+  return notes;
+}
+
+launch::Launch as_file(launch::Launch launch) {
+  for (launch::Memory& memory : launch.memories) {
+    if (memory.image && !memory.image->is_written) memory.result.clear();
+  }
+  if (launch.printed == "") launch.printed.reset();
+  return launch;
+}
+
+const replay::Target* find_target(const replay::Panel& panel, const DeviceName& device) {
+  const replay::Target* found = nullptr;
+  for (const replay::Target& target : panel.targets()) {
+    const protocol::DeviceRecord& listed = target.device;
+    if (listed.api != "opencl" || support::clean_text(device.name).find(listed.name) == std::string::npos) continue;
+    if (found == nullptr || (device.driver_version.starts_with(listed.driver_version) &&
+                             !device.driver_version.starts_with(found->device.driver_version)))
+      found = &target;
+  }
+  return found;
+}
+
+}  // namespace gpuassay::diagnose

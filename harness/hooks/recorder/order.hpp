@@ -1,0 +1,72 @@
+#pragma once
+
+// Which commands the specification puts before which, whatever a driver happens to do.
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "hooks/recorder/recorder.hpp"
+
+namespace gpuassay::recorder {
+
+/// Commands lie on lanes, on each of which one follows another. A vector clock says how far along each lane are the
+/// commands that come before something. What any thread has seen end comes before all that follows, since how threads
+/// wait for each other is not seen.
+class Order {
+ public:
+  struct Moment {
+    std::uint64_t lane;
+    std::uint64_t tick;
+  };
+  using Clock = std::map<std::uint64_t, std::uint64_t>;
+
+  /// What a command does to a queue that is out of order.
+  enum class Role : std::uint8_t { work, marker, barrier };
+
+  struct Command {
+    Moment moment;
+    Clock clock;    ///< It and all before it.
+    bool is_gated;  ///< It waits for a user event, so the host may yet put anything before it.
+  };
+
+  Command add(cl_command_queue queue, bool is_in_order, Role role, std::span<const cl_event> waits);
+  void name(cl_event event, const Clock& clock);
+  void add_user_event(cl_event event);
+
+  Clock clock_of(cl_event event) const;
+  Clock clock_of(cl_command_queue queue) const;
+  /// The host knows that these commands have ended.
+  void end(const Clock& clock);
+
+  bool has_ended(Moment moment) const;
+  bool is_idle() const { return lanes_.empty(); }
+  bool has_user_events() const {
+    return std::ranges::any_of(lanes_, [](const auto& lane) { return lane.second.is_users; });
+  }
+  static bool is_before(Moment moment, const Clock& clock);
+
+  bool has_unseen_commands = false;
+
+ private:
+  /// One is forgotten once all its commands have ended.
+  struct Lane {
+    std::uint64_t last = 0;
+    std::uint64_t ended = 0;
+    bool is_users = false;
+  };
+  struct Queue {
+    Clock floor;  ///< What each new command follows.
+    Clock all;
+  };
+
+  void join(Clock& clock, const Clock& other) const;
+
+  std::uint64_t lane_count_ = 0;
+  std::unordered_map<std::uint64_t, Lane> lanes_;
+  std::unordered_map<cl_command_queue, Queue> queues_;
+  std::unordered_map<cl_event, Clock> events_;
+  std::size_t most_events_ = 0;
+};
+
+}  // namespace gpuassay::recorder
