@@ -85,11 +85,13 @@ class Diagnosis {
     judge_scalars(proceedings_);
     std::for_each(ended, captures.end(), [&](const Capture* one) { examine(*one, captures.size()); });
     write_notes(captures.size(), handled);
-    if (recorded_.has_passed() || casebook_.has_findings() || charge_download()) {
-      if (recorded_.has_passed()) casebook_.add(nullptr, {.name = "command/run", .status = Status::pass});
-      return;
+    if (recorded_.has_passed() || casebook_.has_findings()) {
+      casebook_.add(nullptr, {.name = "command/run",
+                              .status = recorded_.has_passed() ? Status::pass : Status::fail,
+                              .message = "it " + recorded_.describe_ending()});
+    } else if (!charge_download()) {
+      charge_nobody(handled);
     }
-    charge_nobody(handled);
   }
 
  private:
@@ -156,6 +158,10 @@ class Diagnosis {
       return casebook_.add(target, name, std::move(*hearing.charge));
     }
     fillings_.add(capture, hearing.filled);
+    if (hearing.suspicion) {
+      suspicions_.try_emplace(kernel, fmt::format("a flaw that does no harm here: kernel `{}` {}, since a barrier lacks a fence; {}; {}",
+                                                  kernel, hearing.suspicion->cause, hearing.suspicion->evidence.front(), hearing.suspicion->advice));
+    }
     for (const std::string& question : hearing.open_questions) {
       casebook_.open_questions.add(question, label);
     }
@@ -227,6 +233,9 @@ class Diagnosis {
     describe_omissions(recorded_, notes);
     casebook_.unjudged.append_to(notes, "not judged");
     casebook_.open_questions.append_to(notes, "not ruled out");
+    for (const auto& [kernel, suspicion] : suspicions_) {
+      notes.push_back(support::printable_name(suspicion));
+    }
     for (const std::string& failure : handled) {
       notes.push_back("the program went on after " + failure);
     }
@@ -239,6 +248,7 @@ class Diagnosis {
   Casebook casebook_;
   Proceedings proceedings_{recorded_, panel_, casebook_};
   Fillings fillings_;
+  std::map<std::string, std::string> suspicions_;  ///< By kernel.
   support::Progress progress_;
   std::size_t examined_ = 0;
   std::size_t judged_ = 0;

@@ -38,8 +38,7 @@ void advise(Court& court, const Subject& subject, const Witness& reference, cons
   }
   Look look{subject.freedoms, charge.symptom};
   std::vector<std::string> workarounds;
-  Witness unoptimised = court.own;
-  unoptimised.options = "-cl-opt-disable";
+  const Witness unoptimised = court.unoptimised();
   if ((look.is_right_with[Experiment::no_optimisation] = is_right(unoptimised)))
     workarounds.push_back("build it with " + unoptimised.options);
   for (const Experiment experiment : {Experiment::no_vectoriser, Experiment::other_barriers}) {

@@ -64,9 +64,9 @@ std::optional<Charge> find_forbidden_write(const Subject& subject, const Trial& 
 
 void note_reach(const Court& court, const Subject& subject, const Simulation& simulation, Hearing& hearing) {
   if (simulation.clears()) return hearing.cleared.emplace_back("Oclgrind finds no bad access, race or divergent barrier"), void();
-  const char* reason = !subject.launch.program.is_source()            ? "it has no source for Oclgrind or another driver"
+  const std::string reason = !subject.launch.program.is_source()            ? "it has no source for Oclgrind or another driver"
                        : court.panel.simulator() == nullptr           ? "Oclgrind is not installed, or is turned off"
-                       : simulation.reach == Simulation::Reach::none  ? "Oclgrind cannot run it, or not in time"
+                       : simulation.reach == Simulation::Reach::none  ? "on Oclgrind it " + simulation.trial.describe()
                        : simulation.reach == Simulation::Reach::whole ? "its memory is too large for Oclgrind to seek races"
                                                                       : "Oclgrind ran only its first and last work-group";
   hearing.open_questions.push_back(fmt::format("bad accesses and races that do not change its result, since {}", reason));
@@ -76,7 +76,8 @@ void note_reach(const Court& court, const Subject& subject, const Simulation& si
 std::optional<Charge> probe(Court& court, const Subject& subject, const Trial& trial, bool is_steady,
                             const Simulation& simulation, Hearing& hearing) {
   if (simulation.clears()) return std::nullopt;
-  if (simulation.reach != Simulation::Reach::whole && is_steady) {
+  if (simulation.reach != Simulation::Reach::whole && is_steady &&
+      !(subject.freedoms.has_atomics && subject.launch.program.is_source())) {
     if (const auto fault = probe_surroundings(subject, court.own, trial.outputs))
       return Charge::of_program(*fault, Symptom::bad_access);
     hearing.cleared.emplace_back("guards show no access just outside a buffer");
@@ -143,7 +144,7 @@ Court::Court(replay::Panel& panel, const replay::Target& target)
     : panel(panel), target(target), own{Witness::Kind::own, &panel.at(target)} {
   if (!support::variable("OPENCL_LAYERS").empty())
     witnesses.push_back({Witness::Kind::without_layers, &panel.at(target, "bare", replay::without_layers)});
-  witnesses.push_back({Witness::Kind::unoptimised, &panel.at(target, "unoptimised"), "-cl-opt-disable"});
+  witnesses.push_back(unoptimised());
   for (const replay::Target* other : panel.others(target)) {
     witnesses.push_back({Witness::Kind::other, &panel.at(*other, "other", replay::without_layers)});
   }
@@ -169,8 +170,13 @@ Subject Court::prepare(launch::Launch launch) const {
 }
 
 Witness Court::plainest() const {
-  const bool has_layers = witnesses.front().kind == Witness::Kind::without_layers;
-  return {Witness::Kind::unoptimised, witnesses.front().replayer, witnesses[has_layers ? 1 : 0].options};
+  if (witnesses.front().kind != Witness::Kind::without_layers) return unoptimised();
+  return {Witness::Kind::unoptimised, &panel.at(target, "unoptimised", replay::without_layers), unoptimised().options};
+}
+
+// It has a worker of its own, since PoCL optimises all of a process's kernels as it did the first.
+Witness Court::unoptimised() const {
+  return {Witness::Kind::unoptimised, &panel.at(target, "unoptimised"), "-cl-opt-disable"};
 }
 
 std::vector<Opinion> ask_all(const std::vector<Witness>& witnesses, const std::function<Trial(const Witness&)>& ask) {
@@ -194,6 +200,7 @@ Hearing hear(Court& court, const Subject& subject, const History& history, doubl
   const Trial first = own.run(subject.launch);
   const Simulation simulation = simulating.get();
   Hearing hearing;
+  if (simulation.weak_fence) hearing.suspicion = Charge::of_program(*simulation.weak_fence, Symptom::bad_access);
   if (simulation.fault) {
     hearing.charge = Charge::of_program(*simulation.fault, Symptom::bad_access);
   } else if (first.is_done()) {
@@ -204,6 +211,9 @@ Hearing hear(Court& court, const Subject& subject, const History& history, doubl
   } else {
     hearing.charge = question_breakdown(court, subject, first);
   }
+  // A driver that orders only the memory that it is asked to is within its rights.
+  if (hearing.suspicion && hearing.charge && hearing.charge->blame != record::Blame::program)
+    hearing.charge = std::exchange(hearing.suspicion, std::nullopt);
   if (!hearing.charge && court.panel.is_late()) return {.unjudged = "--max-time was up"};
   if (!hearing.charge || !hearing.charge->source.empty() || !subject.launch.program.is_source()) return hearing;
   hearing.charge->source = subject.launch.program.text;

@@ -17,6 +17,7 @@ struct Court {
 
   /// Builds its program here. Throws std::runtime_error, which says why it cannot be replayed.
   Subject prepare(launch::Launch launch) const;
+  Witness unoptimised() const;
   /// The same driver with as little as can be between the source and its result.
   Witness plainest() const;
 
@@ -39,6 +40,7 @@ std::vector<Opinion> ask_all(const std::vector<Witness>& witnesses, const std::f
 /// What came of the experiments on one launch.
 struct Hearing {
   std::optional<Charge> charge = {};
+  std::optional<Charge> suspicion = {};  ///< A fault that does no harm here, as far as can be seen.
   std::string unjudged = {};  ///< Why nothing could be concluded.
   std::vector<std::string> open_questions = {};
   std::vector<std::string> cleared = {};

@@ -27,7 +27,8 @@ std::set<std::string> subjects_of(const Defect& defect) {
     std::istringstream parts(pattern.substr(pattern.find('/') + 1));
     std::string part;
     for (int level = 0; level < (pattern.starts_with("math/") ? 1 : 2) && std::getline(parts, part, '/'); ++level) {
-      if (part.find_first_not_of("*?") != std::string::npos) subjects.insert(part);
+      // Every kernel asks for its ids.
+      if (part.find_first_not_of("*?") != std::string::npos && !part.starts_with("get_")) subjects.insert(part);
     }
   }
   return subjects;

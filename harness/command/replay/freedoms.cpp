@@ -232,6 +232,11 @@ std::optional<Launch> mirrored(Launch launch, const Freedoms& freedoms) {
   return launch;
 }
 
+Launch fenced(Launch launch) {
+  wrap(launch.program, {{"barrier", "(flags) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"}});
+  return launch;
+}
+
 Launch with_options(Launch launch, const std::string& options) {
   if (!options.empty()) launch.program.options += (launch.program.options.empty() ? "" : " ") + options;
   return launch;

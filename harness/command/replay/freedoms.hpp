@@ -47,6 +47,9 @@ launch::Launch shaken(launch::Launch launch, int way);
 /// could tell.
 std::optional<launch::Launch> mirrored(launch::Launch launch, const Freedoms& freedoms);
 
+/// With each barrier ordering both local and global memory.
+launch::Launch fenced(launch::Launch launch);
+
 launch::Launch with_options(launch::Launch launch, const std::string& options);
 
 /// The text of a file that the build embedded, by its name.

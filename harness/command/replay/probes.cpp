@@ -112,11 +112,13 @@ std::optional<Fault> probe_surroundings(const Subject& subject, const Witness& w
     own.count = own.data.size() / own.step();
     Trial trial = witness.run(padded);
     if (!trial.is_done()) continue;
+    const launch::Bytes first = trial.outputs.pack();
     const launch::Bytes contents(trial.outputs.contents(memory).substr(margin.size(), bytes));
     trial.outputs.memories[memory] = launch::Bytes(usual.memories[memory]).replace(launch::guard_bytes, bytes, contents);
     const Difference difference = compare(subject, usual, trial.outputs);
     if (difference.elements.empty()) continue;
-    if (const Trial again = witness.run(subject.launch); !again.is_done() || compare(subject, usual, again.outputs)) break;
+    const Trial again = witness.run(subject.launch);
+    if (!again.is_done() || compare(subject, usual, again.outputs) || witness.run(padded).outputs.pack() != first) break;
     const Element& changed = difference.elements.front();
     return Fault{fmt::format("reads out of bounds of `{}`", own.name),
                  {fmt::format("{}[{}] changes with the bytes that lie around that buffer",

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <condition_variable>
+#include <future>
 #include <sstream>
 
 #include "launch/file.hpp"
@@ -71,6 +73,21 @@ Trial Replayer::run(const launch::Launch& launch, double seconds) {
   return ask("run", launch, seconds);
 }
 
+void Replayer::start() {
+  std::packaged_task<void()> starting([this] {
+    worker_.emplace(support::Command{support::launches_worker(), recording::replay_flag, target_.worker_id, folder_},
+                    supervisor::in_scratch_folder(variables_));
+  });
+  std::future<void> started = starting.get_future();
+  parent_ = std::jthread([starting = std::move(starting)](const std::stop_token& stop) mutable {
+    starting();
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait(lock, stop, [] { return false; });
+  });
+  started.get();
+}
+
 Trial Replayer::ask(const std::string& task, launch::Launch launch, double seconds) {
   Trial trial{{.ending = Ending::unsupported, .message = "time was up"}};
   if (support::Clock::now() >= deadline_ || support::is_interrupted()) return trial;
@@ -93,9 +110,7 @@ Trial Replayer::ask(const std::string& task, launch::Launch launch, double secon
     trial.message = "the disk had no room to replay it";
     return trial;
   }
-  if (!worker_)
-    worker_.emplace(support::Command{support::launches_worker(), recording::replay_flag, target_.worker_id, folder_},
-                    supervisor::in_scratch_folder(variables_));
+  if (!worker_) start();
   worker_->send(task + " " + launch_name);
   const auto end = support::after(support::Clock::now(), seconds);
   std::string line;

@@ -3,6 +3,7 @@
 // Workers that stay to replay one launch after another, so that each program is built once.
 
 #include <mutex>
+#include <thread>
 
 #include "launch/outputs.hpp"
 #include "recording/replay.hpp"
@@ -46,12 +47,14 @@ class Replayer {
   static constexpr double usual_seconds = 30;
 
  private:
+  void start();
   Trial ask(const std::string& task, launch::Launch launch, double seconds);
 
   const Target& target_;
   support::Environment variables_;
   std::filesystem::path folder_;
   support::Clock::time_point deadline_;
+  std::jthread parent_;  ///< A worker is killed when the thread that started it ends.
   std::optional<supervisor::Child> worker_;
   std::set<std::string> features_;
 };

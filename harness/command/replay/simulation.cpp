@@ -22,6 +22,7 @@ constexpr std::size_t most_bytes = 512 * MiB;
 constexpr double seconds_for_ends = 4;
 constexpr double seconds_to_explain = 10;
 constexpr std::size_t quoted_bytes = 100;
+constexpr const char* racing = "has a data race";
 
 std::int64_t product(const launch::Extent& extent) {
   return std::reduce(extent.begin(), extent.end(), std::int64_t{1}, std::multiplies());
@@ -70,13 +71,17 @@ std::optional<Fault> read_report(const std::string& log, const Launch& launch) {
        {"Index (", "indexes an array out of bounds", keep_inside},
        {"Invalid memory", "accesses memory that is not aligned for its type", "use vload and vstore, or align the data"},
        {"Unaligned address", "uses an atomic that is not aligned", "align the data"},
-       {"Read-write data race", "has a data race", order_items},
-       {"Write-write data race", "has a data race", order_items},
+       {"Read-write data race", racing, order_items},
+       {"Write-write data race", racing, order_items},
        {"Work-group divergence", "has a barrier that only some work-items reach", meet_all},
        {"Work-item finished without", "does not wait for an asynchronous copy", "call wait_group_events"},
-       {"Uninitialized", "uses a value that was never set", give_value},
+       {"Uninitialized value written to global", "uses a value that was never set", give_value},
        {"Controlflow depends on uninitialized", "uses a value that was never set", give_value}});
-  const SimulatorReport report = SimulatorReport::first_in(log);
+  // Kernels often move values that were never set through local memory, and then do not use them.
+  const std::size_t start = !log.starts_with("\nUninitialized")
+                                ? 0
+                                : std::min({log.find("\nUninitialized value written to global"), log.find("\nControlflow"), log.size()});
+  const SimulatorReport report = SimulatorReport::first_in(log.substr(start));
   const auto* const meaning =
       std::ranges::find_if(meanings, [&](const Meaning& one) { return report.heading.starts_with(one.opening); });
   if (meaning == meanings.end()) return std::nullopt;
@@ -121,11 +126,20 @@ Simulation Simulator::attempt(const Subject& subject, const support::Environment
   Replayer& worker = replayer(switches);
   Simulation simulation{.trial = worker.run(with_options(pinned(subject.launch), unoptimised), seconds)};
   simulation.fault = read_report(simulation.trial.log, subject.launch);
-  if (simulation.trial.log.find("OCLGRIND FATAL ERROR") != std::string::npos)
+  if (const std::size_t fatal = simulation.trial.log.find("OCLGRIND FATAL ERROR"); fatal != std::string::npos) {
     simulation.trial.ending = Ending::unsupported;
+    simulation.trial.message = simulation.trial.log.substr(simulation.trial.log.find('\n', fatal) + 1);
+  }
   // It stops reporting after a few, for the life of its process.
   if (!SimulatorReport::first_in(simulation.trial.log).heading.empty()) worker.restart();
-  return simulation;
+  const bool may_lack_fence = simulation.fault && simulation.fault->cause.starts_with(racing) &&
+                              subject.freedoms.has("barrier") && !names_in(subject.launch.program.text).contains("ga_barrier");
+  if (!may_lack_fence) return simulation;
+  Simulation stronger = attempt(subject.with(fenced(subject.launch)), switches, seconds);
+  if (stronger.fault || !stronger.trial.is_done()) return stronger.fault ? simulation : stronger;
+  stronger.weak_fence = simulation.fault;
+  stronger.weak_fence->advice = "give the barrier between the two CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
+  return stronger;
 }
 
 Simulation Simulator::run(const Subject& subject, double seconds) {
@@ -151,7 +165,7 @@ Simulation Simulator::run(const Subject& subject, double seconds) {
 
 std::optional<Fault> Simulator::find_undefined_value(const Subject& subject) {
   if (panel_.simulator() == nullptr || !subject.launch.program.is_source()) return std::nullopt;
-  std::optional<Fault> fault = attempt(subject, {{"OCLGRIND_UNINITIALIZED", "1"}}, seconds_to_explain).fault;
+  std::optional<Fault> fault = attempt(subject, {{"OCLGRIND_UNINITIALIZED", "1"}, {"OCLGRIND_MAX_ERRORS", "1000"}}, seconds_to_explain).fault;
   if (!fault) fault = find_bad_arithmetic(subject);
   return fault ? fault : find_false_assumption(subject);
 }

@@ -19,6 +19,9 @@ struct Simulation {
   Reach reach = Reach::none;  ///< With `ends`, only the first and the last work-group ran.
   bool sought_races = false;
   std::optional<Fault> fault = {};
+  /// A race between work-items that a barrier does part, though with a fence for the other kind of memory. Most devices
+  /// order both kinds at any barrier.
+  std::optional<Fault> weak_fence = {};
   Trial trial = {{.ending = Ending::unsupported}};  ///< Of the whole grid.
 
   bool clears() const { return reach == Reach::whole && sought_races && !fault; }

@@ -181,7 +181,7 @@ void forget_shared(const void* address) {
 
 void explain_shortage(cl_device_id device, std::uint64_t asked, bool is_counted) {
   constexpr std::size_t holders_shown = 3;
-  const auto size = ask<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_GLOBAL_MEM_SIZE);
+  const auto room = ask<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_GLOBAL_MEM_SIZE);
   const auto largest = ask<cl_ulong>(next.clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   Failure failure{.kind = Failure::Kind::memory, .device = name_of(device)};
   if (!is_counted && asked > largest) {
@@ -201,15 +201,20 @@ void explain_shortage(cl_device_id device, std::uint64_t asked, bool is_counted)
   std::ranges::for_each(the<Memories>().objects, [&](const auto& entry) { count(entry.second.view.lock()); });
   std::ranges::for_each(the<Memories>().shared, [&](const auto& entry) { count(entry.second); });
   std::vector<std::string> holders;
-  for (const auto& [bytes, many] : counts) {
-    if (holders.size() < holders_shown) holders.push_back(fmt::format("{} of {}", many, format_bytes(bytes)));
+  for (auto size = counts.begin(); size != counts.end() && holders.size() < holders_shown;) {
+    const std::string rounded = format_bytes(size->first);
+    std::uint64_t many = 0;
+    for (; size != counts.end() && format_bytes(size->first) == rounded; ++size) {
+      many += size->second;
+    }
+    holders.push_back(fmt::format("{} of {}", many, rounded));
   }
   const std::uint64_t others = held - (is_counted ? std::min(asked, held) : 0);
   failure.mistake = fmt::format("it needs {}, while the program holds {} more on a device of {}", format_bytes(asked),
-                                format_bytes(others), format_bytes(size));
+                                format_bytes(others), format_bytes(room));
   if (!holders.empty()) failure.mistake += fmt::format("; its largest allocations are {}", fmt::join(holders, ", "));
   if (is_counted) failure.mistake += "; the driver finds memory only when a command first uses it";
-  failure.is_programs = others >= asked || others + asked > size;
+  failure.is_programs = others >= asked || others + asked > room;
   failure.remedy = failure.is_programs
                        ? "release memory that is no longer needed (in Python, dead arrays may wait for gc.collect()), "
                          "or use smaller arrays; `gpuassay watch` shows what is held"

@@ -21,6 +21,7 @@ class Entry {
   bool is_list() const { return node_ != nullptr && node_->is_array(); }
   bool is_text() const { return node_ != nullptr && node_->is_string(); }
   bool is_float() const { return node_ != nullptr && node_->is_floating_point(); }
+  std::size_t line() const { return line_; }
   /// Of a list.
   std::size_t size() const { return node_->as_array()->size(); }
   /// Throws with the file, the line, the key, and then these words.

@@ -113,15 +113,22 @@ Argument read_argument(const Entry& entry, const Launch& launch) {
   return value;
 }
 
+// In the order of their lines, so that a launch that is written and read again has the same outputs.
 void read_memories(const Entry& root, Depth depth, Launch& launch) {
+  std::multimap<std::size_t, std::pair<std::string_view, std::string>> by_line;
   for (const std::string_view kind : {"buffers", "images"}) {
     for (const std::string& name : root[kind].keys()) {
-      const Entry entry = root[kind][name];
-      if (launch.memories.size() == most_memories) entry.refuse(fmt::format("is one more than {}", most_memories));
-      if (std::ranges::count(launch.memories, name, &Memory::name) > 0) entry.refuse("has the name of a buffer");
-      const std::size_t room = most_memory - std::min(launch.bytes(), most_memory);
-      launch.memories.push_back(read_memory(name, entry, kind == "images", room, depth));
+      by_line.emplace(root[kind][name].line(), std::pair(kind, name));
     }
+  }
+  for (const auto& [line, place] : by_line) {
+    const auto& [kind, name] = place;
+    const Entry entry = root[kind][name];
+    if (launch.memories.size() == most_memories) entry.refuse(fmt::format("is one more than {}", most_memories));
+    if (std::ranges::count(launch.memories, name, &Memory::name) > 0)
+      entry.refuse("is the name of both a buffer and an image");
+    const std::size_t room = most_memory - std::min(launch.bytes(), most_memory);
+    launch.memories.push_back(read_memory(name, entry, kind == "images", room, depth));
   }
 }
 

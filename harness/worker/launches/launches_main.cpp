@@ -49,6 +49,7 @@ class FileCase final : public LaunchCase {
 
   void run() override {
     const launch::Launch launch = read_for(describe_target(), trial().instance);
+    driver().tries_large_groups = launch.rule.empty();
     try {
       timing::Samples samples;
       const Repeater repeat = [&](const std::function<double()>& again) {

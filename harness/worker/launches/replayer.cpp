@@ -21,6 +21,7 @@ using recording::Reply;
 class Replayer {
  public:
   explicit Replayer(const std::string& id) : device_(find_device(id)), driver_(raw::make_driver(device_)) {
+    driver_->tries_large_groups = true;
     if (features_.contains(raw::exact_division)) features_.insert(recording::exact_division);
   }
 

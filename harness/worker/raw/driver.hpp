@@ -100,6 +100,10 @@ class Driver {
   virtual double seconds_between(const Object& first, const Object& second) = 0;
   /// The step of that clock.
   virtual double timer_seconds() = 0;
+
+  /// A work-group beyond the limit that the driver gives for a kernel is tried, and is Unsupported only if it is refused.
+  /// NVIDIA's OpenCL and rusticl give one low limit for all kernels, and users' programs go past it.
+  bool tries_large_groups = false;
 };
 
 /// What a raw case is about, from the most basic calls on. Each uses those before it.
