@@ -154,6 +154,10 @@ void charge_failure(Proceedings& proceedings, const Failure& failure) {
   } else if (code != recorded.codes.end() && code->second.program.is_source() && court != nullptr) {
     charge = question_build(*court, code->second.program, failure.log);
     charge.cause = "a program " + charge.cause;
+  } else if (failure.status.starts_with("CL_DEVICE_NOT_")) {
+    charge.blame = Blame::environment;
+    charge.advice = "a platform has no device of the kind that the program asks for, or none that is free; "
+                    "`gpuassay doctor` says why, and OCL_ICD_VENDORS chooses the platforms";
   } else if (failure.status.starts_with("CL_INVALID_")) {
     charge.blame = Blame::program;
     charge.evidence.emplace_back("that status is for a call whose arguments are invalid");

@@ -121,8 +121,11 @@ class Diagnosis {
       if (panel_.is_late()) throw std::runtime_error("--max-time was up");
       const Subject subject = court->prepare(recorded_.launch_of(capture));
       History history{recorded_.has(capture, Flag::has_after), recorded_.has_passed(), recorded_.was_stopped,
-                      fillings_.unwritten_in(capture), {}};
-      std::ranges::transform(capture.regions, std::back_inserter(history.is_read_only), &Region::is_read_only);
+                      fillings_.unwritten_in(capture), {}, {}};
+      for (const Region& region : capture.regions) {
+        history.is_read_only.push_back(region.is_read_only);
+        history.is_seen.push_back(recorded_.board.counter(seen_key(region.allocation)) > 0);
+      }
       const double share = panel_.seconds_left() / static_cast<double>(2 * left);
       Hearing hearing = hear(*court, subject, history, std::min(share, most_simulator_seconds));
       if (hearing.charge && options_.out) keep(capture, subject.launch);
@@ -158,9 +161,8 @@ class Diagnosis {
       return casebook_.add(target, name, std::move(*hearing.charge));
     }
     fillings_.add(capture, hearing.filled);
-    if (hearing.suspicion) {
-      suspicions_.try_emplace(kernel, fmt::format("a flaw that does no harm here: kernel `{}` {}, since a barrier lacks a fence; {}; {}",
-                                                  kernel, hearing.suspicion->cause, hearing.suspicion->evidence.front(), hearing.suspicion->advice));
+    for (const std::string& flaw : hearing.flaws) {
+      flaws_.try_emplace(kernel, fmt::format("a flaw that does no harm here: kernel `{}` {}", kernel, flaw));
     }
     for (const std::string& question : hearing.open_questions) {
       casebook_.open_questions.add(question, label);
@@ -233,8 +235,8 @@ class Diagnosis {
     describe_omissions(recorded_, notes);
     casebook_.unjudged.append_to(notes, "not judged");
     casebook_.open_questions.append_to(notes, "not ruled out");
-    for (const auto& [kernel, suspicion] : suspicions_) {
-      notes.push_back(support::printable_name(suspicion));
+    for (const auto& [kernel, flaw] : flaws_) {
+      notes.push_back(support::printable_name(flaw));
     }
     for (const std::string& failure : handled) {
       notes.push_back("the program went on after " + failure);
@@ -248,7 +250,7 @@ class Diagnosis {
   Casebook casebook_;
   Proceedings proceedings_{recorded_, panel_, casebook_};
   Fillings fillings_;
-  std::map<std::string, std::string> suspicions_;  ///< By kernel.
+  std::map<std::string, std::string> flaws_;  ///< By kernel.
   support::Progress progress_;
   std::size_t examined_ = 0;
   std::size_t judged_ = 0;

@@ -63,7 +63,10 @@ std::optional<Charge> find_forbidden_write(const Subject& subject, const Trial& 
 }
 
 void note_reach(const Court& court, const Subject& subject, const Simulation& simulation, Hearing& hearing) {
-  if (simulation.clears()) return hearing.cleared.emplace_back("Oclgrind finds no bad access, race or divergent barrier"), void();
+  if (simulation.clears()) {
+    hearing.cleared.emplace_back("Oclgrind finds no bad access, race or divergent barrier");
+    return;
+  }
   const std::string reason = !subject.launch.program.is_source()            ? "it has no source for Oclgrind or another driver"
                        : court.panel.simulator() == nullptr           ? "Oclgrind is not installed, or is turned off"
                        : simulation.reach == Simulation::Reach::none  ? "on Oclgrind it " + simulation.trial.describe()
@@ -111,7 +114,13 @@ void judge_run(Court& court, const Subject& subject, const History& history, con
   if (std::ranges::any_of(history.unwritten, [](const Intervals& bytes) { return !bytes.empty(); })) {
     replay::Blanks blanks = probe_unwritten(subject, court.own, history.unwritten);
     hearing.filled = std::move(blanks.filled);
-    if (blanks.fault) return hearing.charge = Charge::of_program(*blanks.fault, Symptom::wrong_data), void();
+    const bool is_seen = blanks.tainted.empty() || !history.has_ended ||
+                         std::ranges::any_of(blanks.tainted, [&](std::size_t memory) { return history.is_seen[memory]; });
+    if (blanks.fault && is_seen) {
+      hearing.charge = Charge::of_program(*blanks.fault, Symptom::wrong_data);
+      return;
+    }
+    if (blanks.fault) hearing.flaws.push_back(blanks.fault->cause + ", though nothing reads its result");
   }
   if ((hearing.charge = probe(court, subject, first, is_steady, simulation, hearing))) return;
   note_reach(court, subject, simulation, hearing);
@@ -125,9 +134,9 @@ void judge_run(Court& court, const Subject& subject, const History& history, con
       question_result(court, single, trial, simulated, history.has_program_passed, hearing);
     return;
   }
-  if (!is_steady || !is_as_recorded) {
-    if (const auto fault = court.simulator.find_undefined_value(subject))
-      return hearing.charge = Charge::of_program(*fault, Symptom::wrong_data), void();
+  if (const auto fault = is_steady && is_as_recorded ? std::nullopt : court.simulator.find_undefined_value(subject)) {
+    hearing.charge = Charge::of_program(*fault, Symptom::wrong_data);
+    return;
   }
   if (is_steady && !is_as_recorded) {
     hearing.unjudged = "its replay gives another result than the program got; other commands may have changed its memory";
@@ -200,7 +209,6 @@ Hearing hear(Court& court, const Subject& subject, const History& history, doubl
   const Trial first = own.run(subject.launch);
   const Simulation simulation = simulating.get();
   Hearing hearing;
-  if (simulation.weak_fence) hearing.suspicion = Charge::of_program(*simulation.weak_fence, Symptom::bad_access);
   if (simulation.fault) {
     hearing.charge = Charge::of_program(*simulation.fault, Symptom::bad_access);
   } else if (first.is_done()) {
@@ -209,11 +217,14 @@ Hearing hear(Court& court, const Subject& subject, const History& history, doubl
              (first.ending == Ending::hung && !history.was_program_stopped)) {
     hearing.unjudged = "in a replay it " + first.describe();
   } else {
-    hearing.charge = question_breakdown(court, subject, first);
+    hearing.charge = question_breakdown(court, subject, first, simulation);
   }
   // A driver that orders only the memory that it is asked to is within its rights.
-  if (hearing.suspicion && hearing.charge && hearing.charge->blame != record::Blame::program)
-    hearing.charge = std::exchange(hearing.suspicion, std::nullopt);
+  if (const auto& weak = simulation.weak_fence; weak && hearing.charge && hearing.charge->blame != record::Blame::program) {
+    hearing.charge = Charge::of_program(*weak, Symptom::bad_access);
+  } else if (weak) {
+    hearing.flaws.push_back(fmt::format("{}, since a barrier has a fence for only one kind of memory; {}", weak->cause, weak->evidence.front()));
+  }
   if (!hearing.charge && court.panel.is_late()) return {.unjudged = "--max-time was up"};
   if (!hearing.charge || !hearing.charge->source.empty() || !subject.launch.program.is_source()) return hearing;
   hearing.charge->source = subject.launch.program.text;

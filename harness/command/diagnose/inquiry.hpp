@@ -40,7 +40,7 @@ std::vector<Opinion> ask_all(const std::vector<Witness>& witnesses, const std::f
 /// What came of the experiments on one launch.
 struct Hearing {
   std::optional<Charge> charge = {};
-  std::optional<Charge> suspicion = {};  ///< A fault that does no harm here, as far as can be seen.
+  std::vector<std::string> flaws = {};  ///< Faults that do no harm here, as far as can be seen.
   std::string unjudged = {};  ///< Why nothing could be concluded.
   std::vector<std::string> open_questions = {};
   std::vector<std::string> cleared = {};
@@ -54,6 +54,7 @@ struct History {
   bool was_program_stopped;
   std::vector<recording::Intervals> unwritten;  ///< For each memory, as is the next.
   std::vector<bool> is_read_only;
+  std::vector<bool> is_seen;  ///< By the host or another kernel, afterwards.
 };
 
 /// Rules out the program, and then questions the driver. The simulator gets about so many seconds.
@@ -63,7 +64,7 @@ Hearing hear(Court& court, const Subject& subject, const History& history, doubl
 void question_result(Court& court, const Subject& subject, const Trial& result, replay::Simulation simulation,
                      bool has_program_passed, Hearing& hearing);
 /// For one that crashes, hangs or is refused here.
-Charge question_breakdown(Court& court, const Subject& subject, const Trial& failure);
+Charge question_breakdown(Court& court, const Subject& subject, const Trial& failure, replay::Simulation simulation);
 /// For a program that did not build. Its cause lacks its subject.
 Charge question_build(Court& court, const launch::Program& program, const std::string& log);
 

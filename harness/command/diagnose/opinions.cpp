@@ -243,7 +243,7 @@ void question_result(Court& court, const Subject& given, const Trial& result, Si
   }
 }
 
-Charge question_breakdown(Court& court, const Subject& subject, const Trial& failure) {
+Charge question_breakdown(Court& court, const Subject& subject, const Trial& failure, Simulation simulation) {
   const bool hangs = failure.ending == Ending::hung;
   std::vector<Witness> asked = court.witnesses;
   std::ranges::for_each(asked, [](Witness& witness) { witness.seconds = hang_seconds; });
@@ -252,7 +252,7 @@ Charge question_breakdown(Court& court, const Subject& subject, const Trial& fai
     return (hangs && one.kind == Kind::other) || (!subject.launch.program.is_source() && one.kind != Kind::without_layers);
   });
   std::vector<Opinion> opinions = ask_all(asked, [&](const Witness& one) { return one.run(subject.launch); });
-  const Simulation simulation = court.simulator.run(subject, hang_seconds);
+  if (simulation.reach == Simulation::Reach::ends) simulation = court.simulator.run(subject, seconds_to_convict);
   if (simulation.fault) return Charge::of_program(*simulation.fault, Symptom::bad_access);
   if (const auto simulator = court.simulator.witness()) opinions.push_back({*simulator, simulation.trial});
   Charge charge{{.cause = failure.describe(), .call = failure.call},

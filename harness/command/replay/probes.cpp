@@ -83,6 +83,9 @@ Blanks probe_unwritten(const Subject& subject, const Witness& witness, const std
         continue;
       const Trial again = witness.run(zeroed);
       if (!subject.freedoms.has_atomics && (!again.is_done() || compare(subject, low.outputs, again.outputs))) return {};
+      for (const Element& changed : compare(subject, low.outputs, high.outputs).elements) {
+        if (changed.memory != memory || element->memory == memory) blanks.tainted.insert(changed.memory);
+      }
       effect = fmt::format("{}[{}] changes", subject.launch.memories[element->memory].name, element->index);
     }
     blanks.fault = {fmt::format("reads `{}` where nothing has written it", own.name),

@@ -12,6 +12,7 @@ using recording::Intervals;
 /// What a launch does with bytes that nothing has written.
 struct Blanks {
   std::optional<Fault> fault = {};
+  std::set<std::size_t> tainted = {};  ///< The memories whose results depend on them. None if it crashes on them.
   std::vector<Intervals> filled = {};  ///< For each memory, those that it writes. Empty if that could not be told.
 };
 

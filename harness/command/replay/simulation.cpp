@@ -15,7 +15,8 @@ using diagnosis::SimulatorReport;
 using launch::Launch;
 
 // Its optimiser moves loads, loses lines, and makes instructions that it cannot run.
-constexpr const char* unoptimised = "-cl-opt-disable";
+// So does the inlining of a function with restricted parameters.
+constexpr const char* unoptimised = "-cl-opt-disable -Drestrict= -D__restrict= -D__restrict__=";
 // It keeps about a hundred bytes for each of memory.
 constexpr std::size_t most_bytes_for_races = 8 * MiB;
 constexpr std::size_t most_bytes = 512 * MiB;

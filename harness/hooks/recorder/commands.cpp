@@ -34,6 +34,11 @@ void find_conflicts(cl_command_queue queue, const Touch& touch, const Order::Com
 void note_contents(const Touch& touch) {
   Allocation& allocation = *touch.allocation;
   const Use& use = touch.use;
+  if (allocation.recorded_kernel != 0 && use.kernel != allocation.recorded_kernel &&
+      (use.access != Use::Access::writes || use.call.find("Map") != std::string::npos)) {
+    board().counter(seen_key(allocation.key)) = 1;
+    allocation.recorded_kernel = 0;
+  }
   if (use.kernel != 0) return;
   if (use.access == Use::Access::writes) {
     allocation.written.add(allocation.written.ends.size() < most_intervals ? use.range : Range{0, allocation.bytes});

@@ -163,12 +163,15 @@ Work read_arguments(Request& request) {
   return work;
 }
 
-void count_uses(const Request& request) {
+void count_uses(const Request& request, bool is_recorded) {
   std::set<Allocation*> used;
   const std::lock_guard lock(mutex());
   for (const auto& view : request.views) {
-    if (view && (view->flags & CL_MEM_READ_ONLY) == 0 && used.insert(view->allocation.get()).second)
-      ++view->allocation->uses;
+    if (!view || (view->flags & CL_MEM_READ_ONLY) != 0 || !used.insert(view->allocation.get()).second) continue;
+    Allocation& allocation = *view->allocation;
+    ++allocation.uses;
+    if (is_recorded) allocation.recorded_kernel = request.state.key;
+    if (is_recorded && (allocation.is_hosts || the<Order>().has_unseen_commands)) board().counter(seen_key(allocation.key)) = 1;
   }
 }
 
@@ -243,7 +246,7 @@ cl_int launch_kernel(Request request, const Waits& waits, cl_event* event, Call 
   }
   ++board().launches();
   ++board().counter(launches_key(request.state.key));
-  count_uses(request);
+  count_uses(request, copies.has_value());
   if (copies) copies->finish(*place, event != nullptr);
   if (own != nullptr) below.clReleaseEvent(own);
   if (!omission.empty()) omit(request.state.key, omission);

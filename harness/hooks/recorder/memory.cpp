@@ -23,9 +23,10 @@ struct Memories {
   std::map<const char*, std::shared_ptr<const View>> shared;
 };
 
-std::shared_ptr<Allocation> allocate(std::uint64_t bytes, bool is_written) {
-  auto allocation = std::make_shared<Allocation>(Allocation{.bytes = bytes});
-  if (is_written) allocation->written.add({0, bytes});
+std::shared_ptr<Allocation> allocate(std::uint64_t bytes, cl_mem_flags flags) {
+  const bool is_hosts = (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_SVM_FINE_GRAIN_BUFFER)) != 0;
+  auto allocation = std::make_shared<Allocation>(Allocation{.bytes = bytes, .is_hosts = is_hosts});
+  if (is_hosts || (flags & CL_MEM_COPY_HOST_PTR) != 0) allocation->written.add({0, bytes});
   return allocation;
 }
 
@@ -64,7 +65,7 @@ cl_mem add_buffer(cl_mem object, cl_int status, cl_context context, cl_mem_flags
   const std::lock_guard lock(mutex());
   const auto shared = (flags & CL_MEM_USE_HOST_PTR) != 0 ? find_shared(host) : nullptr;
   const std::uint64_t start = shared ? shared->range.start : 0;
-  add({shared ? shared->allocation : allocate(bytes, (flags & host_data) != 0), {start, start + bytes}, object, flags});
+  add({shared ? shared->allocation : allocate(bytes, flags), {start, start + bytes}, object, flags});
   return object;
 }
 
@@ -76,7 +77,7 @@ cl_mem add_image(cl_mem image, cl_mem_flags flags, cl_mem storage) {
   }
   const auto bytes = std::max<std::size_t>(ask<std::size_t>(below.clGetMemObjectInfo, image, CL_MEM_SIZE), 1);
   const std::lock_guard lock(mutex());
-  add({allocate(bytes, (flags & host_data) != 0), {0, bytes}, image, flags, true});
+  add({allocate(bytes, flags), {0, bytes}, image, flags, true});
   return image;
 }
 
@@ -135,7 +136,7 @@ void pass_over(Table& table) {
 void* allocate_shared(cl_context context, cl_svm_mem_flags flags, size_t bytes, cl_uint alignment) {
   auto* const start = static_cast<char*>(next.clSVMAlloc(context, flags, bytes, alignment));
   if (start == nullptr) return start;
-  const std::shared_ptr<Allocation> allocation = allocate(bytes, (flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0);
+  const std::shared_ptr<Allocation> allocation = allocate(bytes, flags);
   allocation->shared = start;
   const std::lock_guard lock(mutex());
   the<Memories>().shared[start] = std::make_shared<const View>(View{allocation, {0, bytes}, nullptr, flags});

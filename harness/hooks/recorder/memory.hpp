@@ -21,6 +21,8 @@ struct Allocation {
   char* shared = nullptr;  ///< The address of shared virtual memory.
   Intervals written = {};  ///< This and the next are as in a Region.
   std::uint64_t uses = 0;
+  Key recorded_kernel = 0;  ///< Of the last recorded launch that had it.
+  bool is_hosts = false;    ///< The host can read it with no command.
   std::deque<Pending> pending = {};
   std::map<const void*, Range> written_maps = {};
 };

@@ -21,6 +21,11 @@ inline Key launches_key(Key kernel) {
   return key_of("launches", kernel);
 }
 
+/// It is above 0 once the host, or another kernel, can have seen what a recorded launch left in an allocation.
+inline Key seen_key(Key allocation) {
+  return key_of("seen", allocation);
+}
+
 /// Whether the 4 or 8 bytes are an integer so small, though not 0, that as a float it would be a denormal or a NaN.
 bool is_small_integer(std::string_view bytes);
 
