@@ -70,7 +70,7 @@ void add_unregistered_drivers(const supervisor::Inventory& inventory, std::vecto
 
 }  // namespace
 
-std::string format_problems(const supervisor::Inventory& inventory) {
+std::vector<protocol::Problem> find_problems(const supervisor::Inventory& inventory) {
   std::vector<protocol::Problem> problems;
   for (const supervisor::Search& search : inventory.searches) {
     for (const protocol::Problem& problem : search.problems) {
@@ -85,8 +85,12 @@ std::string format_problems(const supervisor::Inventory& inventory) {
     problems.push_back({"nvcc is not on PATH. PyCUDA needs it to build kernels, though gpuassay itself does not",
                         "to use PyCUDA, add the CUDA toolkit's bin folder to PATH"});
   }
+  return problems;
+}
+
+std::string format_problems(const supervisor::Inventory& inventory) {
   std::string text;
-  for (const protocol::Problem& problem : problems) {
+  for (const protocol::Problem& problem : find_problems(inventory)) {
     text += "- " + support::clean_text(problem.cause) + "\n  advice: " + problem.advice + "\n";
   }
   return text;

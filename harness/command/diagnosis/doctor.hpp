@@ -1,12 +1,17 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "supervisor/discovery.hpp"
 
 namespace gpuassay::diagnosis {
 
-/// Everything that hides a device or keeps a binding from one, as a list with what to do about each.
+/// Everything that hides a device or keeps a binding from one, the most likely cause first. It reads this process's
+/// environment, which must be the one that `inventory` was taken in.
+std::vector<protocol::Problem> find_problems(const supervisor::Inventory& inventory);
+
+/// The same as a list, with what to do about each.
 std::string format_problems(const supervisor::Inventory& inventory);
 
 }  // namespace gpuassay::diagnosis
