@@ -1,7 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}")
 
-add_executable(harness-tests blame_test.cpp launch_test.cpp unit_test.cpp)
+add_executable(harness-tests blame_test.cpp launch_test.cpp obstacles_test.cpp unit_test.cpp)
 target_link_libraries(harness-tests PRIVATE gpuassay::harness gpuassay_cli GTest::gmock_main)
 gpuassay_add_test(harness/unit COMMAND harness-tests)
 

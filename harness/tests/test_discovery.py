@@ -1,6 +1,9 @@
 """Finding devices, and what doctor says when there is none."""
 
 import json
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -56,6 +59,55 @@ def test_doctor_explains_a_platform_without_devices(gpuassay):
 )
 def test_doctor_explains_a_cuda_setup(gpuassay, cuda, variables, said):
     assert said in gpuassay("doctor", **cuda, **variables).out
+
+
+@pytest.fixture
+def no_card(gpuassay, cuda):
+    """The variables that load NVIDIA's two drivers as they are when they have no device."""
+    folder = gpuassay.folder
+    exported = subprocess.check_output(["nm", "-Dj", gpuassay.build / "tests/stand-in/libcuda.so.1"], text=True)
+    calls = {name: 100 for name in exported.split() if name.startswith("cu")} | {"cuDriverGetVersion": 0}
+    for library, results in (("libcuda.so.1", calls), ("libnvidia-opencl.so.1", {"clGetExtensionFunctionAddress": 0})):
+        source = "".join(f"long {name}() {{ return {result}; }}\n" for name, result in results.items())
+        subprocess.run(["cc", "-shared", "-xc", "-", "-o", folder / library], input=source, text=True, check=True)
+    return {"LD_LIBRARY_PATH": folder}
+
+
+def problems(run):
+    return run.out.partition("What may hide a device\n")[2]
+
+
+@pytest.mark.parametrize("value", ["", "-1", "none,0"])
+@pytest.mark.parametrize("is_registered", [False, True])
+def test_doctor_names_the_variable_that_hides_the_cards(gpuassay, no_card, value, is_registered):
+    if is_registered:
+        (gpuassay.vendors / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
+    said = problems(gpuassay("doctor", **no_card, CUDA_VISIBLE_DEVICES=value))
+    assert said.startswith(f'- CUDA: CUDA_VISIBLE_DEVICES="{value}" hides every NVIDIA GPU')
+    assert "advice: unset CUDA_VISIBLE_DEVICES" in said
+    for guess in ("check that", "install ", "no platform", "nvidia-smi"):
+        assert guess not in said
+
+
+@pytest.mark.parametrize("value", [None, "0"])
+def test_doctor_does_not_blame_a_variable_that_hides_nothing(gpuassay, no_card, value):
+    said = problems(gpuassay("doctor", **no_card, CUDA_VISIBLE_DEVICES=value))
+    assert said.startswith("- CUDA: ")
+    assert "CUDA_VISIBLE_DEVICES" not in said
+
+
+def test_doctor_names_a_stub_that_is_first_on_the_path(gpuassay, cuda):
+    stubs = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1] / "lib64/stubs"
+    if not stubs.exists():
+        pytest.skip("the toolkit has no stub")
+    link = gpuassay.folder / "libcuda.so.1"
+    link.symlink_to(stubs / "libcuda.so")
+    driver = cuda["LD_LIBRARY_PATH"]
+    cause, advice, *_ = problems(gpuassay("doctor", LD_LIBRARY_PATH=f"{link.parent}:{driver}")).splitlines()
+    assert f"{link}, is the CUDA toolkit's stub" in cause
+    assert advice == f"  advice: take {link.parent} off LD_LIBRARY_PATH"
+    assert f"gets the stub {stubs}/libcuda.so" in gpuassay("doctor", LD_LIBRARY_PATH=f"{stubs}:{driver}").out
+    assert "the stub" not in gpuassay("doctor", LD_LIBRARY_PATH=f"{driver}:{stubs}").out
 
 
 def test_a_driver_that_breaks_while_listed_hides_no_other(gpuassay):

@@ -122,6 +122,19 @@ std::optional<DeviceProblem> find_mismatch(const DeviceInfo& device, const Nvrtc
   return std::nullopt;
 }
 
+// CUDA_ERROR_STUB_LIBRARY, which headers before 11.1 lack.
+constexpr int stub_library = 34;
+
+DeviceProblem describe_stub(const std::string& library) {
+  const std::string folder = library.substr(0, library.rfind('/'));
+  const char* path = std::getenv("LD_LIBRARY_PATH");
+  const bool is_listed = path != nullptr && fmt::format(":{}:", path).find(":" + folder + ":") != std::string::npos;
+  return {
+      fmt::format("the first libcuda on the path, {}, is the CUDA toolkit's stub, which is only for linking", library),
+      is_listed ? fmt::format("take {} off LD_LIBRARY_PATH", folder)
+                : fmt::format("remove {}, and run ldconfig", library)};
+}
+
 // Runs a step of the search, and turns its failure into a problem.
 template <class Step>
 bool attempt(Survey& survey, const char* advice, Step step) {
@@ -165,10 +178,15 @@ void backend::survey_cuda(Survey& survey) {
   if (!attempt(survey, "this is normal without an NVIDIA GPU; with one, install NVIDIA's driver", [] { api(); }))
     return;
   int driver_version = 0;
-  check(api().cuDriverGetVersion(&driver_version), "cuDriverGetVersion");
-  survey.libraries.push_back(
-      fmt::format("CUDA driver {}: {}", version_text(driver_version), file_of(api().cuInit.function)));
-  const bool started = attempt(survey, "check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES hides none",
+  const std::string library = file_of(api().cuInit.function);
+  const CUresult status = api().cuDriverGetVersion(&driver_version);
+  if (status == stub_library) {
+    survey.problems.push_back(describe_stub(library));
+    return;
+  }
+  check(status, "cuDriverGetVersion");
+  survey.libraries.push_back(fmt::format("CUDA driver {}: {}", version_text(driver_version), library));
+  const bool started = attempt(survey, "see what `nvidia-smi` and `dmesg | grep NVRM` say of the card",
                                [] { check(api().cuInit(0), "cuInit"); });
   if (!started) return;
   detail::note_driver_loaded();

@@ -165,7 +165,7 @@ std::string advice_without_devices(const std::string& driver) {
         cache);
   }
   if (driver == "pocl") return "check that POCL_DEVICES is unset, and that PoCL's cache folder is writable";
-  return "this is normal if the machine has no hardware for that driver; else check the rights to its files in /dev";
+  return "this is normal if the machine has no hardware for that driver";
 }
 
 void survey_platform(cl_platform_id platform, std::map<std::string, std::size_t>& counts, Survey& survey) {
