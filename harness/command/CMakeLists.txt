@@ -8,6 +8,7 @@ gpuassay_add_layer(check USES diagnosis launch reports)
 gpuassay_add_layer(replay USES diagnosis recording)
 gpuassay_embed(gpuassay_replay replay/freedoms.hpp gpuassay::replay replay/arithmetic.cl replay/nudge.cl)
 gpuassay_add_layer(diagnose USES replay reports watch LINKS tomlplusplus::tomlplusplus)
+gpuassay_embed(gpuassay_diagnose diagnose/recorded.hpp gpuassay::diagnose diagnose/sitecustomize.py)
 
 # `compare` needs no database.
 set(need_sqlite archive.cpp history_command.cpp review.cpp review_cases.cpp review_text.cpp schema.cpp sqlite.cpp

@@ -20,6 +20,14 @@ function(gpuassay_add_hook name type)
   install(TARGETS gpuassay_watch_${name} LIBRARY DESTINATION "${GPUASSAY_WORKER_PATH}" COMPONENT runtime)
 endfunction()
 
+# A recorder has its own fmt, and so its own build of the few files below it that use fmt.
+function(gpuassay_add_recorder api)
+  file(GLOB sources CONFIGURE_DEPENDS recorder/*.cpp recorder/${api}/*.cpp)
+  target_sources(gpuassay_watch_${api} PRIVATE ${sources} ../support/files.cpp ${ARGN})
+  target_compile_definitions(gpuassay_watch_${api} PRIVATE FMT_HEADER_ONLY)
+  target_link_libraries(gpuassay_watch_${api} PRIVATE gpuassay_watch_ledger gpuassay_recording)
+endfunction()
+
 gpuassay_add_hook(ledger SHARED client.cpp)
 
 set(layer_header "")
@@ -33,13 +41,8 @@ if(GPUASSAY_WITH_WATCH_OPENCL)
                     opencl_layer.cpp opencl_objects.cpp opencl_queues.cpp)
   target_include_directories(gpuassay_watch_opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
   target_compile_definitions(gpuassay_watch_opencl PRIVATE CL_TARGET_OPENCL_VERSION=300)
-  # The recorder has its own fmt, and so its own build of the few files below it that use fmt.
-  file(GLOB recorder CONFIGURE_DEPENDS recorder/*.cpp)
-  target_sources(gpuassay_watch_opencl PRIVATE ${recorder} ../record/launch/c_text.cpp ../record/launch/includes.cpp
-                                               ../support/files.cpp)
-  target_compile_definitions(gpuassay_watch_opencl PRIVATE FMT_HEADER_ONLY)
+  gpuassay_add_recorder(opencl ../record/launch/c_text.cpp ../record/launch/includes.cpp)
   target_include_directories(gpuassay_watch_opencl PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
-  target_link_libraries(gpuassay_watch_opencl PRIVATE gpuassay_watch_ledger gpuassay_recording)
 endif()
 
 set(cupti_include "")
@@ -53,7 +56,8 @@ if(GPUASSAY_WITH_WATCH_CUDA)
                     cuda_objects.cpp cuda_reserves.cpp cupti_library.cpp)
   target_include_directories(gpuassay_watch_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
   target_compile_definitions(gpuassay_watch_cuda PRIVATE GPUASSAY_CUPTI_LIBRARY="${CUDA_cupti_LIBRARY}")
-  target_link_libraries(gpuassay_watch_cuda PRIVATE gpuassay_watch_ledger ${CMAKE_DL_LIBS})
+  target_link_libraries(gpuassay_watch_cuda PRIVATE ${CMAKE_DL_LIBS})
+  gpuassay_add_recorder(cuda)
 endif()
 
 foreach(api IN ITEMS OPENCL CUDA)

@@ -12,14 +12,6 @@ namespace {
 
 constexpr std::uint64_t pitch_alignment = 512;
 
-// The driver loaded this library, so it is there already.
-template <class... Arguments>
-bool call_driver(const char* name, Arguments... arguments) {
-  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  const auto function = reinterpret_cast<CUresult (*)(Arguments...)>(driver != nullptr ? dlsym(driver, name) : nullptr);
-  return function != nullptr && function(arguments...) == CUDA_SUCCESS;
-}
-
 // A stream capture, in any thread, must not take the hook's question for a call that spoils it.
 template <class Ask>
 std::optional<std::uint64_t> ask_aside(Ask ask) {
@@ -67,6 +59,12 @@ std::uint64_t texel_bits(unsigned format, unsigned channels) {
 }
 
 }  // namespace
+
+// The driver loaded this library, so it is there already.
+void* find_in_driver(const char* name) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  return driver != nullptr ? dlsym(driver, name) : nullptr;
+}
 
 client::DeviceIndex device_of(CUdevice ordinal) {
   static std::mutex mutex;

@@ -11,6 +11,20 @@
 
 namespace gpuassay::watch {
 
+void* find_in_driver(const char* name);
+
+/// The arguments must have just the types of the function's parameters.
+template <class... Arguments>
+CUresult driver_status(const char* name, Arguments... arguments) {
+  const auto function = reinterpret_cast<CUresult (*)(Arguments...)>(find_in_driver(name));
+  return function != nullptr ? function(arguments...) : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+template <class... Arguments>
+bool call_driver(const char* name, Arguments... arguments) {
+  return driver_status(name, arguments...) == CUDA_SUCCESS;
+}
+
 /// The ledger's device for an ordinal, or for the calling thread's context. Each calls the driver.
 client::DeviceIndex device_of(CUdevice ordinal);
 client::DeviceIndex current_device();

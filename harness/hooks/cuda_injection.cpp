@@ -1,5 +1,6 @@
 // The library that the CUDA driver loads when CUDA_INJECTION64_PATH names it. CUPTI calls it on the way into and
-// out of the driver's calls that take or give back memory, however the program found those, and for no other call.
+// out of the driver's calls that take or give back memory, however the program found those. The recorder adds
+// the calls that it needs.
 
 #include <cupti.h>
 #include <dlfcn.h>
@@ -13,6 +14,7 @@
 #include "hooks/cuda_graphs.hpp"
 #include "hooks/cuda_objects.hpp"
 #include "hooks/cupti_library.hpp"
+#include "hooks/recorder/cuda/calls.hpp"
 
 namespace gpuassay::watch {
 namespace {
@@ -362,6 +364,8 @@ void on_driver_call(const Handler& handler, const CUpti_CallbackData& data) {
   reserves().recount();
 }
 
+bool is_recording = false;
+
 void on_event(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId event, const void* data) {
   // The handlers' own questions to the driver must get true answers.
   thread_local bool is_handling = false;
@@ -372,6 +376,12 @@ void on_event(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId even
   for (const Handler& handler : handlers) {
     if (domain != CUPTI_CB_DOMAIN_DRIVER_API || handler.call != event) continue;
     on_driver_call(handler, *static_cast<const CUpti_CallbackData*>(data));
+  }
+  if (is_recording && domain == CUPTI_CB_DOMAIN_DRIVER_API)
+    recorder::follow_call(event, *static_cast<const CUpti_CallbackData*>(data));
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE && event == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    const void* module = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+    recorder::follow_load(*static_cast<const CUpti_ModuleResourceData*>(module));
   }
   is_handling = false;
 }
@@ -405,11 +415,16 @@ std::string subscribe() {
   if (result == CUPTI_SUCCESS) {
     result = enable(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
   }
-  for (const Handler& handler : handlers) {
+  is_recording = recorder::connect();
+  if (result == CUPTI_SUCCESS && is_recording)
+    result = enable(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  std::vector<CUpti_CallbackId> calls = is_recording ? recorder::wanted_calls() : std::vector<CUpti_CallbackId>();
+  std::ranges::transform(handlers, std::back_inserter(calls), &Handler::call);
+  for (const CUpti_CallbackId call : calls) {
     if (result != CUPTI_SUCCESS) break;
-    result = enable(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, handler.call);
+    result = enable(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, call);
     // CUDA 12's CUPTI does not know the calls of 13, and nor does a driver that it suits.
-    const bool is_recent = handler.call > CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags;
+    const bool is_recent = call > CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags;
     if (is_recent && result == CUPTI_ERROR_INVALID_PARAMETER) result = CUPTI_SUCCESS;
   }
   if (result == CUPTI_SUCCESS) {

@@ -13,7 +13,7 @@
 #include "hooks/opencl_extensions.hpp"
 #include "hooks/opencl_objects.hpp"
 #include "hooks/opencl_queues.hpp"
-#include "hooks/recorder/recorder.hpp"
+#include "hooks/recorder/opencl/layer.hpp"
 
 namespace gpuassay::watch {
 namespace {

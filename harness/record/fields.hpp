@@ -78,7 +78,7 @@ GPUASSAY_FIELDS(Headroom, ALL_OF(Place, value), ALL_OF(protocol::Headroom, value
 GPUASSAY_FIELDS(Reading, AS(name, device), ALL_OF(protocol::Reading, value));
 GPUASSAY_FIELDS(Finding, AS(text, cause), AS(remark, blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),
     F(devices), F(bindings), F(results), AS(optional, rule), AS(optional, call), AS(text, source), AS(text, build_log),
-    AS(text, traceback), AS(optional, reproducer), AS(optional, is_warning), AS(optional, like));
+    AS(text, traceback), AS(optional, reproducer), AS(optional, is_warning), AS(optional, like), AS(optional, culprit));
 GPUASSAY_FIELDS(ListedDefect, ALL_OF(Place, value), F(reason), F(seen), AS(optional, fixed_in));
 // clang-format on
 

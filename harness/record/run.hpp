@@ -83,6 +83,7 @@ struct Finding {
   std::string cause = {};
   Blame blame = Blame::unknown;
   std::vector<std::string> evidence = {};
+  std::string culprit = {};  ///< The part of the driver's stack that is blamed, if it is not the driver itself.
   std::string like = {};  ///< A listed defect that it resembles.
   std::string advice = {};
   std::string rerun = {};

@@ -54,6 +54,7 @@ void judge_coverage(const Survey& survey, Execution& run) {
   // One API's driver may start the other's, so a hook that is loaded but sees nothing proves little.
   run.is_measured = is_hooked && (totals.requests > 0 || (reasons.empty() && run.problems.empty()));
   run.blind_spots = reasons;
+  run.apis = survey.apis();
   for (const std::string& reason : reasons) {
     (run.is_measured ? run.gaps : run.problems).push_back(reason);
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "ledger/records.hpp"
 #include "watch/command.hpp"
@@ -34,6 +35,7 @@ struct Execution {
   std::vector<std::string> warnings;
   /// The gaps or problems that are processes out of the hooks' sight.
   std::vector<std::string> blind_spots;
+  std::set<Api> apis;  ///< Whose libraries its processes were seen to load.
   bool is_measured = false;
 
   const Totals& totals() const { return reading->totals; }

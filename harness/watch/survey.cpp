@@ -146,6 +146,7 @@ void Survey::look_at(pid_t process) {
   }
   for (const Api api : {Api::opencl, Api::cuda}) {
     const Mappings::Use& use = found->uses.at(static_cast<std::size_t>(api));
+    if (use.is_loaded || (api == Api::opencl && !found->opencl_loaders.empty())) apis_.insert(api);
     if (!use.is_loaded || use.is_hooked) continue;
     if (api == Api::cuda && !fs::exists(hooks_.cuda)) {
       has_cuda_driver_ = has_cuda_driver_ || !found->has_cuda_for_opencl;

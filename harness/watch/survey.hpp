@@ -28,6 +28,7 @@ class Survey {
   /// Once the command has ended, follows the processes that it left for up to this long. Names those that remain.
   std::set<std::string> see_out(Clock::duration patience);
 
+  const std::set<Api>& apis() const { return apis_; }
   /// Why memory may have been allocated unseen, each with what to do.
   std::vector<std::string> blind_spots() const;
   /// Why no hook was loaded, as far as can be told.
@@ -55,6 +56,7 @@ class Survey {
   Clock::time_point rested_ = last_alarm_;  ///< No look comes before this, so that looks cannot take a whole core.
   std::set<std::string> libraries_;
   std::set<std::string> opencl_loaders_;
+  std::set<Api> apis_;
   bool has_cuda_driver_ = false;
   std::map<std::pair<pid_t, Api>, Unhooked> unhooked_;
   std::map<pid_t, std::string> unreadable_;  ///< With their programs.

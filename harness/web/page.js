@@ -81,11 +81,11 @@ const toneOf = (status) =>
   FAILURES.includes(status) || status === "not-run" ? "bad" : { pass: "good", unsupported: "muted" }[status] ?? "notable";
 
 /** A finding, whose evidence and cases are lists. `places` are its devices and bindings. */
-function findingCard({ cause, blame, evidence, like, advice, rerun, cases, rule, call, source, build_log, traceback, reproducer, is_warning }, places) {
+function findingCard({ cause, blame, culprit, evidence, like, advice, rerun, cases, rule, call, source, build_log, traceback, reproducer, is_warning }, places) {
   const folded = (title, text) => text && el("details", {}, el("summary", {}, title), el("pre", {}, text));
   return el("article", { className: `card edge-${is_warning ? "notable" : "bad"} finding` },
     el("h3", {}, cause),
-    el("p", {}, el("b", {}, `Blame: ${blame || "unknown"}`), span("muted", places.map((place) => ` · ${place}`))),
+    el("p", {}, el("b", {}, `Blame: ${blame || "unknown"}${culprit ? ` (${culprit})` : ""}`), span("muted", places.map((place) => ` · ${place}`))),
     rule && el("p", {}, `Rule: ${rule}`),
     call && el("p", {}, "Call: ", code(call)),
     el("ul", {}, evidence.map((line) => el("li", {}, line))),

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "diagnose/host_side.hpp"
+#include "recording/cuda_image.hpp"
 #include "support/text.hpp"
+#include "watch/report.hpp"
 
 namespace gpuassay::diagnose {
 namespace {
@@ -129,10 +131,62 @@ Charge charge_binary(const Recorded& recorded, const Code& code, const Court* co
   return charge;
 }
 
+Charge charge_cuda_image(const Code& code, const Failure& failure) {
+  const int own = failure.device.architecture;
+  std::set<std::string> names;
+  bool fits = false;
+  for (const auto& [is_ptx, architecture] : parts_of(code.program.text)) {
+    names.insert(fmt::format("{}sm_{}", is_ptx ? "PTX for " : "", architecture));
+    fits |= architecture <= own && (is_ptx || architecture / 10 == own / 10);
+  }
+  const std::string version = assembler_version(code.program.text);
+  Charge charge{{.cause = fmt::format("a module has no code for the device: it has {}, and {} is sm_{}",
+                                      names.empty() ? "no architecture" : fmt::format("{}", fmt::join(names, ", ")), failure.device.name, own),
+                 .blame = Blame::program,
+                 .evidence = {fmt::format("the driver is of CUDA {}{}", failure.device.driver_version,
+                                          version.empty() ? "" : ", and the module is from ptxas " + version)},
+                 .advice = fmt::format("build it for this card, as with -arch=sm_{}, or install a build of the library that has that", own)}};
+  if (failure.status.starts_with("CUDA_ERROR_UNSUPPORTED_PTX")) {
+    charge.cause = "a module's PTX is from a newer toolkit than the driver can assemble";
+    charge.blame = Blame::environment;
+    charge.advice = fmt::format("update the driver, or build with -arch=sm_{}, so that no PTX has to be assembled", own);
+  } else if (fits || names.empty()) {
+    charge.cause = fmt::format("the driver does not take a module of {} bytes for sm_{}; it is damaged, or is not valid", code.program.text.size(), own);
+    charge.advice = "delete any cached copy, and build it again from its source";
+  }
+  return charge;
+}
+
+// Where the launch that faulted was recorded, it has its finding already.
+Charge charge_fault(const Recorded& recorded, const Failure& failure) {
+  return {{.cause = fmt::format("a kernel faulted, and a later call gave {}", failure.status),
+           .evidence = {fmt::format("the last launch before that was number {} of `{}`; no recorded launch had faulted",
+                                    failure.index, recorded.function_of(failure.kernel))},
+           .advice = "run this again with --all-launches, which waits for each launch, and so finds the one"},
+          Symptom::bad_access};
+}
+
+Charge charge_cuda_shortage(const Recorded& recorded) {
+  const watch::Totals& totals = recorded.execution.totals();
+  Charge charge{{.cause = "the device had no memory for an allocation", .blame = Blame::environment,
+                 .advice = "see whether another program holds the device's memory"}};
+  if (totals.failures.count == 0) return charge;
+  const watch::Failure& last = *(totals.failures.end() - 1);
+  const std::uint64_t room = last.allowed_bytes > 0 ? last.allowed_bytes : totals.devices.items.at(last.allocation.device).real_bytes;
+  charge.cause = "an allocation of " + describe(last);
+  charge.evidence.push_back("the device has " + format_bytes(room));
+  if (last.live_bytes + last.allocation.bytes < room / 2) return charge;
+  charge.blame = Blame::program;
+  charge.advice = "release memory that is no longer needed, or use smaller arrays; `gpuassay watch` shows what is held";
+  return charge;
+}
+
 void charge_failure(Proceedings& proceedings, const Failure& failure) {
   const Recorded& recorded = proceedings.recorded;
   const std::string outcome = describe_outcome(recorded, failure);
-  const Signature signature(proceedings, failure.kernel);
+  if (failure.kind == Failure::Kind::fault && proceedings.casebook.has_findings()) return;
+  const bool is_cuda = failure.call.starts_with("cu");
+  const Signature signature(proceedings, is_cuda && failure.mistake.empty() ? 0 : failure.kernel);
   if (failure.kind == Failure::Kind::argument) {
     if (const auto fault = find_wrong_kind(signature, failure.index, failure.argument))
       return charge_argument(proceedings, signature, *fault, outcome);
@@ -149,6 +203,12 @@ void charge_failure(Proceedings& proceedings, const Failure& failure) {
     charge.cause = fmt::format("{} {}: {}", subject, failure.status.empty() ? "is invalid" : "fails", failure.mistake);
     charge.blame = failure.is_programs ? Blame::program : Blame::environment;
     charge.advice = failure.remedy;
+  } else if (failure.kind == Failure::Kind::fault) {
+    charge = charge_fault(recorded, failure);
+  } else if (is_cuda && failure.kind == Failure::Kind::memory) {
+    charge = charge_cuda_shortage(recorded);
+  } else if (is_cuda && code != recorded.codes.end()) {
+    charge = charge_cuda_image(code->second, failure);
   } else if (code != recorded.codes.end() && code->second.program.is_binary()) {
     charge = charge_binary(recorded, code->second, court);
   } else if (code != recorded.codes.end() && code->second.program.is_source() && court != nullptr) {
@@ -178,7 +238,7 @@ bool charge_death(Proceedings& proceedings) {
       charge_failure(proceedings, {.call = call, .device = code->second.device, .code = code->first});
       return true;
     }
-    if (call.empty() && !activity->is_working) continue;
+    if ((call.empty() && !activity->is_working) || recorded.settings.empty()) continue;
     // Bytes in the place of a buffer are taken for its handle.
     const Signature signature(proceedings, activity->kernel);
     for (const Setting& setting : recorded.settings) {
@@ -203,6 +263,7 @@ bool has_run(const Recorded& recorded, Key kernel) {
 bool is_unhandled(const Recorded& recorded, const Failure& failure) {
   const std::uint64_t launches = recorded.board.launches();
   const bool is_last = recorded.board.counter(failure.key) == launches + 1;
+  if (failure.kind == Failure::Kind::fault) return true;
   if (!recorded.has_passed()) return is_last;
   if (failure.kind == Failure::Kind::launch) return !has_run(recorded, failure.kernel);
   return launches == 0 && (failure.kind == Failure::Kind::build || failure.kind == Failure::Kind::argument);

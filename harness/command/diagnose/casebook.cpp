@@ -59,11 +59,12 @@ void Casebook::add(const replay::Target* target, const std::string& name, Charge
   if (!charge.reproducer.empty()) {
     const std::size_t start = name.find('/') + 1;
     const std::string folder = "reproducers/";
-    const std::string own = folder + name.substr(start, name.find('/', start) - start) + ".c";
+    const std::string own = folder + name.substr(start, name.find('/', start) - start);
     for (auto& [file, bytes] : std::exchange(charge.reproducer_files, {})) {
-      charge.reproducer_files[file == charge.reproducer ? own : folder + file] = std::move(bytes);
+      const bool is_own = file.starts_with("reproducer.");
+      charge.reproducer_files[is_own ? own + file.substr(file.find('.')) : folder + file] = std::move(bytes);
     }
-    charge.reproducer = own;
+    charge.reproducer = own + ".c";
   }
   add(target, {.name = name, .status = failed, .symptom = charge.symptom, .message = charge.cause});
   run_.add(std::move(charge));

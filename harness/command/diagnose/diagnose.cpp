@@ -7,6 +7,7 @@
 
 #include "diagnose/host_side.hpp"
 #include "launch/file.hpp"
+#include "recording/cuda_image.hpp"
 #include "reports/report.hpp"
 #include "support/calendar.hpp"
 #include "support/errors.hpp"
@@ -76,6 +77,11 @@ class Diagnosis {
 
   void conduct() {
     progress_.show("gpuassay: looking at the program's calls");
+    if (charge_absence(proceedings_)) return run_.notes.push_back("The program " + recorded_.describe_ending() + ".");
+    if (!recorded_.used_driver()) {
+      run_.notes = describe_absence(recorded_);
+      return;
+    }
     judge_conflicts(proceedings_);
     const std::vector<const Capture*> captures = by_urgency();
     // A launch that never ended explains more than the calls that failed after it.
@@ -96,7 +102,13 @@ class Diagnosis {
 
  private:
   bool is_cut_short(const Capture& capture) const {
-    return !recorded_.has_passed() && recorded_.has(capture, Flag::has_before) && !recorded_.has(capture, Flag::has_after);
+    return recorded_.has(capture, Flag::has_faulted) || (!recorded_.has_passed() && recorded_.has(capture, Flag::has_before) && !recorded_.has(capture, Flag::has_after));
+  }
+
+  bool has_second_opinion(const Capture& capture) const {
+    const auto kernel = recorded_.kernels.find(capture.kernel);
+    const auto code = kernel != recorded_.kernels.end() ? recorded_.codes.find(kernel->second.code) : recorded_.codes.end();
+    return capture.device.architecture == 0 || (code != recorded_.codes.end() && has_ptx(code->second.program.text));
   }
 
   // If time runs out, each kernel has had a turn before any has a second.
@@ -106,7 +118,7 @@ class Diagnosis {
     for (const Capture& capture : recorded_.captures) {
       if (recorded_.has(capture, Flag::was_refused)) continue;
       recorded_.label_of(capture.kernel);
-      const std::size_t rank = ++counts[capture.kernel] == 1 ? 1 : 2 + counts[capture.shape];
+      const std::size_t rank = ++counts[capture.kernel] > 1 ? 3 + counts[capture.shape] : has_second_opinion(capture) ? 1 : 2;
       ++counts[capture.shape];
       ranked.emplace(is_cut_short(capture) ? 0 : rank, &capture);
     }
@@ -120,10 +132,19 @@ class Diagnosis {
       if (court == nullptr) throw std::runtime_error("no worker can reach its device, " + capture.device.name);
       if (panel_.is_late()) throw std::runtime_error("--max-time was up");
       const Subject subject = court->prepare(recorded_.launch_of(capture));
-      History history{recorded_.has(capture, Flag::has_after), recorded_.has_passed(), recorded_.was_stopped,
-                      fillings_.unwritten_in(capture), {}, {}};
+      History history{.has_ended = recorded_.has(capture, Flag::has_after),
+                      .has_faulted = recorded_.has(capture, Flag::has_faulted),
+                      .has_program_passed = recorded_.has_passed(),
+                      .was_program_stopped = recorded_.was_stopped,
+                      .unwritten = fillings_.unwritten_in(capture),
+                      .is_read_only = {},
+                      .is_seen = {},
+                      .is_window = {},
+                      .architecture = capture.device.architecture,
+                      .maker = recorded_.code_of(recorded_.kernels.at(capture.kernel)).maker};
       for (const Region& region : capture.regions) {
         history.is_read_only.push_back(region.is_read_only);
+        history.is_window.push_back(region.is_window);
         history.is_seen.push_back(recorded_.board.counter(seen_key(region.allocation)) > 0);
       }
       const double share = panel_.seconds_left() / static_cast<double>(2 * left);
@@ -157,7 +178,7 @@ class Diagnosis {
     if (hearing.charge) {
       ++judged_;
       casebook_.charged.insert(kernel);
-      hearing.charge->cause = fmt::format("kernel `{}`, launch {}, {}", kernel, capture.number, hearing.charge->cause);
+      hearing.charge->cause = fmt::format("kernel `{}`, launch {}, {}", recorded_.function_of(capture.kernel), capture.number, hearing.charge->cause);
       return casebook_.add(target, name, std::move(*hearing.charge));
     }
     fillings_.add(capture, hearing.filled);
@@ -217,8 +238,9 @@ class Diagnosis {
     for (const auto& [line, count] : casebook_.cleared) {
       charge.evidence.push_back(fmt::format("ruled out for {}: {}", count_launches(count), line));
     }
-    charge.evidence.push_back(fmt::format("ruled out: scalars of the wrong type, commands with no order between them{}",
-                                          handled.empty() ? ", and failed calls" : ""));
+    if (recorded_.execution.totals().hooked[0])
+      charge.evidence.emplace_back("ruled out in OpenCL: scalars of the wrong type, and commands with no order between them");
+    if (handled.empty()) charge.evidence.emplace_back("no call that is followed had failed");
     casebook_.add(nullptr, "command/run", std::move(charge));
   }
 
@@ -234,6 +256,8 @@ class Diagnosis {
     }
     describe_omissions(recorded_, notes);
     casebook_.unjudged.append_to(notes, "not judged");
+    if (recorded_.execution.totals().hooked[1])
+      casebook_.open_questions.add("in CUDA, reads of memory that nothing wrote, and streams that have no order between them", "");
     casebook_.open_questions.append_to(notes, "not ruled out");
     for (const auto& [kernel, flaw] : flaws_) {
       notes.push_back(support::printable_name(flaw));
@@ -276,7 +300,7 @@ int diagnose(const Options& options) {
   }
   Recorded recorded(options, fs::temp_directory_path());
   if (folder) folder->begin(run);
-  if (recorded.used_opencl()) {
+  if (recorded.used_driver() || (!recorded.has_passed() && !recorded.execution.apis.empty())) {
     Diagnosis(options, recorded, run).conduct();
   } else {
     run.notes = describe_absence(recorded);
@@ -288,7 +312,7 @@ int diagnose(const Options& options) {
     std::ranges::for_each(run.results, [&](const record::Result& result) { folder->add(result); });
     folder->write(run);
   }
-  if (!recorded.used_opencl()) return support::nothing_checked;
+  if (run.results.empty()) return support::nothing_checked;
   return run.complete && run.findings.empty() ? support::all_is_well : support::something_failed;
 }
 

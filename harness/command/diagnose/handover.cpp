@@ -32,6 +32,7 @@ bool is_sound(Court& court, const Subject& subject, const Witness& reference) {
 
 void advise(Court& court, const Subject& subject, const Witness& reference, const Check& is_right, Charge& charge) {
   const protocol::DeviceRecord& device = court.target.device;
+  if (device.api == "cuda") return;
   if (reference.kind == Witness::Kind::without_layers) {
     charge.advice = "take the layers out of OPENCL_LAYERS one by one, and report this to the makers of the one at fault";
     return;
@@ -81,7 +82,7 @@ void add_reproducer(const Court& court, const launch::Launch& launch, const laun
   const protocol::DeviceRecord& device = court.target.device;
   const std::string holding =
       users_memories.empty()
-          ? fmt::format("the reproducer has the program's own source{}", launch.memories.empty() ? "" : " and scalars, with made-up data")
+          ? fmt::format("the reproducer has the program's own code{}", launch.memories.empty() ? "" : " and scalars, with made-up data")
           : fmt::format("the reproducer holds the program's own data in `{}`, since it did not fail with made-up data",
                         fmt::join(users_memories, "`, `"));
   launch::Reproducer reproducer = launch::write_reproducer(

@@ -17,6 +17,8 @@ struct Proceedings {
   Court* court_of(const DeviceName& device);
 };
 
+/// Whether the program failed for want of a device, as `doctor` would see that in its environment.
+bool charge_absence(Proceedings& proceedings);
 /// A scalar of the wrong type or size, which no driver need refuse.
 void judge_scalars(Proceedings& proceedings);
 /// Explains the call that the program died of or gave up at. Gives, in words, the failed calls that it went on from.

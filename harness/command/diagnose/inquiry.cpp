@@ -18,36 +18,13 @@ using replay::Simulation;
 constexpr const char* mend_race =
     "put a barrier between work-items that share memory, or use atomics; with Oclgrind, this finding has the lines";
 
-launch::Outputs recorded_outputs(const Subject& subject, const Trial& replayed) {
-  launch::Outputs outputs = replayed.outputs;
-  for (std::size_t place = 0; place < outputs.memories.size(); ++place) {
-    const launch::Bytes& result = subject.launch.memories[place].result;
-    outputs.memories[place].replace(launch::guard_bytes, result.size(), result);
-  }
-  return outputs;
-}
-
-launch::Misses find_strays(const Subject& subject, const Trial& trial) {
-  launch::Launch bare{};
-  for (const launch::Memory& memory : subject.launch.memories) {
-    bare.memories.push_back({memory.name, memory.type, memory.count});
-  }
-  return find_misses(bare, trial.outputs);
-}
-
 // A sound kernel that is compiled wrongly can leave its buffer too.
 std::optional<Charge> find_overrun(Court& court, const Subject& subject, const Trial& trial, const Simulation& simulation) {
   const launch::Misses misses = find_strays(subject, trial);
   if (misses.strays.empty() || simulation.reach == Simulation::Reach::whole) return std::nullopt;
   if (const Trial plain = court.plainest().run(subject.launch); plain.is_done() && find_strays(subject, plain).empty())
     return std::nullopt;
-  const auto& [memory, is_before, bytes] = misses.strays.front();
-  const launch::Memory& own = subject.launch.memories[memory];
-  return Charge::of_program(
-      {fmt::format("writes out of bounds, {} `{}` (it has {} elements)", is_before ? "before" : "after", own.name, own.count),
-       {fmt::format("{} guard bytes on that side are overwritten, with and without optimisation", bytes)},
-       "check the index against the buffer's size; with Oclgrind, this finding has the line"},
-      Symptom::bad_access);
+  return describe_overrun(subject, misses.strays.front());
 }
 
 std::optional<Charge> find_forbidden_write(const Subject& subject, const Trial& trial, const History& history) {
@@ -149,6 +126,33 @@ void judge_run(Court& court, const Subject& subject, const History& history, con
 
 }  // namespace
 
+launch::Outputs recorded_outputs(const Subject& subject, const Trial& replayed) {
+  launch::Outputs outputs = replayed.outputs;
+  for (std::size_t place = 0; place < outputs.memories.size(); ++place) {
+    const launch::Bytes& result = subject.launch.memories[place].result;
+    outputs.memories[place].replace(launch::guard_bytes, result.size(), result);
+  }
+  return outputs;
+}
+
+launch::Misses find_strays(const Subject& subject, const Trial& trial) {
+  launch::Launch bare{};
+  for (const launch::Memory& memory : subject.launch.memories) {
+    bare.memories.push_back({memory.name, memory.type, memory.count});
+  }
+  return find_misses(bare, trial.outputs);
+}
+
+Charge describe_overrun(const Subject& subject, const launch::Stray& stray) {
+  const auto& [memory, is_before, bytes] = stray;
+  const launch::Memory& own = subject.launch.memories[memory];
+  return Charge::of_program(
+      {fmt::format("writes out of bounds, {} `{}` (it has {} elements)", is_before ? "before" : "after", own.name, own.count),
+       {fmt::format("{} guard bytes on that side are overwritten in a replay", bytes)},
+       "check the index against the buffer's size, and that size against the grid"},
+      Symptom::bad_access);
+}
+
 Court::Court(replay::Panel& panel, const replay::Target& target)
     : panel(panel), target(target), own{Witness::Kind::own, &panel.at(target)} {
   if (!support::variable("OPENCL_LAYERS").empty())
@@ -203,6 +207,7 @@ std::vector<Opinion> ask_all(const std::vector<Witness>& witnesses, const std::f
 }
 
 Hearing hear(Court& court, const Subject& subject, const History& history, double simulator_seconds) {
+  if (subject.launch.program.api() == "cuda") return hear_cuda(court, subject, history);
   auto simulating = std::async(std::launch::async, [&] { return court.simulator.run(subject, simulator_seconds); });
   Witness own = court.own;
   if (!history.has_ended) own.seconds = hang_seconds;

@@ -50,15 +50,28 @@ struct Hearing {
 /// What the program's own run says of a launch.
 struct History {
   bool has_ended;
+  bool has_faulted;
   bool has_program_passed;
   bool was_program_stopped;
   std::vector<recording::Intervals> unwritten;  ///< For each memory, as is the next.
   std::vector<bool> is_read_only;
   std::vector<bool> is_seen;  ///< By the host or another kernel, afterwards.
+  std::vector<bool> is_window;
+  int architecture;
+  Code::Maker maker;
 };
 
 /// Rules out the program, and then questions the driver. The simulator gets about so many seconds.
 Hearing hear(Court& court, const Subject& subject, const History& history, double simulator_seconds);
+
+Hearing hear_cuda(Court& court, const Subject& given, const History& history);
+
+/// What the program got, between the guards of a replay.
+launch::Outputs recorded_outputs(const Subject& subject, const Trial& replayed);
+launch::Misses find_strays(const Subject& subject, const Trial& trial);
+Charge describe_overrun(const Subject& subject, const launch::Stray& stray);
+/// With the blame `driver`, and no evidence yet.
+Charge describe_wrong_data(const replay::Dissent& dissent, const char* verb = "should be");
 
 /// For a launch that runs here and gives `result`, with nothing found against the program so far.
 void question_result(Court& court, const Subject& subject, const Trial& result, replay::Simulation simulation,

@@ -107,26 +107,13 @@ std::string name_all(const std::vector<const Witness*>& side) {
 
 Charge describe(const Dissent& dissent, const Sides& sides, Blame blame) {
   const Subject& subject = dissent.subject;
-  const char* const verb = blame == Blame::driver ? "should be" : "elsewhere";
-  Charge charge{{.blame = blame}, Symptom::wrong_data};
-  if (const auto& elements = dissent.difference.elements; !elements.empty()) {
-    const replay::Element& first = elements.front();
-    const launch::Memory& memory = subject.launch.memories[first.memory];
-    const std::string right = value_text(subject, dissent.other, first);
-    charge.cause = fmt::format("gives wrong data: {}[{}] is {}, and {} {}", memory.name, first.index,
-                               value_text(subject, dissent.own, first), verb, right);
-    if (elements.size() > 1) charge.cause += fmt::format("; {} elements are wrong", elements.size());
-    charge.evidence.push_back(fmt::format("it is {} {}", right, name_all(sides.against)));
-  } else if (dissent.difference.is_in_print) {
-    const auto [own, other] = std::ranges::mismatch(dissent.own.printed, dissent.other.printed);
-    const std::size_t start = std::string(dissent.own.printed.begin(), own).rfind('\n') + 1;
-    charge.cause = fmt::format("prints {}, and that {} {}", quoted(dissent.own.printed.substr(start)), verb,
-                               quoted(dissent.other.printed.substr(start)));
-    charge.evidence.push_back("it prints that " + name_all(sides.against));
-  } else {
-    charge.cause = "writes outside its buffers";
-    charge.evidence.push_back("it does not " + name_all(sides.against));
-  }
+  Charge charge = describe_wrong_data(dissent, blame == Blame::driver ? "should be" : "elsewhere");
+  charge.blame = blame;
+  const auto& elements = dissent.difference.elements;
+  const std::string right = !elements.empty()                ? "is " + value_text(subject, dissent.other, elements.front())
+                            : dissent.difference.is_in_print ? "prints that"
+                                                             : "does not";
+  charge.evidence.push_back(fmt::format("it {} {}", right, name_all(sides.against)));
   if (!sides.with.empty()) charge.evidence.push_back("the program's own result comes too " + name_all(sides.with));
   if (subject.freedoms.has_floats)
     charge.evidence.emplace_back(
@@ -180,6 +167,24 @@ std::string first_error(const std::string& log) {
 }
 
 }  // namespace
+
+Charge describe_wrong_data(const Dissent& dissent, const char* verb) {
+  const Subject& subject = dissent.subject;
+  Charge charge{{.cause = "writes outside its buffers", .blame = Blame::driver}, Symptom::wrong_data};
+  if (const auto& elements = dissent.difference.elements; !elements.empty()) {
+    const replay::Element& first = elements.front();
+    charge.cause = fmt::format("gives wrong data: {}[{}] is {}, and {} {}", subject.launch.memories[first.memory].name,
+                               first.index, value_text(subject, dissent.own, first), verb,
+                               value_text(subject, dissent.other, first));
+    if (elements.size() > 1) charge.cause += fmt::format("; {} elements are wrong", elements.size());
+  } else if (dissent.difference.is_in_print) {
+    const auto [own, other] = std::ranges::mismatch(dissent.own.printed, dissent.other.printed);
+    const std::size_t start = std::string(dissent.own.printed.begin(), own).rfind('\n') + 1;
+    charge.cause = fmt::format("prints {}, and that {} {}", quoted(dissent.own.printed.substr(start)), verb,
+                               quoted(dissent.other.printed.substr(start)));
+  }
+  return charge;
+}
 
 void question_result(Court& court, const Subject& given, const Trial& result, Simulation simulation,
                      bool has_program_passed, Hearing& hearing) {

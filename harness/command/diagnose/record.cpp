@@ -134,7 +134,7 @@ int record(const Options& options) {
   // A file that is too large is then an error like any other.
   std::signal(SIGXFSZ, [](int) {});
   suite.take(recorded, true);
-  if (recorded.used_opencl()) {
+  if (recorded.used_driver()) {
     suite.refine(recorded, options);
   } else {
     suite.manifest.notes = describe_absence(recorded);
@@ -145,7 +145,7 @@ int record(const Options& options) {
   if (suite.empty()) {
     launch::remove_manifest(folder);
     std::cerr << "NOTHING WAS RECORDED\n";
-    return recorded.has_passed() || !recorded.used_opencl() ? support::nothing_checked : support::something_failed;
+    return recorded.has_passed() || !recorded.used_driver() ? support::nothing_checked : support::something_failed;
   }
   launch::write_manifest(folder, suite.manifest);
   std::cerr << support::clean_text(fmt::format("It holds the program's own data. Run it with: {} check --suite {}\n",

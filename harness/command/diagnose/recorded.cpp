@@ -1,10 +1,14 @@
 #include "diagnose/recorded.hpp"
 
 #include <fmt/core.h>
+#include <cxxabi.h>
 #include <sys/stat.h>
+
+#include <sstream>
 
 #include "diagnose/casebook.hpp"
 #include "launch/entry.hpp"
+#include "recording/surroundings.hpp"
 #include "support/host.hpp"
 #include "support/interruption.hpp"
 #include "support/text.hpp"
@@ -15,14 +19,24 @@ namespace {
 
 using Kind = Argument::Kind;
 
-support::Environment variables_for(const Board& board) {
-  // A binary from a cache of an earlier run has no source to question. These turn off the caches of PyOpenCL, tinygrad
-  // and OpenCV.
+std::string joined(const char* variable, const std::string& more, const char* separator) {
+  const std::string others = support::variable(variable);
+  return more + (others.empty() ? "" : separator + others);
+}
+
+support::Environment variables_for(const Board& board, const ScratchFolder& startup) {
+  startup.write("sitecustomize.py", std::string(embedded("sitecustomize.py")));
+  // A binary from the cache of an earlier run has no source or PTX to question, so these caches are off.
   support::Environment variables{{board_variable, board.address()},
                                  {"PYOPENCL_NO_CACHE", "1"},
-                                 {"CCACHE", "0"},
+                                 {"CCACHE", "0"},  // tinygrad's, as is the next.
                                  {"DISABLE_COMPILER_CACHE", "1"},
-                                 {"OPENCV_OPENCL_CACHE_ENABLE", "0"}};
+                                 {"OPENCV_OPENCL_CACHE_ENABLE", "0"},
+                                 {"CUPY_CACHE_IN_MEMORY", "1"},
+                                 {"JAX_ENABLE_COMPILATION_CACHE", "false"},
+                                 // A cubin then keeps its PTX.
+                                 {"NVRTC_APPEND_FLAGS", joined("NVRTC_APPEND_FLAGS", "-lineinfo", " ")},
+                                 {"PYTHONPATH", joined("PYTHONPATH", absolute(startup.path()), ":")}};
   if (const std::optional<std::string> loader = watch::find_better_loader()) {
     const std::string others = support::variable("LD_PRELOAD");
     variables["LD_PRELOAD"] = others + (others.empty() ? "" : ":") + *loader;
@@ -48,7 +62,21 @@ bool holds_pointer(const launch::Bytes& bytes, const Intervals& addresses) {
   return false;
 }
 
+launch::Argument convert_pointers(const Argument& argument, const Capture& capture) {
+  launch::Value value{argument.bytes % 4 == 0 ? &launch::uint32 : &launch::uint8, argument.value};
+  for (const std::size_t place : argument.pointers) {
+    const std::uint64_t address = launch::word_at(argument.value, place, sizeof(address));
+    const auto region = std::ranges::find_if(capture.regions, [&](const Region& one) { return one.range.meets({address, address + 1}); });
+    if (region == capture.regions.end()) throw std::runtime_error("a pointer of it lies outside what was recorded");
+    value.pointers[place] = {static_cast<std::size_t>(region - capture.regions.begin()), address - region->range.start};
+    value.bytes.replace(place, sizeof(address), sizeof(address), '\0');
+  }
+  if (argument.bytes == sizeof(std::uint64_t) && !value.pointers.empty()) return value.pointers.begin()->second;
+  return value;
+}
+
 launch::Argument convert(const Argument& argument, const Capture& capture) {
+  if (argument.kind == Kind::value && capture.device.architecture != 0) return convert_pointers(argument, capture);
   if (argument.kind == Kind::local) return launch::Local{argument.bytes};
   if (argument.kind == Kind::sampler) return argument.sampler;
   if (argument.kind == Kind::value) {
@@ -71,6 +99,7 @@ Recorded::Recorded(const Options& options, const std::filesystem::path& folder,
   {
     watch::CommandRunner runner;
     const watch::Family family;
+    const ScratchFolder startup;
     const auto start = support::Clock::now();
     const auto follow = [&](pid_t command) {
       // The command has started, with the mask that it would have had.
@@ -80,11 +109,12 @@ Recorded::Recorded(const Options& options, const std::filesystem::path& folder,
         std::ranges::for_each(family.members(command), [](pid_t member) { kill(member, SIGKILL); });
         kill(command, SIGKILL);
       }
+      if (board.activities().empty()) read_surroundings(family.members(command));
       if (!look) return;
       take_news(false);
       look(*this);
     };
-    execution = run_once(runner, watched, watched.memory_budget, {variables_for(board), follow});
+    execution = run_once(runner, watched, watched.memory_budget, {variables_for(board, startup), follow});
     was_stopped = timed_out_after_ || (runner.interruption() != 0 && !execution.ending.is_success());
     support::catch_interruptions();
     runner.release();
@@ -93,6 +123,16 @@ Recorded::Recorded(const Options& options, const std::filesystem::path& folder,
   unsetenv(board_variable);
   for (const auto& [name, value] : surroundings_.variables) {
     setenv(name.c_str(), value.c_str(), 1);
+  }
+}
+
+// A program that finds no device may never load a hook, which would say how its drivers are set up.
+void Recorded::read_surroundings(const std::vector<pid_t>& processes) {
+  for (const pid_t process : processes) {
+    std::istringstream entries(support::read_file(watch::folder_of(process) / "environ").value_or(""));
+    for (std::string entry; std::getline(entries, entry, '\0');) {
+      add_variable(entry, surroundings_);
+    }
   }
 }
 
@@ -122,12 +162,24 @@ const Code& Recorded::code_of(const Kernel& kernel) const {
   return origin != origins.end() && codes.contains(origin->second) ? codes.at(origin->second) : own->second;
 }
 
+std::string Recorded::function_of(Key kernel) const {
+  if (!kernels.contains(kernel)) return "kernel";
+  const std::string& name = kernels.at(kernel).name;
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
+  if (!plain) return name;
+  // Without its result, namespaces, template arguments and parameters.
+  std::string text = support::replaced(plain.get(), "(anonymous namespace)", "");
+  text = text.substr(0, text.find_first_of("<("));
+  return text.substr(text.find_last_of(": ") + 1);
+}
+
 const std::string& Recorded::label_of(Key kernel) {
   constexpr std::size_t longest_name = 100;
   const auto [label, is_new] = labels_.try_emplace(kernel);
   if (!is_new) return label->second;
   // It names files too.
-  std::string name = kernels.contains(kernel) ? kernels.at(kernel).name.substr(0, longest_name) : "kernel";
+  std::string name = function_of(kernel).substr(0, longest_name);
   std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
   const std::size_t count = ++namesakes_[name];
   return label->second = count == 1 ? name : fmt::format("{}-{}", name, count);
@@ -168,9 +220,12 @@ launch::Launch Recorded::launch_of(const Capture& capture) const {
   for (const Argument& argument : capture.arguments) {
     launch.arguments.push_back(convert(argument, capture));
     has_pointers |= holds_pointer(argument.value, capture.shared);
-    if (argument.kind != Kind::buffer && argument.kind != Kind::image) continue;
-    std::string& name = launch.memories.at(argument.memory).name;
-    if (name.empty()) name = fmt::format("argument_{}", launch.arguments.size());
+    for (const launch::Reference* reference : launch.references()) {
+      std::string& name = launch.memories.at(reference->memory).name;
+      const std::string own = fmt::format("argument_{}", launch.arguments.size());
+      const auto is_taken = [&](const launch::Memory& other) { return other.name == own; };
+      if (name.empty()) name = std::ranges::any_of(launch.memories, is_taken) ? fmt::format("{}_{}", own, reference->memory + 1) : own;
+    }
   }
   if (has_pointers) throw std::runtime_error("its data holds pointers into shared virtual memory, which cannot be moved");
   return launch;
@@ -192,8 +247,7 @@ void describe_omissions(Recorded& recorded, std::vector<std::string>& notes) {
 }
 
 std::vector<std::string> describe_absence(const Recorded& recorded) {
-  std::vector<std::string> notes{fmt::format("The program {}, and no OpenCL call was seen.", recorded.describe_ending())};
-  if (recorded.execution.totals().hooked[1]) notes.emplace_back("it used CUDA, whose launches are not recorded");
+  std::vector<std::string> notes{fmt::format("The program {}, and no driver call was seen.", recorded.describe_ending())};
   std::ranges::transform(recorded.execution.problems, std::back_inserter(notes), support::printable_name);
   return notes;
 }
@@ -210,7 +264,7 @@ const replay::Target* find_target(const replay::Panel& panel, const DeviceName& 
   const replay::Target* found = nullptr;
   for (const replay::Target& target : panel.targets()) {
     const protocol::DeviceRecord& listed = target.device;
-    if (listed.api != "opencl" || support::clean_text(device.name).find(listed.name) == std::string::npos) continue;
+    if (listed.api != (device.architecture != 0 ? "cuda" : "opencl") || support::clean_text(device.name).find(listed.name) == std::string::npos) continue;
     if (found == nullptr || (device.driver_version.starts_with(listed.driver_version) &&
                              !device.driver_version.starts_with(found->device.driver_version)))
       found = &target;

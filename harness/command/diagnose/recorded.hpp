@@ -19,10 +19,12 @@ class Recorded {
   bool has_passed() const { return execution.ending.is_success() && !was_stopped; }
   /// Such as "exited with status 1".
   std::string describe_ending() const;
-  bool used_opencl() const { return execution.totals().hooked[0]; }
+  bool used_driver() const { return execution.totals().hooked[0] || execution.totals().hooked[1]; }
 
   /// Its source, if it is a binary that the driver gave in this run.
   const Code& code_of(const Kernel& kernel) const;
+  /// The name of its function, for people to read.
+  std::string function_of(Key kernel) const;
   /// The name of its function, with a number after it if kernels of other programs had that name first.
   const std::string& label_of(Key kernel);
   /// Such as "scale/16".
@@ -48,6 +50,7 @@ class Recorded {
 
  private:
   void take(Entry entry);
+  void read_surroundings(const std::vector<pid_t>& processes);
 
   std::optional<double> timed_out_after_;
   Surroundings surroundings_;
@@ -57,11 +60,14 @@ class Recorded {
 
 /// Adds a line for each thing that the hooks could not see or keep.
 void describe_omissions(Recorded& recorded, std::vector<std::string>& notes);
-/// Why nothing was seen of OpenCL.
+/// Why no driver call was seen.
 std::vector<std::string> describe_absence(const Recorded& recorded);
 
 /// The launch as its file may have it: an image that is only read expects nothing.
 launch::Launch as_file(launch::Launch launch);
+
+/// The text of a file that the build embedded, by its name.
+std::string_view embedded(std::string_view name);
 
 /// Null if no worker lists it.
 const replay::Target* find_target(const replay::Panel& panel, const DeviceName& device);

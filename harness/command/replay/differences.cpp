@@ -127,6 +127,15 @@ Subject::Subject(Launch recorded, const std::vector<launch::Parameter>& paramete
   if (freedoms.has("printf")) launch.printed = "";
 }
 
+void Subject::read_ptx(const std::string& ptx) {
+  freedoms = Freedoms({.program = {launch::Language::ptx, ptx}});
+  for (std::size_t place = 0; place < layouts.size(); ++place) {
+    launch::Memory& memory = launch.memories[place];
+    if (memory.step() == 4) memory.type = freedoms.has("f32") ? &launch::float32 : &launch::int32;
+    layouts[place] = Layout::numbers;
+  }
+}
+
 Subject Subject::with(Launch other) const {
   Subject changed = *this;
   changed.launch = std::move(other);

@@ -18,6 +18,8 @@ struct Subject {
   /// Gives the launch's memories and values their names and types.
   Subject(launch::Launch recorded, const std::vector<launch::Parameter>& parameters);
 
+  /// Learns what it can of a CUDA kernel, whose parameters tell only their sizes.
+  void read_ptx(const std::string& ptx);
   /// The same with another form of the launch.
   Subject with(launch::Launch other) const;
   /// Whether an element has a value that is defined.
@@ -59,7 +61,12 @@ struct Witness {
   std::string options = {};
   double seconds = Replayer::usual_seconds;
 
-  Trial run(const launch::Launch& launch) const { return replayer->run(with_options(launch, options), seconds); }
+  std::optional<launch::Program> program = {};  ///< In the place of the launch's own.
+
+  Trial run(launch::Launch launch) const {
+    if (program) launch.program = *program;
+    return replayer->run(with_options(std::move(launch), options), seconds);
+  }
   bool is_same_driver() const { return kind <= Kind::unoptimised; }
   /// Such as "on rusticl 22.3" or "with -cl-opt-disable".
   std::string describe() const;

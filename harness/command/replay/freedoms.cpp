@@ -111,6 +111,14 @@ void shake(const launch::Type& type, launch::Bytes& bytes, std::minstd_rand& ran
 
 Freedoms::Freedoms(const Launch& launch) {
   const launch::Program& program = launch.program;
+  // PTX says how each instruction rounds. What is left to a device is the order of its threads.
+  if (program.api() == "cuda") {
+    names = names_in(program.is_text() ? program.text : "");
+    for (const char* word : {"atom", "red", "volatile", "smid", "warpid", "clock", "clock64", "globaltimer", "activemask"}) {
+      has_atomics |= has(word) || !program.is_text();
+    }
+    return;
+  }
   if (!program.is_source()) {
     has_floats = multiplies = divides = has_loose_calls = has_atomics = asks_group = may_pad = true;
     return;

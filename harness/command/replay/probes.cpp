@@ -104,9 +104,8 @@ std::optional<Fault> probe_surroundings(const Subject& subject, const Witness& w
     Launch padded = subject.launch;
     launch::Memory& own = padded.memories[memory];
     if (own.image) continue;
-    for (launch::Argument& argument : padded.arguments) {
-      auto* reference = std::get_if<launch::Reference>(&argument);
-      if (reference == nullptr || reference->memory != memory) continue;
+    for (launch::Reference* reference : padded.references()) {
+      if (reference->memory != memory) continue;
       if (reference->bytes == 0) reference->bytes = own.bytes() - reference->offset;
       reference->offset += margin.size();
     }
@@ -126,7 +125,7 @@ std::optional<Fault> probe_surroundings(const Subject& subject, const Witness& w
     return Fault{fmt::format("reads out of bounds of `{}`", own.name),
                  {fmt::format("{}[{}] changes with the bytes that lie around that buffer",
                               subject.launch.memories[changed.memory].name, changed.index)},
-                 "check the index against the buffer's size; with Oclgrind installed, this finding has the line"};
+                 "check the index against the buffer's size, and that size against the grid"};
   }
   return std::nullopt;
 }

@@ -41,7 +41,8 @@ std::vector<fs::path> register_simulator(const ScratchFolder& folder) {
 }  // namespace
 
 bool Trial::is_of_build() const {
-  return !is_done() && (call == "clBuildProgram" || call.starts_with("clCreateProgram") || call == "clCreateKernel");
+  return !is_done() && (call == "clBuildProgram" || call.starts_with("clCreateProgram") || call == "clCreateKernel" ||
+ call.starts_with("cuModule"));
 }
 
 std::string Trial::describe() const {
@@ -73,10 +74,20 @@ Trial Replayer::run(const launch::Launch& launch, double seconds) {
   return ask("run", launch, seconds);
 }
 
+void Replayer::finish() {
+  constexpr double seconds_to_exit = 5;
+  if (!worker_) return;
+  worker_->close_input();
+  std::string line;
+  worker_->wait(support::after(support::Clock::now(), seconds_to_exit), line);
+  restart();
+}
+
 void Replayer::start() {
   std::packaged_task<void()> starting([this] {
-    worker_.emplace(support::Command{support::launches_worker(), recording::replay_flag, target_.worker_id, folder_},
-                    supervisor::in_scratch_folder(variables_));
+    support::Command command = runner;
+    command.insert(command.end(), {support::launches_worker(), recording::replay_flag, target_.worker_id, folder_});
+    worker_.emplace(command, supervisor::in_scratch_folder(variables_));
   });
   std::future<void> started = starting.get_future();
   parent_ = std::jthread([starting = std::move(starting)](const std::stop_token& stop) mutable {
@@ -124,7 +135,7 @@ Trial Replayer::ask(const std::string& task, launch::Launch launch, double secon
       trial.outputs = launch::Outputs::unpack(
           launch, support::read_file(recording::outputs_of(file), 2 * launch::most_memory).value_or(""));
     // A device that has failed a launch may fail all that follow.
-    if (trial.ending == Ending::failed && !trial.is_of_build()) restart();
+    if (trial.ending == Ending::failed && !trial.is_of_build()) runner.empty() ? restart() : finish();
     return trial;
   }
   trial.call = worker_->running_call();

@@ -44,7 +44,11 @@ class Replayer {
   /// Ends the worker, and so forgets what its driver remembers.
   void restart() { worker_.reset(); }
 
+  /// Lets the worker end by itself.
+  void finish();
+
   static constexpr double usual_seconds = 30;
+  support::Command runner;  ///< A command that the worker is to run under.
 
  private:
   void start();

@@ -40,9 +40,8 @@ bool halve_memory(Launch& launch, std::size_t place) {
   if (memory.image || memory.count <= few) return false;
   memory.count = (memory.count / 2 + few - 1) / few * few;
   memory.data.resize(memory.bytes());
-  for (launch::Argument& argument : launch.arguments) {
-    auto* reference = std::get_if<launch::Reference>(&argument);
-    if (reference == nullptr || reference->memory != place) continue;
+  for (launch::Reference* reference : launch.references()) {
+    if (reference->memory != place) continue;
     if (reference->offset >= memory.bytes()) return false;
     reference->bytes = std::min(reference->bytes, memory.bytes() - reference->offset);
   }

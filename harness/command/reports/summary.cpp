@@ -150,7 +150,7 @@ std::string format_finding(const Run& run, std::size_t number, bool colour,
   if (!is_diagnosis) {
     text += fmt::format(" ({} on {})", support::counted(finding.results.size(), "case"), fmt::join(places, ", "));
   } else if (finding.blame == record::Blame::driver) {
-    text += fmt::format(" ({})", run.device(finding.devices.at(0)).driver);
+    text += fmt::format(" ({})", finding.culprit.empty() ? run.device(finding.devices.at(0)).driver : finding.culprit);
   }
   text += format_field("rule:", finding.rule, 1) + format_field("call:", finding.call, 1);
   for (const std::string& line : finding.evidence) {

@@ -2,71 +2,48 @@
 
 #include <pthread.h>
 
-#include <cstdio>
+#include <bit>
 
-#include "hooks/recorder/order.hpp"
+#include "hooks/client.hpp"
+#include "recording/surroundings.hpp"
 
 namespace gpuassay::recorder {
 namespace {
 
+constexpr std::uint64_t first_shapes = 8;
+constexpr std::uint64_t alignment = 64;
+
 const Board* shared_board = nullptr;
 std::atomic<Activity*> own_activity = nullptr;
 
-void note_surroundings() {
-  constexpr std::array starts{"OCL_ICD_VENDORS=", "OCL_ICD_FILENAMES=", "OPENCL_VENDOR_PATH=",   "POCL_",
-                              "RUSTICL_",         "CL_CONFIG_",         "CUDA_VISIBLE_DEVICES="};
-  Surroundings surroundings;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const std::size_t sign = text.find('=');
-    if (std::ranges::any_of(starts, [&](const char* start) { return text.starts_with(start); }))
-      surroundings.variables[text.substr(0, sign)] = text.substr(sign + 1);
-  }
-  board().add(surroundings);
-}
-
-// Such a function is called past every layer, so the order of commands and their writes are no longer known.
-void* look_up(const char* name, void* found) {
-  if (found == nullptr || !std::string_view(name).starts_with("clEnqueue")) return found;
-  omit(0, std::string("the program looked up ") + name +
-              ", whose commands are not seen; missing events and unwritten memory are not ruled out");
-  const std::lock_guard lock(mutex());
-  the<Order>().has_unseen_commands = true;
-  return found;
+// 1, 2, 16, 128 and so on, so that ten times the launches never take more than twice the room.
+bool is_sampled(std::uint64_t count) {
+  return count == 1 || (std::has_single_bit(count) && std::countr_zero(count) % 3 == 1);
 }
 
 }  // namespace
 
-void install(Table& table) {
+bool connect() {
   const char* address = std::getenv(board_variable);
-  if (address == nullptr) return;
+  if (address == nullptr || shared_board != nullptr) return shared_board != nullptr;
   try {
-    if (shared_board == nullptr) {
-      shared_board = new Board(address);
-      pthread_atfork([] { mutex().lock(); }, [] { mutex().unlock(); },
-                     [] {
-                       own_activity = nullptr;
-                       mutex().unlock();
-                     });
-    }
+    shared_board = new Board(address);
   } catch (const std::exception& error) {
     watch::client::note_gap(std::string(program_invocation_short_name) + " was not recorded: " + error.what());
-    return;
+    return false;
   }
-  if (board().is_first(key_of("surroundings"))) note_surroundings();
-  next = table;
-  table.clGetExtensionFunctionAddress = [](const char* name) {
-    return look_up(name, next.clGetExtensionFunctionAddress(name));
+  const auto enter_child = [] {
+    own_activity = nullptr;
+    mutex().unlock();
   };
-  table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id platform, const char* name) {
-    return look_up(name, next.clGetExtensionFunctionAddressForPlatform(platform, name));
-  };
-  follow_programs(table);
-  follow_memory(table);
-  follow_transfers(table);
-  follow_waits(table);
-  follow_launches(table);
-  follow_calls(table);
+  pthread_atfork([] { mutex().lock(); }, [] { mutex().unlock(); }, enter_child);
+  if (!board().is_first(key_of("surroundings"))) return true;
+  Surroundings surroundings;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    add_variable(*entry, surroundings);
+  }
+  board().add(surroundings);
+  return true;
 }
 
 const Board& board() {
@@ -82,15 +59,39 @@ std::mutex& mutex() {
   return the<std::mutex>();
 }
 
-DeviceName name_of(cl_device_id device) {
-  if (device == nullptr) return {};
-  return {ask_text(below.clGetDeviceInfo, device, CL_DEVICE_NAME),
-          ask_text(below.clGetDeviceInfo, device, CL_DRIVER_VERSION)};
+bool is_wanted(Key kernel, Key shape) {
+  const std::uint64_t count = ++board().counter(shape);
+  if (board().limits().takes_all) return true;
+  if (!is_sampled(count)) return false;
+  std::atomic<std::uint64_t>& is_followed = board().counter(key_of("followed", shape));
+  if (count == 1) {
+    const std::uint64_t shapes = ++board().counter(key_of("shapes", kernel));
+    is_followed = shapes <= first_shapes || is_sampled(shapes) ? 1 : 0;
+  }
+  return is_followed == 1;
+}
+
+Block make_room(Capture& capture, bool has_priority) {
+  std::uint64_t end = alignment;
+  for (Region& region : capture.regions) {
+    const std::uint64_t room = (region.range.bytes() + alignment - 1) / alignment * alignment;
+    region.before = std::exchange(end, end + room);
+    if (!region.is_read_only) region.after = std::exchange(end, end + room);
+  }
+  Block block = board().reserve(end, has_priority);
+  capture.block = block.range;
+  return block;
 }
 
 void omit(Key kernel, const std::string& reason) {
   const Key key = key_of(reason, kernel);
   if (board().is_first(key)) board().add(Omission{key, kernel, reason});
+}
+
+void note(Failure failure) {
+  failure.key = key_of(failure.call + failure.status + failure.remedy,
+                       key_from(failure.code, failure.kernel, failure.index, failure.argument.bytes));
+  if (board().counter(failure.key).exchange(board().launches() + 1) == 0) board().add(failure);
 }
 
 }  // namespace gpuassay::recorder

@@ -1,30 +1,21 @@
 #pragma once
 
-// The part of the OpenCL layer that records a program for `diagnose` and `record`. It lies above the ledger's part, so
-// it sees what a budget refuses. Its own commands go straight to the driver, and are not counted.
+// What the recorders of both APIs share. They are the parts of the hooks that serve `diagnose` and `record`.
 
 #include <mutex>
 
-#include "hooks/opencl_driver.hpp"
 #include "recording/board.hpp"
 
 namespace gpuassay::recorder {
 
 using namespace recording;
-using watch::ask;
-using watch::below;
-using Table = cl_icd_dispatch;
 
-/// The ledger's part of the layer, through which the program's calls go on.
-inline Table next;
-
-/// Does nothing unless the environment names a board.
-void install(Table& table);
-
+/// Opens the board that the environment names. If this is false, nothing else here may be called.
+bool connect();
 const Board& board();
 Activity& activity();
 
-/// For all that the recorder knows of the process. It is never held across a call of the driver's, which may call back.
+/// For all that a recorder knows of the process. It is never held across a call of the driver's, which may call back.
 std::mutex& mutex();
 
 /// One object of each type that is never destroyed, since programs make calls while they exit.
@@ -40,31 +31,12 @@ Key key_from(Key seed, Numbers... numbers) {
   return key_of({reinterpret_cast<const char*>(words.data()), sizeof(words)}, seed);
 }
 
-/// The text that a query gives.
-template <class Ask, class... Subject>
-std::string ask_text(Ask function, Subject... subject) {
-  std::size_t bytes = 0;
-  if (function(subject..., 0, nullptr, &bytes) != CL_SUCCESS) return "";
-  std::string text(bytes, '\0');
-  function(subject..., bytes, text.data(), nullptr);
-  return text.substr(0, text.find('\0'));
-}
-
-DeviceName name_of(cl_device_id device);
-
+/// Counts a launch of this shape, and says whether it is one to record.
+bool is_wanted(Key kernel, Key shape);
+/// Gives the capture's regions their places in a new block. Throws std::runtime_error, which says why there is no room.
+Block make_room(Capture& capture, bool has_priority = true);
 /// Counts something that was not recorded.
 void omit(Key kernel, const std::string& reason);
-/// What is known of the failure that this thread's call is about to give.
-void explain(Failure failure);
-/// Notes a call that is known to be invalid, before the driver can die of it.
-void foresee(Failure failure);
-
-// Each changes its calls in the table.
-void follow_calls(Table& table);
-void follow_programs(Table& table);
-void follow_memory(Table& table);
-void follow_transfers(Table& table);
-void follow_waits(Table& table);
-void follow_launches(Table& table);
+void note(Failure failure);
 
 }  // namespace gpuassay::recorder

@@ -52,6 +52,16 @@ Sampler Launch::sampler_after(std::size_t argument) const {
   return next != nullptr ? *next : Sampler();
 }
 
+std::vector<Reference*> Launch::references() {
+  std::vector<Reference*> all;
+  for (Argument& argument : arguments) {
+    if (auto* reference = std::get_if<Reference>(&argument)) all.push_back(reference);
+    if (auto* value = std::get_if<Value>(&argument))
+      std::ranges::transform(value->pointers, std::back_inserter(all), [](auto& entry) { return &entry.second; });
+  }
+  return all;
+}
+
 std::size_t Launch::bytes() const {
   std::size_t total = 0;
   for (const Memory& memory : memories) {

@@ -3,6 +3,7 @@
 // One launch of one kernel, and what must come of it: a plain value, which needs no driver. docs/launches.md describes
 // its file.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -76,22 +77,23 @@ struct Memory {
   bool is_unwritten(Word word) const { return data.empty() && step() >= 4 && word == (poison & type->mask()); }
 };
 
-/// An argument by value.
-struct Value {
-  const Type* type;
-  Bytes bytes;
-};
-
-/// Local memory. For CUDA it is dynamic shared memory, and has no parameter.
-struct Local {
-  std::size_t bytes;
-};
-
 /// An image, or a part of a buffer.
 struct Reference {
   std::size_t memory;
   std::size_t offset = 0;  ///< In bytes.
   std::size_t bytes = 0;   ///< 0 for the rest.
+};
+
+/// An argument by value.
+struct Value {
+  const Type* type;
+  Bytes bytes;
+  std::map<std::size_t, Reference> pointers = {};  ///< For CUDA, those that a struct holds, by their places in its bytes.
+};
+
+/// Local memory. For CUDA it is dynamic shared memory, and has no parameter.
+struct Local {
+  std::size_t bytes;
 };
 
 /// For CUDA it belongs to the image before it, and has no parameter.
@@ -122,6 +124,8 @@ struct Launch {
 
   /// The sampler that follows an argument, or the usual one.
   Sampler sampler_after(std::size_t argument) const;
+  /// Those among its arguments, and in them.
+  std::vector<Reference*> references();
   /// What its memories take of a device.
   std::size_t bytes() const;
 };

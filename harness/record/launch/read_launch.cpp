@@ -68,7 +68,7 @@ void read_grid(const Entry& root, Launch& launch) {
 
 Reference read_reference(const Entry& entry, const Launch& launch) {
   const bool is_image = static_cast<bool>(entry["image"]);
-  is_image ? entry.allow({"image"}) : entry.allow({"buffer", "offset", "bytes"});
+  is_image ? entry.allow({"image"}) : entry.allow({"buffer", "offset", "bytes", "at"});
   const Entry name = entry[is_image ? "image" : "buffer"];
   const auto memory = std::ranges::find(launch.memories, name.text(), &Memory::name);
   if (memory == launch.memories.end() || memory->image.has_value() != is_image)
@@ -94,8 +94,9 @@ Sampler read_sampler(const Entry& entry, const Launch& launch) {
 }
 
 Argument read_argument(const Entry& entry, const Launch& launch) {
-  const std::vector<std::string> keys = entry.is_table() ? entry.keys() : std::vector<std::string>();
+  std::vector<std::string> keys = entry.is_table() ? entry.keys() : std::vector<std::string>();
   if (!keys.empty() && (entry["buffer"] || entry["image"])) return read_reference(entry, launch);
+  std::erase(keys, "pointers");
   const std::string key = keys.size() == 1 ? keys[0] : "";
   if (key == "sampler") return read_sampler(entry[key], launch);
   if (key == "local" && launch.program.language == Language::portable)
@@ -110,6 +111,11 @@ Argument read_argument(const Entry& entry, const Launch& launch) {
     append_word(value.bytes, item.word(*value.type), value.type->bits / 8);
   }
   if (value.bytes.empty()) entry.refuse("is empty");
+  for (const Entry& pointer : entry["pointers"].items()) {
+    if (launch.program.api() != "cuda") pointer.refuse("is only for CUDA");
+    if (value.bytes.size() < sizeof(Word) || pointer["image"]) pointer.refuse("must be a buffer, in a value of 8 bytes or more");
+    value.pointers[pointer["at"].whole(0, value.bytes.size() - sizeof(Word))] = read_reference(pointer, launch);
+  }
   return value;
 }
 
@@ -133,10 +139,10 @@ void read_memories(const Entry& root, Depth depth, Launch& launch) {
 }
 
 // What no argument reaches would keep its data, and a launch that expects nothing would always pass.
-void require_checks(const Entry& root, const Launch& launch) {
+void require_checks(const Entry& root, Launch& launch) {
   std::set<std::size_t> passed;
-  for (const Argument& argument : launch.arguments) {
-    if (const auto* reference = std::get_if<Reference>(&argument)) passed.insert(reference->memory);
+  for (const Reference* reference : launch.references()) {
+    passed.insert(reference->memory);
   }
   bool checks = launch.printed.has_value();
   for (std::size_t place = 0; place < launch.memories.size(); ++place) {

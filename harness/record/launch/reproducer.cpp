@@ -93,6 +93,7 @@ class Writer {
                              {"spirv", program.language == Language::spirv},
                              {"binary", program.language == Language::opencl_binary},
                              {"build", launch_.kernel.empty()},
+                             {"pointers", has_pointers_},
                              {"files", !data_.empty()},
                              {"image", has_image},
                              {"shared", shared_bytes_ > 0},
@@ -185,8 +186,13 @@ class Writer {
   std::string write_argument(std::size_t place) {
     const Argument& argument = launch_.arguments[place];
     if (const auto* value = std::get_if<Value>(&argument)) {
-      return fmt::format("{}(uint{}_t[]){{{}}}", is_cuda_ ? "" : fmt::format("{}, ", value->bytes.size()),
+      std::string text = fmt::format("{}(uint{}_t[]){{{}}}", is_cuda_ ? "" : fmt::format("{}, ", value->bytes.size()),
                          value->type->bits, write_words(*value->type, value->bytes, 0));
+      for (const auto& [at, reference] : value->pointers) {
+        text = fmt::format("point({}, {}, memory[{}].device + GUARD + {})", text, at, reference.memory, reference.offset);
+        has_pointers_ = true;
+      }
+      return text;
     }
     if (const auto* local = std::get_if<Local>(&argument)) {
       shared_bytes_ += local->bytes;
@@ -220,6 +226,7 @@ class Writer {
   bool is_cuda_ = launch_.program.api() == "cuda";
   std::map<std::string, Bytes> data_;
   std::size_t shared_bytes_ = 0;
+  bool has_pointers_ = false;
 };
 
 }  // namespace

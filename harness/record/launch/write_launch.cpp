@@ -43,20 +43,30 @@ std::string list_text(const Type& type, const Bytes& bytes) {
   return fmt::format("[{}]", fmt::join(numbers, ", "));
 }
 
+std::string reference_text(const Reference& reference, const Launch& launch) {
+  const auto& [place, offset, bytes] = reference;
+  const Memory& memory = launch.memories.at(place);
+  return fmt::format("{} = {}{}{}", memory.image ? "image" : "buffer", in_quotes(memory.name),
+                     offset > 0 ? fmt::format(", offset = {}", offset) : "",
+                     bytes > 0 ? fmt::format(", bytes = {}", bytes) : "");
+}
+
 std::string argument_text(const Argument& argument, const Launch& launch) {
-  if (const auto* value = std::get_if<Value>(&argument))
-    return fmt::format("{} = {}", value->type->name, list_text(*value->type, value->bytes));
+  if (const auto* value = std::get_if<Value>(&argument)) {
+    std::vector<std::string> pointers;
+    for (const auto& [place, reference] : value->pointers) {
+      pointers.push_back(fmt::format("{{ at = {}, {} }}", place, reference_text(reference, launch)));
+    }
+    return fmt::format("{} = {}", value->type->name, list_text(*value->type, value->bytes)) +
+           (pointers.empty() ? "" : fmt::format(", pointers = [{}]", fmt::join(pointers, ", ")));
+  }
   if (const auto* local = std::get_if<Local>(&argument)) return fmt::format("local = {}", local->bytes);
   if (const auto* sampler = std::get_if<Sampler>(&argument)) {
     return fmt::format(R"(sampler = {{ address = "{}", filter = "{}", normalized = {} }})",
                        address_names.at(static_cast<std::size_t>(sampler->address)),
                        sampler->is_linear ? "linear" : "nearest", sampler->is_normalized);
   }
-  const auto& [place, offset, bytes] = std::get<Reference>(argument);
-  const Memory& memory = launch.memories.at(place);
-  return fmt::format("{} = {}{}{}", memory.image ? "image" : "buffer", in_quotes(memory.name),
-                     offset > 0 ? fmt::format(", offset = {}", offset) : "",
-                     bytes > 0 ? fmt::format(", bytes = {}", bytes) : "");
+  return reference_text(std::get<Reference>(argument), launch);
 }
 
 std::string allowed_text(const Memory& memory) {

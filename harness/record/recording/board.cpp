@@ -162,10 +162,10 @@ std::uint64_t Board::losses() const {
 }
 
 // The spool is opened each time, since a program may close or reuse any descriptor.
-Block Board::reserve(std::uint64_t bytes) const {
+Block Board::reserve(std::uint64_t bytes, bool has_priority) const {
   const std::uint64_t limit = limits().disk_bytes;
   if (bytes > limit / 2) throw std::runtime_error("its memory would take over half of --max-disk");
-  if ((tables_->spooled_bytes += bytes) > limit) {
+  if ((tables_->spooled_bytes += bytes) > (has_priority ? limit : limit / 3 * 2)) {
     tables_->spooled_bytes -= bytes;
     throw std::runtime_error("the recording had reached --max-disk");
   }

@@ -18,13 +18,13 @@ namespace gpuassay::recording {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Range, start, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Intervals, ends)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Surroundings, variables)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceName, name, driver_version)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, key, program, device, is_linked)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceName, name, driver_version, architecture)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, key, program, device, maker)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, binary, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, key, code, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, kind, bytes, value, sampler, memory, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, kind, bytes, value, sampler, memory, offset, pointers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, kernel, index, argument)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, allocation, range, is_read_only, extent, channels, type, is_normalized,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, allocation, range, is_read_only, is_window, extent, channels, type, is_normalized,
                                    written, uses, before, after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capture, kernel, number, shape, device, global, local, offset, arguments, regions,
                                    shared, block)

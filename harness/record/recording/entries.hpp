@@ -37,16 +37,19 @@ struct Surroundings {
 struct DeviceName {
   std::string name = {};
   std::string driver_version = {};
+  int architecture = 0;  ///< For CUDA, such as 90.
 
   auto operator<=>(const DeviceName&) const = default;
 };
 
 /// A program that was given to a compiler.
 struct Code {
+  enum class Maker : std::uint8_t { unknown, xla, triton };
+
   Key key = 0;
   launch::Program program = {};  ///< With its headers in the text.
   DeviceName device = {};
-  bool is_linked = false;  ///< The text is that of several units, one after another.
+  Maker maker = Maker::unknown;
 };
 
 /// A driver gave this binary of a program.
@@ -70,6 +73,7 @@ struct Argument {
   launch::Sampler sampler = {};
   std::size_t memory = 0;    ///< Among those of its capture.
   std::uint64_t offset = 0;  ///< In that.
+  std::vector<std::size_t> pointers = {};  ///< For CUDA, the places in its value of addresses in the regions.
 };
 
 /// An argument that is about to be set, of a kind or a size that its parameter has not had before.
@@ -84,6 +88,7 @@ struct Region {
   Key allocation = 0;
   Range range = {};
   bool is_read_only = false;
+  bool is_window = false;  ///< Its ends are a guess, and not those of an array.
   std::vector<std::int64_t> extent = {};  ///< For an image, as are the next three.
   int channels = 0;
   std::string type = {};
@@ -95,7 +100,7 @@ struct Region {
 };
 
 /// The first bytes of a capture's block, each of which becomes 1.
-enum class Flag : std::uint8_t { has_before, has_after, was_refused };
+enum class Flag : std::uint8_t { has_before, has_after, was_refused, has_faulted };
 
 /// A launch whose memory is copied to a block of the spool.
 struct Capture {
@@ -121,7 +126,8 @@ struct Omission {
 
 /// A call that failed, or that is about to be made and is known to be invalid.
 struct Failure {
-  enum class Kind : std::uint8_t { other, memory, build, argument, launch };
+  /// A `fault` is that of an earlier kernel. Its `kernel` and `index` are those of the last launch before it.
+  enum class Kind : std::uint8_t { other, memory, build, argument, launch, fault };
 
   Kind kind = Kind::other;
   std::string call = {};

@@ -69,12 +69,17 @@ class Memories {
   }
 
   raw::Argument argument(std::size_t position) {
-    const auto& [place, offset, bytes] = std::get<launch::Reference>(launch_.arguments[position]);
+    const auto& reference = std::get<launch::Reference>(launch_.arguments[position]);
+    const std::optional<launch::Image>& shape = launch_.memories.at(reference.memory).image;
+    return shape ? image(reference.memory, *shape, launch_.sampler_after(position)) : buffer(reference);
+  }
+
+  raw::Argument buffer(const launch::Reference& reference) {
+    const auto& [place, offset, bytes] = reference;
     const Memory& memory = launch_.memories.at(place);
-    if (memory.image) return image(place, *memory.image, launch_.sampler_after(position));
     const std::size_t length = bytes > 0 ? bytes : memory.bytes() - offset;
     if (front_ == 0 && length == memory.bytes()) return raw::Argument::handle(buffers_.at(place));
-    if (offset % device_.slice_alignment != 0)
+    if (device_.api != "cuda" && offset % device_.slice_alignment != 0)
       throw Unsupported(fmt::format("on {} a part of a buffer must start at a multiple of {} bytes", device_.id,
                                     device_.slice_alignment));
     // To use two sub-buffers of the same bytes is undefined.
@@ -139,6 +144,9 @@ raw::Arguments make_arguments(raw::Driver& driver, const launch::Launch& launch,
     if (const auto* value = std::get_if<launch::Value>(&argument)) {
       const auto bytes = as_bytes(std::span(value->bytes));
       arguments.push_back({{bytes.begin(), bytes.end()}});
+      for (const auto& [place, reference] : value->pointers) {
+        std::ranges::copy(memories.buffer(reference).bytes, &arguments.back().bytes.at(place));
+      }
     } else if (const auto* local = std::get_if<launch::Local>(&argument)) {
       (is_cuda ? shared : arguments).push_back({.local_bytes = local->bytes});
     } else if (const auto* sampler = std::get_if<launch::Sampler>(&argument)) {

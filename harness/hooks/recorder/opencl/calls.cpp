@@ -3,7 +3,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "hooks/recorder/memory.hpp"
+#include "hooks/recorder/opencl/memory.hpp"
 #include "opencl/status_names.hpp"
 
 namespace gpuassay::recorder {
@@ -41,16 +41,10 @@ class Running {
   const char* outer_;
 };
 
-void note(Failure failure) {
-  failure.call = running_call;
-  failure.key = key_of(failure.call + failure.status + failure.remedy,
-                       key_from(failure.code, failure.kernel, failure.index, failure.argument.bytes));
-  if (board().counter(failure.key).exchange(board().launches() + 1) == 0) board().add(failure);
-}
-
 void note_status(cl_int status) {
   if (status == CL_SUCCESS) return;
   Failure failure = explanation != nullptr ? *explanation : Failure();
+  failure.call = running_call;
   failure.status = opencl::failed_call(running_call, status).describe_status();
   note(std::move(failure));
 }
@@ -93,6 +87,7 @@ void explain(Failure failure) {
 }
 
 void foresee(Failure failure) {
+  failure.call = running_call;
   explain(failure);
   note(std::move(failure));
 }

@@ -1,4 +1,4 @@
-#include "hooks/recorder/memory.hpp"
+#include "hooks/recorder/opencl/memory.hpp"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 // The program's own programs and kernels. Nothing counts their references: an entry stays until the driver gives out
 // its handle again.
 
-#include "hooks/recorder/memory.hpp"
+#include "hooks/recorder/opencl/memory.hpp"
 
 namespace gpuassay::recorder {
 

@@ -1,11 +1,10 @@
-#include "hooks/recorder/copies.hpp"
+#include "hooks/recorder/opencl/copies.hpp"
 
 #include <list>
 
 namespace gpuassay::recorder {
 namespace {
 
-constexpr std::uint64_t alignment = 64;
 constexpr std::array<std::size_t, 3> origin{};
 
 /// A block stays mapped for as long as the driver may write to it.
@@ -36,15 +35,8 @@ void keep(cl_event launch, Event tail, Block block) {
 Copies::Copies(cl_command_queue queue, Capture& capture, std::vector<std::shared_ptr<const View>> views,
                const Waits& waits)
     : queue_(queue), capture_(capture), views_(std::move(views)) {
-  std::uint64_t end = alignment;
-  for (Region& region : capture.regions) {
-    const std::uint64_t room = (region.range.bytes() + alignment - 1) / alignment * alignment;
-    region.before = std::exchange(end, end + room);
-    if (!region.is_read_only) region.after = std::exchange(end, end + room);
-  }
   drop_finished_copies();
-  block_ = board().reserve(end);
-  capture.block = block_.range;
+  block_ = make_room(capture);
   try {
     copy_all(false, waits.count(), waits.list());
   } catch (const std::runtime_error&) {

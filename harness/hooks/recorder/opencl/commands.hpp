@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "hooks/recorder/memory.hpp"
+#include "hooks/recorder/opencl/memory.hpp"
 
 namespace gpuassay::recorder {
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "hooks/recorder/recorder.hpp"
+#include "hooks/recorder/opencl/layer.hpp"
 
 namespace gpuassay::recorder {
 

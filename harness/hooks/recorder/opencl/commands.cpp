@@ -1,8 +1,8 @@
 // Commands, and the ways in which the host learns that they have ended.
 
-#include "hooks/recorder/commands.hpp"
+#include "hooks/recorder/opencl/commands.hpp"
 
-#include "hooks/recorder/copies.hpp"
+#include "hooks/recorder/opencl/copies.hpp"
 
 namespace gpuassay::recorder {
 namespace {

@@ -1,4 +1,4 @@
-#include "hooks/recorder/programs.hpp"
+#include "hooks/recorder/opencl/programs.hpp"
 
 #include <fmt/core.h>
 
@@ -34,8 +34,8 @@ cl_program remember(cl_program program, ProgramState state) {
   return program;
 }
 
-std::shared_ptr<const Code> note_code(launch::Program program, cl_device_id device, bool is_linked = false) {
-  Code code{.program = std::move(program), .device = name_of(device), .is_linked = is_linked};
+std::shared_ptr<const Code> note_code(launch::Program program, cl_device_id device) {
+  Code code{.program = std::move(program), .device = name_of(device)};
   code.key = key_of(code.program.text, key_of(code.program.options + code.device.name + code.device.driver_version));
   if (board().is_first(code.key)) board().add(code);
   activity().code = code.key;
@@ -145,7 +145,7 @@ cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, 
     if (whole.options.find(unit->program.options) == std::string::npos) whole.options += " " + unit->program.options;
   }
   cl_device_id device = count > 0 && devices != nullptr ? devices[0] : watch::first_device(context);
-  const ProgramState state{nullptr, is_known ? note_code(std::move(whole), device, true) : nullptr};
+  const ProgramState state{nullptr, is_known ? note_code(std::move(whole), device) : nullptr};
   cl_program made = next.clLinkProgram(context, count, devices, options, unit_count, units, notify, data, error);
   if (*error != CL_SUCCESS && state.built) explain_build(made, device, *state.built);
   return remember(made, state);

@@ -1,4 +1,4 @@
-#include "hooks/recorder/order.hpp"
+#include "hooks/recorder/opencl/order.hpp"
 
 namespace gpuassay::recorder {
 

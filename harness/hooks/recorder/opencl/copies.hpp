@@ -4,7 +4,7 @@
 // never waits for them before the program does, so a launch may wait for anything and still be recorded. What the
 // program does once the launch has ended must also follow the last copy, its tail.
 
-#include "hooks/recorder/commands.hpp"
+#include "hooks/recorder/opencl/commands.hpp"
 
 namespace gpuassay::recorder {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "hooks/recorder/commands.hpp"
+#include "hooks/recorder/opencl/commands.hpp"
 
 namespace gpuassay::recorder {
 namespace {

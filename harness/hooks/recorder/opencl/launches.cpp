@@ -2,19 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <numeric>
 
-#include "hooks/recorder/copies.hpp"
-#include "hooks/recorder/programs.hpp"
+#include "hooks/recorder/opencl/copies.hpp"
+#include "hooks/recorder/opencl/programs.hpp"
 
 namespace gpuassay::recorder {
 namespace {
 
 using Kind = Argument::Kind;
 using Views = std::vector<std::shared_ptr<const View>>;
-
-constexpr std::uint64_t first_shapes = 8;
 
 /// A launch as the program asks for it.
 struct Request {
@@ -28,22 +25,6 @@ struct Request {
   std::uint64_t number = 0;
   Key shape = 0;
 };
-
-// 1, 2, 16, 128 and so on, so that ten times the launches never take more than twice the room.
-bool is_sampled(std::uint64_t count) {
-  return count == 1 || (std::has_single_bit(count) && std::countr_zero(count) % 3 == 1);
-}
-
-bool is_wanted(const Request& request) {
-  const std::uint64_t count = ++board().counter(request.shape);
-  if (board().limits().takes_all) return true;
-  std::atomic<std::uint64_t>& is_followed = board().counter(key_of("followed", request.shape));
-  if (count == 1) {
-    const std::uint64_t shapes = ++board().counter(key_of("shapes", request.state.key));
-    is_followed = shapes <= first_shapes || is_sampled(shapes) ? 1 : 0;
-  }
-  return is_followed == 1 && is_sampled(count);
-}
 
 void describe_image(cl_mem image, Region& region) {
   const std::map<cl_channel_order, int> orders{{CL_R, 1}, {CL_RG, 2}, {CL_RGBA, 4}};
@@ -226,7 +207,7 @@ cl_int launch_kernel(Request request, const Waits& waits, cl_event* event, Call 
   std::string omission = request.state.key == 0 ? "it is built in, or its program was linked from binaries" : "";
   try {
     const bool has_work = !request.global.empty() && std::ranges::count(request.global, 0) == 0;
-    if (omission.empty() && has_work && is_wanted(request)) {
+    if (omission.empty() && has_work && is_wanted(request.state.key, request.shape)) {
       Views owners = describe(request, capture);
       copies.emplace(request.queue, capture, std::move(owners), waits);
       board().add(capture);

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "hooks/recorder/order.hpp"
+#include "hooks/recorder/opencl/order.hpp"
 
 namespace gpuassay::recorder {
 

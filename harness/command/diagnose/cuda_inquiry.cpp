@@ -1,0 +1,197 @@
+// The experiments on a CUDA launch. Its second opinion is its own PTX, assembled without optimisation.
+
+#include <fmt/format.h>
+
+#include "diagnose/inquiry.hpp"
+#include "diagnose/resemblance.hpp"
+#include "recording/cuda_image.hpp"
+#include "replay/ptx.hpp"
+#include "replay/sanitizer.hpp"
+
+namespace gpuassay::diagnose {
+namespace {
+
+using protocol::Symptom;
+using replay::Dissent;
+
+constexpr const char* unmovable =
+    "a replay does not give its result; it may use a texture, a global, or more memory than was recorded";
+
+std::optional<Charge> sanitize(Court& court, const launch::Launch& launch, std::initializer_list<const char*> tools,
+                               bool& has_run) {
+  for (const char* tool : tools) {
+    const replay::Sanitized found = sanitize(court.panel, court.target, launch, tool);
+    if (found.fault) return Charge::of_program(*found.fault, Symptom::bad_access);
+    if (!(has_run = found.has_run)) break;
+  }
+  return std::nullopt;
+}
+
+Witness unoptimised(const Court& court, const std::string& ptx) {
+  return {.kind = Witness::Kind::unoptimised,
+          .replayer = court.own.replayer,
+          .options = "-O0",
+          .program = launch::Program{launch::Language::ptx, ptx}};
+}
+
+Charge explain_fault(Court& court, const Subject& subject, const Trial& first, const std::optional<std::string>& ptx) {
+  Charge charge{{.cause = "caused the error that a later call gave",
+                 .evidence = {"its stream was sound before it, and had the error once it had run",
+                              "alone, with the same memory, it " + first.describe()},
+                 .advice = "look for an index out of bounds, or a pointer that is null, freed or the host's"},
+                Symptom::bad_access};
+  if (first.is_done()) return charge;
+  const std::optional<Trial> plain = ptx ? std::optional(unoptimised(court, *ptx).run(subject.launch)) : std::nullopt;
+  if (plain && plain->is_done() && find_strays(subject, *plain).empty()) {
+    charge.evidence.emplace_back("the same PTX runs at -O0, though a stray access can go unnoticed");
+    return charge;
+  }
+  charge.blame = record::Blame::program;
+  if (plain) charge.evidence.emplace_back("so does the same PTX at -O0");
+  bool has_run = false;
+  if (const auto found = sanitize(court, subject.launch, {"memcheck"}, has_run)) {
+    charge.cause = found->cause + ", and so " + charge.cause;
+    std::ranges::copy(found->evidence, std::back_inserter(charge.evidence));
+  }
+  return charge;
+}
+
+// Approximate instructions may be expanded or folded in other ways, which changes the last bits.
+bool is_gross(const Dissent& dissent) {
+  constexpr launch::Word last_bits = 1 << 16;
+  const auto& elements = dissent.difference.elements;
+  const auto is_far = [&](const replay::Element& element) {
+    const launch::Word own = word_of(dissent.subject, dissent.own, element);
+    const launch::Word other = word_of(dissent.subject, dissent.other, element);
+    return std::max(own, other) - std::min(own, other) > 16 * last_bits;
+  };
+  return elements.size() >= 8 && 2 * static_cast<std::size_t>(std::ranges::count_if(elements, is_far)) > elements.size();
+}
+
+/// The dissent between a form of the launch and its PTX at -O0, and the witness that gives the latter.
+using Contrast = std::optional<std::pair<Dissent, Witness>>;
+
+// The form in PTX is the better one, since its reproducer then tries whichever assembler the driver has.
+Contrast contrast(Court& court, const Subject& subject, const Trial& first, const std::string& ptx, Hearing& hearing) {
+  const std::string unfused = replay::unfused_ptx(ptx);
+  const Trial plain = unoptimised(court, ptx).run(subject.launch);
+  if (!plain.is_done()) {
+    hearing.open_questions.push_back("a wrong result, since its PTX at -O0 " + plain.describe());
+    return std::nullopt;
+  }
+  const auto try_form = [&](const Subject& form, const std::string& text) -> Contrast {
+    const Witness witness = unoptimised(court, text);
+    const Trial own = court.own.run(form.launch);
+    const Trial other = witness.run(form.launch);
+    if (!own.is_done() || !other.is_done()) return std::nullopt;
+    const std::optional<Dissent> dissent = find_dissent(form, court.own, witness, own.outputs, other.outputs);
+    const bool is_approximate = subject.freedoms.has("approx") || subject.freedoms.has("full");
+    return dissent && (!is_approximate || is_gross(*dissent)) ? Contrast({*dissent, witness}) : std::nullopt;
+  };
+  Contrast found;
+  if (compare(subject, first.outputs, plain.outputs)) {
+    Subject in_ptx = subject;
+    in_ptx.launch.program = {launch::Language::ptx, unfused};
+    found = try_form(in_ptx, unfused);
+    if (!found && unfused == ptx) found = try_form(subject, ptx);
+  }
+  if (!found) hearing.cleared.emplace_back("the same PTX at -O0 gives its result, or differs only in rounding");
+  return found;
+}
+
+Charge accuse(Court& court, const Subject& subject, const Dissent& dissent, const Witness& witness,
+              const History& history) {
+  const bool is_drivers_own = subject.launch.program.is_text();
+  const std::string version = recording::assembler_version(subject.launch.program.text);
+  Charge charge = describe_wrong_data(dissent);
+  charge.culprit = !version.empty() ? "ptxas " + version
+                   : is_drivers_own ? "the assembler of " + court.target.device.driver
+                                    : "ptxas";
+  charge.evidence.emplace_back("the same PTX is right at -O0");
+  if (!is_drivers_own)
+    charge.evidence.push_back(fmt::format("the assembler of {} {}", court.target.device.driver,
+                                          dissent.subject.launch.program.is_text() ? "gets it wrong too" : "gets it right"));
+  hand_over(court, dissent, witness, charge);
+  if (witness.program) charge.reproducer_files["reproducer.ptx"] = charge.source = witness.program->text;
+  protocol::DeviceRecord device = court.target.device;
+  device.compiler_version = version.empty() ? device.driver_version : version;
+  charge.like = find_like(device, {subject.freedoms, Symptom::wrong_data, {{diagnosis::Experiment::no_optimisation, true}}});
+  constexpr std::array workarounds{
+      "build it with -Xptxas=-O0", "set XLA_FLAGS=--xla_gpu_disable_gpuasm_optimizations",
+      "set DISABLE_PTXAS_OPT=1 or point TRITON_PTXAS_PATH at a newer ptxas, and empty the caches of Triton and Inductor"};
+  charge.advice = fmt::format("use a newer CUDA compiler, or send NVIDIA the reproducer; until then, {}",
+                              workarounds.at(static_cast<std::size_t>(history.maker)));
+  return charge;
+}
+
+void question_assembler(Court& court, const Subject& subject, const History& history, const Trial& first,
+                        const std::string& ptx, Hearing& hearing) {
+  const Contrast found = contrast(court, subject, first, ptx, hearing);
+  if (!found) return;
+  const auto& [dissent, witness] = *found;
+  // Without optimisation a kernel may read what it does not use, beyond what was recorded.
+  if (!find_strays(subject, {{}, dissent.other}).empty() || probe_surroundings(dissent.subject, witness, dissent.other)) {
+    hearing.open_questions.emplace_back("a wrong result, since at -O0 it reaches beyond the memory that was recorded");
+    return;
+  }
+  bool is_sanitized = false;
+  const bool shares = subject.freedoms.has("shared") || subject.freedoms.has("bar");
+  if (shares && (hearing.charge = sanitize(court, subject.launch, {"racecheck", "synccheck"}, is_sanitized))) return;
+  if (subject.freedoms.has("local") && (hearing.charge = sanitize(court, subject.launch, {"memcheck"}, is_sanitized))) return;
+  if (shares && !is_sanitized) {
+    hearing.open_questions.emplace_back("a wrong result: it gives another at -O0, and without compute-sanitizer that may be a race");
+    return;
+  }
+  Charge& charge = hearing.charge.emplace(accuse(court, subject, dissent, witness, history));
+  charge.evidence.insert(charge.evidence.begin() + 1, shares ? "it repeats bit for bit, and guards and compute-sanitizer show no fault of its own"
+                                                             : "it repeats bit for bit, shares no memory, and stays inside its guards");
+}
+
+}  // namespace
+
+Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
+  const std::optional<std::string> ptx = replay::find_ptx(given.launch.program, given.launch.kernel, history.architecture);
+  Subject subject = given;
+  if (ptx) subject.read_ptx(*ptx);
+  const Trial first = court.own.run(subject.launch);
+  if (history.has_faulted) return {.charge = explain_fault(court, subject, first, ptx)};
+  if (!first.is_done() || !history.has_ended)
+    return {.unjudged = first.is_done() ? "it was still running when the hook stopped waiting" : unmovable};
+
+  Hearing hearing;
+  const std::vector<launch::Stray> strays = find_strays(subject, first).strays;
+  if (std::ranges::any_of(strays, [&](const launch::Stray& stray) { return history.is_window[stray.memory]; }))
+    return {.unjudged = unmovable};
+  if (!strays.empty()) {
+    const Trial plain = ptx ? unoptimised(court, *ptx).run(subject.launch) : first;
+    if (!plain.is_done() || !find_strays(subject, plain).empty()) return {.charge = describe_overrun(subject, strays.front())};
+  }
+  const Trial again = court.own.run(subject.launch);
+  const bool is_steady = again.is_done() && !compare(subject, first.outputs, again.outputs);
+  const bool is_as_recorded = !compare(subject, first.outputs, recorded_outputs(subject, first));
+  const bool has_windows = std::ranges::count(history.is_window, true) > 0;
+  if (!is_steady) {
+    bool has_run = false;
+    if (ptx && !subject.freedoms.has_atomics && (hearing.charge = sanitize(court, subject.launch, {"racecheck"}, has_run)))
+      return hearing;
+    hearing.open_questions.emplace_back("a wrong result, since it is not repeatable: it gives other bits on the same input");
+  } else if (!is_as_recorded) {
+    const bool can_probe = !has_windows && ptx && !subject.freedoms.has_atomics;
+    const auto fault = can_probe ? probe_surroundings(subject, court.own, first.outputs) : std::nullopt;
+    if (!fault) return {.unjudged = unmovable};
+    hearing.charge = Charge::of_program(*fault, Symptom::bad_access);
+  } else {
+    hearing.cleared.emplace_back("a replay gives the recorded result, twice");
+    if (has_windows) hearing.open_questions.emplace_back("an overrun inside a pool, whose arrays' sizes are not known");
+    if (!ptx || subject.freedoms.has_atomics) {
+      hearing.open_questions.push_back(fmt::format("a fault of the compiler, since {}",
+                                                   ptx ? "the order of its threads can change its result" : "it has no PTX"));
+    } else {
+      question_assembler(court, subject, history, first, *ptx, hearing);
+    }
+  }
+  if (!hearing.charge && court.panel.is_late()) return {.unjudged = "--max-time was up"};
+  return hearing;
+}
+
+}  // namespace gpuassay::diagnose

@@ -1,0 +1,22 @@
+#pragma once
+
+// The PTX behind a CUDA kernel, which is its second opinion.
+
+#include <optional>
+
+#include "launch/launch.hpp"
+
+namespace gpuassay::replay {
+
+/// From PTX itself, a cubin that has it, or by cuobjdump a fatbin: the newest that the architecture can run.
+std::optional<std::string> find_ptx(const launch::Program& program, const std::string& kernel, int architecture);
+
+/// Without its other kernels, its comments and its data for debuggers.
+std::string cut_ptx(const std::string& ptx, const std::string& kernel);
+/// With a rounding mode on each sum and product, so that none is fused.
+std::string unfused_ptx(const std::string& ptx);
+
+/// A program of the CUDA toolkit's, if it is installed.
+std::optional<std::string> find_cuda_tool(const std::string& name);
+
+}  // namespace gpuassay::replay
