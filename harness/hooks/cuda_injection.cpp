@@ -367,6 +367,10 @@ void on_driver_call(const Handler& handler, const CUpti_CallbackData& data) {
 bool is_recording = false;
 
 void on_event(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId event, const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE && event == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    const void* module = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+    recorder::follow_load(*static_cast<const CUpti_ModuleResourceData*>(module));
+  }
   // The handlers' own questions to the driver must get true answers.
   thread_local bool is_handling = false;
   if (std::exchange(is_handling, true)) return;
@@ -379,10 +383,6 @@ void on_event(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId even
   }
   if (is_recording && domain == CUPTI_CB_DOMAIN_DRIVER_API)
     recorder::follow_call(event, *static_cast<const CUpti_CallbackData*>(data));
-  if (domain == CUPTI_CB_DOMAIN_RESOURCE && event == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
-    const void* module = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
-    recorder::follow_load(*static_cast<const CUpti_ModuleResourceData*>(module));
-  }
   is_handling = false;
 }
 

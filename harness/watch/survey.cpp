@@ -74,7 +74,11 @@ bool lacks_variables(pid_t process, Api api) {
 std::optional<std::string> find_better_loader() {
   const std::vector<std::string> loaders = installed(loader_name);
   const auto found = std::ranges::find_if_not(loaders, lacks_layers);
-  return found != loaders.begin() && found != loaders.end() ? std::optional(*found) : std::nullopt;
+  return found != loaders.end() && std::ranges::any_of(loaders, lacks_layers) ? std::optional(*found) : std::nullopt;
+}
+
+bool has_cuda_driver() {
+  return !installed(cuda_driver_name).empty();
 }
 
 Survey::Survey(Hooks hooks, Ledger& ledger)

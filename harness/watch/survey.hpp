@@ -63,7 +63,8 @@ class Survey {
   std::set<pid_t> announced_;
 };
 
-/// An installed OpenCL loader that has layers, if the one that a program would get has none.
+/// An installed OpenCL loader that has layers, if a program might get one that has none.
 std::optional<std::string> find_better_loader();
+bool has_cuda_driver();
 
 }  // namespace gpuassay::watch

@@ -30,17 +30,18 @@ CLI::App& add_command(CLI::App& app, const char* name, const char* help, int (*r
 
 void add_diagnose_commands(CLI::App& app, const std::string& program, Action& action) {
   const auto options = std::make_shared<diagnose::Options>(diagnose::Options{.program = program});
-  CLI::App& diagnose = add_command(app, "diagnose", "Run any OpenCL program, and find whose fault its failure is",
+  CLI::App& diagnose = add_command(app, "diagnose", "Run any OpenCL or CUDA program, and find whose fault its failure is",
                                    diagnose::diagnose, options, action);
   add_parsed(diagnose, "--out", "DIR", "Write reports, reproducers and the launches of findings here", options->out,
              parse_path);
   add_parsed(diagnose, "--memory-budget", "SIZE", "Make each device look and act this small, as watch does",
              options->watched.memory_budget, parse_size);
   diagnose.add_flag("--lazy", options->watched.lazy, "Take, or refuse, an object's memory at its first use");
+  add_parsed(diagnose, "--for", "DURATION", "Then repeat its repeatable launches for so long, to find rare errors", options->repeat_seconds, parse_duration);
   diagnose.add_flag("--no-simulator", options->lacks_simulator, "Do not use Oclgrind");
   diagnose.footer("Exit status: 0 the command passed and nothing was found; 1 a finding; 77 it made no driver call.");
 
-  CLI::App& record = add_command(app, "record", "Run any OpenCL program, and keep its launches as a suite",
+  CLI::App& record = add_command(app, "record", "Run any OpenCL or CUDA program, and keep its launches as a suite",
                                  diagnose::record, options, action);
   add_parsed(record, "--out", "DIR", "The folder to make, for --suite to take", options->out, parse_path);
   record.get_option("--out")->required();

@@ -105,6 +105,32 @@ void expect_only_defined(const Subject& subject, std::size_t place, Memory& memo
   memory.tolerance = {};
 }
 
+// Only a compiler can tell which of its conditions hold.
+bool builds_without_doubles(const Court& court, launch::Program program) {
+  if (!program.is_source()) return true;
+  std::map<std::string, std::string> names;
+  bool has_doubles = false;
+  for (const std::string& name : replay::names_in(program.text + "\n" + program.options)) {
+    const auto type = launch::NumberType::named(name);
+    has_doubles |= type && *type->element == launch::float64;
+    if ((type && *type->element == launch::float64) || name.ends_with("_fp64")) names[name] = "ga_lacks_" + name;
+  }
+  program.text = replay::renamed(program.text, names);
+  program.options = replay::renamed(program.options, names);
+  return !has_doubles || court.own.replayer->build(program).is_done();
+}
+
+// Another queue may have been writing other parts of the same buffer. Those are no results of this launch.
+void drop_others_writes(Subject& subject, const Trial& replayed) {
+  for (std::size_t place = 0; place < subject.launch.memories.size(); ++place) {
+    Memory& memory = subject.launch.memories[place];
+    const std::string_view own = replayed.outputs.contents(place);
+    for (std::size_t byte = 0; byte < memory.result.size(); ++byte) {
+      if (own[byte] == memory.data[byte]) memory.result[byte] = own[byte];
+    }
+  }
+}
+
 void add_needs(const Court& court, Subject& subject) {
   const replay::Freedoms& freedoms = subject.freedoms;
   Launch& launch = subject.launch;
@@ -113,7 +139,7 @@ void add_needs(const Court& court, Subject& subject) {
     return std::ranges::count(launch.memories, type, [](const Memory& one) { return *one.type; }) > 0;
   };
   std::set<std::string> needs;
-  if (takes(launch::float64) || (!is_conditional && freedoms.has_start("double"))) needs.insert("cl_khr_fp64");
+  if (takes(launch::float64) || !builds_without_doubles(court, launch.program)) needs.insert("cl_khr_fp64");
   if (std::ranges::any_of(launch.memories, [](const Memory& one) { return one.image.has_value(); })) needs.insert("images");
   for (const std::string& name : freedoms.names) {
     if (name.starts_with("cl_") && !is_conditional) needs.insert(name);
@@ -130,11 +156,17 @@ std::string calibrate(Court& court, Subject& subject) {
   std::vector<Movement> movements(memories.size());
   std::string reason = subject.freedoms.has_sub_groups ? "the compiler chooses the size of its sub-groups" : "";
   std::optional<std::string> printed;
+  // What does not run as it was recorded would fail on every driver.
+  if (const Trial first = court.own.run(subject.launch); !court.panel.is_late() && subject.launch.program.api() == "cuda" &&
+      (!first.is_done() || !find_strays(subject, first).empty()))
+    throw Unreplayable("it reaches more memory than was recorded, or has a fault that `gpuassay diagnose` can name");
   for (const Launch& form : reason.empty() ? legal_forms(subject) : std::vector<Launch>()) {
     const Trial trial = court.own.run(form);
     if (court.panel.is_late()) throw std::runtime_error("--max-time was up");
     if (!trial.is_done() && !printed) reason = "in a replay it " + trial.describe();
     if (!trial.is_done()) continue;
+    // A CUDA launch whose window was too small leaves things undone too.
+    if (!printed && !subject.freedoms.has_atomics && subject.launch.program.api() == "opencl") drop_others_writes(subject, trial);
     measure(subject, form, trial, movements);
     if (!printed) printed = trial.outputs.printed;
     if (*printed != trial.outputs.printed) subject.launch.printed.reset();
@@ -150,7 +182,7 @@ std::string calibrate(Court& court, Subject& subject) {
     if (drops_all || !set_tolerance(subject, movements[place], memory)) {
       memory.result.clear();
       memory.tolerance = {};
-      if (!drops_all) reason = "rounding, the order of atomics or the size of its groups can change some results at will";
+      if (!drops_all) reason = "some change from run to run, or with the rounding or the size of groups that a driver may choose";
     } else if (memory.result != memory.data && !(subject.is_defined(place, 0) && subject.is_defined(place, 3))) {
       expect_only_defined(subject, place, memory);
       if (memory.allowed.empty()) reason = "its structs may have padding, whose bytes are undefined";

@@ -14,6 +14,7 @@ struct Options {
   recording::Limits limits = {};
   std::optional<double> timeout_seconds = {};  ///< For the user's command.
   double most_seconds = 100;                   ///< For the experiments.
+  double repeat_seconds = 0;
   bool lacks_simulator = false;
   std::optional<std::string> out = {};
 };

@@ -26,6 +26,7 @@ class Party {
     memory_ = argument.memory;
     shift_ = use.range.start - argument.offset;
     kernel = subject.launch.kernel;
+    title_ = recorded.function_of(use.kernel);
     name = subject.launch.memories.at(memory_).name;
   }
 
@@ -45,7 +46,7 @@ class Party {
   }
 
   std::string describe() const {
-    return subject_ ? fmt::format("kernel `{}` (launch {})", kernel, use_.number) : use_.call;
+    return subject_ ? fmt::format("kernel `{}` (launch {})", title_, use_.number) : use_.call;
   }
 
   Court* court = nullptr;
@@ -55,6 +56,7 @@ class Party {
  private:
   const Use& use_;
   std::optional<Subject> subject_;
+  std::string title_;
   std::size_t memory_ = 0;
   std::uint64_t shift_ = 0;
 };
@@ -71,9 +73,9 @@ std::optional<replay::Fault> find_clash(const Conflict& conflict, const Party& w
       fmt::format("{} writes {}, {} {} it, and nothing orders the two", writer.describe(),
                   name.empty() ? "a buffer" : "`" + name + "`", other.describe(), touched.reads ? "reads" : "also writes"),
       {fmt::format("they are on {}, and no event, barrier or wait of the host's lies between them",
-                   conflict.has_one_queue ? "one out-of-order queue" : "different queues"),
+                   conflict.has_one_queue ? "one out-of-order queue" : "different queues or streams"),
        "a driver may run them in either order, so a right result is luck"},
-      "pass the first command's event in the second's wait list, or put both on one in-order queue"};
+      "make the second wait for an event of the first, or put both on one in-order queue or stream"};
 }
 
 }  // namespace

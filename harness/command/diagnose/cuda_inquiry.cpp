@@ -15,7 +15,7 @@ using protocol::Symptom;
 using replay::Dissent;
 
 constexpr const char* unmovable =
-    "a replay does not give its result; it may use a texture, a global, or more memory than was recorded";
+    "a replay does not give its result; it may reach more memory than was recorded";
 
 std::optional<Charge> sanitize(Court& court, const launch::Launch& launch, std::initializer_list<const char*> tools,
                                bool& has_run) {
@@ -111,6 +111,12 @@ Charge accuse(Court& court, const Subject& subject, const Dissent& dissent, cons
   if (!is_drivers_own)
     charge.evidence.push_back(fmt::format("the assembler of {} {}", court.target.device.driver,
                                           dissent.subject.launch.program.is_text() ? "gets it wrong too" : "gets it right"));
+  for (const auto& [other, cubin] : replay::assemble_with_each(witness.program.value_or(launch::Program()).text, history.architecture)) {
+    if (other == version) continue;
+    const Witness assembled{.kind = Witness::Kind::other, .replayer = court.own.replayer, .program = launch::Program{launch::Language::cuda_binary, cubin}};
+    if (const Trial trial = assembled.run(dissent.subject.launch); trial.is_done())
+      charge.evidence.push_back(fmt::format("ptxas {} gets it {}", other, compare(subject, trial.outputs, dissent.other) ? "wrong too" : "right"));
+  }
   hand_over(court, dissent, witness, charge);
   if (witness.program) charge.reproducer_files["reproducer.ptx"] = charge.source = witness.program->text;
   protocol::DeviceRecord device = court.target.device;
@@ -166,6 +172,7 @@ Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
     const Trial plain = ptx ? unoptimised(court, *ptx).run(subject.launch) : first;
     if (!plain.is_done() || !find_strays(subject, plain).empty()) return {.charge = describe_overrun(subject, strays.front())};
   }
+  if (rule_out_unwritten(court, subject, history, hearing)) return hearing;
   const Trial again = court.own.run(subject.launch);
   const bool is_steady = again.is_done() && !compare(subject, first.outputs, again.outputs);
   const bool is_as_recorded = !compare(subject, first.outputs, recorded_outputs(subject, first));
@@ -182,7 +189,8 @@ Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
     hearing.charge = Charge::of_program(*fault, Symptom::bad_access);
   } else {
     hearing.cleared.emplace_back("a replay gives the recorded result, twice");
-    if (has_windows) hearing.open_questions.emplace_back("an overrun inside a pool, whose arrays' sizes are not known");
+    hearing.is_regular = !ptx || !subject.freedoms.has_atomics;
+    if (has_windows) hearing.open_questions.emplace_back("overruns, unwritten memory and missing events inside a pool, whose arrays' sizes are not known");
     if (!ptx || subject.freedoms.has_atomics) {
       hearing.open_questions.push_back(fmt::format("a fault of the compiler, since {}",
                                                    ptx ? "the order of its threads can change its result" : "it has no PTX"));

@@ -5,6 +5,7 @@
 
 #include <iostream>
 
+#include "diagnose/endurance.hpp"
 #include "diagnose/host_side.hpp"
 #include "launch/file.hpp"
 #include "recording/cuda_image.hpp"
@@ -72,7 +73,7 @@ class Diagnosis {
       : options_(options),
         recorded_(recorded),
         run_(run),
-        panel_(!options.lacks_simulator, support::after(support::Clock::now(), options.most_seconds)),
+        panel_(!options.lacks_simulator, support::after(support::Clock::now(), options.most_seconds + options.repeat_seconds)),
         casebook_(run, support::clean_text(support::shell_quoted(options.program) + " diagnose -- " + run.command)) {}
 
   void conduct() {
@@ -91,6 +92,7 @@ class Diagnosis {
     judge_scalars(proceedings_);
     std::for_each(ended, captures.end(), [&](const Capture* one) { examine(*one, captures.size()); });
     write_notes(captures.size(), handled);
+    if (options_.repeat_seconds > 0) repeat();
     if (recorded_.has_passed() || casebook_.has_findings()) {
       casebook_.add(nullptr, {.name = "command/run",
                               .status = recorded_.has_passed() ? Status::pass : Status::fail,
@@ -101,6 +103,26 @@ class Diagnosis {
   }
 
  private:
+  double seconds_left() const { return panel_.seconds_left() - options_.repeat_seconds; }
+
+  void repeat() {
+    endure(regulars_, options_.repeat_seconds, [&](const std::string& line) { progress_.show(line); });
+    std::uint64_t runs = 0;
+    Tally changing;
+    for (const Regular& regular : regulars_) {
+      const Capture& capture = *regular.capture;
+      runs += regular.runs;
+      if (std::optional<Charge> charge = charge_hardware(regular); charge && casebook_.charged.insert(regular.court->target.device.id).second) {
+        charge->cause = fmt::format("kernel `{}`, launch {}, {}", recorded_.function_of(capture.kernel), capture.number, charge->cause);
+        casebook_.add(&regular.court->target, "repeat/" + recorded_.name_of(capture), std::move(*charge));
+      } else if (!charge && regular.odd_runs > 0) {
+        changing.add("a rare wrong result, since it is not repeatable", recorded_.label_of(capture.kernel));
+      }
+    }
+    run_.notes.push_back(fmt::format("{} were repeated, {} times in all", count_launches(regulars_.size()), runs));
+    changing.append_to(run_.notes, "not ruled out");
+  }
+
   bool is_cut_short(const Capture& capture) const {
     return recorded_.has(capture, Flag::has_faulted) || (!recorded_.has_passed() && recorded_.has(capture, Flag::has_before) && !recorded_.has(capture, Flag::has_after));
   }
@@ -130,7 +152,7 @@ class Diagnosis {
   Hearing hear_launch(const Capture& capture, Court* court, std::size_t left) {
     try {
       if (court == nullptr) throw std::runtime_error("no worker can reach its device, " + capture.device.name);
-      if (panel_.is_late()) throw std::runtime_error("--max-time was up");
+      if (panel_.is_late() || seconds_left() <= 0) throw std::runtime_error("--max-time was up");
       const Subject subject = court->prepare(recorded_.launch_of(capture));
       History history{.has_ended = recorded_.has(capture, Flag::has_after),
                       .has_faulted = recorded_.has(capture, Flag::has_faulted),
@@ -147,7 +169,7 @@ class Diagnosis {
         history.is_window.push_back(region.is_window);
         history.is_seen.push_back(recorded_.board.counter(seen_key(region.allocation)) > 0);
       }
-      const double share = panel_.seconds_left() / static_cast<double>(2 * left);
+      const double share = seconds_left() / static_cast<double>(2 * left);
       Hearing hearing = hear(*court, subject, history, std::min(share, most_simulator_seconds));
       if (hearing.charge && options_.out) keep(capture, subject.launch);
       return hearing;
@@ -193,6 +215,8 @@ class Diagnosis {
       return casebook_.add(target, {.name = name, .status = Status::unsupported, .message = hearing.unjudged});
     }
     ++judged_;
+    if (hearing.is_regular)
+      regulars_.push_back({&capture, court, [this, &capture, court] { return court->prepare(recorded_.launch_of(capture)); }});
     std::ranges::for_each(hearing.cleared, [&](const std::string& line) { ++casebook_.cleared[line]; });
     casebook_.add(target, {.name = name, .status = Status::pass, .message = fmt::format("{}", fmt::join(hearing.cleared, "; "))});
   }
@@ -229,7 +253,9 @@ class Diagnosis {
                   recorded_.was_stopped ? Symptom::hang
                   : ending.signal != 0  ? Symptom::crash
                                         : Symptom::error};
+    if (recorded_.was_stopped) charge.advice = "if it was not hanging, let it run to its end; else see what its threads wait for";
     for (const Activity* activity : recorded_.board.activities()) {
+      if (call_of(*activity).starts_with("clRelease")) charge.advice = "look for an object that is released once too often";
       if (const std::string call = call_of(*activity); !call.empty()) charge.call = call;
       if (activity->is_working && activity->number > 0 && (ending.signal != 0 || recorded_.was_stopped))
         charge.evidence.push_back(fmt::format("it had not seen all its commands end; its last was launch {} of `{}`",
@@ -256,8 +282,6 @@ class Diagnosis {
     }
     describe_omissions(recorded_, notes);
     casebook_.unjudged.append_to(notes, "not judged");
-    if (recorded_.execution.totals().hooked[1])
-      casebook_.open_questions.add("in CUDA, reads of memory that nothing wrote, and streams that have no order between them", "");
     casebook_.open_questions.append_to(notes, "not ruled out");
     for (const auto& [kernel, flaw] : flaws_) {
       notes.push_back(support::printable_name(flaw));
@@ -274,6 +298,7 @@ class Diagnosis {
   Casebook casebook_;
   Proceedings proceedings_{recorded_, panel_, casebook_};
   Fillings fillings_;
+  std::vector<Regular> regulars_;
   std::map<std::string, std::string> flaws_;  ///< By kernel.
   support::Progress progress_;
   std::size_t examined_ = 0;

@@ -47,7 +47,8 @@ void note_reach(const Court& court, const Subject& subject, const Simulation& si
   const std::string reason = !subject.launch.program.is_source()            ? "it has no source for Oclgrind or another driver"
                        : court.panel.simulator() == nullptr           ? "Oclgrind is not installed, or is turned off"
                        : simulation.reach == Simulation::Reach::none  ? "on Oclgrind it " + simulation.trial.describe()
-                       : simulation.reach == Simulation::Reach::whole ? "its memory is too large for Oclgrind to seek races"
+                       : simulation.has_compare_loop ? "Oclgrind takes its loop of atomic_cmpxchg for a race"
+ : simulation.reach == Simulation::Reach::whole ? "its memory is too large for Oclgrind to seek races"
                                                                       : "Oclgrind ran only its first and last work-group";
   hearing.open_questions.push_back(fmt::format("bad accesses and races that do not change its result, since {}", reason));
 }
@@ -88,17 +89,7 @@ void judge_run(Court& court, const Subject& subject, const History& history, con
   const bool is_as_recorded = !compare(subject, first.outputs, recorded_outputs(subject, first));
   if ((hearing.charge = find_overrun(court, subject, first, simulation))) return;
   if ((hearing.charge = find_forbidden_write(subject, first, history))) return;
-  if (std::ranges::any_of(history.unwritten, [](const Intervals& bytes) { return !bytes.empty(); })) {
-    replay::Blanks blanks = probe_unwritten(subject, court.own, history.unwritten);
-    hearing.filled = std::move(blanks.filled);
-    const bool is_seen = blanks.tainted.empty() || !history.has_ended ||
-                         std::ranges::any_of(blanks.tainted, [&](std::size_t memory) { return history.is_seen[memory]; });
-    if (blanks.fault && is_seen) {
-      hearing.charge = Charge::of_program(*blanks.fault, Symptom::wrong_data);
-      return;
-    }
-    if (blanks.fault) hearing.flaws.push_back(blanks.fault->cause + ", though nothing reads its result");
-  }
+  if (rule_out_unwritten(court, subject, history, hearing)) return;
   if ((hearing.charge = probe(court, subject, first, is_steady, simulation, hearing))) return;
   note_reach(court, subject, simulation, hearing);
   if (subject.freedoms.has_atomics &&
@@ -119,6 +110,7 @@ void judge_run(Court& court, const Subject& subject, const History& history, con
     hearing.unjudged = "its replay gives another result than the program got; other commands may have changed its memory";
     return;
   }
+  hearing.is_regular = is_steady;
   if (is_steady) hearing.cleared.emplace_back("a replay gives the recorded result, twice");
   if (!is_steady) hearing.open_questions.emplace_back("a fault that comes and goes, since its result changes from run to run");
   question_result(court, subject, first, simulation, history.has_program_passed, hearing);
@@ -153,6 +145,20 @@ Charge describe_overrun(const Subject& subject, const launch::Stray& stray) {
       Symptom::bad_access);
 }
 
+bool rule_out_unwritten(Court& court, const Subject& subject, const History& history, Hearing& hearing) {
+  if (std::ranges::all_of(history.unwritten, &Intervals::empty)) return false;
+  replay::Blanks blanks = probe_unwritten(subject, court.own, history.unwritten);
+  hearing.filled = std::move(blanks.filled);
+  if (!blanks.fault) return false;
+  const auto is_seen = [&](std::size_t memory) { return history.is_seen[memory]; };
+  if (blanks.tainted.empty() || !history.has_ended || std::ranges::any_of(blanks.tainted, is_seen)) {
+    hearing.charge = Charge::of_program(*blanks.fault, Symptom::wrong_data);
+  } else {
+    hearing.flaws.push_back(blanks.fault->cause + ", though nothing reads its result");
+  }
+  return hearing.charge.has_value();
+}
+
 Court::Court(replay::Panel& panel, const replay::Target& target)
     : panel(panel), target(target), own{Witness::Kind::own, &panel.at(target)} {
   if (!support::variable("OPENCL_LAYERS").empty())
@@ -165,7 +171,7 @@ Court::Court(replay::Panel& panel, const replay::Target& target)
 
 Subject Court::prepare(launch::Launch launch) const {
   const Trial built = own.replayer->inspect(launch.program, launch.kernel);
-  if (panel.is_late()) throw std::runtime_error("--max-time was up");
+  if (!built.is_done() && panel.is_late()) throw std::runtime_error("--max-time was up");
   if (!built.is_done()) throw std::runtime_error("in a replay it " + built.describe());
   Subject subject(std::move(launch), built.parameters);
   for (std::size_t place = 0; place < std::min(built.parameters.size(), subject.launch.arguments.size()); ++place) {
@@ -177,7 +183,7 @@ Subject Court::prepare(launch::Launch launch) const {
     if (kind == buffer && std::holds_alternative<launch::Local>(argument))
       argument = launch::Value{&launch::uint64, launch::Bytes(sizeof(void*), '\0')};
     else if (given != nullptr && kind != value && kind != unknown && *given->type != launch::uint64)
-      throw std::runtime_error("it takes a pipe, a queue, or an object that another API shares");
+      throw Unreplayable("it is given a pipe, a queue, another API's object or a bad pointer");
   }
   return subject;
 }

@@ -11,6 +11,11 @@ using replay::Subject;
 using replay::Trial;
 using replay::Witness;
 
+/// A launch that no file can stand for.
+struct Unreplayable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// A device that the program used, and all that can give a second opinion of it.
 struct Court {
   Court(replay::Panel& panel, const replay::Target& target);
@@ -44,6 +49,7 @@ struct Hearing {
   std::string unjudged = {};  ///< Why nothing could be concluded.
   std::vector<std::string> open_questions = {};
   std::vector<std::string> cleared = {};
+  bool is_regular = false;  ///< It should give the same result each time.
   std::vector<recording::Intervals> filled = {};  ///< As in Blanks.
 };
 
@@ -66,10 +72,14 @@ Hearing hear(Court& court, const Subject& subject, const History& history, doubl
 
 Hearing hear_cuda(Court& court, const Subject& given, const History& history);
 
+/// Whether it gave the hearing a charge.
+bool rule_out_unwritten(Court& court, const Subject& subject, const History& history, Hearing& hearing);
 /// What the program got, between the guards of a replay.
 launch::Outputs recorded_outputs(const Subject& subject, const Trial& replayed);
 launch::Misses find_strays(const Subject& subject, const Trial& trial);
 Charge describe_overrun(const Subject& subject, const launch::Stray& stray);
+/// Such as "out[3]".
+std::string name_element(const Subject& subject, const replay::Element& element);
 /// With the blame `driver`, and no evidence yet.
 Charge describe_wrong_data(const replay::Dissent& dissent, const char* verb = "should be");
 

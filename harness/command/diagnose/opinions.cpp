@@ -5,6 +5,7 @@
 
 #include "diagnose/inquiry.hpp"
 #include "diagnose/resemblance.hpp"
+#include "replay/aliasing.hpp"
 #include "support/patterns.hpp"
 #include "support/text.hpp"
 
@@ -168,13 +169,31 @@ std::string first_error(const std::string& log) {
 
 }  // namespace
 
+// Several arrays of a pool may lie in one memory.
+std::string name_element(const Subject& subject, const replay::Element& element) {
+  const launch::Memory& memory = subject.launch.memories[element.memory];
+  std::string name = memory.name;
+  std::size_t first = 0;
+  std::size_t position = 0;
+  for (const launch::Argument& argument : subject.launch.program.api() == "cuda" ? subject.launch.arguments : std::vector<launch::Argument>()) {
+    position += std::holds_alternative<launch::Sampler>(argument) ? 0 : 1;
+    const auto* reference = std::get_if<launch::Reference>(&argument);
+    if (const auto* value = std::get_if<launch::Value>(&argument); value != nullptr && !value->pointers.empty())
+      reference = &value->pointers.begin()->second;
+    if (reference == nullptr || reference->memory != element.memory) continue;
+    const std::size_t start = reference->offset / memory.step();
+    if (start >= first && start <= element.index) std::tie(name, first) = std::pair(fmt::format("argument_{}", position), start);
+  }
+  return fmt::format("{}[{}]", name, element.index - first);
+}
+
 Charge describe_wrong_data(const Dissent& dissent, const char* verb) {
   const Subject& subject = dissent.subject;
   Charge charge{{.cause = "writes outside its buffers", .blame = Blame::driver}, Symptom::wrong_data};
   if (const auto& elements = dissent.difference.elements; !elements.empty()) {
     const replay::Element& first = elements.front();
-    charge.cause = fmt::format("gives wrong data: {}[{}] is {}, and {} {}", subject.launch.memories[first.memory].name,
-                               first.index, value_text(subject, dissent.own, first), verb,
+    charge.cause = fmt::format("gives wrong data: {} is {}, and {} {}", name_element(subject, first),
+                               value_text(subject, dissent.own, first), verb,
                                value_text(subject, dissent.other, first));
     if (elements.size() > 1) charge.cause += fmt::format("; {} elements are wrong", elements.size());
   } else if (dissent.difference.is_in_print) {
@@ -233,6 +252,10 @@ void question_result(Court& court, const Subject& given, const Trial& result, Si
     const Sides sides(*dissent, opinions, dissenter->witness);
     std::optional<Blame> blame = sides.blame(subject);
     if (!blame) continue;
+    if (const auto fault = Sides::has(sides.against, Kind::unoptimised) ? find_aliasing(subject) : std::nullopt) {
+      hearing.charge = Charge::of_program(*fault, Symptom::wrong_data);
+      return;
+    }
     const bool is_cleared = simulation.clears() || depends_on_order(subject, court.plainest()) == false;
     if (!is_cleared) blame = Blame::unknown;
     if (blame == Blame::unknown && has_program_passed) {
@@ -323,7 +346,8 @@ Charge question_build(Court& court, const launch::Program& program, const std::s
   }
   const bool is_own_word = reference != nullptr && reference->is_same_driver();
   const std::optional<std::string> lack = is_refusal && !is_own_word ? find_lack(court, program) : std::nullopt;
-  if (is_refusal && reference == nullptr) {
+  const bool has_bad_options = own.message.find("OPTIONS") != std::string::npos || std::ranges::count(program.options, '"') % 2 != 0;
+  if (is_refusal && (reference == nullptr || has_bad_options)) {
     charge.blame = Blame::program;
     charge.advice = "correct the source or its options, as the log says";
     if (!has_other) charge.evidence.emplace_back("no other driver was at hand to try it");

@@ -60,10 +60,14 @@ class Suite {
         Subject subject = court.prepare(launch::read_launch(file));
         if (const std::string reason = calibrate(court, subject); !reason.empty()) loosened_.add(reason, label);
         write_launch(file, as_file(std::move(subject.launch)));
+      } catch (const Unreplayable& error) {
+        fs::remove(file);
+        lost_.add(error.what(), label);
       } catch (const std::runtime_error& error) {
         exact_.add(error.what(), label);
       }
     }
+    std::erase_if(stored_, [](const Stored& one) { return !exists(one.file); });
     remove_unused_files();
     manifest.notes.push_back(fmt::format("The program {}. It made {}; {} recorded.", recorded.describe_ending(),
                                          count_launches(recorded.board.launches()), stored_.size()));
@@ -148,7 +152,7 @@ int record(const Options& options) {
     return recorded.has_passed() || !recorded.used_driver() ? support::nothing_checked : support::something_failed;
   }
   launch::write_manifest(folder, suite.manifest);
-  std::cerr << support::clean_text(fmt::format("It holds the program's own data. Run it with: {} check --suite {}\n",
+  std::cerr << support::clean_text(fmt::format("It holds the program's own data, and any faults that `diagnose` would find. Run it with: {} check --suite {}\n",
                                                support::shell_quoted(options.program), support::shell_quoted(folder)));
   return recorded.has_passed() && !support::is_interrupted() ? support::all_is_well : support::something_failed;
 }

@@ -2,14 +2,17 @@
 
 #include <fmt/core.h>
 #include <cxxabi.h>
+#include <gnu/libc-version.h>
 #include <sys/stat.h>
 
+#include <cstring>
 #include <sstream>
 
 #include "diagnose/casebook.hpp"
 #include "launch/entry.hpp"
 #include "recording/surroundings.hpp"
 #include "support/host.hpp"
+#include "support/installation.hpp"
 #include "support/interruption.hpp"
 #include "support/text.hpp"
 #include "watch/survey.hpp"
@@ -34,13 +37,15 @@ support::Environment variables_for(const Board& board, const ScratchFolder& star
                                  {"OPENCV_OPENCL_CACHE_ENABLE", "0"},
                                  {"CUPY_CACHE_IN_MEMORY", "1"},
                                  {"JAX_ENABLE_COMPILATION_CACHE", "false"},
-                                 // A cubin then keeps its PTX.
-                                 {"NVRTC_APPEND_FLAGS", joined("NVRTC_APPEND_FLAGS", "-lineinfo", " ")},
                                  {"PYTHONPATH", joined("PYTHONPATH", absolute(startup.path()), ":")}};
   if (const std::optional<std::string> loader = watch::find_better_loader()) {
     const std::string others = support::variable("LD_PRELOAD");
     variables["LD_PRELOAD"] = others + (others.empty() ? "" : ":") + *loader;
   }
+  // Before version 2.35 the linker makes every call of an audited program slow.
+  const std::filesystem::path audit = support::installed("libexec/gpuassay/libgpuassay-watch-nvrtc.so");
+  if (watch::has_cuda_driver() && exists(audit) && strverscmp(gnu_get_libc_version(), "2.35") >= 0)
+    variables["LD_AUDIT"] = joined("LD_AUDIT", audit, ":");
   return variables;
 }
 
@@ -62,15 +67,22 @@ bool holds_pointer(const launch::Bytes& bytes, const Intervals& addresses) {
   return false;
 }
 
-launch::Argument convert_pointers(const Argument& argument, const Capture& capture) {
-  launch::Value value{argument.bytes % 4 == 0 ? &launch::uint32 : &launch::uint8, argument.value};
-  for (const std::size_t place : argument.pointers) {
-    const std::uint64_t address = launch::word_at(argument.value, place, sizeof(address));
+// Takes the addresses out of the bytes.
+launch::Pointers take_pointers(launch::Bytes& bytes, const std::vector<std::size_t>& places, const Capture& capture) {
+  launch::Pointers pointers;
+  for (const std::size_t place : places) {
+    const std::uint64_t address = launch::word_at(bytes, place, sizeof(address));
     const auto region = std::ranges::find_if(capture.regions, [&](const Region& one) { return one.range.meets({address, address + 1}); });
     if (region == capture.regions.end()) throw std::runtime_error("a pointer of it lies outside what was recorded");
-    value.pointers[place] = {static_cast<std::size_t>(region - capture.regions.begin()), address - region->range.start};
-    value.bytes.replace(place, sizeof(address), sizeof(address), '\0');
+    pointers[place] = {static_cast<std::size_t>(region - capture.regions.begin()), address - region->range.start};
+    bytes.replace(place, sizeof(address), sizeof(address), '\0');
   }
+  return pointers;
+}
+
+launch::Argument convert_pointers(const Argument& argument, const Capture& capture) {
+  launch::Value value{argument.bytes % 4 == 0 ? &launch::uint32 : &launch::uint8, argument.value};
+  value.pointers = take_pointers(value.bytes, argument.pointers, capture);
   if (argument.bytes == sizeof(std::uint64_t) && !value.pointers.empty()) return value.pointers.begin()->second;
   return value;
 }
@@ -163,7 +175,7 @@ const Code& Recorded::code_of(const Kernel& kernel) const {
 }
 
 std::string Recorded::function_of(Key kernel) const {
-  if (!kernels.contains(kernel)) return "kernel";
+  if (!kernels.contains(kernel)) return kernel == key_of("graph") ? "graphs" : "kernel";
   const std::string& name = kernels.at(kernel).name;
   const std::unique_ptr<char, void (*)(void*)> plain(
       name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
@@ -199,7 +211,9 @@ launch::Launch Recorded::launch_of(const Capture& capture) const {
                         .kernel = kernel.name,
                         .global = capture.global,
                         .local = capture.local.empty() ? launch::any_group : capture.local,
-                        .offset = has_offset ? capture.offset : launch::Extent()};
+                        .offset = has_offset ? capture.offset : launch::Extent(),
+ .cluster = capture.cluster, .is_cooperative = capture.is_cooperative};
+  const bool is_cuda = capture.device.architecture != 0;
   bool has_pointers = false;
   for (const Region& region : capture.regions) {
     const std::uint64_t bytes = region.range.bytes();
@@ -208,10 +222,15 @@ launch::Launch Recorded::launch_of(const Capture& capture) const {
     };
     const launch::Type* type = launch::type_named(region.type);
     if (type == nullptr) type = bytes % 4 == 0 ? &launch::uint32 : &launch::uint8;
-    launch::Memory memory{"", type, 8 * bytes / type->bits, read(region.before)};
+    launch::Memory memory{region.symbol, type, 8 * bytes / type->bits, read(region.before)};
     if (has(capture, Flag::has_after) && region.after != 0) memory.result = read(region.after);
+    memory.is_global = !region.symbol.empty();
+    memory.pointers = take_pointers(memory.data, region.pointers, capture);
+    for (const std::size_t place : memory.result.empty() ? std::vector<std::size_t>() : region.pointers) {
+      memory.result.replace(place, sizeof(launch::Word), sizeof(launch::Word), '\0');
+    }
     if (!region.extent.empty()) {
-      const bool is_written = !memory.result.empty() && memory.result != memory.data;
+      const bool is_written = is_cuda ? !region.is_read_only : !memory.result.empty() && memory.result != memory.data;
       memory.image = {region.extent, region.channels, region.is_normalized, is_written};
     }
     has_pointers |= holds_pointer(memory.data, capture.shared);
@@ -220,12 +239,16 @@ launch::Launch Recorded::launch_of(const Capture& capture) const {
   for (const Argument& argument : capture.arguments) {
     launch.arguments.push_back(convert(argument, capture));
     has_pointers |= holds_pointer(argument.value, capture.shared);
-    for (const launch::Reference* reference : launch.references()) {
-      std::string& name = launch.memories.at(reference->memory).name;
-      const std::string own = fmt::format("argument_{}", launch.arguments.size());
-      const auto is_taken = [&](const launch::Memory& other) { return other.name == own; };
-      if (name.empty()) name = std::ranges::any_of(launch.memories, is_taken) ? fmt::format("{}_{}", own, reference->memory + 1) : own;
+    const std::string name = fmt::format("argument_{}", &argument - capture.arguments.data() + 1);
+    if (argument.kind == Kind::buffer || argument.kind == Kind::image || !argument.pointers.empty()) {
+      std::string& own = launch.memories.at(argument.memory).name;
+      if (own.empty()) own = name;
     }
+    if (is_cuda && argument.kind == Kind::image && !launch.memories.at(argument.memory).image->is_written)
+      launch.arguments.emplace_back(argument.sampler);
+  }
+  for (launch::Memory& memory : launch.memories) {
+    if (memory.name.empty()) memory.name = fmt::format("memory_{}", &memory - launch.memories.data() + 1);
   }
   if (has_pointers) throw std::runtime_error("its data holds pointers into shared virtual memory, which cannot be moved");
   return launch;

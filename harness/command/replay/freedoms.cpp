@@ -123,10 +123,7 @@ Freedoms::Freedoms(const Launch& launch) {
     has_floats = multiplies = divides = has_loose_calls = has_atomics = asks_group = may_pad = true;
     return;
   }
-  // A name that is pasted together can reach any function.
-  const bool pastes = program.text.find("##") != std::string::npos;
-  const std::string needed = (pastes ? program.text : cut_to(program.text, launch.kernel)) + "\n" +
-                             support::replaced(program.options, "-D", " ");
+  const std::string needed = cut_to(program.text, launch.kernel) + "\n" + support::replaced(program.options, "-D", " ");
   const std::vector<Token> tokens = tokens_of(needed);
   names = names_in(needed);
   for (std::size_t place = 1; place < tokens.size(); ++place) {
@@ -151,8 +148,8 @@ Freedoms::Freedoms(const Launch& launch) {
   has_loose_calls = has_floats && (has_loose_calls || has_start("work_group_"));
   multiplies |= has("mad");
   divides |= has_any({"native_divide", "half_divide", "native_recip", "half_recip"});
-  has_atomics = has_start("atomic_") || has_start("atom_") || has_any({"asm", "__asm__"});
-  has_sub_groups |= has_any({"asm", "__asm__"});
+  has_atomics = has_start("atomic_") || has_start("atom_") ||
+                (has_any({"asm", "__asm__"}) && support::matches_any({"*atom.*", "*red.*", "*clock*"}, needed));
   asks_group = has_start("get_local_") || has_start("work_group_") || has_sub_groups ||
                has_any({"get_group_id", "get_num_groups", "get_enqueued_local_size", "barrier"});
   asks_device = has_device_condition(tokens);

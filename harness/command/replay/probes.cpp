@@ -92,7 +92,7 @@ Blanks probe_unwritten(const Subject& subject, const Witness& witness, const std
                     {fmt::format("no command had written {} of its {} bytes, from {}[{}] on; with other values there, {}",
                                  unwritten[memory].bytes(), own.bytes(), own.name,
                                  unwritten[memory].ends.begin()->first / own.step(), effect)},
-                    "clear it first, as with clEnqueueFillBuffer; new memory is often zero, and need not be"};
+                    "clear it first, as with clEnqueueFillBuffer or cudaMemset; new memory is often zero, and need not be"};
     break;
   }
   return blanks;
@@ -103,7 +103,7 @@ std::optional<Fault> probe_surroundings(const Subject& subject, const Witness& w
   for (std::size_t memory = 0; memory < subject.launch.memories.size(); ++memory) {
     Launch padded = subject.launch;
     launch::Memory& own = padded.memories[memory];
-    if (own.image) continue;
+    if (own.image || own.is_global || !own.pointers.empty()) continue;
     for (launch::Reference* reference : padded.references()) {
       if (reference->memory != memory) continue;
       if (reference->bytes == 0) reference->bytes = own.bytes() - reference->offset;

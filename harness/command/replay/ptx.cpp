@@ -16,16 +16,32 @@ bool has_kernel(const std::string& ptx, const std::string& kernel) {
   return ptx.find(".entry " + kernel + "(") != std::string::npos;
 }
 
-std::vector<std::string> unpack_fatbin(const std::string& image) {
+// What it prints.
+std::string run_tool(const support::Command& command) {
   constexpr double most_seconds = 20;
+  const support::MemoryFile output = support::MemoryFile::create();
+  const int to = output.descriptor();
+  support::Process(command, {.descriptors = {to, to, to}}).wait(most_seconds);
+  return output.contents();
+}
+
+std::vector<std::string> find_tools(const std::string& name) {
+  std::istringstream folders(support::variable("PATH") + ":" + support::variable("CUDA_HOME") + "/bin:/usr/local/cuda/bin");
+  std::vector<std::string> found;
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    std::error_code missing;
+    const std::filesystem::path file = std::filesystem::canonical(std::filesystem::path(folder) / name, missing);
+    if (folder.starts_with('/') && access(file.c_str(), X_OK) == 0 && std::ranges::count(found, file.string()) == 0) found.push_back(file);
+  }
+  return found;
+}
+
+std::vector<std::string> unpack_fatbin(const std::string& image) {
   const std::optional<std::string> tool = find_cuda_tool("cuobjdump");
   if (!tool) return {};
   const ScratchFolder folder;
   folder.write("code.fatbin", image);
-  const support::MemoryFile output = support::MemoryFile::create();
-  const int to = output.descriptor();
-  support::Process({*tool, "-ptx", folder.path() / "code.fatbin"}, {.descriptors = {to, to, to}}).wait(most_seconds);
-  const std::string all = output.contents();
+  const std::string all = run_tool({*tool, "-ptx", folder.path() / "code.fatbin"});
   std::vector<std::string> texts;
   for (std::size_t start = all.find("\n.version"); start != std::string::npos;) {
     const std::size_t end = all.find("\nFatbin ", start);
@@ -90,13 +106,23 @@ std::string unfused_ptx(const std::string& ptx) {
   return text;
 }
 
-std::optional<std::string> find_cuda_tool(const std::string& name) {
-  std::istringstream folders(support::variable("PATH") + ":" + support::variable("CUDA_HOME") + "/bin:/usr/local/cuda/bin");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    const std::filesystem::path file = std::filesystem::path(folder) / name;
-    if (file.is_absolute() && access(file.c_str(), X_OK) == 0) return file;
+std::map<std::string, std::string> assemble_with_each(const std::string& ptx, int architecture) {
+  const ScratchFolder folder;
+  folder.write("code.ptx", ptx);
+  const std::filesystem::path cubin = folder.path() / "code.cubin";
+  const std::string target = "sm_" + std::to_string(architecture);
+  std::map<std::string, std::string> cubins;
+  for (const std::string& tool : find_tools("ptxas")) {
+    std::filesystem::remove(cubin);
+    run_tool({tool, "-arch=" + target + (ptx.find(target + "a") != std::string::npos ? "a" : ""), folder.path() / "code.ptx", "-o", cubin});
+    if (const auto bytes = support::read_file(cubin)) cubins.emplace(recording::assembler_version(run_tool({tool, "--version"})), *bytes);
   }
-  return std::nullopt;
+  return cubins;
+}
+
+std::optional<std::string> find_cuda_tool(const std::string& name) {
+  const std::vector<std::string> found = find_tools(name);
+  return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
 }  // namespace gpuassay::replay

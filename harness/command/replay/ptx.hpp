@@ -16,6 +16,9 @@ std::string cut_ptx(const std::string& ptx, const std::string& kernel);
 /// With a rounding mode on each sum and product, so that none is fused.
 std::string unfused_ptx(const std::string& ptx);
 
+/// The cubin that each installed ptxas makes of it, by its version.
+std::map<std::string, std::string> assemble_with_each(const std::string& ptx, int architecture);
+
 /// A program of the CUDA toolkit's, if it is installed.
 std::optional<std::string> find_cuda_tool(const std::string& name);
 

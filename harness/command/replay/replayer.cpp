@@ -74,13 +74,15 @@ Trial Replayer::run(const launch::Launch& launch, double seconds) {
   return ask("run", launch, seconds);
 }
 
-void Replayer::finish() {
+std::string Replayer::finish() {
   constexpr double seconds_to_exit = 5;
-  if (!worker_) return;
+  if (!worker_) return "";
   worker_->close_input();
   std::string line;
   worker_->wait(support::after(support::Clock::now(), seconds_to_exit), line);
+  std::string log = support::clean_text(worker_->take_log());
   restart();
+  return log;
 }
 
 void Replayer::start() {
@@ -131,11 +133,11 @@ Trial Replayer::ask(const std::string& task, launch::Launch launch, double secon
   if (news == Child::News::line) {
     static_cast<recording::Reply&>(trial) = recording::Reply::load(file);
     features_ = trial.features;
-    if (task == "run" && trial.is_done())
+    if ((task == "run" || task == "repeat") && trial.is_done())
       trial.outputs = launch::Outputs::unpack(
           launch, support::read_file(recording::outputs_of(file), 2 * launch::most_memory).value_or(""));
     // A device that has failed a launch may fail all that follow.
-    if (trial.ending == Ending::failed && !trial.is_of_build()) runner.empty() ? restart() : finish();
+    if (trial.ending == Ending::failed && !trial.is_of_build()) trial.log += finish();
     return trial;
   }
   trial.call = worker_->running_call();

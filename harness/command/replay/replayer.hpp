@@ -41,11 +41,13 @@ class Replayer {
   Trial inspect(const launch::Program& program, const std::string& kernel);
   /// The time is for the run, and not for a first build.
   Trial run(const launch::Launch& launch, double seconds = usual_seconds);
+  /// Runs it again and again for a moment. If it gave two results, the outputs are the rarer one.
+  Trial repeat(const launch::Launch& launch) { return ask("repeat", launch, usual_seconds); }
   /// Ends the worker, and so forgets what its driver remembers.
   void restart() { worker_.reset(); }
 
-  /// Lets the worker end by itself.
-  void finish();
+  /// Lets the worker end by itself, and gives the rest of what it prints.
+  std::string finish();
 
   static constexpr double usual_seconds = 30;
   support::Command runner;  ///< A command that the worker is to run under.

@@ -38,13 +38,11 @@ std::optional<Fault> read_report(const std::string& log) {
 Sanitized sanitize(Panel& panel, const Target& target, const launch::Launch& launch, const std::string& tool) {
   const std::optional<std::string> program = find_cuda_tool("compute-sanitizer");
   if (!program) return {};
-  const support::MemoryFile report = support::MemoryFile::create();
   Replayer& worker = panel.at(target, tool);
-  worker.runner = {*program, "--tool", tool, "--print-limit", "2", "--show-backtrace", "no", "--log-file", report.address()};
+  worker.runner = {*program, "--tool", tool, "--print-limit", "2", "--show-backtrace", "no"};
   const Trial trial = worker.run(launch);
   // It may hold its report back until the end.
-  worker.finish();
-  const std::string log = report.contents();
+  const std::string log = trial.log + worker.finish();
   return {trial.is_done() && log.find("not supported") == std::string::npos, read_report(log)};
 }
 

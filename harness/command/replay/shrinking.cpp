@@ -37,7 +37,7 @@ bool halve_grid(Launch& launch, std::size_t axis) {
 bool halve_memory(Launch& launch, std::size_t place) {
   constexpr std::size_t few = 16;
   launch::Memory& memory = launch.memories[place];
-  if (memory.image || memory.count <= few) return false;
+  if (memory.image || memory.is_global || !memory.pointers.empty() || memory.count <= few) return false;
   memory.count = (memory.count / 2 + few - 1) / few * few;
   memory.data.resize(memory.bytes());
   for (launch::Reference* reference : launch.references()) {

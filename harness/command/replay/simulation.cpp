@@ -48,7 +48,8 @@ std::string name_buffer(const SimulatorReport& report, const Launch& launch) {
   for (const launch::Memory& memory : launch.memories) {
     const auto step = static_cast<std::int64_t>(memory.step());
     const bool is_inside = offset >= 0 && std::cmp_less_equal(offset + step, memory.bytes());
-    if (names.contains(memory.name) && is_inside == is_race)
+    const bool is_only_read = is_race && memory.result == memory.data;
+    if (names.contains(memory.name) && is_inside == is_race && !is_only_read)
       places.push_back(fmt::format("{}[{}]{}", memory.name, offset / step,
                                    is_race ? "" : fmt::format(" (it has {} elements)", memory.count)));
   }
@@ -96,6 +97,13 @@ std::optional<Fault> read_report(const std::string& log, const Launch& launch) {
   return fault;
 }
 
+// The usual way to add floats: a plain read gives a guess, which the exchange then checks.
+bool is_compare_loop(const std::string& log) {
+  const std::size_t start = log.find("Read-write data race");
+  const std::string report = start == std::string::npos ? "" : log.substr(start, log.find("\n\n", start) - start);
+  return report.find("xchg") != std::string::npos && report.find("= load ") != std::string::npos;
+}
+
 }  // namespace
 
 Launch pinned(Launch launch) {
@@ -133,6 +141,13 @@ Simulation Simulator::attempt(const Subject& subject, const support::Environment
   }
   // It stops reporting after a few, for the life of its process.
   if (!SimulatorReport::first_in(simulation.trial.log).heading.empty()) worker.restart();
+  if (simulation.fault && is_compare_loop(simulation.trial.log) && switches.contains("OCLGRIND_DATA_RACES")) {
+    support::Environment blind = switches;
+    blind.erase("OCLGRIND_DATA_RACES");
+    Simulation rest = attempt(subject, blind, seconds);
+    rest.has_compare_loop = true;
+    return rest;
+  }
   const bool may_lack_fence = simulation.fault && simulation.fault->cause.starts_with(racing) &&
                               subject.freedoms.has("barrier") && !names_in(subject.launch.program.text).contains("ga_barrier");
   if (!may_lack_fence) return simulation;
@@ -151,7 +166,7 @@ Simulation Simulator::run(const Subject& subject, double seconds) {
   Simulation found = attempt(subject, switches, std::max(seconds, seconds_for_ends));
   const std::int64_t groups = product(launch.global) / product(pinned(launch).local);
   if (found.trial.is_done()) found.reach = groups <= 2 ? Simulation::Reach::whole : Simulation::Reach::ends;
-  found.sought_races = seeks_races;
+  found.sought_races = seeks_races && !found.has_compare_loop;
   if (found.fault || found.reach != Simulation::Reach::ends) return found;
   // Much of a short run's time is that of its buffers.
   const double likely_seconds = found.trial.seconds * static_cast<double>(groups) / 8;
@@ -160,7 +175,7 @@ Simulation Simulator::run(const Subject& subject, double seconds) {
   switches.erase("OCLGRIND_QUICK");
   Simulation whole = attempt(subject, switches, seconds);
   whole.reach = Simulation::Reach::whole;
-  whole.sought_races = seeks_races;
+  whole.sought_races = seeks_races && !whole.has_compare_loop;
   return whole.fault || whole.trial.is_done() ? whole : found;
 }
 

@@ -18,6 +18,7 @@ struct Simulation {
 
   Reach reach = Reach::none;  ///< With `ends`, only the first and the last work-group ran.
   bool sought_races = false;
+  bool has_compare_loop = false;  ///< Oclgrind takes one for a race, which hides any others.
   std::optional<Fault> fault = {};
   /// A race between work-items that a barrier does part, though with a fence for the other kind of memory. Most devices
   /// order both kinds at any barrier.

@@ -85,16 +85,19 @@ std::vector<Part> parts_of(const std::vector<Token>& tokens) {
   return parts;
 }
 
-std::set<std::string> reach(const std::vector<Part>& parts, const std::string& kernel) {
+// Where names are pasted together, any that is used may be the start of another.
+std::set<std::string> reach(const std::vector<Part>& parts, const std::string& kernel, bool pastes) {
   std::multimap<std::string, const Part*> named;
   for (const Part& part : parts) {
     named.emplace(part.name, &part);
   }
   std::set<std::string> reached{kernel, ""};
   for (std::vector<std::string> left{kernel, ""}; !left.empty();) {
-    const auto [first, end] = named.equal_range(left.back());
+    const std::string name = std::move(left.back());
     left.pop_back();
-    for (auto part = first; part != end; ++part) {
+    const auto is_meant = [&](const std::string& other) { return pastes && name.size() > 2 ? other.starts_with(name) : other == name; };
+    for (auto part = named.lower_bound(name); part != named.end() && is_meant(part->first); ++part) {
+      reached.insert(part->first);
       std::ranges::copy_if(part->second->uses, std::back_inserter(left),
                            [&](const std::string& use) { return reached.insert(use).second; });
     }
@@ -176,7 +179,7 @@ std::string cut_to(std::string_view source, const std::string& kernel) {
   const std::vector<Token> tokens = tokens_of(source);
   std::vector<Part> parts = parts_of(tokens);
   const bool is_found = std::ranges::any_of(parts, [&](const Part& one) { return one.end && one.name == kernel; });
-  const std::set<std::string> reached = reach(parts, kernel);
+  const std::set<std::string> reached = reach(parts, kernel, source.find("##") != std::string::npos);
   std::erase_if(parts, [&](const Part& one) { return !is_found || !one.end || reached.contains(one.name); });
   std::string text;
   const char* copied = source.data();

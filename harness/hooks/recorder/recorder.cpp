@@ -46,6 +46,10 @@ bool connect() {
   return true;
 }
 
+bool is_connected() {
+  return shared_board != nullptr;
+}
+
 const Board& board() {
   return *shared_board;
 }

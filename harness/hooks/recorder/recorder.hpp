@@ -12,6 +12,7 @@ using namespace recording;
 
 /// Opens the board that the environment names. If this is false, nothing else here may be called.
 bool connect();
+bool is_connected();
 const Board& board();
 Activity& activity();
 

@@ -59,6 +59,9 @@ std::vector<Reference*> Launch::references() {
     if (auto* value = std::get_if<Value>(&argument))
       std::ranges::transform(value->pointers, std::back_inserter(all), [](auto& entry) { return &entry.second; });
   }
+  for (Memory& memory : memories) {
+    std::ranges::transform(memory.pointers, std::back_inserter(all), [](auto& entry) { return &entry.second; });
+  }
   return all;
 }
 

@@ -54,6 +54,16 @@ struct Tolerance {
   double relative = 0;
 };
 
+/// An image, or a part of a buffer.
+struct Reference {
+  std::size_t memory;
+  std::size_t offset = 0;  ///< In bytes.
+  std::size_t bytes = 0;   ///< 0 for the rest.
+};
+
+/// For CUDA, the pointers that some bytes hold, by their places.
+using Pointers = std::map<std::size_t, Reference>;
+
 /// A buffer or an image.
 struct Memory {
   std::string name;
@@ -65,6 +75,8 @@ struct Memory {
   Tolerance tolerance = {};
   std::vector<Expected> allowed = {};  ///< What must hold of single elements.
   std::string recipe = {};             ///< If there is one, it gives element k of `data` in C. Files do not keep it.
+  Pointers pointers = {};  ///< In `data` and `result` they are zeros.
+  bool is_global = false;  ///< It is the variable of this name in a CUDA module, and has no guards.
 
   std::size_t step() const { return type->bits / 8; }
   std::size_t bytes() const { return count * step(); }
@@ -77,18 +89,11 @@ struct Memory {
   bool is_unwritten(Word word) const { return data.empty() && step() >= 4 && word == (poison & type->mask()); }
 };
 
-/// An image, or a part of a buffer.
-struct Reference {
-  std::size_t memory;
-  std::size_t offset = 0;  ///< In bytes.
-  std::size_t bytes = 0;   ///< 0 for the rest.
-};
-
 /// An argument by value.
 struct Value {
   const Type* type;
   Bytes bytes;
-  std::map<std::size_t, Reference> pointers = {};  ///< For CUDA, those that a struct holds, by their places in its bytes.
+  Pointers pointers = {};
 };
 
 /// Local memory. For CUDA it is dynamic shared memory, and has no parameter.
@@ -116,6 +121,8 @@ struct Launch {
   Extent global = {1};  ///< In work-items, for CUDA too.
   Extent local = {};    ///< If empty, groups of up to 256 along the first axis.
   Extent offset = {};
+  Extent cluster = {};  ///< For CUDA, in blocks.
+  bool is_cooperative = false;
   std::vector<Memory> memories = {};
   std::vector<Argument> arguments = {};
   std::optional<std::string> printed = {};  ///< What it must print.
@@ -124,7 +131,7 @@ struct Launch {
 
   /// The sampler that follows an argument, or the usual one.
   Sampler sampler_after(std::size_t argument) const;
-  /// Those among its arguments, and in them.
+  /// Those among its arguments, in them, and in its memories.
   std::vector<Reference*> references();
   /// What its memories take of a device.
   std::size_t bytes() const;

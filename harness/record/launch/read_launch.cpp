@@ -53,6 +53,11 @@ void read_grid(const Entry& root, Launch& launch) {
   for (const auto& [key, extent] : {std::pair("local", is_any ? Extent() : launch.local), {"offset", launch.offset}}) {
     if (!extent.empty() && extent.size() != launch.global.size()) root[key].refuse("must have as many numbers as global");
   }
+  if (root["cluster"]) launch.cluster = read_extent(root["cluster"], 1);
+  launch.is_cooperative = root["cooperative"].flag();
+  for (const char* key : {"cluster", "cooperative"}) {
+    if (root[key] && launch.program.api() != "cuda") root[key].refuse("is only for CUDA");
+  }
   if (root["offset"] && !is_opencl) root["offset"].refuse("is only for OpenCL");
   for (const char* bound : {"reqd_work_group_size", "__launch_bounds__", ".reqntid", ".maxntid"}) {
     if (!root["local"] && launch.program.is_text() && launch.program.text.find(bound) != std::string::npos)
@@ -77,6 +82,16 @@ Reference read_reference(const Entry& entry, const Launch& launch) {
   if (entry["offset"]) reference.offset = entry["offset"].whole(0, memory->bytes() - 1);
   if (entry["bytes"]) reference.bytes = entry["bytes"].whole(1, memory->bytes() - reference.offset);
   return reference;
+}
+
+Pointers read_pointers(const Entry& holder, std::size_t bytes, const Launch& launch) {
+  Pointers pointers;
+  for (const Entry& pointer : holder["pointers"].items()) {
+    if (launch.program.api() != "cuda") pointer.refuse("is only for CUDA");
+    if (bytes < sizeof(Word) || pointer["image"]) pointer.refuse("must be a buffer, in 8 bytes or more");
+    pointers[pointer["at"].whole(0, bytes - sizeof(Word))] = read_reference(pointer, launch);
+  }
+  return pointers;
 }
 
 Sampler read_sampler(const Entry& entry, const Launch& launch) {
@@ -111,11 +126,7 @@ Argument read_argument(const Entry& entry, const Launch& launch) {
     append_word(value.bytes, item.word(*value.type), value.type->bits / 8);
   }
   if (value.bytes.empty()) entry.refuse("is empty");
-  for (const Entry& pointer : entry["pointers"].items()) {
-    if (launch.program.api() != "cuda") pointer.refuse("is only for CUDA");
-    if (value.bytes.size() < sizeof(Word) || pointer["image"]) pointer.refuse("must be a buffer, in a value of 8 bytes or more");
-    value.pointers[pointer["at"].whole(0, value.bytes.size() - sizeof(Word))] = read_reference(pointer, launch);
-  }
+  value.pointers = read_pointers(entry, value.bytes.size(), launch);
   return value;
 }
 
@@ -136,6 +147,13 @@ void read_memories(const Entry& root, Depth depth, Launch& launch) {
     const std::size_t room = most_memory - std::min(launch.bytes(), most_memory);
     launch.memories.push_back(read_memory(name, entry, kind == "images", room, depth));
   }
+  for (Memory& memory : launch.memories) {
+    if (memory.image) continue;
+    const Entry entry = root["buffers"][memory.name];
+    memory.pointers = read_pointers(entry, memory.bytes(), launch);
+    memory.is_global = entry["global"].flag();
+    if (memory.is_global && launch.program.api() != "cuda") entry["global"].refuse("is only for CUDA");
+  }
 }
 
 // What no argument reaches would keep its data, and a launch that expects nothing would always pass.
@@ -148,7 +166,7 @@ void require_checks(const Entry& root, Launch& launch) {
   for (std::size_t place = 0; place < launch.memories.size(); ++place) {
     const Memory& memory = launch.memories[place];
     const Entry entry = root[memory.image ? "images" : "buffers"][memory.name];
-    if (!passed.contains(place)) entry.refuse("is in none of the arguments");
+    if (!passed.contains(place) && !memory.is_global) entry.refuse("is in none of the arguments");
     checks |= entry["expect"] || !memory.allowed.empty();
   }
   if (!checks && !root["unchecked"].flag())
@@ -159,7 +177,7 @@ Launch read_document(const Entry& root, Depth depth) {
   if (root["format"] && root["format"].whole(1, INT32_MAX) > file_format)
     root["format"].refuse(fmt::format("is newer than {}, which this gpuassay reads", file_format));
   root.allow({"format", "language", "source", "options", "kernel", "global", "local", "offset", "arguments", "buffers",
-              "images", "prints", "needs", "rule", "unchecked"});
+              "images", "prints", "needs", "rule", "unchecked", "cluster", "cooperative"});
   Launch launch{.program = read_program(root), .kernel = root["kernel"].text(), .rule = root["rule"].text_or_none()};
   read_grid(root, launch);
   read_memories(root, depth, launch);

@@ -76,6 +76,9 @@ class Writer {
                                                     {"options", write_options()},
                                                     {"kernel", c_string(launch_.kernel)},
                                                     {"arguments", write_arguments()},
+                                                    {"setup", write_setup()},
+                                                    {"cluster", padded(launch_.cluster, 1)},
+                                                    {"cooperative", launch_.is_cooperative ? "1" : "0"},
                                                     {"shared", std::to_string(shared_bytes_)},
                                                     {"dimensions", std::to_string(launch_.global.size())},
                                                     {"global", padded(launch_.global, 1)},
@@ -84,6 +87,7 @@ class Writer {
                                                     {"printed", c_string(launch_.printed.value_or(""))}};
     const bool has_image =
         std::ranges::any_of(launch_.memories, [](const Memory& one) { return one.image.has_value(); });
+    const bool is_configured = launch_.is_cooperative || !launch_.cluster.empty();
     std::string text = fill(pattern,
                             {{"cuda", is_cuda_},
                              {"opencl", !is_cuda_},
@@ -94,6 +98,8 @@ class Writer {
                              {"binary", program.language == Language::opencl_binary},
                              {"build", launch_.kernel.empty()},
                              {"pointers", has_pointers_},
+                             {"configured", is_configured},
+                             {"plain", !is_configured},
                              {"files", !data_.empty()},
                              {"image", has_image},
                              {"shared", shared_bytes_ > 0},
@@ -166,6 +172,22 @@ class Writer {
       if (memory.recipe.empty()) continue;
       text += fmt::format("\n  for (size_t k = 0; k < {}; ++k) ((uint{}_t*)(memory[{}].host + GUARD))[k] = {};",
                           memory.count, memory.type->bits, place, memory.recipe);
+    }
+    return text;
+  }
+
+  // A global takes the place of its allocation, whose guards stay whole.
+  std::string write_setup() const {
+    std::string text;
+    for (std::size_t place = 0; place < launch_.memories.size(); ++place) {
+      const Memory& memory = launch_.memories[place];
+      for (const auto& [at, reference] : memory.pointers) {
+        text += fmt::format("\n  CHECK(cuMemcpyHtoD(memory[{}].device + GUARD + {}, &(CUdeviceptr){{memory[{}].device + GUARD + {}}}, 8));",
+                            place, at, reference.memory, reference.offset);
+      }
+      if (memory.is_global)
+        text += fmt::format("\n  CHECK(cuModuleGetGlobal(&memory[{0}].global, NULL, module, memory[{0}].name) || "
+                            "cuMemcpyDtoD(memory[{0}].global, memory[{0}].device + GUARD, {1}));", place, memory.bytes());
     }
     return text;
   }

@@ -51,14 +51,18 @@ std::string reference_text(const Reference& reference, const Launch& launch) {
                      bytes > 0 ? fmt::format(", bytes = {}", bytes) : "");
 }
 
+std::string pointers_text(const Pointers& pointers, const Launch& launch) {
+  std::vector<std::string> parts;
+  for (const auto& [place, reference] : pointers) {
+    parts.push_back(fmt::format("{{ at = {}, {} }}", place, reference_text(reference, launch)));
+  }
+  return fmt::format("[{}]", fmt::join(parts, ", "));
+}
+
 std::string argument_text(const Argument& argument, const Launch& launch) {
   if (const auto* value = std::get_if<Value>(&argument)) {
-    std::vector<std::string> pointers;
-    for (const auto& [place, reference] : value->pointers) {
-      pointers.push_back(fmt::format("{{ at = {}, {} }}", place, reference_text(reference, launch)));
-    }
     return fmt::format("{} = {}", value->type->name, list_text(*value->type, value->bytes)) +
-           (pointers.empty() ? "" : fmt::format(", pointers = [{}]", fmt::join(pointers, ", ")));
+           (value->pointers.empty() ? "" : ", pointers = " + pointers_text(value->pointers, launch));
   }
   if (const auto* local = std::get_if<Local>(&argument)) return fmt::format("local = {}", local->bytes);
   if (const auto* sampler = std::get_if<Sampler>(&argument)) {
@@ -97,16 +101,17 @@ class Writer {
     }
     add("source", source_text(program));
     for (const auto& [key, extent] :
-         {std::pair("global", launch.global), {"local", launch.local}, {"offset", launch.offset}}) {
+         {std::pair("global", launch.global), {"local", launch.local}, {"offset", launch.offset}, {"cluster", launch.cluster}}) {
       const bool is_any = std::string_view(key) == "local" && extent == any_group;
       if (!extent.empty()) add(key, is_any ? "\"any\"" : fmt::format("[{}]", fmt::join(extent, ", ")));
     }
+    if (launch.is_cooperative) add("cooperative", "true");
     add_list("needs", launch.features, [](const std::string& feature) { return in_quotes(feature); });
     add_list("arguments", launch.arguments,
              [&](const Argument& one) { return "{ " + argument_text(one, launch) + " }"; });
     if (launch.printed) add("prints", in_quotes(*launch.printed));
     const std::size_t end_of_keys = text_.size();
-    std::ranges::for_each(launch.memories, [&](const Memory& memory) { add_memory(memory); });
+    std::ranges::for_each(launch.memories, [&](const Memory& memory) { add_memory(memory, launch); });
     if (!expects_ && !launch.printed) text_.insert(end_of_keys, "unchecked = true\n");
     return std::move(text_);
   }
@@ -139,7 +144,7 @@ class Writer {
     return fits ? "'''\n" + text + "'''" : beside(text);
   }
 
-  void add_memory(const Memory& memory) {
+  void add_memory(const Memory& memory, const Launch& launch) {
     text_ += fmt::format("\n[{}.{}]\n", memory.image ? "images" : "buffers", in_quotes(memory.name));
     add("type", fmt::format("\"{}\"", memory.type->name));
     if (const std::optional<Image>& image = memory.image) {
@@ -152,6 +157,8 @@ class Writer {
     for (const auto& [key, bytes] : {std::pair("data", &memory.data), {"expect", &memory.result}}) {
       if (!bytes->empty()) add(key, memory.count <= most_listed ? list_text(*memory.type, *bytes) : beside(*bytes));
     }
+    if (memory.is_global) add("global", "true");
+    if (!memory.pointers.empty()) add("pointers", pointers_text(memory.pointers, launch));
     const auto& [ulps, absolute, relative] = memory.tolerance;
     for (const auto& [key, amount] : {std::pair("ulps", ulps), {"absolute", absolute}, {"relative", relative}}) {
       if (amount > 0) add(key, fmt::format("{:e}", amount));

@@ -165,7 +165,7 @@ std::uint64_t Board::losses() const {
 Block Board::reserve(std::uint64_t bytes, bool has_priority) const {
   const std::uint64_t limit = limits().disk_bytes;
   if (bytes > limit / 2) throw std::runtime_error("its memory would take over half of --max-disk");
-  if ((tables_->spooled_bytes += bytes) > (has_priority ? limit : limit / 3 * 2)) {
+  if ((tables_->spooled_bytes += bytes) > (has_priority ? limit : limit / 2)) {
     tables_->spooled_bytes -= bytes;
     throw std::runtime_error("the recording had reached --max-disk");
   }

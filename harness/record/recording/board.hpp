@@ -66,7 +66,7 @@ class Board {
   /// How many entries and counters there was no room for.
   std::uint64_t losses() const;
 
-  /// Room on the disk, all zero. Throws std::runtime_error, which says why there is none. The last third is kept
+  /// Room on the disk, all zero. Throws std::runtime_error, which says why there is none. The second half is kept
   /// for what has priority.
   Block reserve(std::uint64_t bytes, bool has_priority) const;
   launch::Bytes read(Range range) const;

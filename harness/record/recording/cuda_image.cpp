@@ -113,6 +113,22 @@ std::string ptx_in_cubin(std::string_view image) {
   return text;
 }
 
+std::vector<std::string> globals_of(std::string_view cubin) {
+  const std::string_view symbols = section_of(cubin, ".symtab");
+  const std::string_view names = section_of(cubin, ".strtab");
+  std::vector<std::string> globals;
+  for (std::size_t place = 0; place + sizeof(Elf64_Sym) <= symbols.size(); place += sizeof(Elf64_Sym)) {
+    const auto symbol = read<Elf64_Sym>(symbols, place);
+    const std::string_view rest = names.substr(std::min<std::size_t>(symbol.st_name, names.size()));
+    const std::string_view name = rest.substr(0, rest.find('\0'));
+    // The others are strings and tables of the compiler's, which never change.
+    const bool is_programs = !name.empty() && !name.starts_with('$') && !name.starts_with('.') && !name.starts_with("__") &&
+                             !name.starts_with("_ZTV") && name.find("_INTERNAL_") == std::string::npos;
+    if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size > 0 && is_programs) globals.emplace_back(name);
+  }
+  return globals;
+}
+
 std::string assembler_version(std::string_view image) {
   const std::size_t words = image.find("Cuda compilation tools, release ");
   const std::size_t start = words == std::string::npos ? words : image.find(", V", words);

@@ -24,6 +24,8 @@ std::vector<ImagePart> parts_of(std::string_view image);
 bool has_ptx(std::string_view image);
 /// The PTX that a cubin keeps if it was built with -lineinfo, or nothing.
 std::string ptx_in_cubin(std::string_view image);
+/// The variables that a cubin keeps in global or constant memory.
+std::vector<std::string> globals_of(std::string_view cubin);
 /// That of the assembler that made it, such as "13.0.88", if it says.
 std::string assembler_version(std::string_view image);
 

@@ -89,6 +89,8 @@ struct Region {
   Range range = {};
   bool is_read_only = false;
   bool is_window = false;  ///< Its ends are a guess, and not those of an array.
+  std::string symbol = {};  ///< If it is a global of a CUDA module.
+  std::vector<std::size_t> pointers = {};  ///< The places in it of addresses in the regions.
   std::vector<std::int64_t> extent = {};  ///< For an image, as are the next three.
   int channels = 0;
   std::string type = {};
@@ -111,6 +113,8 @@ struct Capture {
   launch::Extent global = {};
   launch::Extent local = {};
   launch::Extent offset = {};
+  launch::Extent cluster = {};
+  bool is_cooperative = false;
   std::vector<Argument> arguments = {};
   std::vector<Region> regions = {};
   Intervals shared = {};  ///< The addresses of all shared virtual memory, if it is given any.

@@ -12,7 +12,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, bytes, type, name, is_read, 
 
 namespace gpuassay::recording {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, ending, call, message, seconds, parameters, features)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, ending, call, message, seconds, runs, odd_runs, parameters, features)
 
 namespace {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Between the command and a worker that replays launches. The command sends a line with `build`, `inspect` or `run`, and
+// Between the command and a worker that replays launches. The command sends a line with `build`, `inspect`, `run` or `repeat`, and
 // the name of a launch's file. The worker writes its reply beside that file, and sends an empty line.
 
 #include <filesystem>
@@ -24,6 +24,8 @@ struct Reply {
   std::string call = {};  ///< That failed, or was running.
   std::string message = {};
   double seconds = 0;  ///< Without the build.
+  std::uint64_t runs = 0;
+  std::uint64_t odd_runs = 0;  ///< Those that did not give the most common result.
   std::vector<launch::Parameter> parameters = {};
   std::set<std::string> features = {};  ///< Of the device's compiler.
 

@@ -53,7 +53,7 @@ TextureOptions options_of(const launch::Sampler& sampler, const launch::Image& i
 /// A launch's memories on the device.
 class Memories {
  public:
-  Memories(raw::Driver& driver, const DeviceInfo& device, const launch::Launch& launch)
+  Memories(raw::Driver& driver, const DeviceInfo& device, const raw::Object& program, const launch::Launch& launch)
       : driver_(driver), device_(device), launch_(launch) {
     for (const Memory& memory : launch.memories) {
       launch::Bytes& host = outputs_.memories.emplace_back(memory.bytes() + 2 * guard_bytes, launch::poison_byte);
@@ -65,6 +65,12 @@ class Memories {
         throw Unsupported(fmt::format("{} cannot allocate the {} of {}", device.id, format_bytes(bytes), memory.name));
       buffers_[place] = driver.allocate(bytes);
       driver.write(buffers_[place], front_ - guard_, on_host(place, guard_));
+      if (!memory.is_global) continue;
+      // An assembler drops a variable that nothing uses.
+      if (raw::Object variable = driver.global(program, memory.name, memory.bytes())) globals_[place] = std::move(variable);
+    }
+    for (const auto& [place, buffer] : buffers_) {
+      link(place);
     }
   }
 
@@ -92,13 +98,22 @@ class Memories {
   void restore() {
     for (const auto& [place, buffer] : buffers_) {
       const Memory& memory = launch_.memories[place];
-      if (memory.result.empty() || memory.result != memory.data) driver_.write(buffer, front_, on_host(place, 0));
+      if (!memory.result.empty() && memory.result == memory.data) continue;
+      driver_.write(buffer, front_, on_host(place, 0));
+      link(place);
     }
   }
 
   launch::Outputs download() && {
     for (const auto& [place, buffer] : buffers_) {
-      driver_.read(buffer, front_ - guard_, on_host(place, guard_));
+      if (globals_.contains(place)) {
+        driver_.read(globals_.at(place), 0, on_host(place, 0));
+      } else {
+        driver_.read(buffer, front_ - guard_, on_host(place, guard_));
+      }
+      for (const auto& [at, reference] : launch_.memories[place].pointers) {
+        std::ranges::fill(on_host(place, 0).subspan(at, sizeof(launch::Word)), std::byte());
+      }
     }
     for (const auto& [place, surface] : surfaces_) {
       surface.read(on_host(place, 0));
@@ -107,6 +122,15 @@ class Memories {
   }
 
  private:
+  // Puts in a buffer's pointers, and copies it to the variable that it stands for.
+  void link(std::size_t place) {
+    const Memory& memory = launch_.memories[place];
+    for (const auto& [at, reference] : memory.pointers) {
+      driver_.write(buffers_.at(place), front_ + at, buffer(reference).bytes);
+    }
+    if (globals_.contains(place)) driver_.copy(globals_.at(place), 0, buffers_.at(place), front_, memory.bytes());
+  }
+
   // The contents, and so much of each guard.
   std::span<std::byte> on_host(std::size_t place, std::size_t guard) {
     return as_writable_bytes(std::span(outputs_.memories[place]))
@@ -132,6 +156,7 @@ class Memories {
   std::size_t front_ = guard_ == 0 ? 0 : std::max(guard_, device_.slice_alignment);
   launch::Outputs outputs_;
   std::map<std::size_t, raw::Object> buffers_;
+  std::map<std::size_t, raw::Object> globals_;
   std::map<std::size_t, raw::Surface> surfaces_;
   std::map<std::tuple<std::size_t, std::size_t, std::size_t>, raw::Object> parts_;
 };
@@ -169,10 +194,12 @@ raw::Object build(raw::Driver& driver, const launch::Program& program) {
 
 launch::Outputs execute(raw::Driver& driver, const DeviceInfo& device, const raw::Object& program,
                         const launch::Launch& launch, const Repeater& repeat) {
-  Memories memories(driver, device, launch);
+  Memories memories(driver, device, program, launch);
   const raw::Arguments arguments = make_arguments(driver, launch, memories, device.api == "cuda");
   std::optional<Capture> capture;
   if (launch.printed) capture.emplace();
+  driver.cluster = launch.cluster;
+  driver.is_cooperative = launch.is_cooperative;
   const raw::Prepared run = driver.prepare_at(launch.offset, program, launch.kernel, launch.global, launch.local, arguments);
   run(false);
   const std::string printed = capture ? capture->text() : "";

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "gpuassay/driver_call.hpp"
@@ -17,6 +18,9 @@ namespace gpuassay::launches {
 namespace {
 
 using recording::Reply;
+
+constexpr double seconds_of_repeats = 1;
+constexpr std::size_t most_results = 4;
 
 class Replayer {
  public:
@@ -34,9 +38,16 @@ class Replayer {
       reply.parameters = driver_->parameters(program, launch.kernel).value_or(reply.parameters);
       if (task == "inspect") return reply;
       const auto start = support::Clock::now();
-      const launch::Outputs outputs = execute(*driver_, device_.info(), program, launch);
-      reply.seconds = support::seconds_since(start);
-      support::write_file(recording::outputs_of(file), outputs.pack());
+      // By how often each came.
+      std::map<launch::Bytes, std::uint64_t> results;
+      do {
+        ++results[execute(*driver_, device_.info(), program, launch).pack()];
+        ++reply.runs;
+        reply.seconds = support::seconds_since(start);
+      } while (task == "repeat" && reply.seconds < seconds_of_repeats && results.size() < most_results);
+      const auto [rarest, commonest] = std::ranges::minmax_element(results, {}, [](const auto& one) { return one.second; });
+      reply.odd_runs = reply.runs - commonest->second;
+      support::write_file(recording::outputs_of(file), rarest->first);
     } catch (const std::exception& error) {
       const bool is_lacking = dynamic_cast<const Unsupported*>(&error) != nullptr;
       reply.ending = is_lacking ? Reply::Ending::unsupported : Reply::Ending::failed;

@@ -69,6 +69,25 @@ CUarray_format format_of(const Dtype& channel) {
   return formats.at(channel.name());
 }
 
+void launch_configured([[maybe_unused]] CUfunction function, [[maybe_unused]] const std::array<unsigned, 3>& grid,
+                       [[maybe_unused]] const std::array<unsigned, 3>& block, [[maybe_unused]] unsigned shared_bytes,
+                       [[maybe_unused]] const Cuda& driver, [[maybe_unused]] std::vector<void*>& values) {
+#if CUDA_VERSION >= 12000
+  Shape cluster = driver.cluster;
+  cluster.resize(3, 1);
+  std::array<CUlaunchAttribute, 2> attributes{};
+  attributes[0].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+  attributes[0].value.cooperative = driver.is_cooperative ? 1 : 0;
+  attributes[1].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+  attributes[1].value.clusterDim = {static_cast<unsigned>(cluster[0]), static_cast<unsigned>(cluster[1]), static_cast<unsigned>(cluster[2])};
+  const CUlaunchConfig config{grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, driver.stream(),
+                              attributes.data(), driver.cluster.empty() ? 1U : 2U};
+  RAW(cuLaunchKernelEx)(&config, function, values);
+#else
+  throw Unsupported("a cooperative launch, or one in clusters, needs a build with CUDA 12");
+#endif
+}
+
 }  // namespace
 
 template <>
@@ -248,12 +267,22 @@ Prepared Cuda::prepare_at(const Shape& /*offset*/, const Object& program, const 
       values.push_back(argument.bytes.data());
     }
     if (is_timed) RAW(cuEventRecord)(start, stream_);
-    RAW(cuLaunchKernel)
-    (function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, stream_, values);
+    if (is_cooperative || !cluster.empty()) {
+      launch_configured(function, grid, block, shared_bytes, *this, values);
+    } else {
+      RAW(cuLaunchKernel)(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, stream_, values);
+    }
     if (is_timed) RAW(cuEventRecord)(stop, stream_);
     finish();
     return is_timed ? seconds_between(start, stop) : 0;
   };
+}
+
+Object Cuda::global(const Object& program, const std::string& name, std::size_t bytes) {
+  CUdeviceptr start = 0;
+  std::size_t size = 0;
+  RAW(cuModuleGetGlobal).status(&start, &size, Handle<CUmodule>(program), name);
+  return size == bytes ? Object(program, std::bit_cast<void*>(start)) : Object();
 }
 
 Object Cuda::pin(std::size_t bytes) {

@@ -37,6 +37,7 @@ class Cuda final : public Driver {
   std::optional<std::vector<Parameter>> parameters(const Object& program, const std::string& kernel) override;
   Object part(const Object& whole, std::size_t offset, std::size_t bytes) override;
   Arguments sampler(const TextureOptions& /*options*/) override { return {}; }
+  Object global(const Object& program, const std::string& name, std::size_t bytes) override;
   Object pin(std::size_t bytes) override;
   Prepared prepare_at(const Shape& offset, const Object& program, const std::string& kernel, const Shape& global,
                       const Shape& wanted, const Arguments& arguments) override;

@@ -104,6 +104,12 @@ class Driver {
   /// A work-group beyond the limit that the driver gives for a kernel is tried, and is Unsupported only if it is refused.
   /// NVIDIA's OpenCL and rusticl give one low limit for all kernels, and users' programs go past it.
   bool tries_large_groups = false;
+  /// For CUDA's launches from now on, as in a Launch.
+  Shape cluster;
+  bool is_cooperative = false;
+
+  /// A CUDA module's variable of just this size, or null.
+  virtual Object global(const Object& /*program*/, const std::string& /*name*/, std::size_t /*bytes*/) { return {}; }
 };
 
 /// What a raw case is about, from the most basic calls on. Each uses those before it.

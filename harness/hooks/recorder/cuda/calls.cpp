@@ -6,15 +6,11 @@
 
 #include "hooks/recorder/cuda/launches.hpp"
 #include "hooks/recorder/cuda/modules.hpp"
+#include "hooks/recorder/cuda/streams.hpp"
+#include "hooks/recorder/cuda/textures.hpp"
 
 namespace gpuassay::recorder {
 namespace {
-
-using Handle = void (*)(const CUpti_CallbackData&);
-
-bool has_succeeded(const CUpti_CallbackData& data) {
-  return data.callbackSite == CUPTI_API_EXIT && result_of(data) == CUDA_SUCCESS;
-}
 
 void note_result(const CUpti_CallbackData& data, Failure::Kind kind = Failure::Kind::other, const void* code = nullptr) {
   if (data.callbackSite != CUPTI_API_EXIT || has_succeeded(data) || result_of(data) == CUDA_ERROR_NOT_READY) return;
@@ -48,10 +44,6 @@ void unload(const CUpti_CallbackData& data) {
   if (data.callbackSite == CUPTI_API_ENTER) forget_image(arguments_of<Arguments>(data).*Whole);
 }
 
-CUstream stream_of(const CUpti_CallbackData& data, CUstream given) {
-  return given == nullptr && std::string_view(data.functionName).ends_with("_ptsz") ? CU_STREAM_PER_THREAD : given;
-}
-
 template <class Arguments>
 void launch_plainly(const CUpti_CallbackData& data) {
   const auto& given = arguments_of<Arguments>(data);
@@ -65,7 +57,7 @@ void launch_plainly(const CUpti_CallbackData& data) {
                     true};
   if constexpr (requires { given.extra; }) {
     launch.extra = given.extra;
-    launch.spans_blocks = false;
+    launch.is_cooperative = false;
   }
   follow_launch(launch, data);
 }
@@ -76,25 +68,25 @@ void launch_configured(const CUpti_CallbackData& data) {
   const auto& given = arguments_of<Arguments>(data);
   if (given.config == nullptr) return;
   const CUlaunchConfig& config = *given.config;
-  const auto spans_blocks = [](const CUlaunchAttribute& one) {
-    const auto& cluster = one.value.clusterDim;
-    return (one.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && one.value.cooperative != 0) ||
-           (one.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && cluster.x * cluster.y * cluster.z > 1);
-  };
-  follow_launch({given.f,
-                 {config.gridDimX, config.gridDimY, config.gridDimZ},
-                 {config.blockDimX, config.blockDimY, config.blockDimZ},
-                 config.sharedMemBytes,
-                 stream_of(data, config.hStream),
-                 given.kernelParams,
-                 given.extra,
-                 std::ranges::any_of(std::span(config.attrs, config.numAttrs), spans_blocks)},
-                data);
+  CudaLaunch launch{given.f,
+                    {config.gridDimX, config.gridDimY, config.gridDimZ},
+                    {config.blockDimX, config.blockDimY, config.blockDimZ},
+                    config.sharedMemBytes,
+                    stream_of(data, config.hStream),
+                    given.kernelParams,
+                    given.extra,
+                    false};
+  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    const auto& cluster = attribute.value.clusterDim;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) launch.is_cooperative = attribute.value.cooperative != 0;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) launch.cluster = {cluster.x, cluster.y, cluster.z};
+  }
+  follow_launch(launch, data);
 }
 #endif
 
 void launch_graph(const CUpti_CallbackData& data) {
-  if (has_succeeded(data)) omit(0, "the launches of graphs");
+  if (has_succeeded(data)) omit(key_of("graph"), "the kernels of a graph are not seen");
   note_result(data);
 }
 
@@ -113,8 +105,8 @@ void wait(const CUpti_CallbackData& data) {
 #define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
 #define WITH(handle, name, ...) {ID(name), handle<name##_params __VA_OPT__(,) __VA_ARGS__>}
 #define OF(handle, name, first, second) WITH(handle, name, &name##_params::first, &name##_params::second)
-const std::map<CUpti_CallbackId, Handle>& handlers() {
-  static const auto& all = *new std::map<CUpti_CallbackId, Handle>{
+const std::map<CUpti_CallbackId, Handler>& handlers() {
+  static const auto& all = *new std::map<CUpti_CallbackId, Handler>{
       OF(load, cuModuleLoad, module, fname), OF(load, cuModuleLoadData, module, image),
       OF(load, cuModuleLoadDataEx, module, image), OF(load, cuModuleLoadFatBinary, module, fatCubin),
       OF(derive, cuModuleGetFunction, hfunc, hmod), WITH(unload, cuModuleUnload, &cuModuleUnload_params::hmod),
@@ -153,17 +145,19 @@ bool is_kernels_fault(CUresult status) {
 
 std::vector<CUpti_CallbackId> wanted_calls() {
   std::vector<CUpti_CallbackId> calls;
-  std::ranges::transform(handlers(), std::back_inserter(calls), [](const auto& entry) { return entry.first; });
+  for (const auto* table : {&handlers(), &stream_handlers(), &texture_handlers()}) {
+    std::ranges::transform(*table, std::back_inserter(calls), [](const auto& entry) { return entry.first; });
+  }
   return calls;
 }
 
 void follow_call(CUpti_CallbackId call, const CUpti_CallbackData& data) {
-  const auto handler = handlers().find(call);
-  if (handler == handlers().end()) return;
   auto& shown = activity().call;
   std::strncpy(shown.data(), data.callbackSite == CUPTI_API_ENTER ? data.functionName : "", shown.size() - 1);
   try {
-    handler->second(data);
+    for (const auto* table : {&handlers(), &stream_handlers(), &texture_handlers()}) {
+      if (const auto handler = table->find(call); handler != table->end()) handler->second(data);
+    }
   } catch (const std::exception& error) {
     omit(0, error.what());
   }

@@ -9,7 +9,8 @@
 #include <thread>
 
 #include "hooks/recorder/cuda/memory.hpp"
-#include "hooks/recorder/cuda/modules.hpp"
+#include "hooks/recorder/cuda/streams.hpp"
+#include "hooks/recorder/cuda/textures.hpp"
 
 namespace gpuassay::recorder {
 namespace {
@@ -28,20 +29,6 @@ struct Underway {
 
 thread_local Underway* underway = nullptr;
 
-/// A stream capture, in any thread, must not take the recorder's calls for ones that spoil it.
-class Aside {
- public:
-  Aside() { exchange(); }
-  Aside(const Aside&) = delete;
-  Aside& operator=(const Aside&) = delete;
-  ~Aside() { exchange(); }
-
- private:
-  void exchange() { call_driver("cuThreadExchangeStreamCaptureMode", &mode_); }
-
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
-
 CUresult wait_for(CUstream stream) {
   std::atomic<std::uint64_t>& vain_waits = board().counter(key_of("vain waits"));
   const auto end = std::chrono::steady_clock::now() + (vain_waits < most_vain_waits ? longest_wait : 50ms);
@@ -57,10 +44,10 @@ CUresult wait_for(CUstream stream) {
 // The stream is idle.
 void copy_regions(const Underway& launch, CUstream stream, Flag flag) {
   for (const Region& region : launch.capture.regions) {
+    if (flag == Flag::has_after && region.is_read_only) continue;
     char* const to = launch.block.bytes.get() + (flag == Flag::has_after ? region.after : region.before);
-    if (!call_driver("cuMemcpyAsync", reinterpret_cast<CUdeviceptr>(to), CUdeviceptr{region.range.start},
-                     std::size_t{region.range.bytes()}, stream) ||
-        !call_driver("cuStreamSynchronize", stream))
+    if (region.extent.empty() ? !read_memory(region.range, to, stream)
+                              : !read_texture(region, to, stream) || !call_driver("cuStreamSynchronize", stream))
       throw std::runtime_error("the driver refused to copy its memory");
   }
   launch.block.bytes.get()[static_cast<int>(flag)] = 1;
@@ -89,7 +76,6 @@ void begin_capture(const CudaLaunch& launch, Underway& begun) {
   const CudaKernel& kernel = *begun.kernel;
   if (!kernel.has_code) throw std::runtime_error("its code was not seen, or is too large");
   if (!kernel.parameters) throw std::runtime_error("the driver does not describe its parameters, as it does from CUDA 12.4");
-  if (launch.spans_blocks) throw std::runtime_error("it is cooperative, or runs in clusters");
   if (kernel.name.find("nccl") != std::string::npos) throw std::runtime_error("it talks to other devices");
   const Aside aside;
   Capture& capture = begun.capture;
@@ -100,29 +86,36 @@ void begin_capture(const CudaLaunch& launch, Underway& begun) {
     threads *= capture.global.emplace_back(std::int64_t{launch.grid[axis]} * launch.block[axis]);
   }
   if (threads == 0) return;
-  capture.arguments = read_arguments(launch, *kernel.parameters);
-  find_regions(capture, threads);
-  Block block = make_room(capture, kernel.has_ptx && capture.number == 1);
+  capture.is_cooperative = launch.is_cooperative;
+  if (launch.cluster[0] * launch.cluster[1] * launch.cluster[2] > 1) capture.cluster.assign(launch.cluster.begin(), launch.cluster.end());
   if (const CUresult status = wait_for(launch.stream); status != CUDA_SUCCESS) {
     if (status != CUDA_ERROR_NOT_READY) return;
     throw std::runtime_error("its stream did not become idle in time");
   }
-  begun.block = std::move(block);
+  find_textures(capture);
+  find_regions(capture, kernel, launch.stream);
+  begun.block = make_room(capture, capture.number == 1);
   copy_regions(begun, launch.stream, Flag::has_before);
   board().add(capture);
 }
 
 void enter(const CudaLaunch& launch, const char* name, Underway& begun) {
+  if (watch::is_capturing(launch.stream)) return;
   begun.kernel = find_kernel(launch.function, name);
   const Key kernel = begun.kernel->key;
-  if (watch::is_capturing(launch.stream)) return omit(kernel, "it was put into a graph");
   Capture& capture = begun.capture;
   capture.kernel = activity().kernel = kernel;
   capture.number = activity().number = ++board().counter(kernel);
   const auto& [grid, block] = std::tie(launch.grid, launch.block);
   capture.shape = key_from(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2]);
   try {
-    if (is_wanted(kernel, capture.shape)) begin_capture(launch, begun);
+    // A kernel that has no PTX can only be repeated, for which one launch of each shape will do.
+    const bool is_taken = is_wanted(kernel, capture.shape) && (begun.kernel->has_ptx || board().limits().takes_all ||
+                                                               board().counter(capture.shape) == 1);
+    if (begun.kernel->parameters && (is_taken || has_arrays()))
+      capture.arguments = read_arguments(launch, *begun.kernel->parameters);
+    if (!begun.kernel->parameters) lose_sight("launch whose parameters are not known");
+    if (is_taken) begin_capture(launch, begun);
   } catch (const std::runtime_error& error) {
     begun.block = {};
     omit(kernel, error.what());
@@ -160,10 +153,10 @@ void leave(const CudaLaunch& launch, const CUpti_CallbackData& data, const Under
     explain_refusal(launch, failure);
     return note_status(data.functionName, status, std::move(failure));
   }
-  if (begun.capture.kernel == 0) return;
   ++board().launches();
   ++board().counter(launches_key(kernel));
   activity().is_working = true;
+  note_launch(launch.stream, begun.capture, begun.block.bytes != nullptr);
   if (!begun.block.bytes) return;
   const Aside aside;
   const CUresult status = wait_for(launch.stream);
@@ -178,7 +171,7 @@ void leave(const CudaLaunch& launch, const CUpti_CallbackData& data, const Under
 void follow_launch(const CudaLaunch& launch, const CUpti_CallbackData& data) {
   const std::unique_ptr<Underway> earlier(std::exchange(underway, nullptr));
   if (data.callbackSite == CUPTI_API_EXIT) {
-    if (earlier) leave(launch, data, *earlier);
+    if (earlier && earlier->kernel) leave(launch, data, *earlier);
     return;
   }
   if (launch.function == nullptr) return;

@@ -13,7 +13,8 @@ struct CudaLaunch {
   CUstream stream;
   void** parameters;
   void** extra;
-  bool spans_blocks;  ///< It is cooperative, or has clusters.
+  bool is_cooperative;
+  std::array<unsigned, 3> cluster = {};
 };
 
 /// On the way into and out of its call.

@@ -4,33 +4,24 @@
 #include "hooks/recorder/cuda/memory.hpp"
 
 #include <cstring>
+#include <numeric>
+
+#include "hooks/recorder/cuda/streams.hpp"
 
 namespace gpuassay::recorder {
 namespace {
 
 constexpr std::uint64_t alignment = 512;
 constexpr std::uint64_t window_for_thread = 64;
-constexpr std::uint64_t smallest_window = 256 * KiB;
+constexpr std::uint64_t smallest_window = MiB;
 constexpr std::uint64_t largest_window = 64 * MiB;
-// Pools take memory in multiples of this.
-constexpr std::uint64_t pool_step = 2 * MiB;
-
-/// The ends of the arrays in pools, by their starts.
-struct Arrays {
-  std::map<std::uint64_t, std::uint64_t> ends;
-};
-
-std::optional<Range> find_array(std::uint64_t address) {
-  const std::lock_guard lock(mutex());
-  const auto after = the<Arrays>().ends.upper_bound(address);
-  if (after == the<Arrays>().ends.begin() || address >= std::prev(after)->second) return std::nullopt;
-  return Range{std::prev(after)->first, std::prev(after)->second};
-}
+constexpr std::uint64_t largest_table = 2 * KiB;
+constexpr std::size_t most_pointers = 512;
 
 std::optional<Range> find_allocation(std::uint64_t address) {
   CUdeviceptr start = 0;
   std::size_t bytes = 0;
-  if (address < pool_step || !call_driver("cuMemGetAddressRange_v2", &start, &bytes, CUdeviceptr{address})) return std::nullopt;
+  if (address < MiB || !call_driver("cuMemGetAddressRange_v2", &start, &bytes, CUdeviceptr{address})) return std::nullopt;
   return Range{start, start + bytes};
 }
 
@@ -51,48 +42,124 @@ std::uint64_t end_of_mappings(Range allocation, std::uint64_t wanted) {
   return allocation.end;
 }
 
-std::optional<Region> find_region(std::uint64_t address, std::uint64_t threads) {
-  const std::optional<Range> allocation = find_allocation(address);
-  if (!allocation) return std::nullopt;
-  const std::uint64_t window = std::clamp(window_for_thread * threads, smallest_window, largest_window);
-  const std::optional<Range> array = find_array(address);
-  const bool may_be_pool = !array && allocation->bytes() % pool_step == 0;
-  const Range whole = array.value_or(*allocation);
-  if (!may_be_pool && whole.bytes() <= 4 * largest_window) return Region{.allocation = whole.start, .range = whole};
-  const std::uint64_t start = std::max(address / alignment * alignment, whole.start);
-  const std::uint64_t end = std::min(start + window, array ? whole.end : end_of_mappings(whole, start + window));
-  return Region{.allocation = whole.start, .range = {start, end}, .is_window = true};
-}
+class Finder {
+ public:
+  Finder(std::uint64_t threads, CUstream stream)
+      : window_(std::clamp(window_for_thread * threads, smallest_window, largest_window)), stream_(stream) {}
+
+  /// The places of the pointers among some bytes.
+  std::vector<std::size_t> scan(std::string_view bytes, bool is_table) {
+    std::vector<std::size_t> places;
+    for (std::size_t place = 0; place + sizeof(CUdeviceptr) <= bytes.size(); place += sizeof(CUdeviceptr)) {
+      std::uint64_t address = 0;
+      std::memcpy(&address, &bytes[place], sizeof(address));
+      const bool is_pointer = regions_.size() < most_pointers && add(address);
+      if (is_pointer) places.push_back(place);
+      // A table starts with a pointer, or soon has one. Anything else that looks like one is an old one in a pool.
+      if (is_table && places.empty() && place >= 8 * sizeof(address)) break;
+    }
+    return places;
+  }
+
+  /// Follows the pointers in memory that starts here.
+  void scan_table(Range range) {
+    std::string bytes(std::min(range.bytes(), largest_table), '\0');
+    if (range.start % sizeof(CUdeviceptr) != 0 || !read_memory({range.start, range.start + bytes.size()}, bytes.data(), stream_))
+      return;
+    for (const std::size_t place : scan(bytes, true)) {
+      table_entries.insert(range.start + place);
+    }
+  }
+
+  std::vector<Region> finish() {
+    while (!unscanned_.empty()) {
+      const Range range = unscanned_.back();
+      unscanned_.pop_back();
+      scan_table(range);
+    }
+    std::vector<Region> merged;
+    for (const auto& [start, region] : regions_) {
+      if (merged.empty() || !merged.back().range.meets(region.range)) merged.push_back(region);
+      Region& last = merged.back();
+      last.range.end = std::max(last.range.end, region.range.end);
+      last.is_window |= region.is_window;
+      if (last.is_window) last.written.add(last.range);
+    }
+    return merged;
+  }
+
+  std::set<std::uint64_t> table_entries;  ///< The addresses at which memory holds pointers.
+
+ private:
+  bool add(std::uint64_t address) {
+    const std::optional<Range> allocation = find_allocation(address);
+    if (!allocation) return false;
+    if (!seen_.insert(address).second) return true;
+    Region region{.allocation = allocation->start};
+    std::unique_lock lock(mutex());
+    const std::shared_ptr<const Allocation> array = find_array(address);
+    if (array) region = {.allocation = array->key, .range = array->range, .written = array->written, .uses = array->uses};
+    // Which of an array's bytes a kernel wrote is not followed, since it may have reached them in ways unseen.
+    if (region.uses > 0 || the<Order>().has_unseen_commands) region.written.add(region.range);
+    lock.unlock();
+    if (!array || region.range.bytes() > 4 * largest_window) {
+      const std::uint64_t start = std::max(address / alignment * alignment, (array ? array->range : *allocation).start);
+      region.range = {start, std::min(start + window_, array ? array->range.end : end_of_mappings(*allocation, start + window_))};
+      // An allocation that is used from its start is most often one array.
+      if (!array && address == allocation->start && allocation->bytes() <= 4 * window_) region.range = *allocation;
+      region.is_window = true;
+    }
+    regions_.emplace(region.range.start, region);
+    unscanned_.push_back({address, region.range.end});
+    return true;
+  }
+
+  std::uint64_t window_;
+  CUstream stream_;
+  std::set<std::uint64_t> seen_;
+  std::vector<Range> unscanned_;
+  std::multimap<std::uint64_t, Region> regions_;
+};
 
 }  // namespace
 
-void find_regions(Capture& capture, std::uint64_t threads) {
-  std::multimap<std::uint64_t, Region> found;
+bool read_memory(Range range, char* to, CUstream stream) {
+  return call_driver("cuMemcpyAsync", reinterpret_cast<CUdeviceptr>(to), CUdeviceptr{range.start}, std::size_t{range.bytes()}, stream) &&
+         call_driver("cuStreamSynchronize", stream);
+}
+
+void find_regions(Capture& capture, const CudaKernel& kernel, CUstream stream) {
+  const auto threads = std::reduce(capture.global.begin(), capture.global.end(), std::int64_t{1}, std::multiplies());
+  Finder finder(threads, stream);
   for (Argument& argument : capture.arguments) {
-    for (std::size_t place = 0; place + sizeof(CUdeviceptr) <= argument.value.size(); place += sizeof(CUdeviceptr)) {
-      std::uint64_t address = 0;
-      std::memcpy(&address, &argument.value[place], sizeof(address));
-      const std::optional<Region> region = find_region(address, threads);
-      if (!region) continue;
-      found.emplace(region->range.start, *region);
-      argument.pointers.push_back(place);
-    }
+    argument.pointers = finder.scan(argument.value, false);
   }
-  for (const auto& [start, region] : found) {
-    if (capture.regions.empty() || !capture.regions.back().range.meets(region.range)) capture.regions.push_back(region);
-    Region& last = capture.regions.back();
-    last.range.end = std::max(last.range.end, region.range.end);
-    last.is_window |= region.is_window;
+  for (const auto& [name, range] : kernel.globals) {
+    finder.scan_table(range);
+  }
+  const std::size_t first = capture.regions.size();
+  std::ranges::move(finder.finish(), std::back_inserter(capture.regions));
+  for (const auto& [name, range] : kernel.globals) {
+    const auto has_it = [&, &range = range](const Region& other) { return other.extent.empty() && other.range.meets(range); };
+    if (std::ranges::any_of(capture.regions, has_it)) continue;
+    capture.regions.push_back({.range = range, .symbol = name});
+    capture.regions.back().written.add(range);
+  }
+  const auto place_of = [&](std::uint64_t address) {
+    const auto holds = [&](const Region& one) { return one.range.meets({address, address + 1}); };
+    return static_cast<std::size_t>(std::ranges::find_if(capture.regions.begin() + static_cast<std::ptrdiff_t>(first), capture.regions.end(), holds) - capture.regions.begin());
+  };
+  for (const std::uint64_t entry : finder.table_entries) {
+    if (const std::size_t place = place_of(entry); place < capture.regions.size())
+      capture.regions[place].pointers.push_back(entry - capture.regions[place].range.start);
+  }
+  for (Argument& argument : capture.arguments) {
+    if (argument.pointers.empty()) continue;
+    std::uint64_t address = 0;
+    std::memcpy(&address, &argument.value[argument.pointers.front()], sizeof(address));
+    argument.memory = place_of(address);
+    argument.offset = address - capture.regions.at(argument.memory).range.start;
   }
 }
 
 }  // namespace gpuassay::recorder
-
-/// A library's pool has given out an array, or with no bytes has taken it back.
-extern "C" [[gnu::visibility("default")]] void gpuassay_note_array(std::uint64_t address, std::uint64_t bytes) {
-  using namespace gpuassay::recorder;
-  const std::lock_guard lock(mutex());
-  auto& ends = the<Arrays>().ends;
-  ends.erase(ends.lower_bound(address), ends.lower_bound(address + std::max<std::uint64_t>(bytes, 1)));
-  if (bytes > 0) ends[address] = address + bytes;
-}

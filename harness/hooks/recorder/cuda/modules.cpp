@@ -95,6 +95,26 @@ std::optional<std::vector<Range>> find_parameters(CUfunction function) {
   return std::nullopt;
 }
 
+// Getting a function loads its module, as its launch is about to.
+std::map<std::string, Range> find_globals(CUfunction function, const std::string& kernel, const Image& image) {
+  constexpr std::size_t most_globals = 64;
+  constexpr std::size_t largest_global = 16 * MiB;
+  if (CUfunction own = nullptr; call_driver("cuKernelGetFunction", &own, function)) function = own;
+  call_driver("cuFuncLoad", function);
+  const std::shared_ptr<const Image> cubin = is_fatbin(image.bytes) || is_ptx(image.bytes) ? find_cubin(kernel) : nullptr;
+  const std::vector<std::string> names = globals_of((cubin ? *cubin : image).bytes);
+  std::map<std::string, Range> globals;
+  CUmodule module = nullptr;
+  if (names.size() > most_globals || !call_driver("cuFuncGetModule", &module, function)) return globals;
+  for (const std::string& name : names) {
+    CUdeviceptr address = 0;
+    std::size_t bytes = 0;
+    if (call_driver("cuModuleGetGlobal_v2", &address, &bytes, module, name.c_str()) && bytes <= largest_global)
+      globals[name] = {address, address + bytes};
+  }
+  return globals;
+}
+
 }  // namespace
 
 void add_image(const void* handle, const void* image) {
@@ -137,6 +157,7 @@ void follow_load(const CUpti_ModuleResourceData& module) {
 std::shared_ptr<const CudaKernel> find_kernel(CUfunction function, const char* name) {
   if (const std::lock_guard lock(mutex()); the<Modules>().kernels.contains(function))
     return the<Modules>().kernels.at(function);
+  const Aside aside;
   CudaKernel kernel{0, name != nullptr ? name : "", false, false, find_parameters(function)};
   std::shared_ptr<const Image> image = image_of(function);
   for (const char* question : {"cuKernelGetLibrary", "cuFuncGetModule"}) {
@@ -147,6 +168,7 @@ std::shared_ptr<const CudaKernel> find_kernel(CUfunction function, const char* n
   if (const auto cubin = !image || is_large || lacks_ptx ? find_cubin(kernel.name) : nullptr) image = cubin;
   kernel.has_code = image && image->bytes.size() <= largest_cubin;
   kernel.has_ptx = kernel.has_code && has_ptx(image->bytes);
+  if (kernel.has_code) kernel.globals = find_globals(function, kernel.name, *image);
   const Key code = kernel.has_code ? note_code(*image) : 0;
   kernel.key = key_of(kernel.name, code);
   if (board().is_first(key_of("kernel", kernel.key))) board().add(Kernel{kernel.key, code, kernel.name});

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "hooks/recorder/opencl/memory.hpp"
+#include "hooks/recorder/opencl/programs.hpp"
 #include "opencl/status_names.hpp"
 
 namespace gpuassay::recorder {
@@ -55,6 +55,12 @@ void require_alive([[maybe_unused]] Given given) {
     if (was_released(given))
       foresee({.mistake = "it is given a memory object that the program has already released",
                .remedy = "release each memory object once, after its last use"});
+  } else if constexpr (std::is_same_v<Given, cl_kernel>) {
+    std::unique_lock lock(mutex());
+    if (state_of(given).references > 0) return;
+    lock.unlock();
+    foresee({.mistake = "it is given a kernel that the program has already released",
+             .remedy = "release each kernel once, after its last use"});
   }
 }
 

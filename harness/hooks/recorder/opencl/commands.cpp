@@ -7,49 +7,6 @@
 namespace gpuassay::recorder {
 namespace {
 
-constexpr std::size_t most_pending = 32;
-constexpr std::size_t most_intervals = 1024;
-
-// Which of a kernel's arguments are really read or written is for experiments to find.
-void find_conflicts(cl_command_queue queue, const Touch& touch, const Order::Command& command) {
-  const Order& order = the<Order>();
-  Allocation& allocation = *touch.allocation;
-  const Use& use = touch.use;
-  std::erase_if(allocation.pending, [&](const Allocation::Pending& earlier) {
-    const Use& other = earlier.use;
-    if (order.has_ended(earlier.moment)) return true;
-    if (Order::is_before(earlier.moment, command.clock))
-      return other.range == use.range && other.access == use.access && other.kernel == use.kernel &&
-             other.argument == use.argument;
-    if (!other.range.meets(use.range) || (other.access == Use::Access::reads && use.access == Use::Access::reads))
-      return false;
-    const Key key = key_of(other.call + use.call, key_from(other.kernel, other.argument, use.kernel, use.argument));
-    if (board().is_first(key)) board().add(Conflict{allocation.key, other, use, earlier.queue == queue});
-    return false;
-  });
-  if (allocation.pending.size() == most_pending) allocation.pending.pop_front();
-  allocation.pending.push_back({command.moment, queue, use});
-}
-
-void note_contents(const Touch& touch) {
-  Allocation& allocation = *touch.allocation;
-  const Use& use = touch.use;
-  if (allocation.recorded_kernel != 0 && use.kernel != allocation.recorded_kernel &&
-      (use.access != Use::Access::writes || use.call.find("Map") != std::string::npos)) {
-    board().counter(seen_key(allocation.key)) = 1;
-    allocation.recorded_kernel = 0;
-  }
-  if (use.kernel != 0) return;
-  if (use.access == Use::Access::writes) {
-    allocation.written.add(allocation.written.ends.size() < most_intervals ? use.range : Range{0, allocation.bytes});
-    return;
-  }
-  constexpr std::uint64_t most_downloads = 256;
-  if (!touch.is_exact || allocation.uses == 0 || use.call.starts_with("clEnqueueCopy")) return;
-  Download download{allocation.key, allocation.uses, allocation.written.gaps_in(use.range)};
-  if (!download.unwritten.empty() && ++board().counter(key_of("downloads")) <= most_downloads) board().add(download);
-}
-
 void end(const Order::Clock& clock) {
   {
     const std::lock_guard lock(mutex());
@@ -59,10 +16,9 @@ void end(const Order::Clock& clock) {
   drop_finished_copies();
 }
 
-template <class Subject>
-Order::Clock clock_of(Subject subject) {
+Order::Clock clock_of(Handle event) {
   const std::lock_guard lock(mutex());
-  return the<Order>().clock_of(subject);
+  return the<Order>().clock_of(event);
 }
 
 cl_int wait_for_events(cl_uint count, const cl_event* events) {
@@ -70,7 +26,7 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
   const cl_int status = next.clWaitForEvents(count, events);
   if (status != CL_SUCCESS) return status;
   if (waits.count() > count) below.clWaitForEvents(waits.count() - count, waits.list() + count);
-  for (cl_event event : waits.given()) {
+  for (const Handle event : waits.given()) {
     end(clock_of(event));
   }
   return status;
@@ -120,12 +76,12 @@ cl_int set_callback(cl_event event, cl_int state, void(CL_CALLBACK* function)(cl
 }  // namespace
 
 Waits::Waits(cl_uint count, const cl_event* list)
-    : count_(count), list_(list), given_(list, list != nullptr ? count : 0) {
-  for (cl_event event : given_) {
+    : count_(count), list_(list), given_(list, list != nullptr ? list + count : list) {
+  for (cl_event event : std::span(list, given_.size())) {
     if (auto tail = find_tail(event)) tails_.push_back(std::move(tail));
   }
   if (tails_.empty()) return;
-  all_.assign(given_.begin(), given_.end());
+  all_.assign(list, list + count);
   std::ranges::transform(tails_, std::back_inserter(all_), [](const auto& tail) { return tail.get(); });
 }
 
@@ -134,7 +90,7 @@ void note_command(cl_command_queue queue, const Work& work, const Waits& waits, 
     std::set<const Allocation*> counted;
     std::uint64_t needed = 0;
     for (const Touch& touch : work.touches) {
-      if (counted.insert(touch.allocation.get()).second) needed += touch.allocation->bytes;
+      if (counted.insert(touch.allocation.get()).second) needed += touch.allocation->range.bytes();
     }
     explain_shortage(ask<cl_device_id>(below.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE), needed, true);
   }
@@ -146,18 +102,16 @@ void note_command(cl_command_queue queue, const Work& work, const Waits& waits, 
   const Order::Command command = order.add(queue, is_in_order, work.role, waits.given());
   if (event != nullptr) order.name(event, command.clock);
   activity().is_working = true;
-  for (const Touch& touch : work.touches) {
-    if (order.has_unseen_commands) break;
-    if (touch.is_exact && !command.is_gated) find_conflicts(queue, touch, command);
-    note_contents(touch);
-  }
+  note_touches(queue, work.touches, command);
   lock.unlock();
   if (work.blocks) end(command.clock);
 }
 
 void follow_waits(Table& table) {
   table.clFinish = [](cl_command_queue queue) {
-    const Order::Clock clock = clock_of(queue);
+    std::unique_lock lock(mutex());
+    const Order::Clock clock = the<Order>().backlog_of(queue);
+    lock.unlock();
     const cl_int status = next.clFinish(queue);
     if (status == CL_SUCCESS) end(clock);
     return status;

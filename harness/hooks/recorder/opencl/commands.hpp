@@ -8,12 +8,6 @@
 
 namespace gpuassay::recorder {
 
-struct Touch {
-  std::shared_ptr<Allocation> allocation;
-  Use use;
-  bool is_exact = true;  ///< Otherwise it touches only some of its range.
-};
-
 struct Work {
   std::vector<Touch> touches = {};
   bool blocks = false;
@@ -25,7 +19,7 @@ class Waits {
  public:
   Waits(cl_uint count, const cl_event* list);
 
-  std::span<const cl_event> given() const { return given_; }
+  const std::vector<Handle>& given() const { return given_; }
   /// The two are as the program gave them, even if invalid, unless there is something to add.
   cl_uint count() const { return tails_.empty() ? count_ : all_.size(); }
   const cl_event* list() const { return tails_.empty() ? list_ : all_.data(); }
@@ -33,7 +27,7 @@ class Waits {
  private:
   cl_uint count_;
   const cl_event* list_;
-  std::span<const cl_event> given_;
+  std::vector<Handle> given_;
   std::vector<std::shared_ptr<_cl_event>> tails_;
   std::vector<cl_event> all_;
 };

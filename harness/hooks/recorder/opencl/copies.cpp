@@ -61,10 +61,7 @@ void Copies::finish(cl_event launch, bool is_programs) {
 // The program may now free the host memory of a buffer that is still being copied.
 void Copies::abandon() {
   block_.bytes.get()[static_cast<int>(Flag::was_refused)] = 1;
-  std::unique_lock lock(mutex());
-  const bool may_never_end = the<Order>().has_user_events();
-  lock.unlock();
-  if (!may_never_end) below.clWaitForEvents(1, &ready_);
+  below.clWaitForEvents(1, &ready_);
 }
 
 void Copies::follow(cl_int status) {

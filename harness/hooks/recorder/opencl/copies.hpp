@@ -1,7 +1,7 @@
 #pragma once
 
 // Copies of a launch's memory from before and after it. They are commands of the program's own queue, and the host
-// never waits for them before the program does, so a launch may wait for anything and still be recorded. What the
+// never waits for them before the program does, so recording changes no order. What the
 // program does once the launch has ended must also follow the last copy, its tail.
 
 #include "hooks/recorder/opencl/commands.hpp"

@@ -78,7 +78,7 @@ Views find_regions(const Request& request, Capture& capture) {
                                  .is_read_only = is_read_only,
                                  .written = allocation.written,
                                  .uses = allocation.uses});
-      if (the<Order>().has_unseen_commands) capture.regions[own].written.add({0, allocation.bytes});
+      if (the<Order>().has_unseen_commands) capture.regions[own].written.add(allocation.range);
     } else if (view != owners[own] && (view->is_image || owners[own]->is_image)) {
       throw std::runtime_error("it takes the same memory as an image and in another form");
     }
@@ -131,11 +131,13 @@ Work read_arguments(Request& request) {
     const auto& view = request.views.emplace_back(slot.address ? find_shared(slot.address) : slot.view.lock());
     const bool is_object = slot.argument.kind == Kind::buffer || slot.argument.kind == Kind::image;
     if (!view && is_object && slot.address == nullptr) released = place;
+    request.shape = key_from(request.shape, view ? view->range.bytes() : slot.argument.bytes);
     if (!view || request.state.key == 0) continue;
     const auto access = (view->flags & CL_MEM_READ_ONLY) != 0 ? Use::Access::reads : Use::Access::either;
     work.touches.push_back(
-        {view->allocation, {place, access, view->range, "", request.state.key, request.number, request.shape}});
+        {view->allocation, {place, access, view->range, "", request.state.key, request.number}});
   }
+  std::ranges::for_each(work.touches, [&](Touch& touch) { touch.use.shape = request.shape; });
   lock.unlock();
   if (released)
     foresee({.kernel = request.state.key,
@@ -149,10 +151,7 @@ void count_uses(const Request& request, bool is_recorded) {
   const std::lock_guard lock(mutex());
   for (const auto& view : request.views) {
     if (!view || (view->flags & CL_MEM_READ_ONLY) != 0 || !used.insert(view->allocation.get()).second) continue;
-    Allocation& allocation = *view->allocation;
-    ++allocation.uses;
-    if (is_recorded) allocation.recorded_kernel = request.state.key;
-    if (is_recorded && (allocation.is_hosts || the<Order>().has_unseen_commands)) board().counter(seen_key(allocation.key)) = 1;
+    count_use(*view->allocation, request.state.key, is_recorded);
   }
 }
 
@@ -208,6 +207,9 @@ cl_int launch_kernel(Request request, const Waits& waits, cl_event* event, Call 
   try {
     const bool has_work = !request.global.empty() && std::ranges::count(request.global, 0) == 0;
     if (omission.empty() && has_work && is_wanted(request.state.key, request.shape)) {
+      // If the program cancels the event, PoCL can abort on the copies that wait for it.
+      if (const std::lock_guard lock(mutex()); the<Order>().is_gated(request.queue, waits.given()))
+        throw std::runtime_error("it waits for a user event");
       Views owners = describe(request, capture);
       copies.emplace(request.queue, capture, std::move(owners), waits);
       board().add(capture);

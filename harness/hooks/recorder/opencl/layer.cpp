@@ -1,6 +1,6 @@
 #include "hooks/recorder/opencl/layer.hpp"
 
-#include "hooks/recorder/opencl/order.hpp"
+#include "hooks/recorder/order.hpp"
 
 namespace gpuassay::recorder {
 namespace {

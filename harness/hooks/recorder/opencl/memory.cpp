@@ -25,7 +25,7 @@ struct Memories {
 
 std::shared_ptr<Allocation> allocate(std::uint64_t bytes, cl_mem_flags flags) {
   const bool is_hosts = (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_SVM_FINE_GRAIN_BUFFER)) != 0;
-  auto allocation = std::make_shared<Allocation>(Allocation{.bytes = bytes, .is_hosts = is_hosts});
+  auto allocation = std::make_shared<Allocation>(Allocation{.range = {0, bytes}, .is_hosts = is_hosts});
   if (is_hosts || (flags & CL_MEM_COPY_HOST_PTR) != 0) allocation->written.add({0, bytes});
   return allocation;
 }
@@ -196,8 +196,8 @@ void explain_shortage(cl_device_id device, std::uint64_t asked, bool is_counted)
   const std::lock_guard lock(mutex());
   const auto count = [&](const std::shared_ptr<const View>& view) {
     if (!view || view->parent) return;
-    ++counts[view->allocation->bytes];
-    held += view->allocation->bytes;
+    ++counts[view->allocation->range.bytes()];
+    held += view->allocation->range.bytes();
   };
   std::ranges::for_each(the<Memories>().objects, [&](const auto& entry) { count(entry.second.view.lock()); });
   std::ranges::for_each(the<Memories>().shared, [&](const auto& entry) { count(entry.second); });

@@ -2,30 +2,10 @@
 
 // The program's buffers, images and shared virtual memory.
 
-#include <deque>
-
-#include "hooks/recorder/opencl/order.hpp"
+#include "hooks/recorder/allocations.hpp"
+#include "hooks/recorder/opencl/layer.hpp"
 
 namespace gpuassay::recorder {
-
-struct Allocation {
-  /// A command that the host has not seen end.
-  struct Pending {
-    Order::Moment moment;
-    cl_command_queue queue;
-    Use use;
-  };
-
-  Key key = board().new_key();
-  std::uint64_t bytes = 0;
-  char* shared = nullptr;  ///< The address of shared virtual memory.
-  Intervals written = {};  ///< This and the next are as in a Region.
-  std::uint64_t uses = 0;
-  Key recorded_kernel = 0;  ///< Of the last recorded launch that had it.
-  bool is_hosts = false;    ///< The host can read it with no command.
-  std::deque<Pending> pending = {};
-  std::map<const void*, Range> written_maps = {};
-};
 
 /// A memory object, or shared virtual memory from some address on.
 struct View {

@@ -250,6 +250,11 @@ cl_int set_argument(cl_kernel kernel, cl_uint index, KernelState::Slot slot, std
   return status;
 }
 
+void count_reference(cl_kernel kernel, int change) {
+  const std::lock_guard lock(mutex());
+  if (kernel != nullptr) recorder::state_of(kernel).references += change;
+}
+
 void follow_arguments(Table& table) {
   table.clSetKernelArg = [](cl_kernel kernel, cl_uint index, size_t bytes, const void* value) {
     std::unique_lock lock(mutex());
@@ -299,8 +304,16 @@ void follow_programs(Table& table) {
   table.clCloneKernel = [](cl_kernel kernel, cl_int* error) {
     cl_kernel clone = next.clCloneKernel(kernel, error);
     const std::lock_guard lock(mutex());
-    if (clone != nullptr) state_of(clone) = KernelState(state_of(kernel));
+    if (clone != nullptr) state_of(clone) = {state_of(kernel).key, state_of(kernel).slots};
     return clone;
+  };
+  table.clRetainKernel = [](cl_kernel kernel) {
+    count_reference(kernel, 1);
+    return next.clRetainKernel(kernel);
+  };
+  table.clReleaseKernel = [](cl_kernel kernel) {
+    count_reference(kernel, -1);
+    return next.clReleaseKernel(kernel);
   };
   follow_arguments(table);
 }

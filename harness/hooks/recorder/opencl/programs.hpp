@@ -1,6 +1,6 @@
 #pragma once
 
-// The program's own programs and kernels. Nothing counts their references: an entry stays until the driver gives out
+// The program's own programs and kernels. An entry stays until the driver gives out
 // its handle again.
 
 #include "hooks/recorder/opencl/memory.hpp"
@@ -16,6 +16,7 @@ struct KernelState {
 
   Key key = 0;  ///< 0 if its program was not seen.
   std::vector<Slot> slots = {};
+  int references = 1;
 };
 
 /// The mutex must be held.

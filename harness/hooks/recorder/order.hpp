@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <unordered_map>
 
-#include "hooks/recorder/opencl/layer.hpp"
+#include "hooks/recorder/recorder.hpp"
 
 namespace gpuassay::recorder {
+
+/// A queue, a stream or an event.
+using Handle = const void*;
 
 /// Commands lie on lanes, on each of which one follows another. A vector clock says how far along each lane are the
 /// commands that come before something. What any thread has seen end comes before all that follows, since how threads
@@ -30,20 +34,20 @@ class Order {
     bool is_gated;  ///< It waits for a user event, so the host may yet put anything before it.
   };
 
-  Command add(cl_command_queue queue, bool is_in_order, Role role, std::span<const cl_event> waits);
-  void name(cl_event event, const Clock& clock);
-  void add_user_event(cl_event event);
+  Command add(Handle queue, bool is_in_order, Role role, std::span<const Handle> waits);
+  void name(Handle event, const Clock& clock);
+  void add_user_event(Handle event);
 
-  Clock clock_of(cl_event event) const;
-  Clock clock_of(cl_command_queue queue) const;
+  Clock clock_of(Handle event) const;
+  Clock backlog_of(Handle queue) const;
+  /// Whether a command would wait for a user event that is not complete.
+  bool is_gated(Handle queue, std::span<const Handle> waits) const;
   /// The host knows that these commands have ended.
   void end(const Clock& clock);
+  void end_all() { lanes_.clear(); }
 
   bool has_ended(Moment moment) const;
   bool is_idle() const { return lanes_.empty(); }
-  bool has_user_events() const {
-    return std::ranges::any_of(lanes_, [](const auto& lane) { return lane.second.is_users; });
-  }
   static bool is_before(Moment moment, const Clock& clock);
 
   bool has_unseen_commands = false;
@@ -64,8 +68,8 @@ class Order {
 
   std::uint64_t lane_count_ = 0;
   std::unordered_map<std::uint64_t, Lane> lanes_;
-  std::unordered_map<cl_command_queue, Queue> queues_;
-  std::unordered_map<cl_event, Clock> events_;
+  std::unordered_map<Handle, Queue> queues_;
+  std::unordered_map<Handle, Clock> events_;
   std::size_t most_events_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "hooks/recorder/opencl/order.hpp"
+#include "hooks/recorder/order.hpp"
 
 namespace gpuassay::recorder {
 
@@ -8,12 +8,12 @@ void Order::join(Clock& clock, const Clock& other) const {
   }
 }
 
-Order::Command Order::add(cl_command_queue queue, bool is_in_order, Role role, std::span<const cl_event> waits) {
+Order::Command Order::add(Handle queue, bool is_in_order, Role role, std::span<const Handle> waits) {
   Queue& state = queues_[queue];
   Command command{};
   Clock& clock = command.clock;
   join(clock, role != Role::work && waits.empty() ? state.all : state.floor);
-  for (cl_event event : waits) {
+  for (Handle event : waits) {
     if (const auto found = events_.find(event); found != events_.end()) join(clock, found->second);
   }
   std::uint64_t own = 0;
@@ -30,7 +30,7 @@ Order::Command Order::add(cl_command_queue queue, bool is_in_order, Role role, s
   return command;
 }
 
-void Order::name(cl_event event, const Clock& clock) {
+void Order::name(Handle event, const Clock& clock) {
   constexpr std::size_t few = 1024;
   events_[event] = clock;
   if (events_.size() <= most_events_) return;
@@ -42,17 +42,26 @@ void Order::name(cl_event event, const Clock& clock) {
   most_events_ = 2 * events_.size() + few;
 }
 
-void Order::add_user_event(cl_event event) {
+void Order::add_user_event(Handle event) {
   lanes_[++lane_count_] = {.last = 1, .is_users = true};
   name(event, {{lane_count_, 1}});
 }
 
-Order::Clock Order::clock_of(cl_event event) const {
+Order::Clock Order::clock_of(Handle event) const {
   const auto found = events_.find(event);
   return found != events_.end() ? found->second : Clock();
 }
 
-Order::Clock Order::clock_of(cl_command_queue queue) const {
+bool Order::is_gated(Handle queue, std::span<const Handle> waits) const {
+  Clock clock;
+  if (const auto found = queues_.find(queue); found != queues_.end()) join(clock, found->second.floor);
+  for (const Handle event : waits) {
+    join(clock, clock_of(event));
+  }
+  return std::ranges::any_of(clock, [&](const auto& entry) { return lanes_.at(entry.first).is_users; });
+}
+
+Order::Clock Order::backlog_of(Handle queue) const {
   Clock clock;
   if (const auto found = queues_.find(queue); found != queues_.end()) join(clock, found->second.all);
   return clock;
