@@ -12,7 +12,7 @@ namespace gpuassay::diagnose {
 bool charge_absence(Proceedings& proceedings) {
   const Recorded& recorded = proceedings.recorded;
   const watch::Execution& execution = recorded.execution;
-  if (recorded.has_passed() || execution.totals().requests > 0 || !recorded.codes.empty()) return false;
+  if (recorded.has_passed() || execution.totals().requests > 0 || recorded.board.launches() > 0) return false;
   // A simulator that is not registered is not the program's to find.
   const supervisor::Inventory inventory(replay::Replayer::usual_seconds);
   std::vector<std::string> lacking;

@@ -194,7 +194,7 @@ void charge_failure(Proceedings& proceedings, const Failure& failure) {
   if (!signature.kernel.empty() && !proceedings.casebook.charged.insert(signature.kernel).second) return;
   Court* const court = signature.court != nullptr ? signature.court : proceedings.court_of(failure.device);
   const auto code = recorded.codes.find(failure.code);
-  const std::string subject = failure.call + (signature.kernel.empty() ? "" : " of kernel `" + signature.kernel + "`");
+  const std::string subject = failure.call + (signature.kernel.empty() ? "" : " of kernel `" + recorded.function_of(failure.kernel) + "`");
   Charge charge{{.cause = outcome,
                  .advice = "read what the specification says of that status for that call",
                  .call = failure.call,

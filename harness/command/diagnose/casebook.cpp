@@ -25,7 +25,7 @@ void Tally::add(const std::string& statement, const std::string& kernel, std::ui
 }
 
 void Tally::append_to(std::vector<std::string>& lines, const std::string& opening) const {
-  constexpr std::ptrdiff_t most_named = 8;
+  constexpr std::ptrdiff_t most_named = 5;
   for (const auto& [statement, entry] : statements_) {
     const auto& [count, kernels] = entry;
     const std::ptrdiff_t named = std::min(std::ssize(kernels), most_named);

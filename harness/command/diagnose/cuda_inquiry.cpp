@@ -172,7 +172,14 @@ Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
     const Trial plain = ptx ? unoptimised(court, *ptx).run(subject.launch) : first;
     if (!plain.is_done() || !find_strays(subject, plain).empty()) return {.charge = describe_overrun(subject, strays.front())};
   }
-  if (rule_out_unwritten(court, subject, history, hearing)) return hearing;
+  if (ptx && rule_out_unwritten(court, subject, history, hearing)) return hearing;
+  // The sanitizer takes seconds, so it is spent on kernels that a person wrote, and once for each.
+  if (subject.freedoms.has("shared") && history.maker == Code::Maker::unknown && court.sanitized.insert(subject.launch.kernel).second) {
+    bool has_run = false;
+    if ((hearing.charge = sanitize(court, subject.launch, {"racecheck"}, has_run))) return hearing;
+    (has_run ? hearing.cleared : hearing.open_questions)
+        .emplace_back(has_run ? "compute-sanitizer finds no race in shared memory" : "a race in shared memory, since compute-sanitizer cannot run it");
+  }
   const Trial again = court.own.run(subject.launch);
   const bool is_steady = again.is_done() && !compare(subject, first.outputs, again.outputs);
   const bool is_as_recorded = !compare(subject, first.outputs, recorded_outputs(subject, first));

@@ -30,6 +30,7 @@ struct Court {
   const replay::Target& target;
   replay::Simulator simulator{panel};
   Witness own;
+  std::set<std::string> sanitized;  ///< The kernels that compute-sanitizer has had.
   std::vector<Witness> witnesses;  ///< The most telling first. The simulator is not among them.
 };
 

@@ -22,6 +22,8 @@ namespace {
 
 using Kind = Argument::Kind;
 
+constexpr std::size_t longest_name = 100;
+
 std::string joined(const char* variable, const std::string& more, const char* separator) {
   const std::string others = support::variable(variable);
   return more + (others.empty() ? "" : separator + others);
@@ -179,7 +181,7 @@ std::string Recorded::function_of(Key kernel) const {
   const std::string& name = kernels.at(kernel).name;
   const std::unique_ptr<char, void (*)(void*)> plain(
       name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
-  if (!plain) return name;
+  if (!plain) return support::shortened(name, longest_name);
   // Without its result, namespaces, template arguments and parameters.
   std::string text = support::replaced(plain.get(), "(anonymous namespace)", "");
   text = text.substr(0, text.find_first_of("<("));
@@ -187,7 +189,6 @@ std::string Recorded::function_of(Key kernel) const {
 }
 
 const std::string& Recorded::label_of(Key kernel) {
-  constexpr std::size_t longest_name = 100;
   const auto [label, is_new] = labels_.try_emplace(kernel);
   if (!is_new) return label->second;
   // It names files too.

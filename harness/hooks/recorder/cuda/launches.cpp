@@ -99,6 +99,12 @@ void begin_capture(const CudaLaunch& launch, Underway& begun) {
   board().add(capture);
 }
 
+// XLA and Triton choose among kernels by their times, so to delay one could change the program's results. XLA's tuner also
+// has kernels of its own, one of which waits for the host.
+bool is_tuning(const CudaLaunch& launch, const CudaKernel& kernel) {
+  return kernel.maker != Code::Maker::unknown && (is_being_timed(launch.stream) || kernel.name.find("stream_executor") != std::string::npos);
+}
+
 void enter(const CudaLaunch& launch, const char* name, Underway& begun) {
   if (watch::is_capturing(launch.stream)) return;
   begun.kernel = find_kernel(launch.function, name);
@@ -110,7 +116,7 @@ void enter(const CudaLaunch& launch, const char* name, Underway& begun) {
   capture.shape = key_from(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2]);
   try {
     // A kernel that has no PTX can only be repeated, for which one launch of each shape will do.
-    const bool is_taken = is_wanted(kernel, capture.shape) && (begun.kernel->has_ptx || board().limits().takes_all ||
+    const bool is_taken = !is_tuning(launch, *begun.kernel) && is_wanted(kernel, capture.shape) && (begun.kernel->has_ptx || board().limits().takes_all ||
                                                                board().counter(capture.shape) == 1);
     if (begun.kernel->parameters && (is_taken || has_arrays()))
       capture.arguments = read_arguments(launch, *begun.kernel->parameters);
@@ -156,7 +162,7 @@ void leave(const CudaLaunch& launch, const CUpti_CallbackData& data, const Under
   ++board().launches();
   ++board().counter(launches_key(kernel));
   activity().is_working = true;
-  note_launch(launch.stream, begun.capture, begun.block.bytes != nullptr);
+  note_launch(launch.stream, begun.capture, begun.block.bytes != nullptr, begun.kernel->has_ptx);
   if (!begun.block.bytes) return;
   const Aside aside;
   const CUresult status = wait_for(launch.stream);

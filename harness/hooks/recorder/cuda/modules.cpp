@@ -166,6 +166,7 @@ std::shared_ptr<const CudaKernel> find_kernel(CUfunction function, const char* n
   const bool is_large = image && is_fatbin(image->bytes) && image->bytes.size() > largest_fatbin;
   const bool lacks_ptx = image && is_fatbin(image->bytes) && !has_ptx(image->bytes);
   if (const auto cubin = !image || is_large || lacks_ptx ? find_cubin(kernel.name) : nullptr) image = cubin;
+  kernel.maker = find_maker();
   kernel.has_code = image && image->bytes.size() <= largest_cubin;
   kernel.has_ptx = kernel.has_code && has_ptx(image->bytes);
   if (kernel.has_code) kernel.globals = find_globals(function, kernel.name, *image);

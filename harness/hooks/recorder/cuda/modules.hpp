@@ -12,6 +12,7 @@ struct CudaKernel {
   bool has_code;
   bool has_ptx;
   std::optional<std::vector<Range>> parameters;  ///< Their places among the bytes of all.
+  Code::Maker maker = Code::Maker::unknown;
   std::map<std::string, Range> globals = {};  ///< Of its module.
 };
 

@@ -15,6 +15,19 @@ using Arrays = std::map<std::uint64_t, std::shared_ptr<Allocation>>;
 /// Those that wait for the legacy stream, and that it waits for.
 using BlockingStreams = std::set<Handle>;
 
+struct Timers {
+  std::set<Handle> events;
+  std::set<Handle> streams;  ///< Those that have recorded an odd number of them.
+};
+
+void create_event(const CUpti_CallbackData& data) {
+  const auto& given = arguments_of<cuEventCreate_params>(data);
+  if (!has_succeeded(data)) return;
+  const std::lock_guard lock(mutex());
+  the<Timers>().events.erase(*given.phEvent);
+  if ((given.Flags & CU_EVENT_DISABLE_TIMING) == 0) the<Timers>().events.insert(*given.phEvent);
+}
+
 void set_array(std::uint64_t address, std::uint64_t bytes) {
   const std::lock_guard lock(mutex());
   Arrays& arrays = the<Arrays>();
@@ -128,6 +141,9 @@ void order_by_event(const CUpti_CallbackData& data) {
   CUstream stream = stream_of(data, given.hStream);
   if (!has_succeeded(data) || watch::is_capturing(stream)) return;
   const bool waits = requires { given.Flags; };
+  if (const std::lock_guard lock(mutex()); !waits && the<Timers>().events.contains(given.hEvent)) {
+    if (the<Timers>().streams.erase(handle_of(stream)) == 0) the<Timers>().streams.insert(handle_of(stream));
+  }
   add_command(stream, {}, waits ? given.hEvent : nullptr, waits ? nullptr : given.hEvent);
 }
 
@@ -166,7 +182,7 @@ const std::map<CUpti_CallbackId, Handler>& stream_handlers() {
       BOTH(order_by_event, cuEventRecord, _ptsz), BOTH(order_by_event, cuEventRecordWithFlags, _ptsz),
       BOTH(order_by_event, cuStreamWaitEvent, _ptsz), BOTH(wait, cuStreamSynchronize, _ptsz),
       BOTH(wait, cuStreamQuery, _ptsz), WITH(wait, cuEventSynchronize), WITH(wait, cuEventQuery),
-      {ID(cuCtxSynchronize), end_all}, {ID(cuMemFreeHost), end_all},
+      {ID(cuCtxSynchronize), end_all}, {ID(cuMemFreeHost), end_all}, {ID(cuEventCreate), create_event},
       UNSEEN(cuGraphLaunch, _ptsz), UNSEEN(cuLaunchHostFunc, _ptsz), UNSEEN(cuStreamAddCallback, _ptsz),
       UNSEEN(cuMemcpy2D_v2, _ptds), UNSEEN(cuMemcpy2DUnaligned_v2, _ptds), UNSEEN(cuMemcpy3D_v2, _ptds),
       UNSEEN(cuMemcpy2DAsync_v2, _ptsz), UNSEEN(cuMemcpy3DAsync_v2, _ptsz), UNSEEN(cuMemcpy3DPeer, _ptds),
@@ -201,7 +217,7 @@ bool has_arrays() {
   return !the<Arrays>().empty() && !the<Order>().has_unseen_commands;
 }
 
-void note_launch(CUstream stream, const Capture& capture, bool is_recorded) {
+void note_launch(CUstream stream, const Capture& capture, bool is_recorded, bool has_ptx) {
   std::vector<Touch> touches;
   std::unique_lock lock(mutex());
   for (std::size_t index = 0; index < capture.arguments.size(); ++index) {
@@ -212,7 +228,8 @@ void note_launch(CUstream stream, const Capture& capture, bool is_recorded) {
       const std::shared_ptr<Allocation> array = find_array(address);
       const Use use{index, Access::either, {address, array ? array->range.end : 0}, "", capture.kernel, capture.number, capture.shape};
       // A replay finds an argument's memory by its first pointer.
-      if (array) touches.push_back({array, use, touches.empty() || touches.back().use.argument != index});
+      const bool is_first = touches.empty() || touches.back().use.argument != index;
+      if (array) touches.push_back({array, use, is_first && has_ptx});
     }
   }
   lock.unlock();
@@ -221,6 +238,11 @@ void note_launch(CUstream stream, const Capture& capture, bool is_recorded) {
   for (const Touch& touch : touches) {
     count_use(*touch.allocation, capture.kernel, is_recorded);
   }
+}
+
+bool is_being_timed(CUstream stream) {
+  const std::lock_guard lock(mutex());
+  return the<Timers>().streams.contains(handle_of(stream));
 }
 
 void lose_sight(const char* call) {
