@@ -1,6 +1,6 @@
 // The library that LD_AUDIT names while a program is recorded. It adds -lineinfo to each of NVRTC's compilations, which
-// changes no code, and makes the cubin keep its PTX. The linker shows it every binding, dlsym's too, with its true target.
-// It links nothing, so that the program gets no second C library.
+// changes no code, and makes the cubin keep its PTX. The linker shows it every binding, dlsym's too, with its true
+// target. It links nothing, so that the program gets no second C library.
 
 #include <link.h>
 

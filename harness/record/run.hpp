@@ -84,7 +84,7 @@ struct Finding {
   Blame blame = Blame::unknown;
   std::vector<std::string> evidence = {};
   std::string culprit = {};  ///< The part of the driver's stack that is blamed, if it is not the driver itself.
-  std::string like = {};  ///< A listed defect that it resembles.
+  std::string like = {};     ///< A listed defect that it resembles.
   std::string advice = {};
   std::string rerun = {};
   /// Indices of the run's results. The first is the one to look at: the root of the others, or the smallest.

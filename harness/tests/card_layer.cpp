@@ -103,7 +103,12 @@ void layer::install(cl_icd_dispatch& table) {
     if (const auto ended = static_cast<cl_int>(items); kernel_name == "turn")
       return below.clEnqueueFillBuffer(queue, last_arguments[kernel], &ended, sizeof(ended), 0, sizeof(ended), rest...);
     spoil_before_reading(queue, kernel);
-    return below.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, rest...);
+    const cl_int status = below.clEnqueueNDRangeKernel(queue, kernel, rank, offset, global, local, rest...);
+    static std::size_t launches = 0;
+    if (const cl_int noise = 1 << 30; has("rare_result") && ++launches % 500 == 0)
+      below.clEnqueueFillBuffer(queue, last_arguments[kernel], &noise, sizeof(noise), 0, sizeof(noise), 0, nullptr,
+                                nullptr);
+    return status;
   };
   table.clGetEventProfilingInfo = [](auto event, auto moment, auto room, void* place, size_t* size) {
     if (kernel_name == "iterate") return below.clGetEventProfilingInfo(event, moment, room, place, size);

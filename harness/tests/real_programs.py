@@ -19,7 +19,9 @@ Tensor.manual_seed(0)
 images, convolution, linear = Tensor.randn(8, 1, 28, 28), nn.Conv2d(1, 8, 3), nn.Linear(8 * 13 * 13, 10)
 print(linear(convolution(images).relu().max_pool2d().flatten(1)).softmax().sum(0).numpy())
 """
-FILTERS = "format=yuv420p,hwupload,unsharp_opencl,avgblur_opencl=3,sobel_opencl,transpose_opencl,hwdownload,format=yuv420p"
+FILTERS = (
+    "format=yuv420p,hwupload,unsharp_opencl,avgblur_opencl=3,sobel_opencl,transpose_opencl,hwdownload,format=yuv420p"
+)
 FFMPEG = "ffmpeg -v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi -i testsrc2=s=320x240:d=0.4 -vf"
 PYTEST = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 PYOPENCL_TESTS = Path(os.environ.get("PYOPENCL_TESTS", "."))

@@ -79,6 +79,7 @@ def test_arrays_that_wait_for_the_collector_exhaust_the_memory(gpuassay):
     assert_mentions(only_finding(run, "program"), "64 MiB", "256 MiB")
 
 
+@pytest.mark.slow
 def test_an_endless_loop_is_stopped(gpuassay):
     run = diagnose_mistake(gpuassay, "endless_loop", "--timeout", 5)
     assert_mentions(only_finding(run, "program"), "count_down")
@@ -89,3 +90,8 @@ def test_a_failure_with_no_cause_in_sight_is_unknown(gpuassay):
     run = diagnose_mistake(gpuassay, "wrong_expectation")
     assert only_finding(run, "unknown")["evidence"]
     assert run.statuses == {"launch/scale/1": "pass", "command/run": "fail"}
+
+
+def test_a_program_with_no_device_gets_doctors_answer(gpuassay):
+    gpuassay.use()
+    assert_mentions(only_finding(diagnose(gpuassay, application("rows.py")), "environment"), "OpenCL")

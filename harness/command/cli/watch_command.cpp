@@ -47,7 +47,9 @@ std::vector<std::string> users_command(const CLI::App& command) {
     }
     in_options = rest.empty() && word != "--";
   }
-  if (rest.empty()) throw support::UsageError(command.get_name() + " needs a command, as in: gpuassay " + command.get_name() + " -- clinfo");
+  if (rest.empty())
+    throw support::UsageError(command.get_name() + " needs a command, as in: gpuassay " + command.get_name() +
+                              " -- clinfo");
   return rest;
 }
 

@@ -5,7 +5,7 @@
 #include "diagnose/host_side.hpp"
 #include "diagnosis/doctor.hpp"
 #include "gpuassay/apis.hpp"
-#include "support/text.hpp"
+#include "watch/survey.hpp"
 
 namespace gpuassay::diagnose {
 
@@ -17,8 +17,11 @@ bool charge_absence(Proceedings& proceedings) {
   const supervisor::Inventory inventory(replay::Replayer::usual_seconds);
   std::vector<std::string> lacking;
   for (const auto& [used, api] : {std::pair(watch::Api::opencl, &opencl_api), {watch::Api::cuda, &cuda_api}}) {
-    if (!execution.apis.contains(used) && !execution.totals().hooked.at(static_cast<std::size_t>(used))) continue;
+    const bool is_hooked = execution.totals().hooked.at(static_cast<std::size_t>(used));
+    // A loader that was preloaded says nothing of what the program wants.
+    const bool is_loaded = execution.apis.contains(used) && (used == watch::Api::cuda || !watch::find_better_loader());
     const auto is_of_it = [name = api->name](const replay::Target& target) { return target.device.api == name; };
+    if (!is_hooked && !is_loaded) continue;
     if (std::ranges::any_of(inventory.targets, is_of_it)) return false;
     lacking.emplace_back(api->title);
   }

@@ -31,13 +31,15 @@ std::vector<Launch> legal_forms(const Subject& subject) {
     forms.push_back(launch);
     forms.back().local.assign(launch.global.size(), 1);
   }
-  if (const auto backwards = freedoms.has_atomics ? mirrored(launch, freedoms) : std::nullopt) forms.push_back(*backwards);
+  if (const auto backwards = freedoms.has_atomics ? mirrored(launch, freedoms) : std::nullopt)
+    forms.push_back(*backwards);
   if (!freedoms.has_floats || !launch.program.is_source()) return forms;
   if (freedoms.multiplies || freedoms.is_relaxed) forms.push_back(replay::strict(launch, false));
   for (int way = 0; way < replay::nudge_ways && (freedoms.has_inexact_calls || freedoms.has_loose_calls); ++way) {
     forms.push_back(replay::nudged(launch, way, freedoms.is_relaxed ? scale_if_relaxed : 1));
   }
-  const bool rounds_otherwise = freedoms.multiplies || freedoms.divides || freedoms.has_loose_calls || freedoms.has_atomics;
+  const bool rounds_otherwise =
+      freedoms.multiplies || freedoms.divides || freedoms.has_loose_calls || freedoms.has_atomics;
   for (int way = 0; way < replay::shake_ways && (rounds_otherwise || freedoms.is_relaxed); ++way) {
     forms.push_back(replay::shaken(launch, way));
   }
@@ -57,7 +59,8 @@ void measure(const Subject& subject, const Launch& form, const Trial& trial, std
     const launch::Word word = word_of(subject, recorded, element);
     const launch::Word moved = word_of(subject, trial.outputs, element);
     const Real apart = replay::distance(type, word, moved);
-    const Real steps = ((word ^ moved) & type.sign_bit()) != 0 ? INFINITY : std::max(word, moved) - std::min(word, moved);
+    const Real steps =
+        ((word ^ moved) & type.sign_bit()) != 0 ? INFINITY : std::max(word, moved) - std::min(word, moved);
     Movement& movement = movements[element.memory];
     movement = {std::max(movement.distance, apart), std::max(movement.ulps, steps)};
   }
@@ -81,7 +84,8 @@ bool set_tolerance(const Subject& subject, const Movement& movement, Memory& mem
   if (is_float && movement.ulps <= most_ulps) {
     tolerance.ulps = safety * static_cast<double>(movement.ulps);
   } else {
-    if (is_float ? !(safety * movement.distance < largest_in(memory) / 16) : movement.distance > most_steps) return false;
+    if (is_float ? !(safety * movement.distance < largest_in(memory) / 16) : movement.distance > most_steps)
+      return false;
     tolerance.absolute = static_cast<double>(is_float ? safety * movement.distance : 2 * movement.distance);
   }
   const bool may_round = freedoms.multiplies || freedoms.divides || freedoms.picks_zeros || memory.image;
@@ -140,7 +144,8 @@ void add_needs(const Court& court, Subject& subject) {
   };
   std::set<std::string> needs;
   if (takes(launch::float64) || !builds_without_doubles(court, launch.program)) needs.insert("cl_khr_fp64");
-  if (std::ranges::any_of(launch.memories, [](const Memory& one) { return one.image.has_value(); })) needs.insert("images");
+  if (std::ranges::any_of(launch.memories, [](const Memory& one) { return one.image.has_value(); }))
+    needs.insert("images");
   for (const std::string& name : freedoms.names) {
     if (name.starts_with("cl_") && !is_conditional) needs.insert(name);
   }
@@ -157,8 +162,9 @@ std::string calibrate(Court& court, Subject& subject) {
   std::string reason = subject.freedoms.has_sub_groups ? "the compiler chooses the size of its sub-groups" : "";
   std::optional<std::string> printed;
   // What does not run as it was recorded would fail on every driver.
-  if (const Trial first = court.own.run(subject.launch); !court.panel.is_late() && subject.launch.program.api() == "cuda" &&
-      (!first.is_done() || !find_strays(subject, first).empty()))
+  if (const Trial first = court.own.run(subject.launch); !court.panel.is_late() &&
+                                                         subject.launch.program.api() == "cuda" &&
+                                                         (!first.is_done() || !find_strays(subject, first).empty()))
     throw Unreplayable("it reaches more memory than was recorded, or has a fault that `gpuassay diagnose` can name");
   for (const Launch& form : reason.empty() ? legal_forms(subject) : std::vector<Launch>()) {
     const Trial trial = court.own.run(form);
@@ -166,7 +172,8 @@ std::string calibrate(Court& court, Subject& subject) {
     if (!trial.is_done() && !printed) reason = "in a replay it " + trial.describe();
     if (!trial.is_done()) continue;
     // A CUDA launch whose window was too small leaves things undone too.
-    if (!printed && !subject.freedoms.has_atomics && subject.launch.program.api() == "opencl") drop_others_writes(subject, trial);
+    if (!printed && !subject.freedoms.has_atomics && subject.launch.program.api() == "opencl")
+      drop_others_writes(subject, trial);
     measure(subject, form, trial, movements);
     if (!printed) printed = trial.outputs.printed;
     if (*printed != trial.outputs.printed) subject.launch.printed.reset();
@@ -182,7 +189,8 @@ std::string calibrate(Court& court, Subject& subject) {
     if (drops_all || !set_tolerance(subject, movements[place], memory)) {
       memory.result.clear();
       memory.tolerance = {};
-      if (!drops_all) reason = "some change from run to run, or with the rounding or the size of groups that a driver may choose";
+      if (!drops_all)
+        reason = "some change from run to run, or with the rounding or the size of groups that a driver may choose";
     } else if (memory.result != memory.data && !(subject.is_defined(place, 0) && subject.is_defined(place, 3))) {
       expect_only_defined(subject, place, memory);
       if (memory.allowed.empty()) reason = "its structs may have padding, whose bytes are undefined";

@@ -46,7 +46,8 @@ std::string describe(const Argument& argument) {
   return words.at(static_cast<std::size_t>(argument.kind));
 }
 
-std::optional<replay::Fault> find_wrong_number(const Signature& signature, std::size_t index, const Argument& argument) {
+std::optional<replay::Fault> find_wrong_number(const Signature& signature, std::size_t index,
+                                               const Argument& argument) {
   const Parameter& parameter = signature.parameters[index];
   const auto type = launch::NumberType::named(replay::resolve_type(signature.source, parameter.type));
   if (!type || parameter.kind != Parameter::Kind::value || argument.kind != Argument::Kind::value) return std::nullopt;
@@ -54,14 +55,17 @@ std::optional<replay::Fault> find_wrong_number(const Signature& signature, std::
       fmt::format("pass exactly that type: cl_{} in C{}", type->width == 1 ? type->element->opencl : parameter.type,
                   type->width == 1 ? fmt::format(", or numpy.{} in Python", type->element->name) : "");
   if (type->bytes() != argument.bytes) {
-    return replay::Fault{fmt::format("{}, of {} bytes, and is given {}", signature.subject(index), type->bytes(), describe(argument)),
-                         {"the size of an argument must be that of its parameter"}, remedy};
+    return replay::Fault{
+        fmt::format("{}, of {} bytes, and is given {}", signature.subject(index), type->bytes(), describe(argument)),
+        {"the size of an argument must be that of its parameter"},
+        remedy};
   }
   if (!type->element->is_float() || type->width != 1 || !is_small_integer(argument.value)) return std::nullopt;
   const launch::Word word = launch::word_at(argument.value, 0, argument.value.size());
   return replay::Fault{fmt::format("{}, and is given the bits of the integer {}", signature.subject(index),
                                    type->element->as_integer(true).text(word)),
-                       {"the kernel reads those as " + type->element->text(word)}, remedy};
+                       {"the kernel reads those as " + type->element->text(word)},
+                       remedy};
 }
 
 std::optional<replay::Fault> find_wrong_kind(const Signature& signature, std::size_t index, const Argument& argument) {
@@ -71,12 +75,15 @@ std::optional<replay::Fault> find_wrong_kind(const Signature& signature, std::si
   if (index >= signature.parameters.size()) {
     return replay::Fault{fmt::format("kernel `{}` has {}, and is given an argument {}", signature.kernel,
                                      support::counted(signature.parameters.size(), "parameter"), index + 1),
-                         {}, "pass one argument for each parameter; their indices start at 0"};
+                         {},
+                         "pass one argument for each parameter; their indices start at 0"};
   }
   const std::map<Wanted, std::pair<Given, const char*>> fitting{
       {Wanted::value, {Given::value, "pass the number itself"}},
-      {Wanted::buffer, {Given::buffer, "a pointer takes a buffer on the device: make one with clCreateBuffer (cl.Buffer in "
-                                       "PyOpenCL), and pass that, not a host array or a number"}},
+      {Wanted::buffer,
+       {Given::buffer,
+        "a pointer takes a buffer on the device: make one with clCreateBuffer (cl.Buffer in "
+        "PyOpenCL), and pass that, not a host array or a number"}},
       {Wanted::local, {Given::local, "pass its size in bytes with a null pointer (cl.LocalMemory in PyOpenCL)"}},
       {Wanted::image, {Given::image, "pass an image"}},
       {Wanted::sampler, {Given::sampler, "pass a sampler"}}};
@@ -85,11 +92,12 @@ std::optional<replay::Fault> find_wrong_kind(const Signature& signature, std::si
                        argument.kind <= Given::local;
   if (wanted == Wanted::unknown || fitting.at(wanted).first == argument.kind || (wanted == Wanted::buffer && is_null))
     return find_wrong_number(signature, index, argument);
-  return replay::Fault{fmt::format("{}, and is given {}", signature.subject(index), describe(argument)), {},
-                       fitting.at(wanted).second};
+  return replay::Fault{
+      fmt::format("{}, and is given {}", signature.subject(index), describe(argument)), {}, fitting.at(wanted).second};
 }
 
-void charge_argument(Proceedings& proceedings, const Signature& signature, replay::Fault fault, const std::string& outcome) {
+void charge_argument(Proceedings& proceedings, const Signature& signature, replay::Fault fault,
+                     const std::string& outcome) {
   if (!proceedings.casebook.charged.insert(signature.kernel).second) return;
   if (!outcome.empty()) fault.evidence.push_back(outcome);
   proceedings.casebook.add(&signature.court->target, "call/clSetKernelArg", Charge::of_program(fault, Symptom::error));
@@ -140,18 +148,24 @@ Charge charge_cuda_image(const Code& code, const Failure& failure) {
     fits |= architecture <= own && (is_ptx || architecture / 10 == own / 10);
   }
   const std::string version = assembler_version(code.program.text);
-  Charge charge{{.cause = fmt::format("a module has no code for the device: it has {}, and {} is sm_{}",
-                                      names.empty() ? "no architecture" : fmt::format("{}", fmt::join(names, ", ")), failure.device.name, own),
-                 .blame = Blame::program,
-                 .evidence = {fmt::format("the driver is of CUDA {}{}", failure.device.driver_version,
-                                          version.empty() ? "" : ", and the module is from ptxas " + version)},
-                 .advice = fmt::format("build it for this card, as with -arch=sm_{}, or install a build of the library that has that", own)}};
+  Charge charge{
+      {.cause = fmt::format("a module has no code for the device: it has {}, and {} is sm_{}",
+                            names.empty() ? "no architecture" : fmt::format("{}", fmt::join(names, ", ")),
+                            failure.device.name, own),
+       .blame = Blame::program,
+       .evidence = {fmt::format("the driver is of CUDA {}{}", failure.device.driver_version,
+                                version.empty() ? "" : ", and the module is from ptxas " + version)},
+       .advice = fmt::format(
+           "build it for this card, as with -arch=sm_{}, or install a build of the library that has that", own)}};
   if (failure.status.starts_with("CUDA_ERROR_UNSUPPORTED_PTX")) {
     charge.cause = "a module's PTX is from a newer toolkit than the driver can assemble";
     charge.blame = Blame::environment;
-    charge.advice = fmt::format("update the driver, or build with -arch=sm_{}, so that no PTX has to be assembled", own);
+    charge.advice =
+        fmt::format("update the driver, or build with -arch=sm_{}, so that no PTX has to be assembled", own);
   } else if (fits || names.empty()) {
-    charge.cause = fmt::format("the driver does not take a module of {} bytes for sm_{}; it is damaged, or is not valid", code.program.text.size(), own);
+    charge.cause =
+        fmt::format("the driver does not take a module of {} bytes for sm_{}; it is damaged, or is not valid",
+                    code.program.text.size(), own);
     charge.advice = "delete any cached copy, and build it again from its source";
   }
   return charge;
@@ -168,11 +182,13 @@ Charge charge_fault(const Recorded& recorded, const Failure& failure) {
 
 Charge charge_cuda_shortage(const Recorded& recorded) {
   const watch::Totals& totals = recorded.execution.totals();
-  Charge charge{{.cause = "the device had no memory for an allocation", .blame = Blame::environment,
+  Charge charge{{.cause = "the device had no memory for an allocation",
+                 .blame = Blame::environment,
                  .advice = "see whether another program holds the device's memory"}};
   if (totals.failures.count == 0) return charge;
   const watch::Failure& last = *(totals.failures.end() - 1);
-  const std::uint64_t room = last.allowed_bytes > 0 ? last.allowed_bytes : totals.devices.items.at(last.allocation.device).real_bytes;
+  const std::uint64_t room =
+      last.allowed_bytes > 0 ? last.allowed_bytes : totals.devices.items.at(last.allocation.device).real_bytes;
   charge.cause = "an allocation of " + describe(last);
   charge.evidence.push_back("the device has " + format_bytes(room));
   if (last.live_bytes + last.allocation.bytes < room / 2) return charge;
@@ -194,7 +210,8 @@ void charge_failure(Proceedings& proceedings, const Failure& failure) {
   if (!signature.kernel.empty() && !proceedings.casebook.charged.insert(signature.kernel).second) return;
   Court* const court = signature.court != nullptr ? signature.court : proceedings.court_of(failure.device);
   const auto code = recorded.codes.find(failure.code);
-  const std::string subject = failure.call + (signature.kernel.empty() ? "" : " of kernel `" + recorded.function_of(failure.kernel) + "`");
+  const std::string subject =
+      failure.call + (signature.kernel.empty() ? "" : " of kernel `" + recorded.function_of(failure.kernel) + "`");
   Charge charge{{.cause = outcome,
                  .advice = "read what the specification says of that status for that call",
                  .call = failure.call,
@@ -216,8 +233,9 @@ void charge_failure(Proceedings& proceedings, const Failure& failure) {
     charge.cause = "a program " + charge.cause;
   } else if (failure.status.starts_with("CL_DEVICE_NOT_")) {
     charge.blame = Blame::environment;
-    charge.advice = "a platform has no device of the kind that the program asks for, or none that is free; "
-                    "`gpuassay doctor` says why, and OCL_ICD_VENDORS chooses the platforms";
+    charge.advice =
+        "a platform has no device of the kind that the program asks for, or none that is free; "
+        "`gpuassay doctor` says why, and OCL_ICD_VENDORS chooses the platforms";
   } else if (failure.status.starts_with("CL_INVALID_")) {
     charge.blame = Blame::program;
     charge.evidence.emplace_back("that status is for a call whose arguments are invalid");
@@ -255,7 +273,8 @@ bool charge_death(Proceedings& proceedings) {
 bool has_run(const Recorded& recorded, Key kernel) {
   if (!recorded.kernels.contains(kernel)) return true;
   return std::ranges::any_of(recorded.kernels, [&](const auto& other) {
-    return other.second.name == recorded.kernels.at(kernel).name && recorded.board.counter(launches_key(other.first)) > 0;
+    return other.second.name == recorded.kernels.at(kernel).name &&
+           recorded.board.counter(launches_key(other.first)) > 0;
   });
 }
 

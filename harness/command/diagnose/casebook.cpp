@@ -32,7 +32,8 @@ void Tally::append_to(std::vector<std::string>& lines, const std::string& openin
     std::string subject = fmt::format(", {} of `{}`", count_launches(count),
                                       fmt::join(kernels.begin(), std::next(kernels.begin(), named), "`, `"));
     if (named < std::ssize(kernels)) subject += fmt::format(" and {} more kernels", std::ssize(kernels) - named);
-    lines.push_back(support::printable_name(fmt::format("{}{}: {}", opening, kernels.empty() ? "" : subject, statement)));
+    lines.push_back(
+        support::printable_name(fmt::format("{}{}: {}", opening, kernels.empty() ? "" : subject, statement)));
   }
 }
 

@@ -42,7 +42,7 @@ class Casebook {
   /// The kernels that have one, by their functions' names. One mistake shows in many ways.
   std::set<std::string> charged;
   Tally unjudged;
-  Tally open_questions;  ///< What was not ruled out.
+  Tally open_questions;                          ///< What was not ruled out.
   std::map<std::string, std::uint64_t> cleared;  ///< What was, and for how many launches.
 
  private:

@@ -9,11 +9,11 @@
 namespace gpuassay::diagnose {
 
 struct Options {
-  std::string program = {};   ///< How this command was called, for commands that it suggests.
+  std::string program = {};     ///< How this command was called, for commands that it suggests.
   watch::Options watched = {};  ///< The user's command, and any budget for it.
   recording::Limits limits = {};
   std::optional<double> timeout_seconds = {};  ///< For the user's command.
-  double most_seconds = 100;                   ///< For the experiments.
+  std::optional<double> most_seconds = {};     ///< For the experiments.
   double repeat_seconds = 0;
   bool lacks_simulator = false;
   std::optional<std::string> out = {};

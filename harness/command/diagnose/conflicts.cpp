@@ -69,13 +69,13 @@ std::optional<replay::Fault> find_clash(const Conflict& conflict, const Party& w
   const replay::Footprint touched = other.footprint(written);
   if (touched.written.empty() && !touched.reads) return std::nullopt;
   const std::string& name = writer.name.empty() ? other.name : writer.name;
-  return replay::Fault{
-      fmt::format("{} writes {}, {} {} it, and nothing orders the two", writer.describe(),
-                  name.empty() ? "a buffer" : "`" + name + "`", other.describe(), touched.reads ? "reads" : "also writes"),
-      {fmt::format("they are on {}, and no event, barrier or wait of the host's lies between them",
-                   conflict.has_one_queue ? "one out-of-order queue" : "different queues or streams"),
-       "a driver may run them in either order, so a right result is luck"},
-      "make the second wait for an event of the first, or put both on one in-order queue or stream"};
+  return replay::Fault{fmt::format("{} writes {}, {} {} it, and nothing orders the two", writer.describe(),
+                                   name.empty() ? "a buffer" : "`" + name + "`", other.describe(),
+                                   touched.reads ? "reads" : "also writes"),
+                       {fmt::format("they are on {}, and no event, barrier or wait of the host's lies between them",
+                                    conflict.has_one_queue ? "one out-of-order queue" : "different queues or streams"),
+                        "a driver may run them in either order, so a right result is luck"},
+                       "make the second wait for an event of the first, or put both on one in-order queue or stream"};
 }
 
 }  // namespace
@@ -98,8 +98,9 @@ void judge_conflicts(Proceedings& proceedings) {
       casebook.add(court != nullptr ? &court->target : nullptr, fmt::format("order/{}", conflict.allocation),
                    Charge::of_program(*fault, protocol::Symptom::bad_access));
     } catch (const std::runtime_error& error) {
-      casebook.open_questions.add(fmt::format("a clash with a command that has no order beside it, since {}", error.what()),
-                                  proceedings.recorded.label_of(kernel));
+      casebook.open_questions.add(
+          fmt::format("a clash with a command that has no order beside it, since {}", error.what()),
+          proceedings.recorded.label_of(kernel));
     }
   }
 }

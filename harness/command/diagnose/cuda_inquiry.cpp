@@ -14,8 +14,7 @@ namespace {
 using protocol::Symptom;
 using replay::Dissent;
 
-constexpr const char* unmovable =
-    "a replay does not give its result; it may reach more memory than was recorded";
+constexpr const char* unmovable = "a replay does not give its result; it may reach more memory than was recorded";
 
 std::optional<Charge> sanitize(Court& court, const launch::Launch& launch, std::initializer_list<const char*> tools,
                                bool& has_run) {
@@ -65,7 +64,8 @@ bool is_gross(const Dissent& dissent) {
     const launch::Word other = word_of(dissent.subject, dissent.other, element);
     return std::max(own, other) - std::min(own, other) > 16 * last_bits;
   };
-  return elements.size() >= 8 && 2 * static_cast<std::size_t>(std::ranges::count_if(elements, is_far)) > elements.size();
+  return elements.size() >= 8 &&
+         2 * static_cast<std::size_t>(std::ranges::count_if(elements, is_far)) > elements.size();
 }
 
 /// The dissent between a form of the launch and its PTX at -O0, and the witness that gives the latter.
@@ -109,22 +109,28 @@ Charge accuse(Court& court, const Subject& subject, const Dissent& dissent, cons
                                     : "ptxas";
   charge.evidence.emplace_back("the same PTX is right at -O0");
   if (!is_drivers_own)
-    charge.evidence.push_back(fmt::format("the assembler of {} {}", court.target.device.driver,
-                                          dissent.subject.launch.program.is_text() ? "gets it wrong too" : "gets it right"));
-  for (const auto& [other, cubin] : replay::assemble_with_each(witness.program.value_or(launch::Program()).text, history.architecture)) {
+    charge.evidence.push_back(
+        fmt::format("the assembler of {} {}", court.target.device.driver,
+                    dissent.subject.launch.program.is_text() ? "gets it wrong too" : "gets it right"));
+  for (const auto& [other, cubin] :
+       replay::assemble_with_each(witness.program.value_or(launch::Program()).text, history.architecture)) {
     if (other == version) continue;
-    const Witness assembled{.kind = Witness::Kind::other, .replayer = court.own.replayer, .program = launch::Program{launch::Language::cuda_binary, cubin}};
+    const Witness assembled{.kind = Witness::Kind::other,
+                            .replayer = court.own.replayer,
+                            .program = launch::Program{launch::Language::cuda_binary, cubin}};
     if (const Trial trial = assembled.run(dissent.subject.launch); trial.is_done())
-      charge.evidence.push_back(fmt::format("ptxas {} gets it {}", other, compare(subject, trial.outputs, dissent.other) ? "wrong too" : "right"));
+      charge.evidence.push_back(fmt::format("ptxas {} gets it {}", other,
+                                            compare(subject, trial.outputs, dissent.other) ? "wrong too" : "right"));
   }
   hand_over(court, dissent, witness, charge);
   if (witness.program) charge.reproducer_files["reproducer.ptx"] = charge.source = witness.program->text;
   protocol::DeviceRecord device = court.target.device;
   device.compiler_version = version.empty() ? device.driver_version : version;
-  charge.like = find_like(device, {subject.freedoms, Symptom::wrong_data, {{diagnosis::Experiment::no_optimisation, true}}});
-  constexpr std::array workarounds{
-      "build it with -Xptxas=-O0", "set XLA_FLAGS=--xla_gpu_disable_gpuasm_optimizations",
-      "set DISABLE_PTXAS_OPT=1 or point TRITON_PTXAS_PATH at a newer ptxas, and empty the caches of Triton and Inductor"};
+  charge.like =
+      find_like(device, {subject.freedoms, Symptom::wrong_data, {{diagnosis::Experiment::no_optimisation, true}}});
+  constexpr std::array workarounds{"build it with -Xptxas=-O0", "set XLA_FLAGS=--xla_gpu_disable_gpuasm_optimizations",
+                                   "set DISABLE_PTXAS_OPT=1 or point TRITON_PTXAS_PATH at a newer ptxas, and empty the "
+                                   "caches of Triton and Inductor"};
   charge.advice = fmt::format("use a newer CUDA compiler, or send NVIDIA the reproducer; until then, {}",
                               workarounds.at(static_cast<std::size_t>(history.maker)));
   return charge;
@@ -136,29 +142,33 @@ void question_assembler(Court& court, const Subject& subject, const History& his
   if (!found) return;
   const auto& [dissent, witness] = *found;
   // Without optimisation a kernel may read what it does not use, beyond what was recorded.
-  if (!find_strays(subject, {{}, dissent.other}).empty() || probe_surroundings(dissent.subject, witness, dissent.other)) {
+  if (!find_strays(subject, {{}, dissent.other}).empty() ||
+      probe_surroundings(dissent.subject, witness, dissent.other)) {
     hearing.open_questions.emplace_back("a wrong result, since at -O0 it reaches beyond the memory that was recorded");
     return;
   }
   bool is_sanitized = false;
   const bool shares = subject.freedoms.has("shared") || subject.freedoms.has("bar");
   if (shares && (hearing.charge = sanitize(court, subject.launch, {"racecheck", "synccheck"}, is_sanitized))) return;
-  if (subject.freedoms.has("local") && (hearing.charge = sanitize(court, subject.launch, {"memcheck"}, is_sanitized))) return;
+  if (subject.freedoms.has("local") && (hearing.charge = sanitize(court, subject.launch, {"memcheck"}, is_sanitized)))
+    return;
   if (shares && !is_sanitized) {
-    hearing.open_questions.emplace_back("a wrong result: it gives another at -O0, and without compute-sanitizer that may be a race");
+    hearing.open_questions.emplace_back(
+        "a wrong result: it gives another at -O0, and without compute-sanitizer that may be a race");
     return;
   }
   Charge& charge = hearing.charge.emplace(accuse(court, subject, dissent, witness, history));
-  charge.evidence.insert(charge.evidence.begin() + 1, shares ? "it repeats bit for bit, and guards and compute-sanitizer show no fault of its own"
-                                                             : "it repeats bit for bit, shares no memory, and stays inside its guards");
+  charge.evidence.insert(charge.evidence.begin() + 1,
+                         shares ? "it repeats bit for bit, and guards and compute-sanitizer show no fault of its own"
+                                : "it repeats bit for bit, shares no memory, and stays inside its guards");
 }
 
 }  // namespace
 
 Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
-  const std::optional<std::string> ptx = replay::find_ptx(given.launch.program, given.launch.kernel, history.architecture);
+  std::optional<std::string> ptx = replay::find_ptx(given.launch.program, given.launch.kernel, history.architecture);
   Subject subject = given;
-  if (ptx) subject.read_ptx(*ptx);
+  if (ptx) subject.read_ptx(*(ptx = replay::backdated_ptx(*ptx, court.target.device.driver_version)));
   const Trial first = court.own.run(subject.launch);
   if (history.has_faulted) return {.charge = explain_fault(court, subject, first, ptx)};
   if (!first.is_done() || !history.has_ended)
@@ -170,15 +180,18 @@ Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
     return {.unjudged = unmovable};
   if (!strays.empty()) {
     const Trial plain = ptx ? unoptimised(court, *ptx).run(subject.launch) : first;
-    if (!plain.is_done() || !find_strays(subject, plain).empty()) return {.charge = describe_overrun(subject, strays.front())};
+    if (!plain.is_done() || !find_strays(subject, plain).empty())
+      return {.charge = describe_overrun(subject, strays.front())};
   }
   if (ptx && rule_out_unwritten(court, subject, history, hearing)) return hearing;
   // The sanitizer takes seconds, so it is spent on kernels that a person wrote, and once for each.
-  if (subject.freedoms.has("shared") && history.maker == Code::Maker::unknown && court.sanitized.insert(subject.launch.kernel).second) {
+  if (subject.freedoms.has("shared") && history.maker == Code::Maker::unknown &&
+      court.sanitized.insert(subject.launch.kernel).second) {
     bool has_run = false;
     if ((hearing.charge = sanitize(court, subject.launch, {"racecheck"}, has_run))) return hearing;
     (has_run ? hearing.cleared : hearing.open_questions)
-        .emplace_back(has_run ? "compute-sanitizer finds no race in shared memory" : "a race in shared memory, since compute-sanitizer cannot run it");
+        .emplace_back(has_run ? "compute-sanitizer finds no race in shared memory"
+                              : "a race in shared memory, since compute-sanitizer cannot run it");
   }
   const Trial again = court.own.run(subject.launch);
   const bool is_steady = again.is_done() && !compare(subject, first.outputs, again.outputs);
@@ -186,9 +199,11 @@ Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
   const bool has_windows = std::ranges::count(history.is_window, true) > 0;
   if (!is_steady) {
     bool has_run = false;
-    if (ptx && !subject.freedoms.has_atomics && (hearing.charge = sanitize(court, subject.launch, {"racecheck"}, has_run)))
+    if (ptx && !subject.freedoms.has_atomics &&
+        (hearing.charge = sanitize(court, subject.launch, {"racecheck"}, has_run)))
       return hearing;
-    hearing.open_questions.emplace_back("a wrong result, since it is not repeatable: it gives other bits on the same input");
+    hearing.open_questions.emplace_back(
+        "a wrong result, since it is not repeatable: it gives other bits on the same input");
   } else if (!is_as_recorded) {
     const bool can_probe = !has_windows && ptx && !subject.freedoms.has_atomics;
     const auto fault = can_probe ? probe_surroundings(subject, court.own, first.outputs) : std::nullopt;
@@ -197,10 +212,13 @@ Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
   } else {
     hearing.cleared.emplace_back("a replay gives the recorded result, twice");
     hearing.is_regular = !ptx || !subject.freedoms.has_atomics;
-    if (has_windows) hearing.open_questions.emplace_back("overruns, unwritten memory and missing events inside a pool, whose arrays' sizes are not known");
+    if (has_windows)
+      hearing.open_questions.emplace_back(
+          "overruns, unwritten memory and missing events inside a pool, whose arrays' sizes are not known");
     if (!ptx || subject.freedoms.has_atomics) {
-      hearing.open_questions.push_back(fmt::format("a fault of the compiler, since {}",
-                                                   ptx ? "the order of its threads can change its result" : "it has no PTX"));
+      hearing.open_questions.push_back(
+          fmt::format("a fault of the compiler, since {}",
+                      ptx ? "the order of its threads can change its result" : "it has no PTX"));
     } else {
       question_assembler(court, subject, history, first, *ptx, hearing);
     }

@@ -73,7 +73,8 @@ class Diagnosis {
       : options_(options),
         recorded_(recorded),
         run_(run),
-        panel_(!options.lacks_simulator, support::after(support::Clock::now(), options.most_seconds + options.repeat_seconds)),
+        panel_(!options.lacks_simulator,
+               support::after(support::Clock::now(), recorded.seconds_allowed(options) + options.repeat_seconds)),
         casebook_(run, support::clean_text(support::shell_quoted(options.program) + " diagnose -- " + run.command)) {}
 
   void conduct() {
@@ -112,8 +113,10 @@ class Diagnosis {
     for (const Regular& regular : regulars_) {
       const Capture& capture = *regular.capture;
       runs += regular.runs;
-      if (std::optional<Charge> charge = charge_hardware(regular); charge && casebook_.charged.insert(regular.court->target.device.id).second) {
-        charge->cause = fmt::format("kernel `{}`, launch {}, {}", recorded_.function_of(capture.kernel), capture.number, charge->cause);
+      if (std::optional<Charge> charge = charge_hardware(regular);
+          charge && casebook_.charged.insert(regular.court->target.device.id).second) {
+        charge->cause = fmt::format("kernel `{}`, launch {}, {}", recorded_.function_of(capture.kernel), capture.number,
+                                    charge->cause);
         casebook_.add(&regular.court->target, "repeat/" + recorded_.name_of(capture), std::move(*charge));
       } else if (!charge && regular.odd_runs > 0) {
         changing.add("a rare wrong result, since it is not repeatable", recorded_.label_of(capture.kernel));
@@ -124,12 +127,15 @@ class Diagnosis {
   }
 
   bool is_cut_short(const Capture& capture) const {
-    return recorded_.has(capture, Flag::has_faulted) || (!recorded_.has_passed() && recorded_.has(capture, Flag::has_before) && !recorded_.has(capture, Flag::has_after));
+    return recorded_.has(capture, Flag::has_faulted) ||
+           (!recorded_.has_passed() && recorded_.has(capture, Flag::has_before) &&
+            !recorded_.has(capture, Flag::has_after));
   }
 
   bool has_second_opinion(const Capture& capture) const {
     const auto kernel = recorded_.kernels.find(capture.kernel);
-    const auto code = kernel != recorded_.kernels.end() ? recorded_.codes.find(kernel->second.code) : recorded_.codes.end();
+    const auto code =
+        kernel != recorded_.kernels.end() ? recorded_.codes.find(kernel->second.code) : recorded_.codes.end();
     return capture.device.architecture == 0 || (code != recorded_.codes.end() && has_ptx(code->second.program.text));
   }
 
@@ -140,7 +146,9 @@ class Diagnosis {
     for (const Capture& capture : recorded_.captures) {
       if (recorded_.has(capture, Flag::was_refused)) continue;
       recorded_.label_of(capture.kernel);
-      const std::size_t rank = ++counts[capture.kernel] > 1 ? 3 + counts[capture.shape] : has_second_opinion(capture) ? 1 : 2;
+      const std::size_t rank = ++counts[capture.kernel] > 1  ? 3 + counts[capture.shape]
+                               : has_second_opinion(capture) ? 1
+                                                             : 2;
       ++counts[capture.shape];
       ranked.emplace(is_cut_short(capture) ? 0 : rank, &capture);
     }
@@ -194,13 +202,15 @@ class Diagnosis {
     progress_.show(fmt::format("gpuassay: [{}/{}] {}", ++examined_, total, name));
     Court* const court = proceedings_.court_of(capture.device);
     const replay::Target* target = court != nullptr ? &court->target : nullptr;
-    const std::string kernel = recorded_.kernels.contains(capture.kernel) ? recorded_.kernels.at(capture.kernel).name : label;
+    const std::string kernel =
+        recorded_.kernels.contains(capture.kernel) ? recorded_.kernels.at(capture.kernel).name : label;
     Hearing hearing = casebook_.charged.contains(kernel) ? Hearing{.unjudged = "its kernel has a finding"}
                                                          : hear_launch(capture, court, total - examined_ + 1);
     if (hearing.charge) {
       ++judged_;
       casebook_.charged.insert(kernel);
-      hearing.charge->cause = fmt::format("kernel `{}`, launch {}, {}", recorded_.function_of(capture.kernel), capture.number, hearing.charge->cause);
+      hearing.charge->cause = fmt::format("kernel `{}`, launch {}, {}", recorded_.function_of(capture.kernel),
+                                          capture.number, hearing.charge->cause);
       return casebook_.add(target, name, std::move(*hearing.charge));
     }
     fillings_.add(capture, hearing.filled);
@@ -216,9 +226,11 @@ class Diagnosis {
     }
     ++judged_;
     if (hearing.is_regular)
-      regulars_.push_back({&capture, court, [this, &capture, court] { return court->prepare(recorded_.launch_of(capture)); }});
+      regulars_.push_back(
+          {&capture, court, [this, &capture, court] { return court->prepare(recorded_.launch_of(capture)); }});
     std::ranges::for_each(hearing.cleared, [&](const std::string& line) { ++casebook_.cleared[line]; });
-    casebook_.add(target, {.name = name, .status = Status::pass, .message = fmt::format("{}", fmt::join(hearing.cleared, "; "))});
+    casebook_.add(
+        target, {.name = name, .status = Status::pass, .message = fmt::format("{}", fmt::join(hearing.cleared, "; "))});
   }
 
   // Programs download padding too, so this is a fault only in one that failed for no other reason.
@@ -233,10 +245,12 @@ class Diagnosis {
         });
         const Court* court = proceedings_.court_of(capture->device);
         const replay::Fault fault{
-            fmt::format("the program downloads {} bytes that nothing wrote, from byte {} of argument {} of kernel `{}` on",
-                        blank.bytes(), blank.ends.begin()->first, argument - capture->arguments.begin() + 1,
-                        recorded_.label_of(capture->kernel)),
-            {fmt::format("launch {} leaves them as they were, and the program {}", capture->number, recorded_.describe_ending())},
+            fmt::format(
+                "the program downloads {} bytes that nothing wrote, from byte {} of argument {} of kernel `{}` on",
+                blank.bytes(), blank.ends.begin()->first, argument - capture->arguments.begin() + 1,
+                recorded_.label_of(capture->kernel)),
+            {fmt::format("launch {} leaves them as they were, and the program {}", capture->number,
+                         recorded_.describe_ending())},
             "see that the grid covers the whole output, rounded up and not down, or clear the buffer first"};
         casebook_.add(&court->target, "command/run", Charge::of_program(fault, Symptom::wrong_data));
         return true;
@@ -247,15 +261,19 @@ class Diagnosis {
 
   void charge_nobody(const std::vector<std::string>& handled) {
     const support::Exit& ending = recorded_.execution.ending;
-    Charge charge{{.cause = fmt::format("the program {}, and no fault was found in its kernels or calls", recorded_.describe_ending()),
-                   .advice = "look at the program's own arithmetic and at what it expects; --all-launches records more, "
-                             "and `gpuassay check` tests the driver's other calls"},
-                  recorded_.was_stopped ? Symptom::hang
-                  : ending.signal != 0  ? Symptom::crash
-                                        : Symptom::error};
-    if (recorded_.was_stopped) charge.advice = "if it was not hanging, let it run to its end; else see what its threads wait for";
+    Charge charge{
+        {.cause =
+             fmt::format("the program {}, and no fault was found in its kernels or calls", recorded_.describe_ending()),
+         .advice = "look at the program's own arithmetic and at what it expects; --all-launches records more, "
+                   "and `gpuassay check` tests the driver's other calls"},
+        recorded_.was_stopped ? Symptom::hang
+        : ending.signal != 0  ? Symptom::crash
+                              : Symptom::error};
+    if (recorded_.was_stopped)
+      charge.advice = "if it was not hanging, let it run to its end; else see what its threads wait for";
     for (const Activity* activity : recorded_.board.activities()) {
-      if (call_of(*activity).starts_with("clRelease")) charge.advice = "look for an object that is released once too often";
+      if (call_of(*activity).starts_with("clRelease"))
+        charge.advice = "look for an object that is released once too often";
       if (const std::string call = call_of(*activity); !call.empty()) charge.call = call;
       if (activity->is_working && activity->number > 0 && (ending.signal != 0 || recorded_.was_stopped))
         charge.evidence.push_back(fmt::format("it had not seen all its commands end; its last was launch {} of `{}`",
@@ -265,7 +283,8 @@ class Diagnosis {
       charge.evidence.push_back(fmt::format("ruled out for {}: {}", count_launches(count), line));
     }
     if (recorded_.execution.totals().hooked[0])
-      charge.evidence.emplace_back("ruled out in OpenCL: scalars of the wrong type, and commands with no order between them");
+      charge.evidence.emplace_back(
+          "ruled out in OpenCL: scalars of the wrong type, and commands with no order between them");
     if (handled.empty()) charge.evidence.emplace_back("no call that is followed had failed");
     casebook_.add(nullptr, "command/run", std::move(charge));
   }
@@ -274,9 +293,9 @@ class Diagnosis {
     const auto launched = std::ranges::count_if(
         recorded_.kernels, [&](const auto& kernel) { return recorded_.board.counter(launches_key(kernel.first)) > 0; });
     std::vector<std::string>& notes = run_.notes;
-    notes.push_back(fmt::format("The program {}. It made {} of {}; {} recorded, {} judged.", recorded_.describe_ending(),
-                                count_launches(recorded_.board.launches()), support::counted(launched, "kernel"),
-                                recorded_count, judged_));
+    notes.push_back(fmt::format("The program {}. It made {} of {}; {} recorded, {} judged.",
+                                recorded_.describe_ending(), count_launches(recorded_.board.launches()),
+                                support::counted(launched, "kernel"), recorded_count, judged_));
     for (const auto& [line, count] : casebook_.cleared) {
       notes.push_back(fmt::format("{}: {}", count_launches(count), line));
     }

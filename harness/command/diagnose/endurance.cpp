@@ -30,7 +30,8 @@ void note_oddity(const Subject& subject, const Trial& usual, const Trial& odd, R
 
 void endure(std::vector<Regular>& regulars, double seconds, const std::function<void(const std::string&)>& show) {
   const auto start = support::Clock::now();
-  for (std::size_t turn = 0; !regulars.empty() && support::seconds_since(start) < seconds && !support::is_interrupted(); ++turn) {
+  for (std::size_t turn = 0; !regulars.empty() && support::seconds_since(start) < seconds && !support::is_interrupted();
+       ++turn) {
     Regular& regular = regulars[turn % regulars.size()];
     if (regular.court->panel.seconds_left() < 2) break;
     const Subject subject = regular.load();
@@ -48,13 +49,15 @@ void endure(std::vector<Regular>& regulars, double seconds, const std::function<
 }
 
 std::optional<Charge> charge_hardware(const Regular& regular) {
-  if (regular.oddity.empty() || regular.is_rounding || regular.odd_runs * runs_for_each_odd_one > regular.runs) return std::nullopt;
-  return Charge{{.cause = "gives wrong data now and then: " + regular.oddity,
-                 .blame = record::Blame::hardware,
-                 .evidence = {fmt::format("{} of {} runs on the same input gave other bits", regular.odd_runs, regular.runs),
-                              "no fault of the kernel's was found, though a very rare race would look the same"},
-                 .advice = std::string("repeat this on another card of its model; if that is right, ") + diagnosis::replace_card},
-                protocol::Symptom::wrong_data};
+  if (regular.oddity.empty() || regular.is_rounding || regular.odd_runs * runs_for_each_odd_one > regular.runs)
+    return std::nullopt;
+  return Charge{
+      {.cause = "gives wrong data now and then: " + regular.oddity,
+       .blame = record::Blame::hardware,
+       .evidence = {fmt::format("{} of {} runs on the same input gave other bits", regular.odd_runs, regular.runs),
+                    "no fault of the kernel's was found, though a very rare race would look the same"},
+       .advice = std::string("repeat this on another card of its model; if that is right, ") + diagnosis::replace_card},
+      protocol::Symptom::wrong_data};
 }
 
 }  // namespace gpuassay::diagnose

@@ -34,7 +34,8 @@ void advise(Court& court, const Subject& subject, const Witness& reference, cons
   const protocol::DeviceRecord& device = court.target.device;
   if (device.api == "cuda") return;
   if (reference.kind == Witness::Kind::without_layers) {
-    charge.advice = "take the layers out of OPENCL_LAYERS one by one, and report this to the makers of the one at fault";
+    charge.advice =
+        "take the layers out of OPENCL_LAYERS one by one, and report this to the makers of the one at fault";
     return;
   }
   Look look{subject.freedoms, charge.symptom};
@@ -82,7 +83,8 @@ void add_reproducer(const Court& court, const launch::Launch& launch, const laun
   const protocol::DeviceRecord& device = court.target.device;
   const std::string holding =
       users_memories.empty()
-          ? fmt::format("the reproducer has the program's own code{}", launch.memories.empty() ? "" : " and scalars, with made-up data")
+          ? fmt::format("the reproducer has the program's own code{}",
+                        launch.memories.empty() ? "" : " and scalars, with made-up data")
           : fmt::format("the reproducer holds the program's own data in `{}`, since it did not fail with made-up data",
                         fmt::join(users_memories, "`, `"));
   launch::Reproducer reproducer = launch::write_reproducer(
@@ -103,10 +105,13 @@ void hand_over(Court& court, const Dissent& dissent, const Witness& reference, C
     if (!first.is_done() || !second.is_done()) return std::nullopt;
     return find_dissent(subject, own, reference, first.outputs, second.outputs);
   };
-  advise(court, dissent.subject, reference, [&](const Witness& own) {
-    const auto found = dissent_of(dissent.subject, own);
-    return found && !*found;
-  }, charge);
+  advise(
+      court, dissent.subject, reference,
+      [&](const Witness& own) {
+        const auto found = dissent_of(dissent.subject, own);
+        return found && !*found;
+      },
+      charge);
   Dissent smallest = dissent;
   const auto still_fails = [&](const Subject& candidate) {
     auto found = dissent_of(candidate, court.own).value_or(std::nullopt);
@@ -126,7 +131,8 @@ void hand_over(Court& court, const Subject& subject, const Trial& failure, const
     if (has_kernel) return witness.run(candidate.launch);
     return witness.replayer->build(replay::with_options(candidate.launch, witness.options).program, 2 * hang_seconds);
   };
-  advise(court, subject, reference, [&](const Witness& own) { return attempt(subject, own).is_done(); }, charge);
+  advise(
+      court, subject, reference, [&](const Witness& own) { return attempt(subject, own).is_done(); }, charge);
   const auto still_fails = [&](const Subject& candidate) {
     const Trial trial = attempt(candidate, court.own);
     return trial.ending == failure.ending && trial.is_of_build() == failure.is_of_build() &&

@@ -19,7 +19,8 @@ constexpr const char* mend_race =
     "put a barrier between work-items that share memory, or use atomics; with Oclgrind, this finding has the lines";
 
 // A sound kernel that is compiled wrongly can leave its buffer too.
-std::optional<Charge> find_overrun(Court& court, const Subject& subject, const Trial& trial, const Simulation& simulation) {
+std::optional<Charge> find_overrun(Court& court, const Subject& subject, const Trial& trial,
+                                   const Simulation& simulation) {
   const launch::Misses misses = find_strays(subject, trial);
   if (misses.strays.empty() || simulation.reach == Simulation::Reach::whole) return std::nullopt;
   if (const Trial plain = court.plainest().run(subject.launch); plain.is_done() && find_strays(subject, plain).empty())
@@ -44,13 +45,15 @@ void note_reach(const Court& court, const Subject& subject, const Simulation& si
     hearing.cleared.emplace_back("Oclgrind finds no bad access, race or divergent barrier");
     return;
   }
-  const std::string reason = !subject.launch.program.is_source()            ? "it has no source for Oclgrind or another driver"
-                       : court.panel.simulator() == nullptr           ? "Oclgrind is not installed, or is turned off"
-                       : simulation.reach == Simulation::Reach::none  ? "on Oclgrind it " + simulation.trial.describe()
-                       : simulation.has_compare_loop ? "Oclgrind takes its loop of atomic_cmpxchg for a race"
- : simulation.reach == Simulation::Reach::whole ? "its memory is too large for Oclgrind to seek races"
-                                                                      : "Oclgrind ran only its first and last work-group";
-  hearing.open_questions.push_back(fmt::format("bad accesses and races that do not change its result, since {}", reason));
+  const std::string reason =
+      !subject.launch.program.is_source()            ? "it has no source for Oclgrind or another driver"
+      : court.panel.simulator() == nullptr           ? "Oclgrind is not installed, or is turned off"
+      : simulation.reach == Simulation::Reach::none  ? "on Oclgrind it " + simulation.trial.describe()
+      : simulation.has_compare_loop                  ? "Oclgrind takes its loop of atomic_cmpxchg for a race"
+      : simulation.reach == Simulation::Reach::whole ? "its memory is too large for Oclgrind to seek races"
+                                                     : "Oclgrind ran only its first and last work-group";
+  hearing.open_questions.push_back(
+      fmt::format("bad accesses and races that do not change its result, since {}", reason));
 }
 
 // Guards and another order of work-items stand in for the simulator.
@@ -94,7 +97,8 @@ void judge_run(Court& court, const Subject& subject, const History& history, con
   note_reach(court, subject, simulation, hearing);
   if (subject.freedoms.has_atomics &&
       (!is_steady || !is_as_recorded || depends_on_order(subject, court.plainest()) != false)) {
-    hearing.open_questions.emplace_back("a wrong result of more than one work-item, since the order of atomics may change it");
+    hearing.open_questions.emplace_back(
+        "a wrong result of more than one work-item, since the order of atomics may change it");
     const Subject single = alone(subject);
     const Simulation simulated = court.simulator.run(single, 1);
     if (!simulated.clears()) return;
@@ -107,12 +111,14 @@ void judge_run(Court& court, const Subject& subject, const History& history, con
     return;
   }
   if (is_steady && !is_as_recorded) {
-    hearing.unjudged = "its replay gives another result than the program got; other commands may have changed its memory";
+    hearing.unjudged =
+        "its replay gives another result than the program got; other commands may have changed its memory";
     return;
   }
   hearing.is_regular = is_steady;
   if (is_steady) hearing.cleared.emplace_back("a replay gives the recorded result, twice");
-  if (!is_steady) hearing.open_questions.emplace_back("a fault that comes and goes, since its result changes from run to run");
+  if (!is_steady)
+    hearing.open_questions.emplace_back("a fault that comes and goes, since its result changes from run to run");
   question_result(court, subject, first, simulation, history.has_program_passed, hearing);
 }
 
@@ -138,11 +144,11 @@ launch::Misses find_strays(const Subject& subject, const Trial& trial) {
 Charge describe_overrun(const Subject& subject, const launch::Stray& stray) {
   const auto& [memory, is_before, bytes] = stray;
   const launch::Memory& own = subject.launch.memories[memory];
-  return Charge::of_program(
-      {fmt::format("writes out of bounds, {} `{}` (it has {} elements)", is_before ? "before" : "after", own.name, own.count),
-       {fmt::format("{} guard bytes on that side are overwritten in a replay", bytes)},
-       "check the index against the buffer's size, and that size against the grid"},
-      Symptom::bad_access);
+  return Charge::of_program({fmt::format("writes out of bounds, {} `{}` (it has {} elements)",
+                                         is_before ? "before" : "after", own.name, own.count),
+                             {fmt::format("{} guard bytes on that side are overwritten in a replay", bytes)},
+                             "check the index against the buffer's size, and that size against the grid"},
+                            Symptom::bad_access);
 }
 
 bool rule_out_unwritten(Court& court, const Subject& subject, const History& history, Hearing& hearing) {
@@ -161,6 +167,8 @@ bool rule_out_unwritten(Court& court, const Subject& subject, const History& his
 
 Court::Court(replay::Panel& panel, const replay::Target& target)
     : panel(panel), target(target), own{Witness::Kind::own, &panel.at(target)} {
+  // A CUDA launch that was recorded whole had ended within two seconds. One that lacks some memory may never end.
+  if (target.device.api == "cuda") own.seconds = 4;
   if (!support::variable("OPENCL_LAYERS").empty())
     witnesses.push_back({Witness::Kind::without_layers, &panel.at(target, "bare", replay::without_layers)});
   witnesses.push_back(unoptimised());
@@ -231,10 +239,12 @@ Hearing hear(Court& court, const Subject& subject, const History& history, doubl
     hearing.charge = question_breakdown(court, subject, first, simulation);
   }
   // A driver that orders only the memory that it is asked to is within its rights.
-  if (const auto& weak = simulation.weak_fence; weak && hearing.charge && hearing.charge->blame != record::Blame::program) {
+  if (const auto& weak = simulation.weak_fence;
+      weak && hearing.charge && hearing.charge->blame != record::Blame::program) {
     hearing.charge = Charge::of_program(*weak, Symptom::bad_access);
   } else if (weak) {
-    hearing.flaws.push_back(fmt::format("{}, since a barrier has a fence for only one kind of memory; {}", weak->cause, weak->evidence.front()));
+    hearing.flaws.push_back(fmt::format("{}, since a barrier has a fence for only one kind of memory; {}", weak->cause,
+                                        weak->evidence.front()));
   }
   if (!hearing.charge && court.panel.is_late()) return {.unjudged = "--max-time was up"};
   if (!hearing.charge || !hearing.charge->source.empty() || !subject.launch.program.is_source()) return hearing;

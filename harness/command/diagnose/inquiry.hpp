@@ -31,7 +31,7 @@ struct Court {
   replay::Simulator simulator{panel};
   Witness own;
   std::set<std::string> sanitized;  ///< The kernels that compute-sanitizer has had.
-  std::vector<Witness> witnesses;  ///< The most telling first. The simulator is not among them.
+  std::vector<Witness> witnesses;   ///< The most telling first. The simulator is not among them.
 };
 
 /// What a witness made of a launch.
@@ -47,10 +47,10 @@ std::vector<Opinion> ask_all(const std::vector<Witness>& witnesses, const std::f
 struct Hearing {
   std::optional<Charge> charge = {};
   std::vector<std::string> flaws = {};  ///< Faults that do no harm here, as far as can be seen.
-  std::string unjudged = {};  ///< Why nothing could be concluded.
+  std::string unjudged = {};            ///< Why nothing could be concluded.
   std::vector<std::string> open_questions = {};
   std::vector<std::string> cleared = {};
-  bool is_regular = false;  ///< It should give the same result each time.
+  bool is_regular = false;                        ///< It should give the same result each time.
   std::vector<recording::Intervals> filled = {};  ///< As in Blanks.
 };
 

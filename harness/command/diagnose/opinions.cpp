@@ -89,7 +89,8 @@ struct Sides {
     // The driver contradicts itself, and what is left to settle is which of its results the program got.
     if (has(against, Kind::without_layers)) return Blame::driver;
     const bool is_backed = has(with, Kind::simulator) || (has(with, Kind::other) && !has(against, Kind::simulator));
-    if (has(against, Kind::unoptimised)) return is_backed && against.size() == 1 ? std::nullopt : std::optional(Blame::driver);
+    if (has(against, Kind::unoptimised))
+      return is_backed && against.size() == 1 ? std::nullopt : std::optional(Blame::driver);
     if (has(with, Kind::simulator) || has(with, Kind::other)) return std::nullopt;
     // The simulator interprets a kernel as it is written, but has listed defects of its own.
     const auto is_sound = [&](const Witness* one) {
@@ -111,7 +112,7 @@ Charge describe(const Dissent& dissent, const Sides& sides, Blame blame) {
   Charge charge = describe_wrong_data(dissent, blame == Blame::driver ? "should be" : "elsewhere");
   charge.blame = blame;
   const auto& elements = dissent.difference.elements;
-  const std::string right = !elements.empty()                ? "is " + value_text(subject, dissent.other, elements.front())
+  const std::string right = !elements.empty() ? "is " + value_text(subject, dissent.other, elements.front())
                             : dissent.difference.is_in_print ? "prints that"
                                                              : "does not";
   charge.evidence.push_back(fmt::format("it {} {}", right, name_all(sides.against)));
@@ -175,14 +176,16 @@ std::string name_element(const Subject& subject, const replay::Element& element)
   std::string name = memory.name;
   std::size_t first = 0;
   std::size_t position = 0;
-  for (const launch::Argument& argument : subject.launch.program.api() == "cuda" ? subject.launch.arguments : std::vector<launch::Argument>()) {
+  for (const launch::Argument& argument :
+       subject.launch.program.api() == "cuda" ? subject.launch.arguments : std::vector<launch::Argument>()) {
     position += std::holds_alternative<launch::Sampler>(argument) ? 0 : 1;
     const auto* reference = std::get_if<launch::Reference>(&argument);
     if (const auto* value = std::get_if<launch::Value>(&argument); value != nullptr && !value->pointers.empty())
       reference = &value->pointers.begin()->second;
     if (reference == nullptr || reference->memory != element.memory) continue;
     const std::size_t start = reference->offset / memory.step();
-    if (start >= first && start <= element.index) std::tie(name, first) = std::pair(fmt::format("argument_{}", position), start);
+    if (start >= first && start <= element.index)
+      std::tie(name, first) = std::pair(fmt::format("argument_{}", position), start);
   }
   return fmt::format("{}[{}]", name, element.index - first);
 }
@@ -192,9 +195,9 @@ Charge describe_wrong_data(const Dissent& dissent, const char* verb) {
   Charge charge{{.cause = "writes outside its buffers", .blame = Blame::driver}, Symptom::wrong_data};
   if (const auto& elements = dissent.difference.elements; !elements.empty()) {
     const replay::Element& first = elements.front();
-    charge.cause = fmt::format("gives wrong data: {} is {}, and {} {}", name_element(subject, first),
-                               value_text(subject, dissent.own, first), verb,
-                               value_text(subject, dissent.other, first));
+    charge.cause =
+        fmt::format("gives wrong data: {} is {}, and {} {}", name_element(subject, first),
+                    value_text(subject, dissent.own, first), verb, value_text(subject, dissent.other, first));
     if (elements.size() > 1) charge.cause += fmt::format("; {} elements are wrong", elements.size());
   } else if (dissent.difference.is_in_print) {
     const auto [own, other] = std::ranges::mismatch(dissent.own.printed, dissent.other.printed);
@@ -210,7 +213,8 @@ void question_result(Court& court, const Subject& given, const Trial& result, Si
   Subject subject = given;
   if (subject.freedoms.asks_group && subject.launch.local == launch::any_group) {
     const Trial fixed = court.own.run(replay::pinned(subject.launch));
-    if (fixed.is_done() && !compare(subject, result.outputs, fixed.outputs)) subject.launch = replay::pinned(subject.launch);
+    if (fixed.is_done() && !compare(subject, result.outputs, fixed.outputs))
+      subject.launch = replay::pinned(subject.launch);
   }
   std::vector<Witness> asked;
   std::ranges::copy_if(court.witnesses, std::back_inserter(asked),
@@ -230,12 +234,15 @@ void question_result(Court& court, const Subject& given, const Trial& result, Si
   add_simulator();
   if (const std::string excuse = find_excuse(subject, Kind::other); !excuse.empty())
     hearing.open_questions.push_back("a wrong result that only another driver would show, since " + excuse);
-  else if (std::ranges::all_of(opinions, [](const Opinion& one) { return one.witness.is_same_driver() || !one.trial.is_done(); }))
+  else if (std::ranges::all_of(opinions,
+                               [](const Opinion& one) { return one.witness.is_same_driver() || !one.trial.is_done(); }))
     hearing.open_questions.emplace_back("a wrong result that only another driver would show, since none could run it");
 
-  const auto is_same = [&](const Opinion& one) { return one.trial.is_done() && !compare(subject, result.outputs, one.trial.outputs); };
-  const bool is_confirmed = std::ranges::any_of(
-      opinions, [&](const Opinion& one) { return !one.witness.is_same_driver() && is_same(one); });
+  const auto is_same = [&](const Opinion& one) {
+    return one.trial.is_done() && !compare(subject, result.outputs, one.trial.outputs);
+  };
+  const bool is_confirmed =
+      std::ranges::any_of(opinions, [&](const Opinion& one) { return !one.witness.is_same_driver() && is_same(one); });
   for (const Opinion& opinion : std::vector(opinions)) {
     const Witness& witness = opinion.witness;
     if (!opinion.trial.is_done()) continue;
@@ -243,12 +250,14 @@ void question_result(Court& court, const Subject& given, const Trial& result, Si
     if (is_moot) continue;
     const auto dissent = find_dissent(subject, court.own, witness, result.outputs, opinion.trial.outputs);
     if (!dissent) {
-      hearing.cleared.push_back(fmt::format("its result is the same {}, or differs only as is allowed", witness.describe()));
+      hearing.cleared.push_back(
+          fmt::format("its result is the same {}, or differs only as is allowed", witness.describe()));
       continue;
     }
     if ((hearing.charge = clear_program(court, subject, simulation))) return;
     add_simulator();
-    const auto dissenter = std::ranges::find(opinions, witness.replayer, [](const Opinion& one) { return one.witness.replayer; });
+    const auto dissenter =
+        std::ranges::find(opinions, witness.replayer, [](const Opinion& one) { return one.witness.replayer; });
     const Sides sides(*dissent, opinions, dissenter->witness);
     std::optional<Blame> blame = sides.blame(subject);
     if (!blame) continue;
@@ -259,8 +268,8 @@ void question_result(Court& court, const Subject& given, const Trial& result, Si
     const bool is_cleared = simulation.clears() || depends_on_order(subject, court.plainest()) == false;
     if (!is_cleared) blame = Blame::unknown;
     if (blame == Blame::unknown && has_program_passed) {
-      hearing.open_questions.push_back(fmt::format("a wrong result, since it gives another {}, and nothing shows which is right",
-                                                   name_all(sides.against)));
+      hearing.open_questions.push_back(fmt::format(
+          "a wrong result, since it gives another {}, and nothing shows which is right", name_all(sides.against)));
       return;
     }
     Charge& charge = hearing.charge.emplace(describe(*dissent, sides, *blame));
@@ -277,16 +286,17 @@ Charge question_breakdown(Court& court, const Subject& subject, const Trial& fai
   std::ranges::for_each(asked, [](Witness& witness) { witness.seconds = hang_seconds; });
   // Some drivers end any loop after so many turns.
   std::erase_if(asked, [&](const Witness& one) {
-    return (hangs && one.kind == Kind::other) || (!subject.launch.program.is_source() && one.kind != Kind::without_layers);
+    return (hangs && one.kind == Kind::other) ||
+           (!subject.launch.program.is_source() && one.kind != Kind::without_layers);
   });
   std::vector<Opinion> opinions = ask_all(asked, [&](const Witness& one) { return one.run(subject.launch); });
   if (simulation.reach == Simulation::Reach::ends) simulation = court.simulator.run(subject, seconds_to_convict);
   if (simulation.fault) return Charge::of_program(*simulation.fault, Symptom::bad_access);
   if (const auto simulator = court.simulator.witness()) opinions.push_back({*simulator, simulation.trial});
   Charge charge{{.cause = failure.describe(), .call = failure.call},
-                hangs                                ? Symptom::hang
+                hangs                               ? Symptom::hang
                 : failure.ending == Ending::crashed ? Symptom::crash
-                                                     : Symptom::error};
+                                                    : Symptom::error};
   const Witness* reference = nullptr;
   bool fails_elsewhere = false;
   for (const auto& [witness, trial] : opinions) {
@@ -299,7 +309,8 @@ Charge question_breakdown(Court& court, const Subject& subject, const Trial& fai
     if (trial.is_done() && is_telling && reference == nullptr) reference = &witness;
   }
   if (reference != nullptr) {
-    if (const auto fault = court.simulator.find_undefined_value(subject)) return Charge::of_program(*fault, charge.symptom);
+    if (const auto fault = court.simulator.find_undefined_value(subject))
+      return Charge::of_program(*fault, charge.symptom);
     charge.blame = Blame::driver;
     if (simulation.clears()) charge.evidence.push_back(describe_clearing(simulation));
     hand_over(court, subject, failure, *reference, charge);
@@ -307,8 +318,9 @@ Charge question_breakdown(Court& court, const Subject& subject, const Trial& fai
     charge.blame = Blame::program;
     charge.advice = "look for a loop whose condition stays true, or that waits for another work-group";
   } else {
-    charge.advice = hangs ? "look for an endless loop; with Oclgrind installed, this tells one from the driver's fault"
-                          : "look for an access far outside a buffer; where Oclgrind can run the kernel, this finds the line";
+    charge.advice =
+        hangs ? "look for an endless loop; with Oclgrind installed, this tells one from the driver's fault"
+              : "look for an access far outside a buffer; where Oclgrind can run the kernel, this finds the line";
   }
   return charge;
 }
@@ -339,14 +351,16 @@ Charge question_build(Court& court, const launch::Program& program, const std::s
   bool has_other = false;
   for (const auto& [witness, trial] : opinions) {
     if (trial.ending == Ending::unsupported) continue;
-    charge.evidence.push_back(fmt::format("{} it {}", witness.describe(), trial.is_done() ? "builds" : trial.describe()));
+    charge.evidence.push_back(
+        fmt::format("{} it {}", witness.describe(), trial.is_done() ? "builds" : trial.describe()));
     if (trial.is_done() && reference == nullptr) reference = &witness;
     has_other |= !witness.is_same_driver();
     is_refused_elsewhere |= !trial.is_done() && witness.kind == Kind::simulator;
   }
   const bool is_own_word = reference != nullptr && reference->is_same_driver();
   const std::optional<std::string> lack = is_refusal && !is_own_word ? find_lack(court, program) : std::nullopt;
-  const bool has_bad_options = own.message.find("OPTIONS") != std::string::npos || std::ranges::count(program.options, '"') % 2 != 0;
+  const bool has_bad_options =
+      own.message.find("OPTIONS") != std::string::npos || std::ranges::count(program.options, '"') % 2 != 0;
   if (is_refusal && (reference == nullptr || has_bad_options)) {
     charge.blame = Blame::program;
     charge.advice = "correct the source or its options, as the log says";
@@ -359,7 +373,8 @@ Charge question_build(Court& court, const launch::Program& program, const std::s
     charge.advice = "some compilers accept more than OpenCL C allows; read the log, and see whether it is right";
   } else {
     charge.blame = Blame::driver;
-    hand_over(court, Subject({.program = program, .local = {1}}, {}), own, reference != nullptr ? *reference : court.own, charge);
+    hand_over(court, Subject({.program = program, .local = {1}}, {}), own,
+              reference != nullptr ? *reference : court.own, charge);
   }
   return charge;
 }

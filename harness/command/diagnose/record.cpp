@@ -46,7 +46,7 @@ class Suite {
   }
 
   void refine(Recorded& recorded, const Options& options) {
-    replay::Panel panel(false, support::after(support::Clock::now(), options.most_seconds));
+    replay::Panel panel(false, support::after(support::Clock::now(), recorded.seconds_allowed(options)));
     std::map<const replay::Target*, Court> courts;
     const support::Progress progress;
     std::size_t done = 0;
@@ -116,7 +116,8 @@ class Suite {
     }
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder_)) {
       const fs::path& file = entry.path();
-      if (file.extension() == ".bin" && texts[file.parent_path()].find(file.filename()) == std::string::npos) fs::remove(file);
+      if (file.extension() == ".bin" && texts[file.parent_path()].find(file.filename()) == std::string::npos)
+        fs::remove(file);
     }
   }
 
@@ -152,8 +153,9 @@ int record(const Options& options) {
     return recorded.has_passed() || !recorded.used_driver() ? support::nothing_checked : support::something_failed;
   }
   launch::write_manifest(folder, suite.manifest);
-  std::cerr << support::clean_text(fmt::format("It holds the program's own data, and any faults that `diagnose` would find. Run it with: {} check --suite {}\n",
-                                               support::shell_quoted(options.program), support::shell_quoted(folder)));
+  std::cerr << support::clean_text(fmt::format(
+      "It holds the program's own data, and any faults that `diagnose` would find. Run it with: {} check --suite {}\n",
+      support::shell_quoted(options.program), support::shell_quoted(folder)));
   return recorded.has_passed() && !support::is_interrupted() ? support::all_is_well : support::something_failed;
 }
 

@@ -1,7 +1,7 @@
 #include "diagnose/recorded.hpp"
 
-#include <fmt/core.h>
 #include <cxxabi.h>
+#include <fmt/core.h>
 #include <gnu/libc-version.h>
 #include <sys/stat.h>
 
@@ -74,7 +74,9 @@ launch::Pointers take_pointers(launch::Bytes& bytes, const std::vector<std::size
   launch::Pointers pointers;
   for (const std::size_t place : places) {
     const std::uint64_t address = launch::word_at(bytes, place, sizeof(address));
-    const auto region = std::ranges::find_if(capture.regions, [&](const Region& one) { return one.range.meets({address, address + 1}); });
+    const auto region = std::ranges::find_if(capture.regions, [&](const Region& one) {
+      return one.range.meets({address, address + 1});
+    });
     if (region == capture.regions.end()) throw std::runtime_error("a pointer of it lies outside what was recorded");
     pointers[place] = {static_cast<std::size_t>(region - capture.regions.begin()), address - region->range.start};
     bytes.replace(place, sizeof(address), sizeof(address), '\0');
@@ -97,7 +99,8 @@ launch::Argument convert(const Argument& argument, const Capture& capture) {
     const bool is_null = argument.value == launch::Bytes(sizeof(void*), '\0');
     return launch::Value{is_null ? &launch::uint64 : &launch::uint8, argument.value};
   }
-  const bool is_whole = argument.kind == Kind::image || argument.bytes == capture.regions.at(argument.memory).range.bytes();
+  const bool is_whole =
+      argument.kind == Kind::image || argument.bytes == capture.regions.at(argument.memory).range.bytes();
   return launch::Reference{argument.memory, argument.offset, is_whole ? 0 : argument.bytes};
 }
 
@@ -193,7 +196,8 @@ const std::string& Recorded::label_of(Key kernel) {
   if (!is_new) return label->second;
   // It names files too.
   std::string name = function_of(kernel).substr(0, longest_name);
-  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
   const std::size_t count = ++namesakes_[name];
   return label->second = count == 1 ? name : fmt::format("{}-{}", name, count);
 }
@@ -213,7 +217,8 @@ launch::Launch Recorded::launch_of(const Capture& capture) const {
                         .global = capture.global,
                         .local = capture.local.empty() ? launch::any_group : capture.local,
                         .offset = has_offset ? capture.offset : launch::Extent(),
- .cluster = capture.cluster, .is_cooperative = capture.is_cooperative};
+                        .cluster = capture.cluster,
+                        .is_cooperative = capture.is_cooperative};
   const bool is_cuda = capture.device.architecture != 0;
   bool has_pointers = false;
   for (const Region& region : capture.regions) {
@@ -251,7 +256,8 @@ launch::Launch Recorded::launch_of(const Capture& capture) const {
   for (launch::Memory& memory : launch.memories) {
     if (memory.name.empty()) memory.name = fmt::format("memory_{}", &memory - launch.memories.data() + 1);
   }
-  if (has_pointers) throw std::runtime_error("its data holds pointers into shared virtual memory, which cannot be moved");
+  if (has_pointers)
+    throw std::runtime_error("its data holds pointers into shared virtual memory, which cannot be moved");
   return launch;
 }
 
@@ -271,7 +277,8 @@ void describe_omissions(Recorded& recorded, std::vector<std::string>& notes) {
 }
 
 std::vector<std::string> describe_absence(const Recorded& recorded) {
-  std::vector<std::string> notes{fmt::format("The program {}, and no driver call was seen.", recorded.describe_ending())};
+  std::vector<std::string> notes{
+      fmt::format("The program {}, and no driver call was seen.", recorded.describe_ending())};
   std::ranges::transform(recorded.execution.problems, std::back_inserter(notes), support::printable_name);
   return notes;
 }
@@ -288,7 +295,9 @@ const replay::Target* find_target(const replay::Panel& panel, const DeviceName& 
   const replay::Target* found = nullptr;
   for (const replay::Target& target : panel.targets()) {
     const protocol::DeviceRecord& listed = target.device;
-    if (listed.api != (device.architecture != 0 ? "cuda" : "opencl") || support::clean_text(device.name).find(listed.name) == std::string::npos) continue;
+    if (listed.api != (device.architecture != 0 ? "cuda" : "opencl") ||
+        support::clean_text(device.name).find(listed.name) == std::string::npos)
+      continue;
     if (found == nullptr || (device.driver_version.starts_with(listed.driver_version) &&
                              !device.driver_version.starts_with(found->device.driver_version)))
       found = &target;

@@ -14,9 +14,14 @@ class Recorded {
  public:
   /// Runs the command to its end, with the spool on this folder's disk. `look` is called now and then meanwhile.
   /// Afterwards this process has the variables that set up the command's drivers, and makes files for its owner alone.
-  Recorded(const Options& options, const std::filesystem::path& folder, const std::function<void(Recorded&)>& look = {});
+  Recorded(const Options& options, const std::filesystem::path& folder,
+           const std::function<void(Recorded&)>& look = {});
 
   bool has_passed() const { return execution.ending.is_success() && !was_stopped; }
+  /// For the experiments. Those on a GPU need no simulator, and so less.
+  double seconds_allowed(const Options& options) const {
+    return options.most_seconds.value_or(execution.totals().hooked[0] ? 100 : 50);
+  }
   /// Such as "exited with status 1".
   std::string describe_ending() const;
   bool used_driver() const { return execution.totals().hooked[0] || execution.totals().hooked[1]; }
@@ -28,7 +33,9 @@ class Recorded {
   /// The name of its function, with a number after it if kernels of other programs had that name first.
   const std::string& label_of(Key kernel);
   /// Such as "scale/16".
-  std::string name_of(const Capture& capture) { return label_of(capture.kernel) + "/" + std::to_string(capture.number); }
+  std::string name_of(const Capture& capture) {
+    return label_of(capture.kernel) + "/" + std::to_string(capture.number);
+  }
 
   bool has(const Capture& capture, Flag flag) const;
   /// With the recorded results if it has them. Its buffers are of plain words, and are named by their places.

@@ -54,8 +54,9 @@ bool has_subject(const replay::Freedoms& kernel, const std::string& subject) {
 // For PTX it is the shapes that tell: the most words of one that has an instruction for each.
 std::size_t count_instructions(const Defect& defect, const replay::Freedoms& kernel) {
   const std::map<std::string, std::vector<std::string>> instructions{
-      {"minmax", {"min", "max"}}, {"negate", {"neg"}},   {"abs", {"abs"}},   {"narrow", {"s16", "s8"}}, {"rotate", {"shf"}},
-      {"saturate", {"sat"}},      {"compare", {"setp"}}, {"call", {"call"}}, {"carry", {"addc"}}};
+      {"minmax", {"min", "max"}}, {"negate", {"neg"}}, {"abs", {"abs"}},
+      {"narrow", {"s16", "s8"}},  {"rotate", {"shf"}}, {"saturate", {"sat"}},
+      {"compare", {"setp"}},      {"call", {"call"}},  {"carry", {"addc"}}};
   std::size_t most = 0;
   for (std::string shape : defect.shapes) {
     std::ranges::replace(shape, '*', ' ');
@@ -83,8 +84,11 @@ std::string find_like(const protocol::DeviceRecord& device, const Look& look) {
       return look.is_right_with.contains(one) && !look.is_right_with.at(one);
     };
     if (std::ranges::any_of(defect.right_with, fails_with)) continue;
-    const std::size_t shared = device.api == "cuda" ? count_instructions(defect, look.kernel) : std::ranges::count_if(
-        subjects_of(defect), [&](const std::string& subject) { return has_subject(look.kernel, subject); });
+    const std::size_t shared = device.api == "cuda"
+                                   ? count_instructions(defect, look.kernel)
+                                   : std::ranges::count_if(subjects_of(defect), [&](const std::string& subject) {
+                                       return has_subject(look.kernel, subject);
+                                     });
     const std::size_t score = shared > 0 ? 2 * shared + defect.right_with.size() : 0;
     if (score > best_score) std::tie(best, best_score) = std::pair(&defect, score);
   }

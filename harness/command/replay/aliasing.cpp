@@ -5,7 +5,8 @@
 namespace gpuassay::replay {
 namespace {
 
-constexpr const char* evidence = "optimising changes its result, and the optimiser may assume that this does not happen";
+constexpr const char* evidence =
+    "optimising changes its result, and the optimiser may assume that this does not happen";
 
 // The element's type in a cast such as `(global float4*)name`.
 const launch::Type* find_cast(const std::vector<Token>& tokens, std::size_t name) {
@@ -32,7 +33,8 @@ std::optional<Fault> find_pun(const std::vector<Token>& tokens, const launch::Me
   }
   if (other == nullptr || !is_indexed) return std::nullopt;
   return Fault{fmt::format("accesses `{}` both as {} and as {}", memory.name, memory.type->opencl, other->opencl),
-               {evidence}, "use as_TYPE or a union"};
+               {evidence},
+               "use as_TYPE or a union"};
 }
 
 }  // namespace
@@ -46,8 +48,10 @@ std::optional<Fault> find_aliasing(const Subject& subject) {
     const launch::Memory& memory = subject.launch.memories[place];
     if (memory.result.empty() || memory.result == memory.data) continue;
     if (restricts && std::ranges::count(launch.references(), place, &launch::Reference::memory) > 1)
-      return Fault{fmt::format("is given the memory of `{}` twice, writes it, and has `restrict` parameters", memory.name),
-                   {evidence}, "take `restrict` away, or give it separate buffers"};
+      return Fault{
+          fmt::format("is given the memory of `{}` twice, writes it, and has `restrict` parameters", memory.name),
+          {evidence},
+          "take `restrict` away, or give it separate buffers"};
     if (auto fault = find_pun(tokens, memory)) return fault;
   }
   return std::nullopt;

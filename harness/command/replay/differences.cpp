@@ -171,7 +171,8 @@ Difference compare(const Subject& subject, const Outputs& one, const Outputs& ot
     const std::string_view left = one.memories[memory];
     const std::string_view right = other.memories[memory];
     const std::size_t end = left.size() - launch::guard_bytes;
-    difference.is_in_guards |= !right.starts_with(left.substr(0, launch::guard_bytes)) || !right.ends_with(left.substr(end));
+    difference.is_in_guards |=
+        !right.starts_with(left.substr(0, launch::guard_bytes)) || !right.ends_with(left.substr(end));
     const launch::Type& type = type_to_judge(subject, memory);
     const auto is_nan = [&](Word word) { return type.is_float() && (word & ~type.sign_bit()) > type.infinity(); };
     const bool is_number = subject.launch.memories[memory].type->is_float();
@@ -180,10 +181,11 @@ Difference compare(const Subject& subject, const Outputs& one, const Outputs& ot
       const Word own = launch::word_at(left, launch::guard_bytes + index * step, step);
       const Word others = launch::word_at(right, launch::guard_bytes + index * step, step);
       // Negative integers look like NaNs too, but not like those that arithmetic makes.
-      const bool are_nans = is_nan(own) && is_nan(others) &&
-                            (is_number || (std::popcount(own) != std::popcount(others) &&
-                                           ((own ^ others) & type.sign_bit()) != 0));
-      if (own != others && !are_nans && subject.is_defined(memory, index)) difference.elements.push_back({memory, index});
+      const bool are_nans =
+          is_nan(own) && is_nan(others) &&
+          (is_number || (std::popcount(own) != std::popcount(others) && ((own ^ others) & type.sign_bit()) != 0));
+      if (own != others && !are_nans && subject.is_defined(memory, index))
+        difference.elements.push_back({memory, index});
     }
   }
   return difference;
@@ -199,7 +201,9 @@ std::optional<Dissent> find_dissent(const Subject& subject, const Witness& own, 
                                     const Outputs& own_result, const Outputs& other_result) {
   const Freedoms& freedoms = subject.freedoms;
   Dissent dissent{subject, own_result, other_result, compare(subject, own_result, other_result)};
-  const auto both_have = [&](const char* feature) { return own.replayer->has(feature) && other.replayer->has(feature); };
+  const auto both_have = [&](const char* feature) {
+    return own.replayer->has(feature) && other.replayer->has(feature);
+  };
   if (freedoms.has_floats && dissent.difference) {
     if (!subject.launch.program.is_source()) return std::nullopt;
     dissent.subject.launch = strict(subject.launch, both_have(exact_division));
@@ -217,7 +221,8 @@ std::optional<Dissent> find_dissent(const Subject& subject, const Witness& own, 
   });
   if (!difference) return std::nullopt;
 
-  const bool may_divide_otherwise = freedoms.divides && !both_have(exact_division) && other.kind != Witness::Kind::without_layers;
+  const bool may_divide_otherwise =
+      freedoms.divides && !both_have(exact_division) && other.kind != Witness::Kind::without_layers;
   const bool is_loose = freedoms.has_floats && (freedoms.has_loose_calls || may_divide_otherwise);
   const int nudges = freedoms.has_inexact_calls || freedoms.has_loose_calls ? nudge_ways : 0;
   Spread spread;

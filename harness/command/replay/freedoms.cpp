@@ -33,8 +33,9 @@ const std::map<std::string, int> loose_calls{
 // clang-format on
 constexpr int limit_of_native = 8192;
 
-constexpr std::array relaxed_options{"-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations", "-cl-finite-math-only",
-                                     "-cl-no-signed-zeros",   "-cl-mad-enable",                "-cl-denorms-are-zero"};
+constexpr std::array relaxed_options{"-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations",
+                                     "-cl-finite-math-only",  "-cl-no-signed-zeros",
+                                     "-cl-mad-enable",        "-cl-denorms-are-zero"};
 
 // The precise function for one such as native_exp, or nothing.
 std::string precise_form(const std::string& name) {
@@ -62,7 +63,8 @@ bool has_device_condition(const std::vector<Token>& tokens) {
     if (is_word && word == "endif" && !open.empty()) open.pop_back();
     const std::string name(token.spelling);
     const bool is_guard = support::matches("*_H*", name) && word == "ifndef";
-    if ((word.starts_with("if") || word == "elif") && !open.empty() && !is_guard && support::matches_any(predefined, name))
+    if ((word.starts_with("if") || word == "elif") && !open.empty() && !is_guard &&
+        support::matches_any(predefined, name))
       open.back() = true;
     const bool is_code = (token.directive == 0 && token.kind != Kind::comment) || word == "define";
     if (is_code && std::ranges::count(open, true) > 0) return true;
@@ -114,7 +116,8 @@ Freedoms::Freedoms(const Launch& launch) {
   // PTX says how each instruction rounds. What is left to a device is the order of its threads.
   if (program.api() == "cuda") {
     names = names_in(program.is_text() ? program.text : "");
-    for (const char* word : {"atom", "red", "volatile", "smid", "warpid", "clock", "clock64", "globaltimer", "activemask"}) {
+    for (const char* word :
+         {"atom", "red", "volatile", "smid", "warpid", "clock", "clock64", "globaltimer", "activemask"}) {
       has_atomics |= has(word) || !program.is_text();
     }
     return;
@@ -133,7 +136,8 @@ Freedoms::Freedoms(const Launch& launch) {
                                (before.kind == Kind::name && !launch::NumberType::named(std::string(before.spelling)));
     multiplies |= word == "*" && follows_value;
     divides |= word == "/";
-    has_floats |= kind == Kind::name ? is_float_type(word) : kind == Kind::number && word.find('.') != std::string::npos;
+    has_floats |=
+        kind == Kind::name ? is_float_type(word) : kind == Kind::number && word.find('.') != std::string::npos;
   }
   for (const std::string& name : names) {
     has_inexact_calls |= ulp_limits.contains(name) || !precise_form(name).empty();
@@ -208,8 +212,7 @@ Launch nudged(Launch launch, int way, int scale) {
     return std::ranges::any_of(names, [&](const std::string& name) { return name.starts_with(type); });
   };
   wrap(launch.program, macros,
-       fmt::format("#define GA_WAY {}\n#define GA_HALF {:d}\n{}", way, mentions("half"),
-                   embedded("nudge.cl")));
+       fmt::format("#define GA_WAY {}\n#define GA_HALF {:d}\n{}", way, mentions("half"), embedded("nudge.cl")));
   return launch;
 }
 
@@ -225,8 +228,9 @@ Launch shaken(Launch launch, int way) {
 }
 
 std::optional<Launch> mirrored(Launch launch, const Freedoms& freedoms) {
-  const bool is_even = launch.local == launch::any_group ||
-                       std::ranges::equal(launch.global, launch.local, [](auto all, auto one) { return all % one == 0; });
+  const bool is_even =
+      launch.local == launch::any_group ||
+      std::ranges::equal(launch.global, launch.local, [](auto all, auto one) { return all % one == 0; });
   if (!launch.program.is_source() || !is_even || freedoms.has_sub_groups || freedoms.has_start("work_group_") ||
       freedoms.has("get_global_linear_id") || freedoms.has("get_local_linear_id"))
     return std::nullopt;

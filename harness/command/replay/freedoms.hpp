@@ -14,17 +14,17 @@ struct Freedoms {
   bool has_floats = false;
   bool multiplies = false;
   bool divides = false;
-  bool has_inexact_calls = false;   ///< Built-ins whose error has a limit in ULPs.
-  bool has_loose_calls = false;     ///< Those whose error has a limit only beside their arguments, or has none.
+  bool has_inexact_calls = false;  ///< Built-ins whose error has a limit in ULPs.
+  bool has_loose_calls = false;    ///< Those whose error has a limit only beside their arguments, or has none.
   bool has_atomics = false;
-  bool has_sub_groups = false;      ///< The compiler chooses their size.
-  bool asks_group = false;          ///< For its place in its work-group, or for that group's size.
-  bool asks_device = false;         ///< Its code depends on macros that the driver defines.
-  bool filters = false;             ///< Images, linearly.
-  bool may_pad = false;             ///< A struct of it may have bytes that belong to no member.
-  bool picks_zeros = false;         ///< The sign of a zero may be either.
-  bool picks_for_nan = false;       ///< A call's result is undefined for a NaN or an infinity.
-  bool is_relaxed = false;          ///< Its options allow fast and loose arithmetic.
+  bool has_sub_groups = false;  ///< The compiler chooses their size.
+  bool asks_group = false;      ///< For its place in its work-group, or for that group's size.
+  bool asks_device = false;     ///< Its code depends on macros that the driver defines.
+  bool filters = false;         ///< Images, linearly.
+  bool may_pad = false;         ///< A struct of it may have bytes that belong to no member.
+  bool picks_zeros = false;     ///< The sign of a zero may be either.
+  bool picks_for_nan = false;   ///< A call's result is undefined for a NaN or an infinity.
+  bool is_relaxed = false;      ///< Its options allow fast and loose arithmetic.
 
   bool has(const std::string& name) const { return names.contains(name); }
   bool has_start(const std::string& start) const;
@@ -35,16 +35,16 @@ struct Freedoms {
 launch::Launch strict(launch::Launch launch, bool has_exact_division);
 
 inline constexpr int nudge_ways = 4;
-/// With the result of each inexact built-in moved by `scale` times what two sound drivers may differ by: up, down, or in
-/// the other ways by one of its own bits.
+/// With the result of each inexact built-in moved by `scale` times what two sound drivers may differ by: up, down, or
+/// in the other ways by one of its own bits.
 launch::Launch nudged(launch::Launch launch, int way, int scale = 1);
 
 inline constexpr int shake_ways = 3;
 /// With each float of its inputs moved by two ULPs, up or down. That does to its results what other roundings would.
 launch::Launch shaken(launch::Launch launch, int way);
 
-/// With its work-items and groups numbered backwards, so that a driver runs them in another order. Nothing if the kernel
-/// could tell.
+/// With its work-items and groups numbered backwards, so that a driver runs them in another order. Nothing if the
+/// kernel could tell.
 std::optional<launch::Launch> mirrored(launch::Launch launch, const Freedoms& freedoms);
 
 /// With each barrier ordering both local and global memory.

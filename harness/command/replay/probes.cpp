@@ -79,20 +79,23 @@ Blanks probe_unwritten(const Subject& subject, const Witness& witness, const std
         }
       }
       const std::optional<Element> element = find_dependent(subject, low.outputs, high.outputs);
-      if (!element || (subject.freedoms.has_atomics && !changes_total(subject, element->memory, low.outputs, high.outputs)))
+      if (!element ||
+          (subject.freedoms.has_atomics && !changes_total(subject, element->memory, low.outputs, high.outputs)))
         continue;
       const Trial again = witness.run(zeroed);
-      if (!subject.freedoms.has_atomics && (!again.is_done() || compare(subject, low.outputs, again.outputs))) return {};
+      if (!subject.freedoms.has_atomics && (!again.is_done() || compare(subject, low.outputs, again.outputs)))
+        return {};
       for (const Element& changed : compare(subject, low.outputs, high.outputs).elements) {
         if (changed.memory != memory || element->memory == memory) blanks.tainted.insert(changed.memory);
       }
       effect = fmt::format("{}[{}] changes", subject.launch.memories[element->memory].name, element->index);
     }
-    blanks.fault = {fmt::format("reads `{}` where nothing has written it", own.name),
-                    {fmt::format("no command had written {} of its {} bytes, from {}[{}] on; with other values there, {}",
-                                 unwritten[memory].bytes(), own.bytes(), own.name,
-                                 unwritten[memory].ends.begin()->first / own.step(), effect)},
-                    "clear it first, as with clEnqueueFillBuffer or cudaMemset; new memory is often zero, and need not be"};
+    blanks.fault = {
+        fmt::format("reads `{}` where nothing has written it", own.name),
+        {fmt::format("no command had written {} of its {} bytes, from {}[{}] on; with other values there, {}",
+                     unwritten[memory].bytes(), own.bytes(), own.name,
+                     unwritten[memory].ends.begin()->first / own.step(), effect)},
+        "clear it first, as with clEnqueueFillBuffer or cudaMemset; new memory is often zero, and need not be"};
     break;
   }
   return blanks;
@@ -116,11 +119,13 @@ std::optional<Fault> probe_surroundings(const Subject& subject, const Witness& w
     if (!trial.is_done()) continue;
     const launch::Bytes first = trial.outputs.pack();
     const launch::Bytes contents(trial.outputs.contents(memory).substr(margin.size(), bytes));
-    trial.outputs.memories[memory] = launch::Bytes(usual.memories[memory]).replace(launch::guard_bytes, bytes, contents);
+    trial.outputs.memories[memory] =
+        launch::Bytes(usual.memories[memory]).replace(launch::guard_bytes, bytes, contents);
     const Difference difference = compare(subject, usual, trial.outputs);
     if (difference.elements.empty()) continue;
     const Trial again = witness.run(subject.launch);
-    if (!again.is_done() || compare(subject, usual, again.outputs) || witness.run(padded).outputs.pack() != first) break;
+    if (!again.is_done() || compare(subject, usual, again.outputs) || witness.run(padded).outputs.pack() != first)
+      break;
     const Element& changed = difference.elements.front();
     return Fault{fmt::format("reads out of bounds of `{}`", own.name),
                  {fmt::format("{}[{}] changes with the bytes that lie around that buffer",

@@ -26,12 +26,14 @@ std::string run_tool(const support::Command& command) {
 }
 
 std::vector<std::string> find_tools(const std::string& name) {
-  std::istringstream folders(support::variable("PATH") + ":" + support::variable("CUDA_HOME") + "/bin:/usr/local/cuda/bin");
+  std::istringstream folders(support::variable("PATH") + ":" + support::variable("CUDA_HOME") +
+                             "/bin:/usr/local/cuda/bin");
   std::vector<std::string> found;
   for (std::string folder; std::getline(folders, folder, ':');) {
     std::error_code missing;
     const std::filesystem::path file = std::filesystem::canonical(std::filesystem::path(folder) / name, missing);
-    if (folder.starts_with('/') && access(file.c_str(), X_OK) == 0 && std::ranges::count(found, file.string()) == 0) found.push_back(file);
+    if (folder.starts_with('/') && access(file.c_str(), X_OK) == 0 && std::ranges::count(found, file.string()) == 0)
+      found.push_back(file);
   }
   return found;
 }
@@ -91,6 +93,22 @@ std::string cut_ptx(const std::string& ptx, const std::string& kernel) {
   return debug < kept.find(".entry") ? kept.erase(debug, std::string_view(", debug").size()) : kept;
 }
 
+std::string backdated_ptx(std::string ptx, const std::string& driver_version) {
+  const auto read = [](const std::string& text) {
+    std::pair<int, int> version;
+    char dot = 0;
+    std::istringstream(text) >> version.first >> dot >> version.second;
+    return version;
+  };
+  // CUDA 13.0 brought PTX 9.0. Those of CUDA 12 are at most one behind their own minor numbers.
+  const auto [major, minor] = read(driver_version);
+  const std::pair newest(major - 4, major < 13 ? std::max(minor - 1, 0) : minor);
+  const std::size_t start = ptx.find_first_of("0123456789", ptx.find(".version"));
+  if (start == std::string::npos || read(ptx.substr(start, 8)) <= newest) return ptx;
+  return ptx.replace(start, ptx.find('\n', start) - start,
+                     std::to_string(newest.first) + "." + std::to_string(newest.second));
+}
+
 std::string unfused_ptx(const std::string& ptx) {
   std::string text;
   std::istringstream lines(ptx);
@@ -98,7 +116,8 @@ std::string unfused_ptx(const std::string& ptx) {
     for (const std::string operation : {"add.", "sub.", "mul."}) {
       const std::size_t place = line.find(operation);
       if (place == std::string::npos || (place > 0 && line.find_last_of(" \t{;", place) != place - 1)) continue;
-      const std::string rest = line.substr(place + operation.size(), line.find_first_of(" \t", place) - place - operation.size());
+      const std::string rest =
+          line.substr(place + operation.size(), line.find_first_of(" \t", place) - place - operation.size());
       if (support::matches_any({"*f16*", "*f32*", "*f64"}, rest) && !support::matches("r[nzmp].*", rest))
         line.insert(place + operation.size(), "rn.");
     }
@@ -114,8 +133,10 @@ std::map<std::string, std::string> assemble_with_each(const std::string& ptx, in
   std::map<std::string, std::string> cubins;
   for (const std::string& tool : find_tools("ptxas")) {
     std::filesystem::remove(cubin);
-    run_tool({tool, "-arch=" + target + (ptx.find(target + "a") != std::string::npos ? "a" : ""), folder.path() / "code.ptx", "-o", cubin});
-    if (const auto bytes = support::read_file(cubin)) cubins.emplace(recording::assembler_version(run_tool({tool, "--version"})), *bytes);
+    run_tool({tool, "-arch=" + target + (ptx.find(target + "a") != std::string::npos ? "a" : ""),
+              folder.path() / "code.ptx", "-o", cubin});
+    if (const auto bytes = support::read_file(cubin))
+      cubins.emplace(recording::assembler_version(run_tool({tool, "--version"})), *bytes);
   }
   return cubins;
 }

@@ -13,6 +13,8 @@ std::optional<std::string> find_ptx(const launch::Program& program, const std::s
 
 /// Without its other kernels, its comments and its data for debuggers.
 std::string cut_ptx(const std::string& ptx, const std::string& kernel);
+/// Marked as of a version that a driver of this CUDA, such as "13.0", assembles. Most kernels need no newer one.
+std::string backdated_ptx(std::string ptx, const std::string& driver_version);
 /// With a rounding mode on each sum and product, so that none is fused.
 std::string unfused_ptx(const std::string& ptx);
 

@@ -42,7 +42,7 @@ std::vector<fs::path> register_simulator(const ScratchFolder& folder) {
 
 bool Trial::is_of_build() const {
   return !is_done() && (call == "clBuildProgram" || call.starts_with("clCreateProgram") || call == "clCreateKernel" ||
- call.starts_with("cuModule"));
+                        call.starts_with("cuModule"));
 }
 
 std::string Trial::describe() const {

@@ -16,6 +16,7 @@ std::optional<Fault> read_report(const std::string& log) {
   const std::vector<std::pair<const char*, Fault>> meanings{
       {"Invalid __*__ read*", {"reads out of bounds", {}, keep_inside}},
       {"Invalid __*__ *", {"writes out of bounds", {}, keep_inside}},
+      {"Invalid *", {"makes an invalid access", {}, keep_inside}},
       {"Error: Race reported*", {"has a data race in shared memory", {}, "put __syncthreads() between the two"}},
       {"Barrier error*", {"has a barrier that only some threads reach", {}, "let every thread of a block reach it"}}};
   std::optional<Fault> fault;

@@ -42,7 +42,8 @@ std::string name_buffer(const SimulatorReport& report, const Launch& launch) {
   if (mark == std::string::npos || report.places.empty()) return "";
   const std::uint64_t address = std::strtoull(&report.heading[report.heading.find("0x", mark)], nullptr, 16);
   const auto offset = static_cast<std::int64_t>(address << (64 - offset_bits)) >> (64 - offset_bits);
-  const std::set<std::string> names = names_in(line_of(launch.program.text, report.places[0].file, report.places[0].line));
+  const std::set<std::string> names =
+      names_in(line_of(launch.program.text, report.places[0].file, report.places[0].line));
   const bool is_race = report.heading.find("race") != std::string::npos;
   std::vector<std::string> places;
   for (const launch::Memory& memory : launch.memories) {
@@ -71,7 +72,8 @@ std::optional<Fault> read_report(const std::string& log, const Launch& launch) {
       {{"Invalid read", "reads out of bounds", keep_inside},
        {"Invalid write", "writes out of bounds", keep_inside},
        {"Index (", "indexes an array out of bounds", keep_inside},
-       {"Invalid memory", "accesses memory that is not aligned for its type", "use vload and vstore, or align the data"},
+       {"Invalid memory", "accesses memory that is not aligned for its type",
+        "use vload and vstore, or align the data"},
        {"Unaligned address", "uses an atomic that is not aligned", "align the data"},
        {"Read-write data race", racing, order_items},
        {"Write-write data race", racing, order_items},
@@ -80,9 +82,10 @@ std::optional<Fault> read_report(const std::string& log, const Launch& launch) {
        {"Uninitialized value written to global", "uses a value that was never set", give_value},
        {"Controlflow depends on uninitialized", "uses a value that was never set", give_value}});
   // Kernels often move values that were never set through local memory, and then do not use them.
-  const std::size_t start = !log.starts_with("\nUninitialized")
-                                ? 0
-                                : std::min({log.find("\nUninitialized value written to global"), log.find("\nControlflow"), log.size()});
+  const std::size_t start =
+      !log.starts_with("\nUninitialized")
+          ? 0
+          : std::min({log.find("\nUninitialized value written to global"), log.find("\nControlflow"), log.size()});
   const SimulatorReport report = SimulatorReport::first_in(log.substr(start));
   const auto* const meaning =
       std::ranges::find_if(meanings, [&](const Meaning& one) { return report.heading.starts_with(one.opening); });
@@ -149,7 +152,8 @@ Simulation Simulator::attempt(const Subject& subject, const support::Environment
     return rest;
   }
   const bool may_lack_fence = simulation.fault && simulation.fault->cause.starts_with(racing) &&
-                              subject.freedoms.has("barrier") && !names_in(subject.launch.program.text).contains("ga_barrier");
+                              subject.freedoms.has("barrier") &&
+                              !names_in(subject.launch.program.text).contains("ga_barrier");
   if (!may_lack_fence) return simulation;
   Simulation stronger = attempt(subject.with(fenced(subject.launch)), switches, seconds);
   if (stronger.fault || !stronger.trial.is_done()) return stronger.fault ? simulation : stronger;
@@ -181,7 +185,8 @@ Simulation Simulator::run(const Subject& subject, double seconds) {
 
 std::optional<Fault> Simulator::find_undefined_value(const Subject& subject) {
   if (panel_.simulator() == nullptr || !subject.launch.program.is_source()) return std::nullopt;
-  std::optional<Fault> fault = attempt(subject, {{"OCLGRIND_UNINITIALIZED", "1"}, {"OCLGRIND_MAX_ERRORS", "1000"}}, seconds_to_explain).fault;
+  std::optional<Fault> fault =
+      attempt(subject, {{"OCLGRIND_UNINITIALIZED", "1"}, {"OCLGRIND_MAX_ERRORS", "1000"}}, seconds_to_explain).fault;
   if (!fault) fault = find_bad_arithmetic(subject);
   return fault ? fault : find_false_assumption(subject);
 }
@@ -191,7 +196,8 @@ std::optional<Fault> Simulator::find_bad_arithmetic(const Subject& subject) {
                                 "-fsanitize=float-cast-overflow,integer-divide-by-zero -fsanitize-minimal-runtime "
                                 "-fsanitize-recover=float-cast-overflow,integer-divide-by-zero");
   checked.program.text.append("\n").append(embedded("arithmetic.cl"));
-  const std::string heading = SimulatorReport::first_in(attempt(subject.with(checked), {}, seconds_to_explain).trial.log).heading;
+  const std::string heading =
+      SimulatorReport::first_in(attempt(subject.with(checked), {}, seconds_to_explain).trial.log).heading;
   const std::string evidence = "Oclgrind meets that with these inputs, and each driver may give another value for it";
   if (heading.ends_with("address 0x1"))
     return Fault{"converts a float to an integer that cannot hold it", {evidence}, "use convert_TYPE_sat"};
@@ -202,7 +208,9 @@ std::optional<Fault> Simulator::find_bad_arithmetic(const Subject& subject) {
 // Oclgrind's compiler takes Clang's own options, which say what an optimiser may not assume.
 std::optional<Fault> Simulator::find_false_assumption(const Subject& subject) {
   const Launch launch = pinned(strict(subject.launch, false));
-  const auto run = [&](const char* options) { return replayer({}).run(with_options(launch, options), seconds_to_explain); };
+  const auto run = [&](const char* options) {
+    return replayer({}).run(with_options(launch, options), seconds_to_explain);
+  };
   const Trial plain = run(unoptimised);
   const auto is_same = [&](const Trial& other) {
     return other.is_done() && !compare(subject, plain.outputs, other.outputs);

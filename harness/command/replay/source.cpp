@@ -95,7 +95,9 @@ std::set<std::string> reach(const std::vector<Part>& parts, const std::string& k
   for (std::vector<std::string> left{kernel, ""}; !left.empty();) {
     const std::string name = std::move(left.back());
     left.pop_back();
-    const auto is_meant = [&](const std::string& other) { return pastes && name.size() > 2 ? other.starts_with(name) : other == name; };
+    const auto is_meant = [&](const std::string& other) {
+      return pastes && name.size() > 2 ? other.starts_with(name) : other == name;
+    };
     for (auto part = named.lower_bound(name); part != named.end() && is_meant(part->first); ++part) {
       reached.insert(part->first);
       std::ranges::copy_if(part->second->uses, std::back_inserter(left),
@@ -169,7 +171,8 @@ std::string renamed(std::string_view source, const std::map<std::string, std::st
 std::vector<std::string> kernels_in(std::string_view source) {
   std::vector<std::string> kernels;
   for (const Part& part : parts_of(tokens_of(source))) {
-    if (part.end != nullptr && (part.uses.contains("kernel") || part.uses.contains("__kernel"))) kernels.push_back(part.name);
+    if (part.end != nullptr && (part.uses.contains("kernel") || part.uses.contains("__kernel")))
+      kernels.push_back(part.name);
   }
   return kernels;
 }

@@ -238,7 +238,8 @@ std::string format_diagnosis(const Run& run, bool colour, const std::optional<st
   if (!run.findings.empty()) {
     verdict = paint("FAILED", Tone::bad, colour) + ": " + support::counted(run.findings.size(), "finding");
   } else if (!run.complete || run.results.empty()) {
-    verdict = run.complete ? paint("NOTHING WAS CHECKED", Tone::notable, colour) : paint("INCOMPLETE", Tone::bad, colour);
+    verdict =
+        run.complete ? paint("NOTHING WAS CHECKED", Tone::notable, colour) : paint("INCOMPLETE", Tone::bad, colour);
   }
   text += fmt::format("\n{} in {:.0f} s", verdict, run.seconds);
   for (const std::string& caveat : run.findings.empty() ? caveats_of(run) : std::vector<std::string>()) {

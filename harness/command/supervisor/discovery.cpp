@@ -146,7 +146,8 @@ Target make_target(const Probe& probe, const protocol::DeviceRecord& device, con
 
 }  // namespace
 
-Inventory::Inventory(double timeout_seconds, const std::vector<fs::path>& more_drivers) : vendors(variable("OCL_ICD_VENDORS")) {
+Inventory::Inventory(double timeout_seconds, const std::vector<fs::path>& more_drivers)
+    : vendors(variable("OCL_ICD_VENDORS")) {
   if (vendors.empty()) vendors = default_vendors();
   fs::path folder;
   try {

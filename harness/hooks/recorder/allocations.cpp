@@ -41,7 +41,9 @@ void note_contents(const Touch& touch) {
     return;
   }
   constexpr std::uint64_t most_downloads = 256;
-  if (!touch.is_exact || allocation.uses == 0 || !use.call.starts_with("clEnqueue") || use.call.starts_with("clEnqueueCopy")) return;
+  if (!touch.is_exact || allocation.uses == 0 || !use.call.starts_with("clEnqueue") ||
+      use.call.starts_with("clEnqueueCopy"))
+    return;
   Download download{allocation.key, allocation.uses, allocation.written.gaps_in(use.range)};
   if (!download.unwritten.empty() && ++board().counter(key_of("downloads")) <= most_downloads) board().add(download);
 }

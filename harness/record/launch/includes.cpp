@@ -87,9 +87,11 @@ class Includer {
 
 }  // namespace
 
-std::string with_includes(const std::string& source, const std::vector<fs::path>& folders, std::size_t most_bytes, const std::map<std::string, std::string>& given) {
-  return source.find("include") == std::string::npos ? source
-                                                     : Includer(folders, most_bytes, given).expand(source, source_name, {});
+std::string with_includes(const std::string& source, const std::vector<fs::path>& folders, std::size_t most_bytes,
+                          const std::map<std::string, std::string>& given) {
+  return source.find("include") == std::string::npos
+             ? source
+             : Includer(folders, most_bytes, given).expand(source, source_name, {});
 }
 
 }  // namespace gpuassay::launch

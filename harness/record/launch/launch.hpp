@@ -75,8 +75,8 @@ struct Memory {
   Tolerance tolerance = {};
   std::vector<Expected> allowed = {};  ///< What must hold of single elements.
   std::string recipe = {};             ///< If there is one, it gives element k of `data` in C. Files do not keep it.
-  Pointers pointers = {};  ///< In `data` and `result` they are zeros.
-  bool is_global = false;  ///< It is the variable of this name in a CUDA module, and has no guards.
+  Pointers pointers = {};              ///< In `data` and `result` they are zeros.
+  bool is_global = false;              ///< It is the variable of this name in a CUDA module, and has no guards.
 
   std::size_t step() const { return type->bits / 8; }
   std::size_t bytes() const { return count * step(); }

@@ -20,7 +20,8 @@ void write_manifest(const std::filesystem::path& folder, const Manifest& manifes
                                         {"version", GPUASSAY_VERSION},
                                         {"devices", manifest.devices},
                                         {"notes", manifest.notes}};
-  support::write_file(folder / manifest_name, document.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+  support::write_file(folder / manifest_name,
+                      document.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
 void remove_manifest(const std::filesystem::path& folder) {
@@ -35,7 +36,8 @@ void require_known_format(const std::filesystem::path& folder) {
     if (!text) throw record::BadInput("cannot be read, or is over the limit of 1 MiB");
     const double format = record::JsonValue::parse(*text)["format"].required().amount();
     if (format > recording_format)
-      throw record::BadInput(fmt::format("has format {}, which is newer than {}, which this gpuassay reads", format, recording_format));
+      throw record::BadInput(
+          fmt::format("has format {}, which is newer than {}, which this gpuassay reads", format, recording_format));
   } catch (const record::BadInput& error) {
     throw support::UsageError(file.string() + " " + error.what());
   }

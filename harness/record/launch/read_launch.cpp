@@ -51,7 +51,8 @@ void read_grid(const Entry& root, Launch& launch) {
   if (root["local"]) launch.local = is_any ? any_group : read_extent(root["local"], 1);
   if (root["offset"]) launch.offset = read_extent(root["offset"], 0);
   for (const auto& [key, extent] : {std::pair("local", is_any ? Extent() : launch.local), {"offset", launch.offset}}) {
-    if (!extent.empty() && extent.size() != launch.global.size()) root[key].refuse("must have as many numbers as global");
+    if (!extent.empty() && extent.size() != launch.global.size())
+      root[key].refuse("must have as many numbers as global");
   }
   if (root["cluster"]) launch.cluster = read_extent(root["cluster"], 1);
   launch.is_cooperative = root["cooperative"].flag();

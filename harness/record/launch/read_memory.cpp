@@ -129,7 +129,8 @@ Memory read_memory(const std::string& name, const Entry& entry, bool is_image, s
     entry.allow({"type", "extent", "channels", "normalized", "access", "data", "expect", "ulps", "absolute", "relative",
                  "allow", "scratch"});
   } else {
-    entry.allow({"type", "count", "data", "expect", "ulps", "absolute", "relative", "allow", "scratch", "pointers", "global"});
+    entry.allow(
+        {"type", "count", "data", "expect", "ulps", "absolute", "relative", "allow", "scratch", "pointers", "global"});
   }
   Memory memory{name, &entry["type"].type(), 0};
   if (is_image) memory.image = read_image(entry, *memory.type);

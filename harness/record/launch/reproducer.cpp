@@ -182,12 +182,16 @@ class Writer {
     for (std::size_t place = 0; place < launch_.memories.size(); ++place) {
       const Memory& memory = launch_.memories[place];
       for (const auto& [at, reference] : memory.pointers) {
-        text += fmt::format("\n  CHECK(cuMemcpyHtoD(memory[{}].device + GUARD + {}, &(CUdeviceptr){{memory[{}].device + GUARD + {}}}, 8));",
-                            place, at, reference.memory, reference.offset);
+        text += fmt::format(
+            "\n  CHECK(cuMemcpyHtoD(memory[{}].device + GUARD + {}, &(CUdeviceptr){{memory[{}].device + GUARD + {}}}, "
+            "8));",
+            place, at, reference.memory, reference.offset);
       }
       if (memory.is_global)
-        text += fmt::format("\n  CHECK(cuModuleGetGlobal(&memory[{0}].global, NULL, module, memory[{0}].name) || "
-                            "cuMemcpyDtoD(memory[{0}].global, memory[{0}].device + GUARD, {1}));", place, memory.bytes());
+        text += fmt::format(
+            "\n  CHECK(cuModuleGetGlobal(&memory[{0}].global, NULL, module, memory[{0}].name) || "
+            "cuMemcpyDtoD(memory[{0}].global, memory[{0}].device + GUARD, {1}));",
+            place, memory.bytes());
     }
     return text;
   }
@@ -209,9 +213,10 @@ class Writer {
     const Argument& argument = launch_.arguments[place];
     if (const auto* value = std::get_if<Value>(&argument)) {
       std::string text = fmt::format("{}(uint{}_t[]){{{}}}", is_cuda_ ? "" : fmt::format("{}, ", value->bytes.size()),
-                         value->type->bits, write_words(*value->type, value->bytes, 0));
+                                     value->type->bits, write_words(*value->type, value->bytes, 0));
       for (const auto& [at, reference] : value->pointers) {
-        text = fmt::format("point({}, {}, memory[{}].device + GUARD + {})", text, at, reference.memory, reference.offset);
+        text =
+            fmt::format("point({}, {}, memory[{}].device + GUARD + {})", text, at, reference.memory, reference.offset);
         has_pointers_ = true;
       }
       return text;

@@ -52,8 +52,7 @@ bool fits(const Launch& launch, const Argument& argument, const Parameter& wante
   if (wanted.kind != given.kind) return wanted.kind == Kind::buffer && is_null(argument);
   if (given.kind == Kind::value) return !is_other_number(std::get<Value>(argument), wanted.type);
   const auto* reference = std::get_if<Reference>(&argument);
-  const std::optional<Image> image =
-      reference != nullptr ? launch.memories[reference->memory].image : std::nullopt;
+  const std::optional<Image> image = reference != nullptr ? launch.memories[reference->memory].image : std::nullopt;
   return !image || (wanted.type.ends_with(image_type(*image)) && wanted.is_read != image->is_written &&
                     wanted.is_written == image->is_written);
 }

@@ -100,8 +100,10 @@ class Writer {
       if (!text.empty()) add(key, in_quotes(text));
     }
     add("source", source_text(program));
-    for (const auto& [key, extent] :
-         {std::pair("global", launch.global), {"local", launch.local}, {"offset", launch.offset}, {"cluster", launch.cluster}}) {
+    for (const auto& [key, extent] : {std::pair("global", launch.global),
+                                      {"local", launch.local},
+                                      {"offset", launch.offset},
+                                      {"cluster", launch.cluster}}) {
       const bool is_any = std::string_view(key) == "local" && extent == any_group;
       if (!extent.empty()) add(key, is_any ? "\"any\"" : fmt::format("[{}]", fmt::join(extent, ", ")));
     }

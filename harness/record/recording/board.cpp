@@ -173,8 +173,9 @@ Block Board::reserve(std::uint64_t bytes, bool has_priority) const {
   const Range range{start, start + bytes};
   const support::MemoryFile spool = support::MemoryFile::open(tables_->spool.data());
   struct statvfs disk {};
-  const bool is_tight = fstatvfs(spool.descriptor(), &disk) == 0 && disk.f_blocks > 0 &&
-                        disk.f_bavail * disk.f_frsize < bytes + std::min(spared_disk_bytes, disk.f_blocks * disk.f_frsize / 4);
+  const bool is_tight =
+      fstatvfs(spool.descriptor(), &disk) == 0 && disk.f_blocks > 0 &&
+      disk.f_bavail * disk.f_frsize < bytes + std::min(spared_disk_bytes, disk.f_blocks * disk.f_frsize / 4);
   // A mapped page that the disk has no room for would raise SIGBUS.
   if (is_tight || range.end > largest_file() ||
       posix_fallocate(spool.descriptor(), static_cast<off_t>(start), static_cast<off_t>(bytes)) != 0) {

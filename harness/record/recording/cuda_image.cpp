@@ -35,7 +35,8 @@ struct FatbinEntry {
 template <class Fields>
 Fields read(std::string_view image, std::uint64_t place) {
   Fields fields{};
-  if (place <= image.size() && sizeof(fields) <= image.size() - place) std::memcpy(&fields, &image[place], sizeof(fields));
+  if (place <= image.size() && sizeof(fields) <= image.size() - place)
+    std::memcpy(&fields, &image[place], sizeof(fields));
   return fields;
 }
 
@@ -46,8 +47,12 @@ bool is_cubin(std::string_view image) {
 std::string_view section_of(std::string_view image, std::string_view name) {
   if (!is_cubin(image)) return {};
   const auto header = read<Elf64_Ehdr>(image, 0);
-  const auto section = [&](std::size_t index) { return read<Elf64_Shdr>(image, header.e_shoff + index * sizeof(Elf64_Shdr)); };
-  const auto contents = [&](const Elf64_Shdr& one) { return image.substr(std::min(one.sh_offset, image.size()), one.sh_size); };
+  const auto section = [&](std::size_t index) {
+    return read<Elf64_Shdr>(image, header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  const auto contents = [&](const Elf64_Shdr& one) {
+    return image.substr(std::min(one.sh_offset, image.size()), one.sh_size);
+  };
   const std::string_view names = contents(section(header.e_shstrndx));
   for (std::size_t index = 0; index < header.e_shnum; ++index) {
     const std::string_view own = names.substr(std::min<std::size_t>(section(index).sh_name, names.size()));
@@ -122,8 +127,9 @@ std::vector<std::string> globals_of(std::string_view cubin) {
     const std::string_view rest = names.substr(std::min<std::size_t>(symbol.st_name, names.size()));
     const std::string_view name = rest.substr(0, rest.find('\0'));
     // The others are strings and tables of the compiler's, which never change.
-    const bool is_programs = !name.empty() && !name.starts_with('$') && !name.starts_with('.') && !name.starts_with("__") &&
-                             !name.starts_with("_ZTV") && name.find("_INTERNAL_") == std::string::npos;
+    const bool is_programs = !name.empty() && !name.starts_with('$') && !name.starts_with('.') &&
+                             !name.starts_with("__") && !name.starts_with("_ZTV") &&
+                             name.find("_INTERNAL_") == std::string::npos;
     if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size > 0 && is_programs) globals.emplace_back(name);
   }
   return globals;

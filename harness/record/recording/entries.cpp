@@ -24,10 +24,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, binary, code)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, key, code, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, kind, bytes, value, sampler, memory, offset, pointers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, kernel, index, argument)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, allocation, range, is_read_only, is_window, symbol, pointers, extent, channels, type, is_normalized,
-                                   written, uses, before, after)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capture, kernel, number, shape, device, global, local, offset, cluster, is_cooperative, arguments, regions,
-                                   shared, block)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, allocation, range, is_read_only, is_window, symbol, pointers, extent,
+                                   channels, type, is_normalized, written, uses, before, after)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capture, kernel, number, shape, device, global, local, offset, cluster,
+                                   is_cooperative, arguments, regions, shared, block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Omission, key, kernel, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Failure, kind, call, status, device, code, kernel, index, argument, mistake, remedy,
                                    is_programs, log, key)

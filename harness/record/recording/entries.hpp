@@ -71,8 +71,8 @@ struct Argument {
   std::uint64_t bytes = 0;
   launch::Bytes value = {};
   launch::Sampler sampler = {};
-  std::size_t memory = 0;    ///< Among those of its capture.
-  std::uint64_t offset = 0;  ///< In that.
+  std::size_t memory = 0;                  ///< Among those of its capture.
+  std::uint64_t offset = 0;                ///< In that.
   std::vector<std::size_t> pointers = {};  ///< For CUDA, the places in its value of addresses in the regions.
 };
 
@@ -88,10 +88,10 @@ struct Region {
   Key allocation = 0;
   Range range = {};
   bool is_read_only = false;
-  bool is_window = false;  ///< Its ends are a guess, and not those of an array.
-  std::string symbol = {};  ///< If it is a global of a CUDA module.
+  bool is_window = false;                  ///< Its ends are a guess, and not those of an array.
+  std::string symbol = {};                 ///< If it is a global of a CUDA module.
   std::vector<std::size_t> pointers = {};  ///< The places in it of addresses in the regions.
-  std::vector<std::int64_t> extent = {};  ///< For an image, as are the next three.
+  std::vector<std::int64_t> extent = {};   ///< For an image, as are the next three.
   int channels = 0;
   std::string type = {};
   bool is_normalized = false;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Between the command and a worker that replays launches. The command sends a line with `build`, `inspect`, `run` or `repeat`, and
-// the name of a launch's file. The worker writes its reply beside that file, and sends an empty line.
+// Between the command and a worker that replays launches. The command sends a line with `build`, `inspect`, `run` or
+// `repeat`, and the name of a launch's file. The worker writes its reply beside that file, and sends an empty line.
 
 #include <filesystem>
 #include <set>

@@ -159,11 +159,15 @@ int main(int argc, char** argv) {
   using Data = int*;
   const std::map<std::string, std::function<void(Data)>> uses{
       {"clamp", check_clamp},
-      {"in_struct", [](Data out) { in_struct<<<4, 250>>>({3, numbers(2), out}); }},
+      {"in_struct",
+       [](Data out) {
+         in_struct<<<4, 250>>>({3, numbers(2), out});
+       }},
       {"in_table", use_table},
       {"with_globals", use_globals},
       {"with_shared", [](Data data) { with_shared<<<4, 250, 1000>>>(data, true); }},
-      {"with_grid", [](Data data) { cudaLaunchCooperativeKernel((void*)with_grid, 4, 250, std::vector<void*>{&data}.data()); }},
+      {"with_grid",
+       [](Data data) { cudaLaunchCooperativeKernel((void*)with_grid, 4, 250, std::vector<void*>{&data}.data()); }},
       {"contracted", [](Data data) { contracted<<<4, 250>>>((float*)data); }},
       {"summed", [](Data data) { summed<<<4, 250>>>(data, (float*)numbers(2)); }},
       {"streams", [](Data data) { use_streams(data, true); }},

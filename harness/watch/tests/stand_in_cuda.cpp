@@ -8,9 +8,11 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <deque>
 #include <map>
 #include <set>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -24,6 +26,8 @@ int current_device = 0;
 std::uintptr_t next_address = 1 << 20;
 std::set<std::uintptr_t> addresses;
 CUmemGenericAllocationHandle last_mapped = 0;
+// Only small allocations have contents.
+std::map<std::uintptr_t, std::vector<char>> contents;
 
 // As an H100's driver does, it takes memory for pools and graphs in blocks, and gives some back at a wait.
 constexpr std::size_t block_bytes = 32 << 20;
@@ -83,6 +87,7 @@ CUresult traced(CUpti_CallbackId call, const char* name, Arguments arguments, Bo
   std::uint64_t correlation = 0;
   CUpti_CallbackData data{};
   data.functionName = name;
+  data.symbolName = "add";
   data.functionParams = &arguments;
   data.functionReturnValue = &result;
   data.correlationData = &correlation;
@@ -100,6 +105,7 @@ CUresult give(Handle* made, std::size_t bytes) {
   if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
   if (bytes > device_bytes) return CUDA_ERROR_OUT_OF_MEMORY;
   addresses.insert(next_address);
+  if (bytes < 1 << 16) contents[next_address].resize(bytes);
   *reinterpret_cast<std::uintptr_t*>(made) = next_address;
   next_address += bytes;
   return CUDA_SUCCESS;
@@ -160,6 +166,32 @@ CUresult launch(CUgraphExec executable) {
     sum += bytes;
   }
   graph_bytes = std::max(graph_bytes, in_blocks(sum));
+  return CUDA_SUCCESS;
+}
+
+auto allocation_at(std::uintptr_t address) {
+  const auto after = contents.upper_bound(address);
+  const bool is_inside =
+      after != contents.begin() && address - std::prev(after)->first < std::prev(after)->second.size();
+  return is_inside ? std::prev(after) : contents.end();
+}
+
+char* bytes_at(CUdeviceptr address) {
+  const auto found = allocation_at(address);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): any other address is the host's.
+  return found != contents.end() ? &found->second[address - found->first] : reinterpret_cast<char*>(address);
+}
+
+// Every kernel takes a struct of a step and a pointer, and adds the step to a word for each thread.
+CUresult run_kernel(const cuLaunchKernel_params& call) {
+  struct Addition {
+    std::int64_t step;
+    CUdeviceptr words;
+  };
+  const auto& [step, words] = *static_cast<const Addition*>(call.kernelParams[0]);
+  for (unsigned thread = 0; thread < call.gridDimX * call.blockDimX && captured == nullptr; ++thread) {
+    reinterpret_cast<std::int32_t*>(bytes_at(words))[thread] += static_cast<std::int32_t>(step);
+  }
   return CUDA_SUCCESS;
 }
 
@@ -409,4 +441,48 @@ EXPORT CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle
 }
 EXPORT CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
   return TRACED(cuMemRelease, succeed, handle);
+}
+
+EXPORT CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute question, CUdevice /*device*/) {
+  *value = question == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0;
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  const auto body = [](auto& call) {
+    const bool is_for_another =
+        std::string_view(static_cast<const char*>(call.image)).find("sm_120") != std::string_view::npos;
+    return is_for_another ? CUDA_ERROR_NO_BINARY_FOR_GPU : give(call.module, 1 << 16);
+  };
+  return TRACED(cuModuleLoadData, body, module, image);
+}
+EXPORT CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  const auto body = [](auto& call) { return give(call.hfunc, 1 << 16); };
+  return TRACED(cuModuleGetFunction, body, function, module, name);
+}
+EXPORT CUresult cuFuncGetParamInfo(CUfunction /*function*/, size_t index, size_t* offset, size_t* bytes) {
+  *offset = 0;
+  *bytes = 16;
+  return index == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+EXPORT CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
+                               unsigned depth, unsigned shared, CUstream stream, void** parameters, void** extra) {
+  return TRACED(cuLaunchKernel, run_kernel, function, x, y, z, width, height, depth, shared, stream, parameters, extra);
+}
+EXPORT CUresult cuStreamQuery(CUstream /*stream*/) {
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuMemGetAddressRange_v2(CUdeviceptr* start, size_t* bytes, CUdeviceptr address) {
+  const auto found = allocation_at(address);
+  if (found == contents.end()) return CUDA_ERROR_NOT_FOUND;
+  *start = found->first;
+  *bytes = found->second.size();
+  return CUDA_SUCCESS;
+}
+EXPORT CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  std::memcpy(bytes_at(to), bytes_at(from), bytes);
+  return TRACED(cuMemcpyAsync, succeed, to, from, bytes, stream);
+}
+EXPORT CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
+  std::memset(bytes_at(to), value, bytes);
+  return TRACED(cuMemsetD8Async, succeed, to, value, bytes, stream);
 }

@@ -67,7 +67,8 @@ class Memories {
       driver.write(buffers_[place], front_ - guard_, on_host(place, guard_));
       if (!memory.is_global) continue;
       // An assembler drops a variable that nothing uses.
-      if (raw::Object variable = driver.global(program, memory.name, memory.bytes())) globals_[place] = std::move(variable);
+      if (raw::Object variable = driver.global(program, memory.name, memory.bytes()))
+        globals_[place] = std::move(variable);
     }
     for (const auto& [place, buffer] : buffers_) {
       link(place);
@@ -200,7 +201,8 @@ launch::Outputs execute(raw::Driver& driver, const DeviceInfo& device, const raw
   if (launch.printed) capture.emplace();
   driver.cluster = launch.cluster;
   driver.is_cooperative = launch.is_cooperative;
-  const raw::Prepared run = driver.prepare_at(launch.offset, program, launch.kernel, launch.global, launch.local, arguments);
+  const raw::Prepared run =
+      driver.prepare_at(launch.offset, program, launch.kernel, launch.global, launch.local, arguments);
   run(false);
   const std::string printed = capture ? capture->text() : "";
   if (repeat) {

@@ -30,7 +30,8 @@ Target LaunchCase::describe_target() const {
   return {driver().compiler(), info(), trial().session.plan().unoptimised};
 }
 
-launch::Outputs LaunchCase::execute_whole(const launch::Launch& launch, bool checks_arguments, const Repeater& repeat) const {
+launch::Outputs LaunchCase::execute_whole(const launch::Launch& launch, bool checks_arguments,
+                                          const Repeater& repeat) const {
   const Target target = describe_target();
   const std::string missing = target.first_missing(launch.features);
   require(missing.empty(), missing);

@@ -45,7 +45,8 @@ class Replayer {
         ++reply.runs;
         reply.seconds = support::seconds_since(start);
       } while (task == "repeat" && reply.seconds < seconds_of_repeats && results.size() < most_results);
-      const auto [rarest, commonest] = std::ranges::minmax_element(results, {}, [](const auto& one) { return one.second; });
+      const auto [rarest, commonest] =
+          std::ranges::minmax_element(results, {}, [](const auto& one) { return one.second; });
       reply.odd_runs = reply.runs - commonest->second;
       support::write_file(recording::outputs_of(file), rarest->first);
     } catch (const std::exception& error) {

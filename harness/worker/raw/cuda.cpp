@@ -79,9 +79,11 @@ void launch_configured([[maybe_unused]] CUfunction function, [[maybe_unused]] co
   attributes[0].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
   attributes[0].value.cooperative = driver.is_cooperative ? 1 : 0;
   attributes[1].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-  attributes[1].value.clusterDim = {static_cast<unsigned>(cluster[0]), static_cast<unsigned>(cluster[1]), static_cast<unsigned>(cluster[2])};
-  const CUlaunchConfig config{grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, driver.stream(),
-                              attributes.data(), driver.cluster.empty() ? 1U : 2U};
+  attributes[1].value.clusterDim = {static_cast<unsigned>(cluster[0]), static_cast<unsigned>(cluster[1]),
+                                    static_cast<unsigned>(cluster[2])};
+  const CUlaunchConfig config{
+      grid[0],  grid[1],      grid[2],         block[0],          block[1],
+      block[2], shared_bytes, driver.stream(), attributes.data(), driver.cluster.empty() ? 1U : 2U};
   RAW(cuLaunchKernelEx)(&config, function, values);
 #else
   throw Unsupported("a cooperative launch, or one in clusters, needs a build with CUDA 12");
@@ -270,7 +272,8 @@ Prepared Cuda::prepare_at(const Shape& /*offset*/, const Object& program, const 
     if (is_cooperative || !cluster.empty()) {
       launch_configured(function, grid, block, shared_bytes, *this, values);
     } else {
-      RAW(cuLaunchKernel)(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, stream_, values);
+      RAW(cuLaunchKernel)
+      (function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, stream_, values);
     }
     if (is_timed) RAW(cuEventRecord)(stop, stream_);
     finish();

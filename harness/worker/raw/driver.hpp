@@ -101,8 +101,8 @@ class Driver {
   /// The step of that clock.
   virtual double timer_seconds() = 0;
 
-  /// A work-group beyond the limit that the driver gives for a kernel is tried, and is Unsupported only if it is refused.
-  /// NVIDIA's OpenCL and rusticl give one low limit for all kernels, and users' programs go past it.
+  /// A work-group beyond the limit that the driver gives for a kernel is tried, and is Unsupported only if it is
+  /// refused. NVIDIA's OpenCL and rusticl give one low limit for all kernels, and users' programs go past it.
   bool tries_large_groups = false;
   /// For CUDA's launches from now on, as in a Launch.
   Shape cluster;

@@ -191,16 +191,19 @@ Prepared OpenCl::prepare_at(const Shape& offset, const Object& program, const st
     throw Unsupported(info_.id + " has too little local memory for this kernel");
   const std::size_t most = ask(CL_KERNEL_WORK_GROUP_SIZE);
   const Shape group = choose_group(info_, tries_large_groups && !local.empty() ? SIZE_MAX : most, global, local);
-  const bool is_large = std::cmp_greater(std::reduce(group.begin(), group.end(), std::int64_t{1}, std::multiplies()), most);
+  const bool is_large =
+      std::cmp_greater(std::reduce(group.begin(), group.end(), std::int64_t{1}, std::multiplies()), most);
   const std::vector<std::size_t> global_size(global.begin(), global.end());
   const std::vector<std::size_t> local_size(group.begin(), group.end());
   const std::vector<std::size_t> start(offset.begin(), offset.end());
   return [this, launched, start, global_size, local_size, arguments, is_large](bool is_timed) {
     cl_event made = nullptr;
-    const cl_int status = RAW(clEnqueueNDRangeKernel)
-                              .status(queue_, launched, global_size.size(), start.empty() ? nullptr : start.data(), global_size,
-                                      local_size[0] == 0 ? nullptr : local_size.data(), 0, nullptr, is_timed ? &made : nullptr);
-    if (status != CL_SUCCESS && is_large) throw Unsupported(info_.id + " cannot run this kernel in work-groups as large as the case's");
+    const cl_int status =
+        RAW(clEnqueueNDRangeKernel)
+            .status(queue_, launched, global_size.size(), start.empty() ? nullptr : start.data(), global_size,
+                    local_size[0] == 0 ? nullptr : local_size.data(), 0, nullptr, is_timed ? &made : nullptr);
+    if (status != CL_SUCCESS && is_large)
+      throw Unsupported(info_.id + " cannot run this kernel in work-groups as large as the case's");
     check(status, "clEnqueueNDRangeKernel");
     const auto event = own(made);
     finish();

@@ -103,8 +103,7 @@ void Stopwatch::expect_true_times() const {
 
 StoppingRule rule_for(worker::DeviceSession& session) {
   if (session.device().info().kind == DeviceKind::simulator) return simulator_rule;
-  return session.plan().tier == protocol::Tier::quick || session.plan().is_pooled ? quick_rule
-                                                                                  : full_rule;
+  return session.plan().tier == protocol::Tier::quick || session.plan().is_pooled ? quick_rule : full_rule;
 }
 
 }  // namespace gpuassay::timing

@@ -12,9 +12,11 @@
 namespace gpuassay::recorder {
 namespace {
 
-void note_result(const CUpti_CallbackData& data, Failure::Kind kind = Failure::Kind::other, const void* code = nullptr) {
+void note_result(const CUpti_CallbackData& data, Failure::Kind kind = Failure::Kind::other,
+                 const void* code = nullptr) {
   if (data.callbackSite != CUPTI_API_EXIT || has_succeeded(data) || result_of(data) == CUDA_ERROR_NOT_READY) return;
-  note_status(data.functionName, result_of(data), {.kind = kind, .code = kind == Failure::Kind::build ? note_code_of(code) : 0});
+  note_status(data.functionName, result_of(data),
+              {.kind = kind, .code = kind == Failure::Kind::build ? note_code_of(code) : 0});
 }
 
 template <class Arguments, auto Made, auto Image>
@@ -22,7 +24,7 @@ void load(const CUpti_CallbackData& data) {
   const auto& arguments = arguments_of<Arguments>(data);
   if (data.callbackSite != CUPTI_API_EXIT) return;
   const void* const handle = has_succeeded(data) ? *(arguments.*Made) : nullptr;
-  if constexpr (std::is_same_v<decltype(Image), const char* Arguments::*>) {
+  if constexpr (std::is_same_v<decltype(Image), const char * Arguments::*>) {
     add_image_file(handle, arguments.*Image);
   } else {
     add_image(handle, arguments.*Image);
@@ -172,7 +174,8 @@ DeviceName current_device() {
   call_driver("cuDeviceGetName", name.data(), name_bytes - 1, device);
   call_driver("cuDriverGetVersion", &version);
   DeviceName found{name.data(), fmt::format("{}.{}", version / 1000, version % 1000 / 10)};
-  for (const auto digit : {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR}) {
+  for (const auto digit :
+       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR}) {
     int value = 0;
     call_driver("cuDeviceGetAttribute", &value, digit, device);
     found.architecture = 10 * found.architecture + value;
@@ -186,7 +189,9 @@ void note_status(const char* call, CUresult status, Failure failure) {
   if (is_kernels_fault(status)) {
     static std::atomic_flag has_faulted;
     if (has_faulted.test_and_set()) return;
-    failure = {.kind = Failure::Kind::fault, .kernel = activity().kernel, .index = static_cast<std::uint32_t>(activity().number)};
+    failure = {.kind = Failure::Kind::fault,
+               .kernel = activity().kernel,
+               .index = static_cast<std::uint32_t>(activity().number)};
   }
   const bool is_of_image = status == CUDA_ERROR_NO_BINARY_FOR_GPU || status == CUDA_ERROR_INVALID_IMAGE ||
                            status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || status == CUDA_ERROR_INVALID_PTX ||

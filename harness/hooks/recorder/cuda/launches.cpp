@@ -1,5 +1,5 @@
-// A recorded launch waits for its stream, before and after. No wait is without end, so a kernel that itself waits for the
-// host or for another device only goes unrecorded.
+// A recorded launch waits for its stream, before and after. No wait is without end, so a kernel that itself waits for
+// the host or for another device only goes unrecorded.
 
 #include "hooks/recorder/cuda/launches.hpp"
 
@@ -75,7 +75,8 @@ std::vector<Argument> read_arguments(const CudaLaunch& launch, const std::vector
 void begin_capture(const CudaLaunch& launch, Underway& begun) {
   const CudaKernel& kernel = *begun.kernel;
   if (!kernel.has_code) throw std::runtime_error("its code was not seen, or is too large");
-  if (!kernel.parameters) throw std::runtime_error("the driver does not describe its parameters, as it does from CUDA 12.4");
+  if (!kernel.parameters)
+    throw std::runtime_error("the driver does not describe its parameters, as it does from CUDA 12.4");
   if (kernel.name.find("nccl") != std::string::npos) throw std::runtime_error("it talks to other devices");
   const Aside aside;
   Capture& capture = begun.capture;
@@ -87,7 +88,8 @@ void begin_capture(const CudaLaunch& launch, Underway& begun) {
   }
   if (threads == 0) return;
   capture.is_cooperative = launch.is_cooperative;
-  if (launch.cluster[0] * launch.cluster[1] * launch.cluster[2] > 1) capture.cluster.assign(launch.cluster.begin(), launch.cluster.end());
+  if (launch.cluster[0] * launch.cluster[1] * launch.cluster[2] > 1)
+    capture.cluster.assign(launch.cluster.begin(), launch.cluster.end());
   if (const CUresult status = wait_for(launch.stream); status != CUDA_SUCCESS) {
     if (status != CUDA_ERROR_NOT_READY) return;
     throw std::runtime_error("its stream did not become idle in time");
@@ -99,10 +101,11 @@ void begin_capture(const CudaLaunch& launch, Underway& begun) {
   board().add(capture);
 }
 
-// XLA and Triton choose among kernels by their times, so to delay one could change the program's results. XLA's tuner also
-// has kernels of its own, one of which waits for the host.
+// XLA and Triton choose among kernels by their times, so to delay one could change the program's results. XLA's tuner
+// also has kernels of its own, one of which waits for the host.
 bool is_tuning(const CudaLaunch& launch, const CudaKernel& kernel) {
-  return kernel.maker != Code::Maker::unknown && (is_being_timed(launch.stream) || kernel.name.find("stream_executor") != std::string::npos);
+  return kernel.maker != Code::Maker::unknown &&
+         (is_being_timed(launch.stream) || kernel.name.find("stream_executor") != std::string::npos);
 }
 
 void enter(const CudaLaunch& launch, const char* name, Underway& begun) {
@@ -116,8 +119,8 @@ void enter(const CudaLaunch& launch, const char* name, Underway& begun) {
   capture.shape = key_from(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2]);
   try {
     // A kernel that has no PTX can only be repeated, for which one launch of each shape will do.
-    const bool is_taken = !is_tuning(launch, *begun.kernel) && is_wanted(kernel, capture.shape) && (begun.kernel->has_ptx || board().limits().takes_all ||
-                                                               board().counter(capture.shape) == 1);
+    const bool is_taken = !is_tuning(launch, *begun.kernel) && is_wanted(kernel, capture.shape) &&
+                          (begun.kernel->has_ptx || board().limits().takes_all || board().counter(capture.shape) == 1);
     if (begun.kernel->parameters && (is_taken || has_arrays()))
       capture.arguments = read_arguments(launch, *begun.kernel->parameters);
     if (!begun.kernel->parameters) lose_sight("launch whose parameters are not known");
@@ -141,12 +144,14 @@ void explain_refusal(const CudaLaunch& launch, Failure& failure) {
   if (threads == 0 || std::ranges::count(launch.grid, 0) > 0) {
     failure.mistake = "its grid is empty";
     failure.remedy = "do not launch a kernel on no threads";
-  } else if (const std::uint64_t most = of_kernel(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK); most > 0 && threads > most) {
+  } else if (const std::uint64_t most = of_kernel(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+             most > 0 && threads > most) {
     failure.mistake = fmt::format("its blocks have {} threads, and this device allows it {}", threads, most);
     failure.remedy = "use smaller blocks, or give the kernel __launch_bounds__";
   } else if (const std::uint64_t room = of_kernel(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
              room > 0 && launch.shared_bytes > room) {
-    failure.mistake = fmt::format("it asks for {} bytes of dynamic shared memory, and may have {}", launch.shared_bytes, room);
+    failure.mistake =
+        fmt::format("it asks for {} bytes of dynamic shared memory, and may have {}", launch.shared_bytes, room);
     failure.remedy = "raise that with cudaFuncAttributeMaxDynamicSharedMemorySize, as far as the device allows";
   }
 }

@@ -1,5 +1,6 @@
-// The driver knows only its own allocations, and a library's pool is one of those. Where the library does not say how it
-// has divided that, a launch is recorded with a window that starts at each pointer. A replay shows if that was enough.
+// The driver knows only its own allocations, and a library's pool is one of those. Where the library does not say how
+// it has divided that, a launch is recorded with a window that starts at each pointer. A replay shows if that was
+// enough.
 
 #include "hooks/recorder/cuda/memory.hpp"
 
@@ -21,7 +22,8 @@ constexpr std::size_t most_pointers = 512;
 std::optional<Range> find_allocation(std::uint64_t address) {
   CUdeviceptr start = 0;
   std::size_t bytes = 0;
-  if (address < MiB || !call_driver("cuMemGetAddressRange_v2", &start, &bytes, CUdeviceptr{address})) return std::nullopt;
+  if (address < MiB || !call_driver("cuMemGetAddressRange_v2", &start, &bytes, CUdeviceptr{address}))
+    return std::nullopt;
   return Range{start, start + bytes};
 }
 
@@ -64,7 +66,8 @@ class Finder {
   /// Follows the pointers in memory that starts here.
   void scan_table(Range range) {
     std::string bytes(std::min(range.bytes(), largest_table), '\0');
-    if (range.start % sizeof(CUdeviceptr) != 0 || !read_memory({range.start, range.start + bytes.size()}, bytes.data(), stream_))
+    if (range.start % sizeof(CUdeviceptr) != 0 ||
+        !read_memory({range.start, range.start + bytes.size()}, bytes.data(), stream_))
       return;
     for (const std::size_t place : scan(bytes, true)) {
       table_entries.insert(range.start + place);
@@ -98,13 +101,15 @@ class Finder {
     Region region{.allocation = allocation->start};
     std::unique_lock lock(mutex());
     const std::shared_ptr<const Allocation> array = find_array(address);
-    if (array) region = {.allocation = array->key, .range = array->range, .written = array->written, .uses = array->uses};
+    if (array)
+      region = {.allocation = array->key, .range = array->range, .written = array->written, .uses = array->uses};
     // Which of an array's bytes a kernel wrote is not followed, since it may have reached them in ways unseen.
     if (region.uses > 0 || the<Order>().has_unseen_commands) region.written.add(region.range);
     lock.unlock();
     if (!array || region.range.bytes() > 4 * largest_window) {
       const std::uint64_t start = std::max(address / alignment * alignment, (array ? array->range : *allocation).start);
-      region.range = {start, std::min(start + window_, array ? array->range.end : end_of_mappings(*allocation, start + window_))};
+      region.range = {
+          start, std::min(start + window_, array ? array->range.end : end_of_mappings(*allocation, start + window_))};
       // An allocation that is used from its start is most often one array.
       if (!array && address == allocation->start && allocation->bytes() <= 4 * window_) region.range = *allocation;
       region.is_window = true;
@@ -124,7 +129,8 @@ class Finder {
 }  // namespace
 
 bool read_memory(Range range, char* to, CUstream stream) {
-  return call_driver("cuMemcpyAsync", reinterpret_cast<CUdeviceptr>(to), CUdeviceptr{range.start}, std::size_t{range.bytes()}, stream) &&
+  return call_driver("cuMemcpyAsync", reinterpret_cast<CUdeviceptr>(to), CUdeviceptr{range.start},
+                     std::size_t{range.bytes()}, stream) &&
          call_driver("cuStreamSynchronize", stream);
 }
 
@@ -140,14 +146,18 @@ void find_regions(Capture& capture, const CudaKernel& kernel, CUstream stream) {
   const std::size_t first = capture.regions.size();
   std::ranges::move(finder.finish(), std::back_inserter(capture.regions));
   for (const auto& [name, range] : kernel.globals) {
-    const auto has_it = [&, &range = range](const Region& other) { return other.extent.empty() && other.range.meets(range); };
+    const auto has_it = [&, &range = range](const Region& other) {
+      return other.extent.empty() && other.range.meets(range);
+    };
     if (std::ranges::any_of(capture.regions, has_it)) continue;
     capture.regions.push_back({.range = range, .symbol = name});
     capture.regions.back().written.add(range);
   }
   const auto place_of = [&](std::uint64_t address) {
     const auto holds = [&](const Region& one) { return one.range.meets({address, address + 1}); };
-    return static_cast<std::size_t>(std::ranges::find_if(capture.regions.begin() + static_cast<std::ptrdiff_t>(first), capture.regions.end(), holds) - capture.regions.begin());
+    return static_cast<std::size_t>(std::ranges::find_if(capture.regions.begin() + static_cast<std::ptrdiff_t>(first),
+                                                         capture.regions.end(), holds) -
+                                    capture.regions.begin());
   };
   for (const std::uint64_t entry : finder.table_entries) {
     if (const std::size_t place = place_of(entry); place < capture.regions.size())

@@ -1,6 +1,7 @@
 #include "hooks/recorder/cuda/modules.hpp"
 
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <link.h>
 
 #include <cstring>
@@ -63,7 +64,8 @@ std::shared_ptr<const Image> find_cubin(const std::string& kernel) {
 Code::Maker find_maker() {
   Code::Maker maker = Code::Maker::unknown;
   const auto look = [](dl_phdr_info* library, std::size_t /*size*/, void* found) {
-    if (std::strstr(library->dlpi_name, "libtriton") != nullptr) *static_cast<Code::Maker*>(found) = Code::Maker::triton;
+    if (std::strstr(library->dlpi_name, "libtriton") != nullptr)
+      *static_cast<Code::Maker*>(found) = Code::Maker::triton;
     if (std::strstr(library->dlpi_name, "xla_cuda") != nullptr) *static_cast<Code::Maker*>(found) = Code::Maker::xla;
     return 0;
   };
@@ -71,12 +73,26 @@ Code::Maker find_maker() {
   return maker;
 }
 
+// Their few kernels that have PTX have it for later cards.
+bool is_called_by_nvidias_library() {
+  std::array<void*, 24> frames{};
+  const int count = backtrace(frames.data(), frames.size());
+  return std::any_of(frames.begin(), frames.begin() + count, [](void* frame) {
+    Dl_info file{};
+    if (dladdr(frame, &file) == 0) return false;
+    const std::array names{"/libcudnn",    "/libcublas", "/libcufft", "/libcusolver",
+                           "/libcusparse", "/libcurand", "/libnccl"};
+    return std::ranges::any_of(names, [&](const char* name) { return std::strstr(file.dli_fname, name) != nullptr; });
+  });
+}
+
 Key note_code(const Image& image) {
   const DeviceName device = current_device();
   const Key key = key_of(image.bytes, key_of(device.name));
   if (!board().is_first(key)) return key;
   const auto language = is_ptx(image.bytes) ? launch::Language::ptx : launch::Language::cuda_binary;
-  board().add(Code{.key = key, .program = {language, std::string(image.bytes)}, .device = device, .maker = find_maker()});
+  board().add(
+      Code{.key = key, .program = {language, std::string(image.bytes)}, .device = device, .maker = find_maker()});
   return key;
 }
 
@@ -101,7 +117,8 @@ std::map<std::string, Range> find_globals(CUfunction function, const std::string
   constexpr std::size_t largest_global = 16 * MiB;
   if (CUfunction own = nullptr; call_driver("cuKernelGetFunction", &own, function)) function = own;
   call_driver("cuFuncLoad", function);
-  const std::shared_ptr<const Image> cubin = is_fatbin(image.bytes) || is_ptx(image.bytes) ? find_cubin(kernel) : nullptr;
+  const std::shared_ptr<const Image> cubin =
+      is_fatbin(image.bytes) || is_ptx(image.bytes) ? find_cubin(kernel) : nullptr;
   const std::vector<std::string> names = globals_of((cubin ? *cubin : image).bytes);
   std::map<std::string, Range> globals;
   CUmodule module = nullptr;
@@ -164,11 +181,12 @@ std::shared_ptr<const CudaKernel> find_kernel(CUfunction function, const char* n
     if (void* whole = nullptr; !image && call_driver(question, &whole, function)) image = image_of(whole);
   }
   const bool is_large = image && is_fatbin(image->bytes) && image->bytes.size() > largest_fatbin;
-  const bool lacks_ptx = image && is_fatbin(image->bytes) && !has_ptx(image->bytes);
+  const bool is_nvidias = is_called_by_nvidias_library();
+  const bool lacks_ptx = image && is_fatbin(image->bytes) && (is_nvidias || !has_ptx(image->bytes));
   if (const auto cubin = !image || is_large || lacks_ptx ? find_cubin(kernel.name) : nullptr) image = cubin;
   kernel.maker = find_maker();
   kernel.has_code = image && image->bytes.size() <= largest_cubin;
-  kernel.has_ptx = kernel.has_code && has_ptx(image->bytes);
+  kernel.has_ptx = kernel.has_code && !is_nvidias && has_ptx(image->bytes);
   if (kernel.has_code) kernel.globals = find_globals(function, kernel.name, *image);
   const Key code = kernel.has_code ? note_code(*image) : 0;
   kernel.key = key_of(kernel.name, code);

@@ -83,7 +83,8 @@ void end_all(const CUpti_CallbackData& data) {
 // A kernel can reach an array through a table of pointers, unseen.
 void note_table(const void* host, std::size_t bytes) {
   const std::lock_guard lock(mutex());
-  for (std::size_t place = 0; bytes <= largest_table && place + sizeof(CUdeviceptr) <= bytes; place += sizeof(CUdeviceptr)) {
+  for (std::size_t place = 0; bytes <= largest_table && place + sizeof(CUdeviceptr) <= bytes;
+       place += sizeof(CUdeviceptr)) {
     std::uint64_t address = 0;
     std::memcpy(&address, static_cast<const char*>(host) + place, sizeof(address));
     if (const auto array = find_array(address)) array->written.add(array->range);
@@ -119,7 +120,14 @@ void copy(const CUpti_CallbackData& data) {
   add(from, Access::reads, data.functionName);
   add_command(stream, touches);
   // A copy with the host may return only once it is done. To take it so can hide a fault, and never makes one up.
-  const bool may_wait = requires { given.dstHost; } || requires { given.dst; } || (requires { given.srcHost; } && !requires { given.hStream; });
+  const bool may_wait = requires {
+    given.dstHost;
+  }
+  || requires {
+    given.dst;
+  }
+  || (
+         requires { given.srcHost; } && !requires { given.hStream; });
   if (may_wait) end(handle_of(stream));
 }
 
@@ -140,7 +148,9 @@ void order_by_event(const CUpti_CallbackData& data) {
   const auto& given = arguments_of<Arguments>(data);
   CUstream stream = stream_of(data, given.hStream);
   if (!has_succeeded(data) || watch::is_capturing(stream)) return;
-  const bool waits = requires { given.Flags; };
+  const bool waits = requires {
+    given.Flags;
+  };
   if (const std::lock_guard lock(mutex()); !waits && the<Timers>().events.contains(given.hEvent)) {
     if (the<Timers>().streams.erase(handle_of(stream)) == 0) the<Timers>().streams.insert(handle_of(stream));
   }
@@ -226,7 +236,8 @@ void note_launch(CUstream stream, const Capture& capture, bool is_recorded, bool
       std::uint64_t address = 0;
       std::memcpy(&address, &value[place], sizeof(address));
       const std::shared_ptr<Allocation> array = find_array(address);
-      const Use use{index, Access::either, {address, array ? array->range.end : 0}, "", capture.kernel, capture.number, capture.shape};
+      const Use use{index,          Access::either, {address, array ? array->range.end : 0}, "", capture.kernel,
+                    capture.number, capture.shape};
       // A replay finds an argument's memory by its first pointer.
       const bool is_first = touches.empty() || touches.back().use.argument != index;
       if (array) touches.push_back({array, use, is_first && has_ptx});

@@ -41,8 +41,10 @@ std::optional<Texture> find_texture(std::uint64_t handle) {
 CUDA_ARRAY3D_DESCRIPTOR shape_of(const CUDA_RESOURCE_DESC& resource) {
   CUDA_ARRAY3D_DESCRIPTOR shape{};
   const auto& [array, linear, pitched] = std::tie(resource.res.array, resource.res.linear, resource.res.pitch2D);
-  if (resource.resType == CU_RESOURCE_TYPE_LINEAR) return {linear.sizeInBytes, 0, 0, linear.format, linear.numChannels, 0};
-  if (resource.resType == CU_RESOURCE_TYPE_PITCH2D) return {pitched.width, pitched.height, 0, pitched.format, pitched.numChannels, 0};
+  if (resource.resType == CU_RESOURCE_TYPE_LINEAR)
+    return {linear.sizeInBytes, 0, 0, linear.format, linear.numChannels, 0};
+  if (resource.resType == CU_RESOURCE_TYPE_PITCH2D)
+    return {pitched.width, pitched.height, 0, pitched.format, pitched.numChannels, 0};
   if (resource.resType != CU_RESOURCE_TYPE_ARRAY || !call_driver("cuArray3DGetDescriptor_v2", &shape, array.hArray) ||
       (shape.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP)) != 0 || shape.Height == 0)
     throw std::runtime_error("it takes a texture of layers, mipmaps, a cube or an array of one axis");
@@ -58,7 +60,10 @@ Region describe(std::uint64_t handle, const Texture& texture) {
   CUDA_ARRAY3D_DESCRIPTOR shape = shape_of(texture.resource);
   if (!types.contains(shape.Format)) throw std::runtime_error("it takes a texture of a packed format");
   const auto& [type, step] = types.at(shape.Format);
-  Region region{.allocation = handle, .is_read_only = texture.sampling.has_value(), .channels = static_cast<int>(shape.NumChannels), .type = type};
+  Region region{.allocation = handle,
+                .is_read_only = texture.sampling.has_value(),
+                .channels = static_cast<int>(shape.NumChannels),
+                .type = type};
   region.is_normalized = texture.sampling && step < 4 && shape.Format != CU_AD_FORMAT_HALF &&
                          (texture.sampling->flags & CU_TRSF_READ_AS_INTEGER) == 0;
   region.range.end = step * shape.NumChannels;
@@ -76,7 +81,8 @@ const std::map<CUpti_CallbackId, Handler>& texture_handlers() {
   static const auto& all = *new std::map<CUpti_CallbackId, Handler>{
       {CUPTI_DRIVER_TRACE_CBID_cuTexObjectCreate, create_texture},
       {CUPTI_DRIVER_TRACE_CBID_cuSurfObjectCreate, create_surface},
-      {CUPTI_DRIVER_TRACE_CBID_cuTexObjectDestroy, destroy<cuTexObjectDestroy_params, &cuTexObjectDestroy_params::texObject>},
+      {CUPTI_DRIVER_TRACE_CBID_cuTexObjectDestroy,
+       destroy<cuTexObjectDestroy_params, &cuTexObjectDestroy_params::texObject>},
       {CUPTI_DRIVER_TRACE_CBID_cuSurfObjectDestroy,
        destroy<cuSurfObjectDestroy_params, &cuSurfObjectDestroy_params::surfObject>}};
   return all;

@@ -7,7 +7,8 @@ namespace gpuassay::recorder {
 /// The handlers of the calls that make and destroy texture objects and surface objects.
 const std::map<CUpti_CallbackId, Handler>& texture_handlers();
 
-/// Makes images of the arguments that are such objects' handles. Throws std::runtime_error for one that has no such form.
+/// Makes images of the arguments that are such objects' handles. Throws std::runtime_error for one that has no such
+/// form.
 void find_textures(Capture& capture);
 /// Copies the texels of one of the regions that it added.
 bool read_texture(const Region& region, char* to, CUstream stream);

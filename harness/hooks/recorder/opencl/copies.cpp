@@ -17,8 +17,8 @@ struct Pending {
 std::atomic<std::size_t> pending_count = 0;
 
 std::shared_ptr<_cl_mem> make_buffer(cl_command_queue queue, std::size_t bytes, void* data) {
-  cl_mem made = below.clCreateBuffer(watch::context_of(queue), data != nullptr ? CL_MEM_COPY_HOST_PTR : 0, bytes, data,
-                                     nullptr);
+  cl_mem made =
+      below.clCreateBuffer(watch::context_of(queue), data != nullptr ? CL_MEM_COPY_HOST_PTR : 0, bytes, data, nullptr);
   if (made == nullptr) throw std::runtime_error("the device had no room to copy its memory");
   return {made, below.clReleaseMemObject};
 }
@@ -69,7 +69,8 @@ void Copies::follow(cl_int status) {
   last_ = Event(made_, below.clReleaseEvent);
 }
 
-// Each copy waits for the one before it. The last sets the block's flag, which so needs no callback, and outlives a crash.
+// Each copy waits for the one before it. The last sets the block's flag, which so needs no callback, and outlives a
+// crash.
 void Copies::copy_all(bool is_after, cl_uint count, const cl_event* list) {
   cl_event previous = nullptr;
   for (std::size_t place = 0; place < views_.size(); ++place) {
@@ -82,7 +83,8 @@ void Copies::copy_all(bool is_after, cl_uint count, const cl_event* list) {
   }
   char one = 1;
   follow(below.clEnqueueReadBuffer(queue_, make_buffer(queue_, 1, &one).get(), CL_FALSE, 0, 1,
-                                   block_.bytes.get() + static_cast<int>(is_after ? Flag::has_after : Flag::has_before), count, list, &made_));
+                                   block_.bytes.get() + static_cast<int>(is_after ? Flag::has_after : Flag::has_before),
+                                   count, list, &made_));
 }
 
 void Copies::copy(const View& view, const Region& region, char* to, cl_uint count, const cl_event* list) {
@@ -95,10 +97,10 @@ void Copies::copy(const View& view, const Region& region, char* to, cl_uint coun
   std::ranges::copy(region.extent, extent.begin());
   const std::size_t offset = region.range.start - view.range.start;
   if ((view.flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)) == 0) {
-    return follow(view.is_image
-                      ? below.clEnqueueReadImage(queue_, view.object, CL_FALSE, origin.data(), extent.data(), 0, 0, to,
-                                                 count, list, &made_)
-                      : below.clEnqueueReadBuffer(queue_, view.object, CL_FALSE, offset, bytes, to, count, list, &made_));
+    return follow(view.is_image ? below.clEnqueueReadImage(queue_, view.object, CL_FALSE, origin.data(), extent.data(),
+                                                           0, 0, to, count, list, &made_)
+                                : below.clEnqueueReadBuffer(queue_, view.object, CL_FALSE, offset, bytes, to, count,
+                                                            list, &made_));
   }
   const auto readable = make_buffer(queue_, bytes, nullptr);
   follow(view.is_image

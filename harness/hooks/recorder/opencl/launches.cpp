@@ -134,15 +134,15 @@ Work read_arguments(Request& request) {
     request.shape = key_from(request.shape, view ? view->range.bytes() : slot.argument.bytes);
     if (!view || request.state.key == 0) continue;
     const auto access = (view->flags & CL_MEM_READ_ONLY) != 0 ? Use::Access::reads : Use::Access::either;
-    work.touches.push_back(
-        {view->allocation, {place, access, view->range, "", request.state.key, request.number}});
+    work.touches.push_back({view->allocation, {place, access, view->range, "", request.state.key, request.number}});
   }
   std::ranges::for_each(work.touches, [&](Touch& touch) { touch.use.shape = request.shape; });
   lock.unlock();
   if (released)
-    foresee({.kernel = request.state.key,
-             .mistake = fmt::format("argument {} was released after it was set", *released + 1),
-             .remedy = "keep the memory object until the launch is queued; a kernel does not keep its arguments alive"});
+    foresee(
+        {.kernel = request.state.key,
+         .mistake = fmt::format("argument {} was released after it was set", *released + 1),
+         .remedy = "keep the memory object until the launch is queued; a kernel does not keep its arguments alive"});
   return work;
 }
 
@@ -184,8 +184,8 @@ void explain_refusal(const Request& request, cl_int status) {
     failure.mistake = fmt::format("{}, which does not divide the grid of {}", groups, fmt::join(request.global, " x "));
     failure.remedy = "round the grid up to a multiple of the work-group, and check the bounds in the kernel";
   } else if (const std::size_t bytes = of_kernel(CL_KERNEL_LOCAL_MEM_SIZE)[0]; bytes > local_room) {
-    failure.mistake =
-        fmt::format("it takes {} of local memory, and the device has {}", format_bytes(bytes), format_bytes(local_room));
+    failure.mistake = fmt::format("it takes {} of local memory, and the device has {}", format_bytes(bytes),
+                                  format_bytes(local_room));
     failure.remedy = "use smaller tiles, within CL_DEVICE_LOCAL_MEM_SIZE";
   } else if (std::ranges::count(request.global, 0) > 0) {
     failure.mistake = "its grid is empty";
@@ -243,10 +243,9 @@ void follow_launches(Table& table) {
                                     const size_t* global, const size_t* local, cl_uint count, const cl_event* list,
                                     cl_event* event) {
     const auto sizes = [&](const size_t* start) { return std::span(start, start != nullptr && axes <= 3 ? axes : 0); };
-    return launch_kernel({queue, kernel, sizes(offset), sizes(global), sizes(local)}, {count, list}, event,
-                         [&](auto... rest) {
-                           return next.clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, rest...);
-                         });
+    return launch_kernel(
+        {queue, kernel, sizes(offset), sizes(global), sizes(local)}, {count, list}, event,
+        [&](auto... rest) { return next.clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, rest...); });
   };
   table.clEnqueueTask = [](cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event* list,
                            cl_event* event) {

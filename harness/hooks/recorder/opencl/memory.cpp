@@ -45,8 +45,9 @@ void add_part(cl_mem object, cl_mem_flags flags, cl_mem whole, std::optional<Ran
     if ((flags & group) == 0) flags |= parent->flags & group;
   }
   const std::uint64_t start = parent->range.start;
-  add({parent->allocation, range ? Range{start + range->start, start + range->end}.within(parent->range) : parent->range,
-       object, flags, !range, parent});
+  add({parent->allocation,
+       range ? Range{start + range->start, start + range->end}.within(parent->range) : parent->range, object, flags,
+       !range, parent});
 }
 
 cl_mem add_buffer(cl_mem object, cl_int status, cl_context context, cl_mem_flags flags, size_t bytes, void* host) {
@@ -250,7 +251,8 @@ void follow_memory(Table& table) {
     return add_image(next.clCreateImage3D(context, flags, rest...), flags, nullptr);
   };
   pass_over<&Table::clCreatePipe, &Table::clCreateFromGLBuffer, &Table::clCreateFromGLTexture,
-            &Table::clCreateFromGLTexture2D, &Table::clCreateFromGLTexture3D, &Table::clCreateFromGLRenderbuffer>(table);
+            &Table::clCreateFromGLTexture2D, &Table::clCreateFromGLTexture3D, &Table::clCreateFromGLRenderbuffer>(
+      table);
   table.clRetainMemObject = [](cl_mem object) {
     count_reference(object, 1);
     return next.clRetainMemObject(object);

@@ -132,9 +132,8 @@ cl_int compile(cl_program program, cl_uint count, const cl_device_id* devices, c
   });
 }
 
-cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, const char* options,
-                cl_uint unit_count, const cl_program* units, void(CL_CALLBACK* notify)(cl_program, void*), void* data,
-                cl_int* error) {
+cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, const char* options, cl_uint unit_count,
+                const cl_program* units, void(CL_CALLBACK* notify)(cl_program, void*), void* data, cl_int* error) {
   launch::Program whole;
   bool is_known = units != nullptr && context != nullptr;
   for (cl_uint place = 0; place < unit_count && is_known; ++place) {

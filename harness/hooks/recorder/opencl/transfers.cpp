@@ -84,10 +84,10 @@ Work describe_unmap(const char* call, const Side& side, const void* address) {
 }
 
 // The arguments between the queue and the rest, and then whether it blocks and what it touches.
-#define FOLLOW(name, parameters, ...)                                                                      \
-  table.name = [](cl_command_queue queue, auto... given) {                                                 \
-    const auto describe_work = [] parameters { return describe(#name, __VA_ARGS__); };                     \
-    return enqueue<&Table::name>(describe_work(given...), queue, given...);                                \
+#define FOLLOW(name, parameters, ...)                                                  \
+  table.name = [](cl_command_queue queue, auto... given) {                             \
+    const auto describe_work = [] parameters { return describe(#name, __VA_ARGS__); }; \
+    return enqueue<&Table::name>(describe_work(given...), queue, given...);            \
   }
 
 void follow_buffers(Table& table) {
