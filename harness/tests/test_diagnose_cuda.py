@@ -2,6 +2,7 @@
 
 import ctypes.util
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -73,6 +74,8 @@ def test_a_wait_orders_two_streams(gpuassay):
 
 
 def test_a_cubin_from_nvrtc_keeps_its_ptx(gpuassay):
+    # NVRTC calls into any libcuda that it finds, for more than the stand-in has.
+    gpuassay.environment["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH", "")
     command = [sys.executable, "-c", COMPILE, ctypes.util.find_library("nvrtc") or "/usr/local/cuda/lib64/libnvrtc.so"]
     assert subprocess.check_output(command, text=True) == "False\n"
     assert diagnose(gpuassay, command).out == "True\n"

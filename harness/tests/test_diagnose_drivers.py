@@ -66,3 +66,12 @@ def test_a_reproducer_has_made_up_inputs_where_those_fail_too(gpuassay):
     assert not re.search(f"5ec12e|{in_decimal}|{as_bytes}", text, re.IGNORECASE)
     gpuassay.use("pocl")
     assert reproduce(gpuassay, finding, **layer) == 1
+
+
+@pytest.mark.slow
+def test_a_rare_wrong_result_is_the_hardwares_fault(gpuassay):
+    gpuassay.use("pocl")
+    card = {"OPENCL_LAYERS": gpuassay.build / "tests/libcard_layer.so", "GPUASSAY_CARD": "rare_result"}
+    run = diagnose(gpuassay, application("steps.py", "--steps", 1), "--for=15s", "--no-simulator", **card)
+    assert {finding["blame"] for finding in run.findings} == {"hardware"}, run.err
+    assert_mentions(run.findings[0], "now and then", "runs on the same input")

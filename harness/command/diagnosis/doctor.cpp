@@ -172,7 +172,7 @@ void add_stub_on_path(std::vector<protocol::Problem>& problems) {
 
 }  // namespace
 
-std::vector<protocol::Problem> find_problems(const supervisor::Inventory& inventory) {
+std::vector<protocol::Problem> find_problems(const supervisor::Inventory& inventory, std::string_view api) {
   const Machine machine("/");
   std::vector<protocol::Problem> problems;
   const auto has_device = [&](auto is_wanted) {
@@ -186,6 +186,8 @@ std::vector<protocol::Problem> find_problems(const supervisor::Inventory& invent
     std::ranges::transform(cuda.problems, std::back_inserter(problems), std::bind_front(placed, search));
   }
   add_stub_on_path(problems);
+  if (api == cuda_api.name) return problems;
+  if (api == opencl_api.name && !cuda.is_explained) problems.clear();
 
   const bool has_other_gpu = has_device([](const protocol::DeviceRecord& device) {
     return device.is_gpu() && device.api != cuda_api.name && device.driver_name != "nvidia";
