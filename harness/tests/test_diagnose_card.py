@@ -15,7 +15,18 @@ source = 'extern "C" __global__ void fill(float* x) { x[threadIdx.x] = 1; }'
 cupy.RawKernel(source, "fill")((1,), (1024,), (cupy.zeros(1000, cupy.float32),))
 """
 ARRAYS = "import cupy; x = cupy.arange(5000, dtype=cupy.float32); print((cupy.sin(x) * x + 1).sum())"
-SOUND = "in_struct in_table with_globals with_shared with_grid contracted summed streams with_texture graph".split()
+SOUND = [
+    "in_struct",
+    "in_table",
+    "with_globals",
+    "with_shared",
+    "with_grid",
+    "contracted",
+    "summed",
+    "streams",
+    "with_texture",
+    "graph",
+]
 
 
 @pytest.fixture(autouse=True)

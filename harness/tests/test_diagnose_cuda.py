@@ -74,11 +74,11 @@ def test_a_wait_orders_two_streams(gpuassay):
 
 
 def test_a_cubin_from_nvrtc_keeps_its_ptx(gpuassay):
-    # NVRTC calls into any libcuda that it finds, for more than the stand-in has.
-    gpuassay.environment["LD_LIBRARY_PATH"] = os.environ.get("LD_LIBRARY_PATH", "")
     command = [sys.executable, "-c", COMPILE, ctypes.util.find_library("nvrtc") or "/usr/local/cuda/lib64/libnvrtc.so"]
     assert subprocess.check_output(command, text=True) == "False\n"
-    assert diagnose(gpuassay, command).out == "True\n"
+    # NVRTC calls into any libcuda that it finds, for more than the stand-in has.
+    without_stand_in = ["env", "LD_LIBRARY_PATH=" + os.environ.get("LD_LIBRARY_PATH", "")]
+    assert diagnose(gpuassay, without_stand_in + command).out == "True\n"
 
 
 def test_a_users_own_sitecustomize_still_runs(gpuassay):

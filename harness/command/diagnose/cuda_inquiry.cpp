@@ -21,7 +21,8 @@ std::optional<Charge> sanitize(Court& court, const launch::Launch& launch, std::
   for (const char* tool : tools) {
     const replay::Sanitized found = sanitize(court.panel, court.target, launch, tool);
     if (found.fault) return Charge::of_program(*found.fault, Symptom::bad_access);
-    if (!(has_run = found.has_run)) break;
+    has_run = found.has_run;
+    if (!has_run) break;
   }
   return std::nullopt;
 }
@@ -149,8 +150,8 @@ void question_assembler(Court& court, const Subject& subject, const History& his
   }
   bool is_sanitized = false;
   const bool shares = subject.freedoms.has("shared") || subject.freedoms.has("bar");
-  if (shares && (hearing.charge = sanitize(court, subject.launch, {"racecheck", "synccheck"}, is_sanitized))) return;
-  if (subject.freedoms.has("local") && (hearing.charge = sanitize(court, subject.launch, {"memcheck"}, is_sanitized)))
+  if (shares && hearing.takes(sanitize(court, subject.launch, {"racecheck", "synccheck"}, is_sanitized))) return;
+  if (subject.freedoms.has("local") && hearing.takes(sanitize(court, subject.launch, {"memcheck"}, is_sanitized)))
     return;
   if (shares && !is_sanitized) {
     hearing.open_questions.emplace_back(
@@ -188,7 +189,7 @@ Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
   if (subject.freedoms.has("shared") && history.maker == Code::Maker::unknown &&
       court.sanitized.insert(subject.launch.kernel).second) {
     bool has_run = false;
-    if ((hearing.charge = sanitize(court, subject.launch, {"racecheck"}, has_run))) return hearing;
+    if (hearing.takes(sanitize(court, subject.launch, {"racecheck"}, has_run))) return hearing;
     (has_run ? hearing.cleared : hearing.open_questions)
         .emplace_back(has_run ? "compute-sanitizer finds no race in shared memory"
                               : "a race in shared memory, since compute-sanitizer cannot run it");
@@ -199,8 +200,7 @@ Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
   const bool has_windows = std::ranges::count(history.is_window, true) > 0;
   if (!is_steady) {
     bool has_run = false;
-    if (ptx && !subject.freedoms.has_atomics &&
-        (hearing.charge = sanitize(court, subject.launch, {"racecheck"}, has_run)))
+    if (ptx && !subject.freedoms.has_atomics && hearing.takes(sanitize(court, subject.launch, {"racecheck"}, has_run)))
       return hearing;
     hearing.open_questions.emplace_back(
         "a wrong result, since it is not repeatable: it gives other bits on the same input");

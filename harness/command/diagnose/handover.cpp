@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <span>
+
 #include "diagnose/inquiry.hpp"
 #include "diagnose/resemblance.hpp"
 #include "launch/reproducer.hpp"
@@ -41,14 +43,15 @@ void advise(Court& court, const Subject& subject, const Witness& reference, cons
   Look look{subject.freedoms, charge.symptom};
   std::vector<std::string> workarounds;
   const Witness unoptimised = court.unoptimised();
-  if ((look.is_right_with[Experiment::no_optimisation] = is_right(unoptimised)))
-    workarounds.push_back("build it with " + unoptimised.options);
+  const auto helps = [&](Experiment experiment, const Witness& witness) {
+    return look.is_right_with[experiment] = is_right(witness);
+  };
+  if (helps(Experiment::no_optimisation, unoptimised)) workarounds.push_back("build it with " + unoptimised.options);
   for (const Experiment experiment : {Experiment::no_vectoriser, Experiment::other_barriers}) {
     for (const auto& [name, value] : diagnosis::switches_for(experiment)) {
       if (name.starts_with("POCL_") ? device.driver_name != "pocl" : device.driver_name != "intel") continue;
       const Witness switched{Witness::Kind::own, &court.panel.at(court.target, "switched", {{name, value}})};
-      if ((look.is_right_with[experiment] = is_right(switched)))
-        workarounds.push_back(fmt::format("set {}={}", name, value.value_or("")));
+      if (helps(experiment, switched)) workarounds.push_back(fmt::format("set {}={}", name, value.value_or("")));
     }
   }
   charge.like = find_like(device, look);

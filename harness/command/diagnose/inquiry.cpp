@@ -90,10 +90,10 @@ void judge_run(Court& court, const Subject& subject, const History& history, con
   const Trial again = court.own.run(subject.launch);
   const bool is_steady = again.is_done() && !compare(subject, first.outputs, again.outputs);
   const bool is_as_recorded = !compare(subject, first.outputs, recorded_outputs(subject, first));
-  if ((hearing.charge = find_overrun(court, subject, first, simulation))) return;
-  if ((hearing.charge = find_forbidden_write(subject, first, history))) return;
+  if (hearing.takes(find_overrun(court, subject, first, simulation))) return;
+  if (hearing.takes(find_forbidden_write(subject, first, history))) return;
   if (rule_out_unwritten(court, subject, history, hearing)) return;
-  if ((hearing.charge = probe(court, subject, first, is_steady, simulation, hearing))) return;
+  if (hearing.takes(probe(court, subject, first, is_steady, simulation, hearing))) return;
   note_reach(court, subject, simulation, hearing);
   if (subject.freedoms.has_atomics &&
       (!is_steady || !is_as_recorded || depends_on_order(subject, court.plainest()) != false)) {

@@ -52,6 +52,12 @@ struct Hearing {
   std::vector<std::string> cleared = {};
   bool is_regular = false;                        ///< It should give the same result each time.
   std::vector<recording::Intervals> filled = {};  ///< As in Blanks.
+
+  /// False if nothing was found.
+  bool takes(std::optional<Charge> found) {
+    charge = std::move(found);
+    return charge.has_value();
+  }
 };
 
 /// What the program's own run says of a launch.

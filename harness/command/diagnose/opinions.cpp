@@ -168,6 +168,25 @@ std::string first_error(const std::string& log) {
   return place == std::string::npos ? line : "line " + line.substr(place + std::string_view("program:").size());
 }
 
+// A kernel that asks for its group's size is comparable only at one size. That must not change its result here.
+Subject with_pinned_groups(Court& court, Subject subject, const Trial& result) {
+  if (!subject.freedoms.asks_group || subject.launch.local != launch::any_group) return subject;
+  const Trial fixed = court.own.run(replay::pinned(subject.launch));
+  if (fixed.is_done() && !compare(subject, result.outputs, fixed.outputs))
+    subject.launch = replay::pinned(subject.launch);
+  return subject;
+}
+
+std::vector<Opinion> ask_for_results(const Court& court, const Subject& subject, const Trial& result) {
+  std::vector<Witness> asked;
+  std::ranges::copy_if(court.witnesses, std::back_inserter(asked),
+                       [&](const Witness& one) { return find_excuse(subject, one.kind).empty(); });
+  for (Witness& witness : asked) {
+    witness.seconds = std::min(witness.seconds, hang_seconds + 20 * result.seconds);
+  }
+  return ask_all(asked, [&](const Witness& one) { return one.run(subject.launch); });
+}
+
 }  // namespace
 
 // Several arrays of a pool may lie in one memory.
@@ -210,19 +229,8 @@ Charge describe_wrong_data(const Dissent& dissent, const char* verb) {
 
 void question_result(Court& court, const Subject& given, const Trial& result, Simulation simulation,
                      bool has_program_passed, Hearing& hearing) {
-  Subject subject = given;
-  if (subject.freedoms.asks_group && subject.launch.local == launch::any_group) {
-    const Trial fixed = court.own.run(replay::pinned(subject.launch));
-    if (fixed.is_done() && !compare(subject, result.outputs, fixed.outputs))
-      subject.launch = replay::pinned(subject.launch);
-  }
-  std::vector<Witness> asked;
-  std::ranges::copy_if(court.witnesses, std::back_inserter(asked),
-                       [&](const Witness& one) { return find_excuse(subject, one.kind).empty(); });
-  for (Witness& witness : asked) {
-    witness.seconds = std::min(witness.seconds, hang_seconds + 20 * result.seconds);
-  }
-  std::vector<Opinion> opinions = ask_all(asked, [&](const Witness& one) { return one.run(subject.launch); });
+  const Subject subject = with_pinned_groups(court, given, result);
+  std::vector<Opinion> opinions = ask_for_results(court, subject, result);
   const auto add_simulator = [&] {
     if (simulation.reach != Simulation::Reach::whole || !find_excuse(subject, Kind::simulator).empty() ||
         court.target.device.is_simulator() ||
@@ -254,7 +262,7 @@ void question_result(Court& court, const Subject& given, const Trial& result, Si
           fmt::format("its result is the same {}, or differs only as is allowed", witness.describe()));
       continue;
     }
-    if ((hearing.charge = clear_program(court, subject, simulation))) return;
+    if (hearing.takes(clear_program(court, subject, simulation))) return;
     add_simulator();
     const auto dissenter =
         std::ranges::find(opinions, witness.replayer, [](const Opinion& one) { return one.witness.replayer; });

@@ -239,7 +239,8 @@ launch::Launch Recorded::launch_of(const Capture& capture) const {
       const bool is_written = is_cuda ? !region.is_read_only : !memory.result.empty() && memory.result != memory.data;
       memory.image = {region.extent, region.channels, region.is_normalized, is_written};
     }
-    has_pointers |= holds_pointer(memory.data, capture.shared);
+    // What was never written holds whatever the allocator left there, which is often an address.
+    if (region.uses > 0 || !region.written.empty()) has_pointers |= holds_pointer(memory.data, capture.shared);
     launch.memories.push_back(std::move(memory));
   }
   for (const Argument& argument : capture.arguments) {
@@ -250,8 +251,9 @@ launch::Launch Recorded::launch_of(const Capture& capture) const {
       std::string& own = launch.memories.at(argument.memory).name;
       if (own.empty()) own = name;
     }
-    if (is_cuda && argument.kind == Kind::image && !launch.memories.at(argument.memory).image->is_written)
-      launch.arguments.emplace_back(argument.sampler);
+    if (!is_cuda || argument.kind != Kind::image) continue;
+    const std::optional<launch::Image>& image = launch.memories.at(argument.memory).image;
+    if (image && !image->is_written) launch.arguments.emplace_back(argument.sampler);
   }
   for (launch::Memory& memory : launch.memories) {
     if (memory.name.empty()) memory.name = fmt::format("memory_{}", &memory - launch.memories.data() + 1);

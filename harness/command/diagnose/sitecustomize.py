@@ -56,7 +56,7 @@ class Finder:
 
 
 def start() -> None:
-    sys.meta_path.insert(0, Finder())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, Finder())
     sys.path[:] = [folder for folder in sys.path if folder != FOLDER]
     hidden = importlib.machinery.PathFinder.find_spec("sitecustomize")
     if hidden is not None and hidden.loader is not None:

@@ -92,7 +92,7 @@ void wrap(launch::Program& program, const std::map<std::string, std::string>& ma
   std::map<std::string, std::string> names;
   for (const auto& [name, macro] : macros) {
     names[name] = "ga_" + name;
-    prelude += "#define ga_" + name + macro + "\n";
+    prelude.append("#define ga_").append(name).append(macro).append("\n");
   }
   program.text = prelude + renamed(program.text, names);
   program.options = renamed(program.options, names);

@@ -1,5 +1,6 @@
 #include "replay/ptx.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include "gpuassay/scratch.hpp"

@@ -89,7 +89,7 @@ void Replayer::start() {
   std::packaged_task<void()> starting([this] {
     support::Command command = runner;
     command.insert(command.end(), {support::launches_worker(), recording::replay_flag, target_.worker_id, folder_});
-    worker_.emplace(command, supervisor::in_scratch_folder(variables_));
+    worker_ = std::make_unique<Child>(command, supervisor::in_scratch_folder(variables_));
   });
   std::future<void> started = starting.get_future();
   parent_ = std::jthread([starting = std::move(starting)](const std::stop_token& stop) mutable {

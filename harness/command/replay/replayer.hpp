@@ -61,7 +61,7 @@ class Replayer {
   std::filesystem::path folder_;
   support::Clock::time_point deadline_;
   std::jthread parent_;  ///< A worker is killed when the thread that started it ends.
-  std::optional<supervisor::Child> worker_;
+  std::unique_ptr<supervisor::Child> worker_;
   std::set<std::string> features_;
 };
 

@@ -91,6 +91,7 @@ std::optional<Fault> read_report(const std::string& log, const Launch& launch) {
       std::ranges::find_if(meanings, [&](const Meaning& one) { return report.heading.starts_with(one.opening); });
   if (meaning == meanings.end()) return std::nullopt;
   std::vector<std::string> places;
+  places.reserve(report.places.size());
   for (const SimulatorReport::Place& place : report.places) {
     places.push_back(describe(place, launch));
   }

@@ -162,7 +162,7 @@ std::string renamed(std::string_view source, const std::map<std::string, std::st
   for (const Token& token : tokens_of(source)) {
     const auto found = token.kind == Kind::name ? names.find(std::string(token.spelling)) : names.end();
     if (found == names.end()) continue;
-    text.append(copied, token.spelling.data()).append(found->second);
+    text.append(copied, token.spelling.data() - copied).append(found->second);
     copied = token.spelling.data() + token.spelling.size();
   }
   return text.append(copied, source.data() + source.size());
@@ -193,7 +193,7 @@ std::string cut_to(std::string_view source, const std::string& kernel) {
     }
     const bool is_dropped = directive == 0 && dropped != parts.end() && dropped->start <= spelling.data();
     if (!is_dropped && kind != Kind::comment) continue;
-    text.append(copied, spelling.data()).append(" ");
+    text.append(copied, spelling.data() - copied).append(" ");
     copied = spelling.data() + spelling.size();
   }
   return without_blank_lines(text.append(copied, source.data() + source.size()));

@@ -71,7 +71,7 @@ Board::Board(const Limits& limits, const std::filesystem::path& folder)
     throw std::system_error(errno, std::generic_category(), "cannot make room for the recording");
   map(*file_);
   tables_->limits = limits;
-  spool_->address().copy(tables_->spool.data(), tables_->spool.size() - 1);
+  spool().address().copy(tables_->spool.data(), tables_->spool.size() - 1);
 }
 
 Board::Board(const std::string& address) : address_(address) {
@@ -83,6 +83,11 @@ void Board::map(const support::MemoryFile& file) {
   if (bytes_ <= sizeof(Tables)) throw std::system_error(EINVAL, std::generic_category(), address_ + " is no recording");
   memory_ = map_range(file.descriptor(), {0, bytes_});
   tables_ = reinterpret_cast<Tables*>(memory_.get());
+}
+
+const support::MemoryFile& Board::spool() const {
+  if (!spool_) throw std::logic_error("only the process that made a board reads its spool");
+  return *spool_;
 }
 
 const Limits& Board::limits() const {
@@ -165,7 +170,7 @@ std::uint64_t Board::losses() const {
 Block Board::reserve(std::uint64_t bytes, bool has_priority) const {
   const std::uint64_t limit = limits().disk_bytes;
   if (bytes > limit / 2) throw std::runtime_error("its memory would take over half of --max-disk");
-  if ((tables_->spooled_bytes += bytes) > (has_priority ? limit : limit / 2)) {
+  if (tables_->spooled_bytes.fetch_add(bytes) + bytes > (has_priority ? limit : limit / 2)) {
     tables_->spooled_bytes -= bytes;
     throw std::runtime_error("the recording had reached --max-disk");
   }
@@ -189,7 +194,7 @@ launch::Bytes Board::read(Range range) const {
   launch::Bytes bytes(range.bytes(), '\0');
   for (std::size_t done = 0; done < bytes.size();) {
     const ssize_t count =
-        pread(spool_.value().descriptor(), &bytes[done], bytes.size() - done, static_cast<off_t>(range.start + done));
+        pread(spool().descriptor(), &bytes[done], bytes.size() - done, static_cast<off_t>(range.start + done));
     if (count <= 0) throw std::runtime_error("the recording cannot be read");
     done += count;
   }
@@ -197,7 +202,7 @@ launch::Bytes Board::read(Range range) const {
 }
 
 void Board::discard(Range range) const {
-  fallocate(spool_.value().descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(range.start),
+  fallocate(spool().descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(range.start),
             static_cast<off_t>(range.bytes()));
 }
 

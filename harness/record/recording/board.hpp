@@ -76,6 +76,7 @@ class Board {
  private:
   struct Tables;
 
+  const support::MemoryFile& spool() const;
   void map(const support::MemoryFile& file);
 
   std::optional<support::MemoryFile> file_;  ///< This and the next are open only in their maker.

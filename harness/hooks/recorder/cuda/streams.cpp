@@ -176,7 +176,7 @@ void pass_unseen(const CUpti_CallbackData& data) {
 
 // clang-format off
 #define ID(name) CUPTI_DRIVER_TRACE_CBID_##name
-#define WITH(handle, name) {ID(name), handle<name##_params>}
+#define WITH(handle, name) {ID(name), handle<name##_params>}  // NOLINT(bugprone-macro-parentheses): a template.
 #define BOTH(handle, name, suffix) WITH(handle, name), WITH(handle, name##suffix)
 #define UNSEEN(name, suffix) {ID(name), pass_unseen}, {ID(name##suffix), pass_unseen}
 const std::map<CUpti_CallbackId, Handler>& stream_handlers() {

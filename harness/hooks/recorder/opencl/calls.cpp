@@ -102,7 +102,7 @@ void foresee(Failure failure) {
 void follow_calls(Table& table) {
   inner = table;
   // clang-format off
-#define F(name) follow<&Table::cl##name>(table, "cl" #name)
+#define F(name) (follow<&Table::cl##name>(table, "cl" #name))
   F(BuildProgram); F(CloneKernel); F(CompileProgram); F(CreateBuffer); F(CreateBufferWithProperties);
   F(CreateCommandQueue); F(CreateCommandQueueWithProperties); F(CreateContext); F(CreateContextFromType);
   F(CreateImage); F(CreateImage2D); F(CreateImage3D); F(CreateImageWithProperties); F(CreateKernel);

@@ -122,16 +122,15 @@ void count_reference(cl_mem object, int change) {
 }
 
 // Its handle may be that of an object that was released.
-template <auto... Functions>
+template <auto Function, auto... Others>
 void pass_over(Table& table) {
-  ((table.*Functions =
-        [](auto... arguments) {
-          cl_mem made = (next.*Functions)(arguments...);
-          const std::lock_guard lock(mutex());
-          the<Memories>().objects.erase(made);
-          return made;
-        }),
-   ...);
+  table.*Function = [](auto... arguments) {
+    cl_mem made = (next.*Function)(arguments...);
+    const std::lock_guard lock(mutex());
+    the<Memories>().objects.erase(made);
+    return made;
+  };
+  if constexpr (sizeof...(Others) > 0) pass_over<Others...>(table);
 }
 
 void* allocate_shared(cl_context context, cl_svm_mem_flags flags, size_t bytes, cl_uint alignment) {

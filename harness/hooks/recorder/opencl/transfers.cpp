@@ -159,9 +159,10 @@ void follow_maps(Table& table) {
   };
 }
 
-template <Order::Role role, auto... Functions>
+template <Order::Role role, auto Function, auto... Others>
 void follow_plain(Table& table) {
-  ((table.*Functions = [](auto... given) { return enqueue<Functions>({.role = role}, given...); }), ...);
+  table.*Function = [](auto... given) { return enqueue<Function>({.role = role}, given...); };
+  if constexpr (sizeof...(Others) > 0) follow_plain<role, Others...>(table);
 }
 
 // These have no wait list, or no event.
