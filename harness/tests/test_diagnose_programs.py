@@ -26,6 +26,8 @@ MISTAKES = {
     "out_of_order_queue": ("stir", "states", "out.of.order", "events?"),
     "int_for_float": ("scale", "factor", "float", "3"),
     "bins_never_cleared": ("histogram", "bins"),
+    "one_buffer_for_two_restricts": ("stagger", "restrict"),
+    "float_through_an_int": ("pun", "float"),
     "misspelt_name": ("amuont",),
     "inherited_flag": ("clCreateSubBuffer", "CL_MEM_COPY_HOST_PTR"),
     "end_for_size": ("clCreateSubBuffer", figure(36_864_000), figure(55_296_000), figure(18_432_000)),

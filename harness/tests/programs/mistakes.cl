@@ -56,3 +56,16 @@ __kernel void count_down(__global volatile uint* counters) {
   while (counters[get_global_id(0)] != 0)
     counters[get_global_id(0)] -= 2;
 }
+
+__kernel void stagger(__global int* restrict steps, __global int* restrict next) {
+  const size_t i = get_global_id(0);
+  next[i] = steps[i] + 1;
+  next[i] = 2 * steps[i];
+}
+
+__kernel void pun(__global int* bits, __global int* scratch, int shift) {
+  const size_t i = get_global_id(0);
+  scratch[i] = 1;
+  ((__global float*)scratch)[i + shift] = 2.0f;
+  bits[i] = scratch[i];
+}

@@ -47,6 +47,18 @@ def divergent_barrier():
     print("written:", np.count_nonzero(download(out, np.int32)))
 
 
+def one_buffer_for_two_restricts():
+    steps = upload(np.ones(256, np.int32))
+    kernels.stagger(queue, (256,), (64,), steps, steps)
+    sys.exit(0 if np.all(download(steps, np.int32) == 4) else 1)
+
+
+def float_through_an_int():
+    bits = allocate(1024)
+    kernels.pun(queue, (256,), (64,), bits, allocate(1024), np.int32(0))
+    sys.exit(0 if np.all(download(bits, np.float32) == 2) else 1)
+
+
 def download_without_waiting(computing, copying):
     states = upload(np.arange(4096, dtype=np.uint32))
     kernels.stir(computing, (4096,), (64,), states)
