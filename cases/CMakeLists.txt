@@ -44,9 +44,10 @@ add_executable(
 # Of two raw failures of one rank, the one that comes first here is taken to be the cause.
 if(GPUASSAY_WITH_OPENCL)
   foreach(name IN ITEMS ranges queues events buffers memory image_reads images compiler programs queries shared_memory
-                        minimums lifetimes errors bad_arguments)
+                        minimums lifetimes errors bad_arguments sequences)
     target_sources(gpuassay-cases PRIVATE driver/opencl/${name}.cpp)
   endforeach()
+  target_link_libraries(gpuassay-cases PRIVATE gpuassay_opencl_calls)
 endif()
 if(GPUASSAY_WITH_CUDA)
   target_sources(gpuassay-cases PRIVATE driver/cuda/streams.cpp)
@@ -65,6 +66,7 @@ gpuassay_embed(
   gpuassay-cases embedded.hpp gpuassay::cases
   driver/cuda/api.cu
   driver/opencl/api.cl
+  driver/opencl/sequences.txt
   health/health.cl
   kernels/addition.cl
   kernels/basic.cl

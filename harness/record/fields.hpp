@@ -33,7 +33,7 @@ struct Fields;
 GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), F(device), F(cases), F(seed), F(tier),
     AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes),
     AS(optional, varies), AS(optional, load_seconds), AS(optional, is_pooled), AS(optional, axes),
-    AS(optional, unoptimised), AS(optional, candidate), AS(optional, focus));
+    AS(optional, unoptimised), AS(optional, candidate), AS(optional, focus), AS(optional, avoid));
 GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
 GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
     F(driver_version), F(architecture), F(hardware), AS(remark, kind), AS(remark, memory_bytes),
@@ -53,7 +53,7 @@ GPUASSAY_FIELDS(protocol::Fault, AS(optional, call), AS(optional, driver_status)
 GPUASSAY_FIELDS(protocol::Result, visit(requires { value.device; } ? "case" : "name", value.name, Form::name),
     AS(name, status), AS(remark, symptom), AS(text, message), AS(remark, seconds), F(peak_bytes),
     AS(remark, leaked_bytes), F(digest), ALL_OF(protocol::Fault, value.fault), AS(optional, note),
-    AS(optional, shape));
+    AS(optional, shape), AS(optional, driver_calls));
 GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clock), AS(remark, bytes), F(seconds),
     F(seconds_low), F(seconds_high), F(bytes_per_second), F(fraction_of_copy), F(samples), F(mode), F(peak_bytes),
     AS(remark, throttled_samples), F(conditions), AS(optional, counts), AS(optional, peak),
@@ -67,7 +67,7 @@ GPUASSAY_FIELDS(protocol::End, (void)value, (void)visit);
 GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(version), AS(nullable, commit), F(shard),
     F(libraries), F(bindings), F(complete), F(tier), F(memory_budget), AS(optional, size), AS(optional, selection),
     AS(optional, left_out), AS(optional, repeat_seconds), AS(optional, repeated_cases), AS(optional, new_programs),
-    AS(optional, command), AS(optional, notes));
+    AS(optional, new_sequences), AS(optional, driver_calls), AS(optional, command), AS(optional, notes));
 GPUASSAY_FIELDS(Place, AS(name, device), F(binding));
 GPUASSAY_FIELDS(Result, ALL_OF(Place, value), ALL_OF(protocol::Result, value), AS(remark, needs_bytes),
     AS(optional, exclusive), AS(nullable, log), AS(optional, layer));

@@ -93,6 +93,7 @@ struct Request {
   bool unoptimised = false;    ///< Kernel checks are to be built without optimisation.
   std::string candidate = {};  ///< The folder of a reduction. A case that is run is to try what that holds.
   std::string focus = {};      ///< The example of the Miss that a reduction is to show, if not just any.
+  std::vector<std::string> avoid = {};  ///< The moves that generated sequences are to leave out, each as its words.
 };
 
 struct Hello {
@@ -169,6 +170,9 @@ struct CaseInfo {
   bool has_fixed_inputs = false;  ///< This and the next are as in a Grid.
   bool chooses_code = false;
   bool is_reducible = false;  ///< Its worker has steps that make its failure smaller.
+
+  /// Whether it is a sequence of driver calls. Other cases that can be reduced are kernels.
+  bool is_sequence() const { return is_reducible && layer == Layer::driver; }
 };
 
 /// The case of this name, if it is `known` with another number.
@@ -215,8 +219,9 @@ struct Result {
   std::size_t leaked_bytes = 0;
   std::string digest = {};  ///< Of the exact results that were checked, which every binding must share.
   Fault fault = {};
-  std::string note = {};   ///< For a pass: how it fell short of something that no specification promises.
-  std::string shape = {};  ///< For a generated program that failed: what it is made of when it has been reduced.
+  std::string note = {};         ///< For a pass: how it fell short of something that no specification promises.
+  std::string shape = {};        ///< For a generated program that failed: what it is made of when it has been reduced.
+  std::size_t driver_calls = 0;  ///< For a sequence of calls that passed: how many it made.
 };
 
 /// The unit of floating-point operations. A multiply-add is two.

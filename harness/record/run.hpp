@@ -33,6 +33,8 @@ struct Header {
   double repeat_seconds = 0;       ///< How long --for went on after the first pass.
   std::size_t repeated_cases = 0;  ///< How many cases ran in that time. Only failures among them are results.
   std::size_t new_programs = 0;    ///< How many of those were generated programs.
+  std::size_t new_sequences = 0;   ///< How many were generated sequences of calls.
+  std::size_t driver_calls = 0;    ///< That those made which passed.
   /// For `diagnose`: the user's command, and what of it was and was not recorded or judged.
   std::string command = {};
   std::vector<std::string> notes = {};

@@ -146,6 +146,7 @@ class Checker {
     }
     tasks_ = assign_targets(cases, targets_);
     settings_.breaks_programs = [this](const Task& task) { return defects_.is_listed_as_breaking(task); };
+    settings_.avoids = [this](const Task& task) { return defects_.find_avoided(task); };
     settings_.rounds = std::bind_front(&Checker::rounds_of, this);
     if (folder_ == nullptr) return;
     record::Run unfinished = run_;
@@ -277,6 +278,8 @@ class Checker {
     run_.repeat_seconds = repeater_.seconds;
     run_.repeated_cases = repeater_.cases;
     run_.new_programs = repeater_.programs;
+    run_.new_sequences = repeater_.sequences;
+    run_.driver_calls = repeater_.driver_calls;
   }
 
   support::Clock::time_point start_ = support::Clock::now();

@@ -46,8 +46,9 @@ Outcome* slot_for_case(std::vector<Outcome>& outcomes, const Outcome& outcome) {
 Outcome* slot_for_program(std::vector<Outcome>& outcomes, const Outcome& outcome) {
   const protocol::Result& result = outcome.result;
   const auto alike = std::ranges::find_if(outcomes, [&](const Outcome& old) {
-    return old.task.info->is_numbered && old.task.target == outcome.task.target && old.result.shape == result.shape &&
-           old.result.symptom == result.symptom && is_failure(old.result.status) == is_failure(result.status);
+    return old.task.info->topic == outcome.task.info->topic && old.task.target == outcome.task.target &&
+           old.result.shape == result.shape && old.result.symptom == result.symptom &&
+           is_failure(old.result.status) == is_failure(result.status);
   });
   if (alike != outcomes.end())
     return alike->task.seed && alike->reduced.smallest.source.size() > outcome.reduced.smallest.source.size() ? &*alike
@@ -63,20 +64,20 @@ Outcome* slot_for_program(std::vector<Outcome>& outcomes, const Outcome& outcome
 std::vector<Task> Repeater::plan(const std::vector<Outcome>& outcomes, std::size_t jobs, std::uint64_t seed,
                                  Infos& drawn) {
   std::vector<Task> tasks;
-  std::map<const supervisor::Target*, Task> numbered;
+  std::map<std::pair<const supervisor::Target*, std::string>, Task> numbered;
   for (const Outcome& outcome : outcomes) {
     Task task = outcome.task;
     task.seed = seed;
     if (!was_checked(outcome.result.status)) continue;
     if (task.info->is_numbered) {
-      numbered.try_emplace(task.target, task);
+      numbered.try_emplace({task.target, task.info->topic}, task);
     } else if (!is_failure(outcome.result.status)) {
       tasks.push_back(task);
     }
   }
-  // The devices take turns, since time may be up before the round is.
+  // The devices and the generators take turns, since time may be up before the round is.
   for (std::size_t batch = 0; batch * numbered.size() < batches_for_job * jobs && !numbered.empty(); ++batch) {
-    for (const auto& [target, like] : numbered) {
+    for (const auto& [place, like] : numbered) {
       for (std::size_t count = batch_length(like); count > 0; --count) {
         const std::string name = fmt::format("{}/{}", like.info->topic, next_number_++);
         tasks.push_back(like);
@@ -85,6 +86,13 @@ std::vector<Task> Repeater::plan(const std::vector<Outcome>& outcomes, std::size
     }
   }
   return tasks;
+}
+
+void Repeater::count(const Outcome& outcome) {
+  ++cases;
+  if (!outcome.task.info->is_numbered) return;
+  ++(outcome.task.info->is_sequence() ? sequences : programs);
+  driver_calls += outcome.result.driver_calls;
 }
 
 // Lets a task outlive its round.
@@ -147,13 +155,12 @@ void Repeater::run(supervisor::FirstPass& pass, supervisor::Settings settings, s
         has_kept = true;
         findings = count_findings(pass.outcomes);
       }
-      ++cases;
-      programs += outcome.task.info->is_numbered ? 1 : 0;
+      count(outcome);
       const auto now = std::min(support::Clock::now(), settings.until);
       seconds = std::chrono::duration<double>(now - start).count();
-      show(fmt::format("[{:.0f} s left] findings: {}; {} kernels, {:.0f} a second; {} other cases",
-                       std::chrono::duration<double>(settings.until - now).count(), findings, programs,
-                       static_cast<double>(programs) / seconds, cases - programs));
+      show(fmt::format("[{:.0f} s left] findings: {}; {} kernels, {} sequences of calls, {} other cases",
+                       std::chrono::duration<double>(settings.until - now).count(), findings, programs, sequences,
+                       cases - programs - sequences));
     });
     if (keep_bad_exit(pass, round) || has_kept) on_news();
   }

@@ -23,6 +23,8 @@ class Repeater {
 
   std::size_t cases = 0;
   std::size_t programs = 0;
+  std::size_t sequences = 0;
+  std::size_t driver_calls = 0;
   double seconds = 0;  ///< Until the last of those ended.
 
  private:
@@ -30,6 +32,7 @@ class Repeater {
 
   std::vector<supervisor::Task> plan(const std::vector<supervisor::Outcome>& outcomes, std::size_t jobs,
                                      std::uint64_t seed, Infos& drawn);
+  void count(const supervisor::Outcome& outcome);
   void hold(supervisor::Task& task);
   bool keep(std::vector<supervisor::Outcome>& outcomes, const supervisor::Outcome& outcome);
   bool keep_bad_exit(supervisor::FirstPass& pass, const supervisor::FirstPass& round);

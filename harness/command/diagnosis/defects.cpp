@@ -34,7 +34,8 @@ auto patterns_of(Entry& defect) {
                         {"exception", &defect.exceptions},
                         {"message", &defect.messages},
                         {"cases", &defect.cases},
-                        {"shapes", &defect.shapes}});
+                        {"shapes", &defect.shapes},
+                        {"avoid", &defect.avoided}});
 }
 
 class Reader {
@@ -192,7 +193,7 @@ class Reader {
       defect.is_occasional = value.value_or(false);
     } else if (key != "stacks") {
       refuse(key.source(),
-             fmt::format("a defect has no \"{}\"; it has {}, stacks, cases, shapes, symptom, wrong, call, "
+             fmt::format("a defect has no \"{}\"; it has {}, stacks, cases, shapes, avoid, symptom, wrong, call, "
                          "status, signal, exception, message, right_with, sometimes, rule and reason",
                          key.str(), stack_keys));
     }

@@ -34,7 +34,8 @@ using Patterns = std::vector<std::string>;
 struct Defect {
   std::vector<Stack> stacks = {};
   Patterns cases = {};
-  Patterns shapes = {};  ///< Of the generated programs that show it too.
+  Patterns shapes = {};                   ///< Of the generated programs that show it too.
+  std::vector<std::string> avoided = {};  ///< The words of each move that a generated sequence is to leave out.
 
   // How it fails. Each holds of the symptoms that have such a thing.
   std::vector<protocol::Symptom> symptoms = {};  ///< With none, any.

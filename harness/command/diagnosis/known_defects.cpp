@@ -170,6 +170,14 @@ bool KnownDefects::is_listed_as_breaking(const Task& task) const {
   });
 }
 
+std::vector<std::string> KnownDefects::find_avoided(const Task& task) const {
+  std::vector<std::string> avoided;
+  for (const Defect& defect : defects_) {
+    if (holds_for(defect, setting_of(task))) std::ranges::copy(defect.avoided, std::back_inserter(avoided));
+  }
+  return avoided;
+}
+
 std::vector<std::string> KnownDefects::find_near_misses(const Outcome& failure) {
   const Setting setting = setting_of(failure.task);
   std::vector<std::string> lines;

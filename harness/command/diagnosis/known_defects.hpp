@@ -24,6 +24,8 @@ class KnownDefects {
 
   /// Whether the case is listed with a symptom other than wrong data.
   bool is_listed_as_breaking(const supervisor::Task& task) const;
+  /// What the entries for the task's device and binding say that generated sequences are to leave out.
+  std::vector<std::string> find_avoided(const supervisor::Task& task) const;
   /// The entries that a failure resembles, and what sets it apart from each, in words.
   std::vector<std::string> find_near_misses(const supervisor::Outcome& failure);
   /// The version that fixes a failure, such as "pocl 7.1", if an ignored entry names one.

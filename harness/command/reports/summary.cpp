@@ -160,8 +160,8 @@ std::string format_finding(const Run& run, std::size_t number, bool colour,
   text += format_field("like:", finding.like, 1) + format_field("log:", finding.build_log, log_lines);
   // An exception has its message in the cause, but a crash has nothing else to say where it was.
   if (finding.traceback.starts_with("Fatal")) text += format_field("python:", finding.traceback, log_lines);
-  if (!run.results[finding.results.front()].shape.empty())
-    text += format_field("kernel:", finding.source, kernel_lines);
+  if (const Result& lead = run.results[finding.results.front()]; !lead.shape.empty())
+    text += format_field(lead.layer == Layer::driver ? "calls:" : "kernel:", finding.source, kernel_lines);
   if (!finding.reproducer.empty() && folder) {
     text += "\n  in C:     " + support::printable_name((std::filesystem::path(*folder) / finding.reproducer).string());
   } else if (!finding.reproducer.empty()) {
@@ -174,13 +174,20 @@ std::string format_finding(const Run& run, std::size_t number, bool colour,
 
 std::string format_repeats(const Run& run) {
   if (run.repeated_cases == 0) return "";
-  if (run.new_programs == 0)
-    return fmt::format("\nRepeated for {:.0f} s: {}\n", run.repeat_seconds,
-                       support::counted(run.repeated_cases, "case"));
-  const double rate = static_cast<double>(run.new_programs) / run.repeat_seconds;
-  return fmt::format("\nRepeated for {:.0f} s: {} generated kernels, {:.{}f} a second, and {} other cases\n",
-                     run.repeat_seconds, run.new_programs, rate, rate < 10 ? 1 : 0,
-                     run.repeated_cases - run.new_programs);
+  const auto rate = [&](std::size_t count) {
+    const double each_second = static_cast<double>(count) / run.repeat_seconds;
+    return fmt::format("{:.{}f} a second", each_second, each_second < 10 ? 1 : 0);
+  };
+  std::string generated;
+  if (run.new_programs > 0)
+    generated += fmt::format("{} generated kernels, {}, ", run.new_programs, rate(run.new_programs));
+  if (run.new_sequences > 0)
+    generated += fmt::format("{} generated sequences of {} calls, {}, ", run.new_sequences, run.driver_calls,
+                             rate(run.driver_calls));
+  const std::size_t others = run.repeated_cases - run.new_programs - run.new_sequences;
+  return fmt::format(
+      "\nRepeated for {:.0f} s: {}\n", run.repeat_seconds,
+      generated.empty() ? support::counted(others, "case") : fmt::format("{}and {} other cases", generated, others));
 }
 
 std::string format_verdict(const Run& run, bool colour) {

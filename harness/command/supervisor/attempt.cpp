@@ -200,6 +200,7 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
   }
   for (const Task& task : batch) {
     plan.cases.push_back(task.info->name);
+    if (task.info->is_sequence() && plan.avoid.empty()) plan.avoid = settings.avoids(task);
   }
   return plan;
 }
@@ -208,7 +209,8 @@ Attempt attempt(const Batch& batch, const Settings& settings, const OutcomeListe
   const Task& first = batch.front();
   Environment environment = surroundings_of(*first.suite, first.target->environment);
   // PoCL's cache has no limit, and these programs are seldom built twice.
-  if (first.info->is_numbered && (first.seed || !settings.candidate.empty())) environment["POCL_KERNEL_CACHE"] = "0";
+  const bool is_generated_kernel = first.info->is_numbered && !first.info->is_sequence();
+  if (is_generated_kernel && (first.seed || !settings.candidate.empty())) environment["POCL_KERNEL_CACHE"] = "0";
   for (const auto& [name, value] : settings.environment) {
     environment[name] = value;
   }

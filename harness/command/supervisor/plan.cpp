@@ -145,11 +145,15 @@ std::vector<Task> assign_targets(const std::vector<Task>& cases, const std::vect
 }
 
 void add_named_numbers(Suite& suite, const std::vector<std::string>& filters) {
-  const auto numbered = std::ranges::find(suite.cases, true, &protocol::CaseInfo::is_numbered);
-  if (numbered == suite.cases.end()) return;
+  std::map<std::string, const protocol::CaseInfo*> numbered;
+  for (const protocol::CaseInfo& info : suite.cases) {
+    if (info.is_numbered) numbered.try_emplace(info.topic, &info);
+  }
   std::vector<protocol::CaseInfo> added;
   for (const std::string& filter : filters) {
-    if (const auto named = renumbered(*numbered, filter)) added.push_back(*named);
+    for (const auto& [topic, first] : numbered) {
+      if (const auto named = renumbered(*first, filter)) added.push_back(*named);
+    }
   }
   for (const protocol::CaseInfo& named : added) {
     std::erase_if(suite.cases, [&](const protocol::CaseInfo& info) { return info.name == named.name; });
@@ -158,6 +162,7 @@ void add_named_numbers(Suite& suite, const std::vector<std::string>& filters) {
 }
 
 std::size_t batch_length(const Task& task) {
+  if (task.info->is_sequence()) return longest_batch / 2;
   // A compiler for a processor takes ten times as long over each generated program.
   if (task.info->is_numbered) return task.target->device.is_gpu() ? 4 * longest_batch : longest_batch / 4;
   // Each takes a millisecond or so once its kernel is built, and a binding may take seconds to start.
@@ -173,7 +178,9 @@ std::vector<Batch> make_batches(const std::vector<Task>& tasks, const Settings& 
     const bool is_alone = info.own_process || (info.shares_program && settings.breaks_programs(task));
     const bool is_large = info.needs_bytes > large_need;
     // Large benchmarks of all groups share a worker, and so the pages of its heap.
-    const std::string group = is_large && !info.measures.empty() ? "" : protocol::group_of(info.name);
+    const std::string group = is_large && !info.measures.empty() ? ""
+                              : info.is_numbered                 ? info.topic
+                                                                 : protocol::group_of(info.name);
     const std::tuple key(task.target, task.suite, is_alone ? info.name : group, info.exclusive, is_large);
     if (!open.contains(key) || batches[open[key]].size() == batch_length(task)) {
       open[key] = batches.size();

@@ -12,6 +12,7 @@ using protocol::Symptom;
 constexpr double seconds_for_steps = 120;
 // One small kernel takes far less, and a reduction may meet many hangs.
 constexpr double seconds_for_trial = 10;
+constexpr double seconds_for_calls = 2;
 // A driver's compiler may keep memory for each program.
 constexpr std::size_t trials_in_worker = 256;
 
@@ -104,8 +105,8 @@ std::optional<Reduced> reduce(const Outcome& failure, Settings settings) {
     return std::nullopt;
   }
   settings.candidate = std::filesystem::absolute(reduced.folder->path());
-  if (failure.result.symptom == Symptom::hang)
-    settings.timeout_seconds = std::min(settings.timeout_seconds, seconds_for_trial);
+  const double enough = failure.task.info->is_sequence() ? seconds_for_calls : seconds_for_trial;
+  if (failure.result.symptom == Symptom::hang) settings.timeout_seconds = std::min(settings.timeout_seconds, enough);
   if (!Loop(failure, settings, reduced).run()) return std::nullopt;
   return reduced;
 }
@@ -114,7 +115,8 @@ void reduce_program(Outcome& failure, const Settings& settings) {
   std::optional<Reduced> reduced = reduce(failure, settings);
   if (!reduced) return;
   const protocol::Reduction& smallest = reduced->smallest;
-  failure.result.message = smallest.message.empty() ? reduced->message : smallest.message;
+  const std::string& message = smallest.message.empty() ? reduced->message : smallest.message;
+  if (!message.empty()) failure.result.message = message;
   failure.result.shape = smallest.shape;
   failure.evidence = smallest.evidence;
   failure.build = reduced->build;

@@ -57,6 +57,8 @@ struct Settings {
   support::Clock::time_point until = support::Clock::time_point::max();  ///< No case starts later.
   /// Whether a kernel check is expected to take its program down, and so is not to share one.
   std::function<bool(const Task&)> breaks_programs = [](const Task&) { return false; };
+  /// The moves that would only show listed defects again in a generated sequence, as in a Request.
+  std::function<std::vector<std::string>(const Task&)> avoids = [](const Task&) { return std::vector<std::string>(); };
   /// In how many processes a benchmark is timed.
   std::function<std::size_t(const Task&)> rounds = [](const Task&) { return 1; };
 };
