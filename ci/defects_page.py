@@ -25,7 +25,8 @@ OPENING = """\
 `ci/defects_page.py` makes this page from [the drivers' defects](../cases/known-defects.toml) and
 [the bindings'](../python/binding-defects.toml). The versions start with the first in which the defect was seen, and
 each entry in those files states the rule that is broken. To see a defect, run its case with `--no-default-expect`.
-For a case of `math` or `language`, `--out DIR` also writes [a reproducer](kernel-checks.md#when-one-fails).
+For a case of `math`, `language` or `driver/sequence`, `--out DIR` also writes
+[a reproducer](kernel-checks.md#when-one-fails).
 
 One more is not listed, since no case shows it every time: PoCL 3.1 can crash after a sub-device is released, because
 one of its threads still uses it. `driver/sub_device` keeps its sub-devices alive.

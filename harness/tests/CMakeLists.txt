@@ -28,6 +28,11 @@ add_executable(misbehaving-benchmarks misbehaving_benchmarks.cpp)
 target_link_libraries(misbehaving-benchmarks PRIVATE gpuassay::benchmark_main benchmark::benchmark)
 
 if(GPUASSAY_WITH_OPENCL)
+  add_executable(sequences-tests sequences_test.cpp)
+  target_compile_definitions(sequences-tests PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}")
+  target_link_libraries(sequences-tests PRIVATE gpuassay_opencl_calls GTest::gtest_main)
+  gpuassay_add_test(harness/sequence-model COMMAND sequences-tests)
+
   foreach(layer IN ITEMS api_defect_layer card_layer defect_layer device_layer)
     add_library(${layer} MODULE ${layer}.cpp)
     target_link_libraries(${layer} PRIVATE gpuassay_layer_entry)
@@ -40,5 +45,5 @@ if(GPUASSAY_WITH_CUDA)
 endif()
 
 # The longest goes first, so that it does not run alone at the end.
-gpuassay_add_pytest(harness diagnose_sound diagnose_programs diagnose_drivers diagnose_cuda record supervision compiler_defects cuda_kernels generated command defects sound_devices discovery expectations narrow_defects written_defects
+gpuassay_add_pytest(harness diagnose_sound diagnose_programs diagnose_drivers diagnose_cuda record supervision compiler_defects cuda_kernels generated sequences command defects sound_devices discovery expectations narrow_defects written_defects
                     health installed launches manual report_folder reports surroundings users_suites users_mistakes)

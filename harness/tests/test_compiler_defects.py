@@ -47,9 +47,9 @@ def planted(gpuassay, pattern, replacement):
     }
 
 
-def reproduce(gpuassay, finding, **variables):
+def reproduce(gpuassay, finding, most_lines=150, **variables):
     source = gpuassay.out / finding["reproducer"]
-    assert len(source.read_text().splitlines()) <= 150
+    assert len(source.read_text().splitlines()) <= most_lines
     program = gpuassay.folder / "reproducer"
     subprocess.run(["cc", "-Werror", source, "-lOpenCL", "-lm", "-o", program], check=True)
     return subprocess.run(program, env=gpuassay.environment | variables, cwd=gpuassay.folder).returncode

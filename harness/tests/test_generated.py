@@ -7,7 +7,7 @@ import time
 import pytest
 from test_compiler_defects import planted, reproduce
 
-GENERATED = ("--filter", "generated/*")
+GENERATED = ("--filter", "generated/program/*")
 # Each has the one of these two features, and not the other.
 COUNTS_ONES = "generated/program/40"
 HAS_SWITCH = "generated/program/120"

@@ -42,6 +42,10 @@ void clone_kernel(Model& model) {
   const Object own = clone;
   clone = original;
   static_cast<Object&>(clone) = own;
+  Program& program = model.programs[original.program];
+  Words words = *program.words;
+  words.insert("cloned");
+  program.words = std::make_shared<const Words>(std::move(words));
   model.make(clone, "clCloneKernel", {original.handle});
   model.expect("a kernel's clone", clone.handle, Relation::unequal, original.handle);
 }

@@ -211,6 +211,14 @@ void put(Model& model, const Object& object, const Question& question) {
     model.call(question.function, arguments, question.status);
   };
   const std::string& name = question.name.spelling;
+  model.choose.words.insert(name);
+  if (object.kind == Kind::event && model.is_done(model.events[object.index].command))
+    model.choose.words.insert("ended");
+  if (object.kind == Kind::program) {
+    const Program& program = model.programs[object.index];
+    if (program.stage == Stage::source) model.choose.words.insert("unbuilt");
+    if (!program.has_been_executable) model.choose.words.insert("unlinked");
+  }
   const std::size_t form = model.choose.one_of("form", {"answer", "answer_and_size", "size_only"}, 55);
   const Slot size = form > 0 ? model.variable("size", "size_t", sizeof(std::size_t)) : Slot{};
   const Argument size_out = form > 0 ? Argument(Out{size}) : null;
@@ -265,14 +273,7 @@ void ask(Model& model, const Object& object, bool is_beside) {
   const std::vector<Question> questions = questions_for(model, object, is_beside);
   std::vector<std::string> names(questions.size());
   std::ranges::transform(questions, names.begin(), [](const Question& one) { return one.name.spelling; });
-  const Question& question = questions[model.choose.pick("question", names)];
-  model.choose.words.insert(question.name.spelling);
-  if (object.kind == Kind::program) {
-    const Program& program = model.programs[object.index];
-    if (program.stage == Stage::source) model.choose.words.insert("unbuilt");
-    if (!program.has_been_executable) model.choose.words.insert("unlinked");
-  }
-  put(model, object, question);
+  put(model, object, questions[model.choose.pick("question", names)]);
 }
 
 Rows query_rows() {

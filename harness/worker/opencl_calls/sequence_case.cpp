@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr auto patience = 3s;
+constexpr auto patience = 8s;
 // A reduction meets many callbacks that never come. Its last trial has the whole patience.
 constexpr auto patience_in_haste = 300ms;
 // For a failure that needs luck. The repeats must not be taken for a hang.
@@ -187,12 +187,14 @@ void reduce(const worker::Steps& steps, const std::optional<Sequence>& stored) {
     reduction.shape = describe_shape(smallest);
     const std::string rule = read(trials.folder.rule());
     if (!rule.empty()) reduction.evidence.push_back("the rule: " + rule);
-    reduction.evidence.push_back(fmt::format("it was reduced from {} calls to {}, and has the shape \"{}\"",
-                                             count_calls(whole.script), count_calls(smallest.script), reduction.shape));
+    if (!stored)
+      reduction.evidence.push_back(fmt::format("it was reduced from {} calls to {}, and has the shape \"{}\"",
+                                               count_calls(whole.script), count_calls(smallest.script),
+                                               reduction.shape));
     if (trials.repeats > 1)
       reduction.evidence.emplace_back("it does not fail every time, so its reproducer repeats it");
   }
-  Frame frame{embedded("frame.c.in"), setting.target.name, {}, trials.repeats > 1 ? 5 * many_repeats : 1};
+  Frame frame{embedded("frame.c.in"), setting.target.name, {}, trials.repeats == 1 ? 1 : many_repeats};
   frame.remarks = {fmt::format("{}, as gpuassay {} found it", steps.instance.info.name, GPUASSAY_VERSION),
                    fmt::format("Device: {}, driver {}", setting.target.name, setting.target.driver)};
   frame.remarks.insert(frame.remarks.end(), reduction.evidence.begin(), reduction.evidence.end());

@@ -13,9 +13,9 @@ namespace gpuassay::opencl_calls {
 
 /// What the model must know of a device. A process that loads no driver can have one too.
 struct Target {
-  std::string name;
-  std::string driver;
-  std::string version;  ///< Such as "3.0".
+  std::string name = {};
+  std::string driver = {};
+  std::string version = {};  ///< Such as "3.0".
   bool is_full_profile = false;
   bool is_simulator = false;
   bool builds_kernels = false;
