@@ -33,7 +33,8 @@ struct Fields;
 GPUASSAY_FIELDS(protocol::Request, F(protocol), F(command), F(api), F(library), F(device), F(cases), F(seed), F(tier),
     AS(optional, memory_budget), AS(optional, size), AS(optional, free_bytes),
     AS(optional, varies), AS(optional, load_seconds), AS(optional, is_pooled), AS(optional, axes),
-    AS(optional, unoptimised), AS(optional, candidate), AS(optional, focus), AS(optional, avoid));
+    AS(optional, unoptimised), AS(optional, candidate), AS(optional, focus), AS(optional, avoid),
+    AS(optional, turn_seconds));
 GPUASSAY_FIELDS(protocol::Hello, F(protocol), F(binding), F(binding_version));
 GPUASSAY_FIELDS(protocol::DeviceRecord, AS(name, id), F(name), AS(name, api), F(driver), F(driver_name),
     F(driver_version), F(architecture), F(hardware), AS(remark, kind), AS(remark, memory_bytes),
@@ -57,11 +58,13 @@ GPUASSAY_FIELDS(protocol::Result, visit(requires { value.device; } ? "case" : "n
 GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clock), AS(remark, bytes), F(seconds),
     F(seconds_low), F(seconds_high), F(bytes_per_second), F(fraction_of_copy), F(samples), F(mode), F(peak_bytes),
     AS(remark, throttled_samples), F(conditions), AS(optional, counts), AS(optional, peak),
-    AS(optional, fraction_of_peak), AS(optional, peak_from), AS(optional, axes), AS(optional, choices));
+    AS(optional, fraction_of_peak), AS(optional, peak_from), AS(optional, axes), AS(optional, choices),
+    AS(optional, turns));
 GPUASSAY_FIELDS(protocol::Reading, F(time), F(state));
 GPUASSAY_FIELDS(protocol::Headroom, F(name), F(reported_bytes), F(usable_bytes), F(limited_by));
 GPUASSAY_FIELDS(protocol::Candidate, F(key));
 GPUASSAY_FIELDS(protocol::Reduction, F(reproducer), F(data), F(message), F(source), F(evidence), F(shape));
+GPUASSAY_FIELDS(protocol::Turn, (void)value, (void)visit);
 GPUASSAY_FIELDS(protocol::End, (void)value, (void)visit);
 
 GPUASSAY_FIELDS(Header, F(seed), AS(name, started), F(seconds), F(host), F(version), AS(nullable, commit), F(shard),

@@ -11,8 +11,8 @@ using support::clean_text;
 
 constexpr int max_depth = 8;
 constexpr std::array<std::string_view, std::variant_size_v<Record>> record_names{
-    "hello",       "device",   "problem", "library",   "case",    "begin",    "result",
-    "measurement", "headroom", "end",     "reduction", "reading", "candidate"};
+    "hello",       "device",   "problem", "library",   "case",    "begin",     "result",
+    "measurement", "headroom", "end",     "reduction", "reading", "candidate", "turn"};
 
 void clean_strings(json& value) {
   if (value.is_string()) value = clean_text(value.get<std::string>());

@@ -94,6 +94,7 @@ struct Request {
   std::string candidate = {};  ///< The folder of a reduction. A case that is run is to try what that holds.
   std::string focus = {};      ///< The example of the Miss that a reduction is to show, if not just any.
   std::vector<std::string> avoid = {};  ///< The moves that generated sequences are to leave out, each as its words.
+  double turn_seconds = 0;  ///< If set, a benchmark samples in turns of this length, each when it is told to.
 };
 
 struct Hello {
@@ -248,6 +249,7 @@ struct Measurement {
   std::string peak_from = {};             ///< The device's figures that give the peak.
   std::vector<std::string> axes = {};     ///< The names of its parameters, in their order.
   std::vector<std::string> choices = {};  ///< Their values.
+  std::vector<double> turns = {};         ///< The median of each turn, or 0 for one whose samples were all dropped.
 
   /// The first of its counts a second, or else its bytes.
   double rate() const { return !counts.empty() && seconds > 0 ? counts.begin()->second / seconds : bytes_per_second; }
@@ -299,10 +301,17 @@ struct Reduction {
   std::string shape = {};
 };
 
+/// Says that a benchmark is ready for a turn, and waits to be given one.
+struct Turn {};
+
+/// The answers to that: take one, or finish the measurement.
+inline constexpr std::string_view take_turn = "turn";
+inline constexpr std::string_view end_turns = "enough";
+
 struct End {};
 
 using Record = std::variant<Hello, DeviceRecord, Problem, Library, CaseInfo, Begin, Result, Measurement, Headroom, End,
-                            Reduction, Reading, Candidate>;
+                            Reduction, Reading, Candidate, Turn>;
 
 /// One line of JSON, without its line end.
 std::string encode(const Record& record);

@@ -99,6 +99,7 @@ std::vector<Assignment> Channel::accept() {
   if (request.command == "run") {
     Assignment assignment = assign(request);
     assignment.session->tell = [this](const protocol::Record& record) { send(record); };
+    assignment.session->await_turn = [this] { return await_turn(); };
     return {assignment};
   }
   if (request.command == "reduce") {
@@ -113,6 +114,12 @@ std::vector<Assignment> Channel::accept() {
     throw std::runtime_error("there is no command \"" + request.command + "\"");
   }
   return {};
+}
+
+bool Channel::await_turn() const {
+  send(protocol::Turn{});
+  std::string reply;
+  return std::getline(std::cin, reply) && reply == protocol::take_turn;
 }
 
 void Channel::reduce(const protocol::Request& request) const {

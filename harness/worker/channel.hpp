@@ -44,6 +44,7 @@ class Channel {
 
  private:
   void send(const protocol::Record& record) const;
+  bool await_turn() const;
   void reduce(const protocol::Request& request) const;
   void describe_devices(const protocol::Request& request) const;
 

@@ -153,6 +153,10 @@ class Worker:
             with contextlib.suppress(OSError):
                 os.chdir(folder)
 
+    def _await_turn(self) -> bool:
+        self._send("turn")
+        return self._replies.readline() == "turn\n"
+
     def run(self, request: dict[str, Any]) -> None:
         """Runs a plan's twins, each once the supervisor has answered the one before."""
         from gpuassay.harness.catalogue import catalogue
@@ -165,6 +169,7 @@ class Worker:
         instances = [known[name] for name in request["cases"]]
         ledger = self._start_ledger(instances, plan.device, plan.memory_budget)
         session = DeviceSession(self._load(), plan, ledger)
+        session.await_turn = self._await_turn
         self._greet(session.adapter.version())
         for instance in instances:
             self._send("begin", name=instance.name)

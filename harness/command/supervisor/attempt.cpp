@@ -5,7 +5,6 @@
 #include <sstream>
 
 #include "record/leaks.hpp"
-#include "supervisor/conversation.hpp"
 #include "supervisor/surroundings.hpp"
 #include "support/text.hpp"
 
@@ -97,85 +96,16 @@ protocol::Result describe_fault(const Conversation& worker, const std::string& l
   return worker.failure("", "the worker " + worker.fault() + when + quote_log(log));
 }
 
-/// Follows one worker through its batch.
-class Follower {
- public:
-  Follower(const Batch& batch, const Settings& settings, const OutcomeListener& listener)
-      : batch_(batch), settings_(settings), listener_(listener) {
-    start_next();
+Environment environment_for(const Task& first, const Settings& settings) {
+  Environment environment = surroundings_of(*first.suite, first.target->environment);
+  // PoCL's cache has no limit, and these programs are seldom built twice.
+  const bool is_generated_kernel = first.info->is_numbered && !first.info->is_sequence();
+  if (is_generated_kernel && (first.seed || !settings.candidate.empty())) environment["POCL_KERNEL_CACHE"] = "0";
+  for (const auto& [name, value] : settings.environment) {
+    environment[name] = value;
   }
-
-  /// False if the worker has left its plan, and must be given up.
-  bool take(protocol::Record& record, Conversation& worker) {
-    if (auto* measurement = std::get_if<protocol::Measurement>(&record))
-      current_.measurements.push_back(std::move(*measurement));
-    if (auto* headroom = std::get_if<protocol::Headroom>(&record)) current_.headroom.push_back(std::move(*headroom));
-    if (auto* reading = std::get_if<protocol::Reading>(&record)) current_.readings.push_back(std::move(*reading));
-    auto* result = std::get_if<protocol::Result>(&record);
-    if (result == nullptr) return true;
-    if (!expects_result_) return false;
-    current_.log = worker.take_log();
-    const bool planned = result->name == current_.task.info->name;
-    accept_result(current_,
-                  planned
-                      ? std::move(*result)
-                      : protocol::Result{.status = Status::fail, .message = "the worker answered for " + result->name},
-                  settings_);
-    worker.reply(finish_current(worker) && planned);
-    return planned;
-  }
-
-  Attempt conclude(Conversation& worker, bool gave_up) && {
-    if (gave_up || worker.ending() == Ending::interrupted) return std::move(attempt_);
-    const std::string log = worker.take_log();
-    if (expects_result_) {
-      current_.log = log;
-      current_.result = describe_fault(worker, log);
-      if (worker.has_finished())
-        current_.result = {
-            .status = Status::fail, .symptom = Symptom::error, .message = "the worker ended without running it"};
-      current_.result.seconds = support::seconds_since(started_);
-      finish_current(worker);
-    } else if (worker.ending() != Ending::normal) {
-      attempt_.bad_exit = describe_fault(worker, log);
-      attempt_.bad_exit->symptom = Symptom::crash_at_exit;
-    }
-    return std::move(attempt_);
-  }
-
- private:
-  void start_next() {
-    expects_result_ = attempt_.outcomes.size() < batch_.size();
-    if (expects_result_) current_ = {batch_[attempt_.outcomes.size()], {}};
-    started_ = Clock::now();
-  }
-
-  bool finish_current(Conversation& worker) {
-    const auto [source, log] = worker.take_build();
-    current_.result.name = current_.task.info->name;
-    if (current_.result.status != Status::pass) current_.measurements.clear();
-    if (is_failure(current_.result.status)) {
-      current_.build = {support::clean_text(source), support::clean_text(log)};
-      current_.earlier.assign(batch_.begin(), batch_.begin() + static_cast<std::ptrdiff_t>(attempt_.outcomes.size()));
-      if (current_.task.info->shares_program)
-        current_.earlier.insert(current_.earlier.end(), batch_.begin() + std::ssize(current_.earlier) + 1,
-                                batch_.end());
-    }
-    const bool go_on = !listener_ || listener_(current_);
-    attempt_.outcomes.push_back(std::move(current_));
-    start_next();
-    expects_result_ = expects_result_ && go_on;
-    return go_on;
-  }
-
-  const Batch& batch_;
-  const Settings& settings_;
-  const OutcomeListener& listener_;
-  Attempt attempt_;
-  Outcome current_{};
-  bool expects_result_ = false;
-  Clock::time_point started_;
-};
+  return environment;
+}
 
 }  // namespace
 
@@ -192,7 +122,8 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
                          .is_pooled = settings.rounds(batch.front()) >= 4,
                          .axes = batch.front().suite->axes,
                          .unoptimised = settings.unoptimised,
-                         .candidate = settings.candidate};
+                         .candidate = settings.candidate,
+                         .turn_seconds = settings.turn_seconds};
   // The time that is left of a burn-in is shared among its loads, which take turns.
   if (settings.until != Clock::time_point::max()) {
     const double share = -support::seconds_since(settings.until) / static_cast<double>(batch.size());
@@ -205,24 +136,89 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
   return plan;
 }
 
+Follower::Follower(const Batch& batch, const Settings& settings, OutcomeListener listener)
+    : batch_(batch),
+      settings_(settings),
+      listener_(std::move(listener)),
+      worker_(batch.front().suite->command, environment_for(batch.front(), settings), make_plan(batch, settings),
+              settings.timeout_seconds) {
+  start_next();
+}
+
+Follower::Pause Follower::proceed(bool gives_turn) {
+  if (pause_ == Pause::turn) worker_.give_turn(gives_turn);
+  if (pause_ == Pause::result) worker_.reply(goes_on_);
+  if (pause_ != Pause::end) pause_ = follow();
+  return pause_;
+}
+
+Follower::Pause Follower::follow() {
+  while (std::optional<protocol::Record> record = worker_.next()) {
+    if (auto* measurement = std::get_if<protocol::Measurement>(&*record))
+      current_.measurements.push_back(std::move(*measurement));
+    if (auto* headroom = std::get_if<protocol::Headroom>(&*record)) current_.headroom.push_back(std::move(*headroom));
+    if (auto* reading = std::get_if<protocol::Reading>(&*record)) current_.readings.push_back(std::move(*reading));
+    if (auto* result = std::get_if<protocol::Result>(&*record)) return take_result(std::move(*result));
+    if (std::holds_alternative<protocol::Turn>(*record) && settings_.turn_seconds > 0) return Pause::turn;
+  }
+  return conclude();
+}
+
+// A worker that has left its plan is given up.
+Follower::Pause Follower::take_result(protocol::Result result) {
+  if (!expects_result_) return Pause::end;
+  current_.log = worker_.take_log();
+  const bool is_planned = result.name == current_.task.info->name;
+  if (!is_planned) result = {.status = Status::fail, .message = "the worker answered for " + result.name};
+  accept_result(current_, std::move(result), settings_);
+  finish_current();
+  return is_planned ? Pause::result : Pause::end;
+}
+
+Follower::Pause Follower::conclude() {
+  if (worker_.ending() == Ending::interrupted) return Pause::end;
+  const std::string log = worker_.take_log();
+  if (expects_result_) {
+    current_.log = log;
+    current_.result = describe_fault(worker_, log);
+    if (worker_.has_finished())
+      current_.result = {
+          .status = Status::fail, .symptom = Symptom::error, .message = "the worker ended without running it"};
+    current_.result.seconds = support::seconds_since(started_);
+    finish_current();
+  } else if (worker_.ending() != Ending::normal) {
+    attempt_.bad_exit = describe_fault(worker_, log);
+    attempt_.bad_exit->symptom = Symptom::crash_at_exit;
+  }
+  return Pause::end;
+}
+
+void Follower::start_next() {
+  expects_result_ = goes_on_ && attempt_.outcomes.size() < batch_.size();
+  if (expects_result_) current_ = {batch_[attempt_.outcomes.size()], {}};
+  started_ = Clock::now();
+}
+
+void Follower::finish_current() {
+  const auto [source, log] = worker_.take_build();
+  current_.result.name = current_.task.info->name;
+  if (current_.result.status != Status::pass) current_.measurements.clear();
+  if (is_failure(current_.result.status)) {
+    current_.build = {support::clean_text(source), support::clean_text(log)};
+    current_.earlier.assign(batch_.begin(), batch_.begin() + static_cast<std::ptrdiff_t>(attempt_.outcomes.size()));
+    if (current_.task.info->shares_program)
+      current_.earlier.insert(current_.earlier.end(), batch_.begin() + std::ssize(current_.earlier) + 1, batch_.end());
+  }
+  goes_on_ = !listener_ || listener_(current_);
+  attempt_.outcomes.push_back(std::move(current_));
+  start_next();
+}
+
 Attempt attempt(const Batch& batch, const Settings& settings, const OutcomeListener& listener) {
-  const Task& first = batch.front();
-  Environment environment = surroundings_of(*first.suite, first.target->environment);
-  // PoCL's cache has no limit, and these programs are seldom built twice.
-  const bool is_generated_kernel = first.info->is_numbered && !first.info->is_sequence();
-  if (is_generated_kernel && (first.seed || !settings.candidate.empty())) environment["POCL_KERNEL_CACHE"] = "0";
-  for (const auto& [name, value] : settings.environment) {
-    environment[name] = value;
-  }
-  Conversation worker(first.suite->command, environment, make_plan(batch, settings), settings.timeout_seconds);
   Follower follower(batch, settings, listener);
-  bool on_plan = true;
-  while (on_plan) {
-    std::optional<protocol::Record> record = worker.next();
-    if (!record) break;
-    on_plan = follower.take(*record, worker);
+  while (follower.proceed() != Follower::Pause::end) {
   }
-  return std::move(follower).conclude(worker, !on_plan);
+  return std::move(follower.attempt());
 }
 
 }  // namespace gpuassay::supervisor

@@ -66,6 +66,11 @@ void Conversation::answer(protocol::Answer verdict) {
   restart_clock();
 }
 
+void Conversation::give_turn(bool is_given) {
+  child_.send(std::string(is_given ? protocol::take_turn : protocol::end_turns));
+  restart_clock();
+}
+
 protocol::Result Conversation::failure(std::string name, std::string message) const {
   const bool hung = ending_ == Ending::timed_out;
   return {.name = std::move(name),

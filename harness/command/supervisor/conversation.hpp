@@ -28,6 +28,9 @@ class Conversation {
   /// Answers a candidate.
   void answer(protocol::Answer verdict);
 
+  /// Answers a worker that waits for a turn.
+  void give_turn(bool is_given);
+
   Ending ending() const { return ending_; }
   /// What the worker did wrong, such as "was killed by SIGSEGV".
   const std::string& fault() const { return fault_; }

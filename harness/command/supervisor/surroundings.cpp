@@ -126,7 +126,7 @@ bool is_drivers_dump(const fs::path& file) {
   return graph.find("\nBB0x") != std::string::npos && graph.find("[shape=rect,style=") != std::string::npos;
 }
 
-/// Removes the drivers' dumps that come into the current folder while it lives.
+/// Removes the drivers' dumps that come while it lives into the folder in which it was made.
 class Sweeper {
  public:
   Sweeper() = default;
@@ -140,15 +140,17 @@ class Sweeper {
   }
 
  private:
-  static std::set<fs::path> find_dumps() {
+  std::set<fs::path> find_dumps() const {
     std::set<fs::path> dumps;
     std::error_code error;
-    for (fs::directory_iterator file(".", error), end; !error && file != end; file.increment(error)) {
+    for (fs::directory_iterator file(folder_, error), end; !error && file != end; file.increment(error)) {
       if (is_drivers_dump(file->path())) dumps.insert(file->path());
     }
     return dumps;
   }
 
+  std::error_code no_folder_;
+  fs::path folder_ = fs::current_path(no_folder_);
   std::set<fs::path> earlier_ = find_dumps();
 };
 

@@ -53,6 +53,7 @@ struct Settings {
   bool varies = false;          ///< This is a run with --for.
   bool unoptimised = false;     ///< This and the next are as in a Request.
   std::string candidate = {};
+  double turn_seconds = 0;                                               ///< As in a Request.
   support::Environment environment = {};                                 ///< For workers, beside their device's own.
   support::Clock::time_point until = support::Clock::time_point::max();  ///< No case starts later.
   /// Whether a kernel check is expected to take its program down, and so is not to share one.

@@ -53,7 +53,7 @@ class FileCase final : public LaunchCase {
     try {
       timing::Samples samples;
       const Repeater repeat = [&](const std::function<double()>& again) {
-        samples = timing::sample(timing::rule_for(trial().session), again, timing::now);
+        samples = timing::sample_as_planned(trial().session, again);
       };
       const bool is_timed = !trial().instance.info.measures.empty();
       require_right({launch, execute_whole(launch, true, is_timed ? repeat : nullptr)});
@@ -74,7 +74,8 @@ class FileCase final : public LaunchCase {
                                    .seconds_low = time.low,
                                    .seconds_high = time.high,
                                    .samples = std::move(samples.kept),
-                                   .mode = "warm"};
+                                   .mode = "warm",
+                                   .turns = std::move(samples.turns)};
     if (samples.other_load) measured.conditions["other_load"] = *samples.other_load;
     trial().figures.emplace_back(std::move(measured));
   }

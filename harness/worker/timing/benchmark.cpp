@@ -29,9 +29,10 @@ void take_samples(worker::DeviceSession& session, const Work& work, bool hot, pr
     const double seconds = stopwatch.take();
     return monitor.is_throttled() ? std::nullopt : std::optional(seconds);
   };
-  timing::Samples samples = timing::sample(timing::rule_for(session), take, timing::now);
+  timing::Samples samples = timing::sample_as_planned(session, take);
   stopwatch.expect_true_times();
   measured.samples = std::move(samples.kept);
+  measured.turns = std::move(samples.turns);
   measured.throttled_samples = samples.dropped;
   measured.conditions = monitor.conditions();
   if (samples.other_load) measured.conditions["other_load"] = *samples.other_load;
@@ -52,7 +53,8 @@ protocol::Measurement time_work(worker::DeviceSession& session, const Work& work
   // What was checked before says nothing of the timed runs.
   checks::restart();
   work.verify();
-  if (measured.samples.size() < timing::rule_for(session).fewest_samples) {
+  const std::size_t fewest_samples = timing::takes_turns(session) ? 1 : timing::rule_for(session).fewest_samples;
+  if (measured.samples.size() < fewest_samples) {
     throw timing::Throttled(
         fmt::format("the result was right, but heat or power throttled the device in {} of {} samples",
                     measured.throttled_samples, measured.throttled_samples + measured.samples.size()));
@@ -81,7 +83,8 @@ void verify(const Output& out, const HostArray& expected) {
 }
 
 double copy_speed(const Fixture& fixture, worker::DeviceSession& session) {
-  if (!fixture.parameters().has("n")) return 0;
+  // Work that is timed in turns is rated by the other side.
+  if (!fixture.parameters().has("n") || timing::takes_turns(session)) return 0;
   const std::size_t words = std::max<std::size_t>(fixture.parameters().array_bytes() / sizeof(std::uint64_t), 1);
   const std::size_t bytes = words * sizeof(std::uint64_t);
   const bool hot = is_hot(fixture.parameters());

@@ -16,6 +16,10 @@ GPUASSAY_API extern const StoppingRule gpuassay_quick_rule = quick_rule;
 GPUASSAY_API extern const StoppingRule gpuassay_full_rule = full_rule;
 GPUASSAY_API extern const StoppingRule gpuassay_simulator_rule = simulator_rule;
 
+GPUASSAY_API void gpuassay_turn_rule(double seconds, StoppingRule* result) {
+  *result = turn_rule(seconds);
+}
+
 GPUASSAY_API void gpuassay_estimate(const double* samples, std::size_t count, Estimate* result) {
   *result = estimate({samples, samples + count});
 }

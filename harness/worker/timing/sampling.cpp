@@ -7,6 +7,25 @@
 #include "timing/host_load.hpp"
 
 namespace gpuassay::timing {
+namespace {
+
+Samples sample_to_rule(const StoppingRule& rule, const std::function<std::optional<double>()>& take,
+                       const std::function<double()>& now) {
+  const double start = now();
+  Samples samples;
+  for (double spent = 0; !is_enough(rule, samples.kept, spent);) {
+    if (const std::optional<double> seconds = take()) {
+      samples.kept.push_back(*seconds);
+    } else {
+      ++samples.dropped;
+    }
+    spent = now() - start;
+    if (samples.dropped >= rule.fewest_samples && spent >= rule.longest_seconds) break;
+  }
+  return samples;
+}
+
+}  // namespace
 
 Estimate estimate(std::vector<double> samples) {
   if (samples.empty()) return {};
@@ -28,19 +47,21 @@ bool is_enough(const StoppingRule& rule, const std::vector<double>& samples, dou
 Samples sample(const StoppingRule& rule, const std::function<std::optional<double>()>& take,
                const std::function<double()>& now) {
   const HostLoad load;
-  const double start = now();
-  Samples samples;
-  for (double spent = 0; !is_enough(rule, samples.kept, spent);) {
-    if (const std::optional<double> seconds = take()) {
-      samples.kept.push_back(*seconds);
-    } else {
-      ++samples.dropped;
-    }
-    spent = now() - start;
-    if (samples.dropped >= rule.fewest_samples && spent >= rule.longest_seconds) break;
-  }
+  Samples samples = sample_to_rule(rule, take, now);
   samples.other_load = load.share_of_others();
   return samples;
+}
+
+Samples sample_in_turns(const StoppingRule& rule, const std::function<bool()>& await_turn,
+                        const std::function<std::optional<double>()>& take, const std::function<double()>& now) {
+  Samples all;
+  while (await_turn()) {
+    const Samples turn = sample_to_rule(rule, take, now);
+    all.kept.insert(all.kept.end(), turn.kept.begin(), turn.kept.end());
+    all.dropped += turn.dropped;
+    all.turns.push_back(support::median(turn.kept));
+  }
+  return all;
 }
 
 }  // namespace gpuassay::timing

@@ -106,4 +106,9 @@ StoppingRule rule_for(worker::DeviceSession& session) {
   return session.plan().tier == protocol::Tier::quick || session.plan().is_pooled ? quick_rule : full_rule;
 }
 
+Samples sample_as_planned(worker::DeviceSession& session, const std::function<std::optional<double>()>& take) {
+  if (!takes_turns(session)) return sample(rule_for(session), take, now);
+  return sample_in_turns(turn_rule(session.plan().turn_seconds), session.await_turn, take, now);
+}
+
 }  // namespace gpuassay::timing

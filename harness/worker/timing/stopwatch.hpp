@@ -15,6 +15,13 @@ double now();
 
 StoppingRule rule_for(worker::DeviceSession& session);
 
+inline bool takes_turns(const worker::DeviceSession& session) {
+  return session.plan().turn_seconds > 0;
+}
+
+/// Takes a benchmark's samples as the session's plan says: to its rule, or in turns.
+Samples sample_as_planned(worker::DeviceSession& session, const std::function<std::optional<double>()>& take);
+
 /// Takes one sample of some work at a time. The work must have run once, so that it builds and allocates nothing.
 class Stopwatch {
  public:

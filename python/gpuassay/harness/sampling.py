@@ -31,10 +31,20 @@ class StoppingRule:
     noise: float = 0.005
 
 
+def _from_c(rule: _Rule) -> StoppingRule:
+    return StoppingRule(**{field[0]: getattr(rule, field[0]) for field in _Rule._fields_})
+
+
 def rule_for(purpose: str) -> StoppingRule:
     """The rule for "quick", "full" or "simulator"."""
-    rule = _Rule.in_dll(library(), f"gpuassay_{purpose}_rule")
-    return StoppingRule(**{field[0]: getattr(rule, field[0]) for field in _Rule._fields_})
+    return _from_c(_Rule.in_dll(library(), f"gpuassay_{purpose}_rule"))
+
+
+def turn_rule(seconds: float) -> StoppingRule:
+    """The rule for one turn of this length."""
+    rule = _Rule()
+    function("turn_rule", None, c_double, c_void_p)(seconds, byref(rule))
+    return _from_c(rule)
 
 
 def estimate(samples: Sequence[float]) -> tuple[float, float, float]:

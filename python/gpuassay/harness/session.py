@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -32,6 +33,7 @@ class Plan:
     free_bytes: int | None = None
     is_pooled: bool = False
     varies: bool = False
+    turn_seconds: float = 0
 
 
 def _note_build(source: str) -> None:
@@ -49,6 +51,8 @@ class DeviceSession:
         self.adapter = adapter
         self.plan = plan
         self.copy_speeds: dict[tuple[int, bool], float] = {}
+        self.await_turn: Callable[[], bool] = lambda: False
+        """In a plan with turns, waits for the next one. False if there are no more."""
         self._ledger = ledger
         self.open_binding: Binding | None = None
         self.is_opening = False

@@ -15,7 +15,7 @@ from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.expect import Output
 from gpuassay.harness.grid import Parameters
 from gpuassay.harness.inputs import Inputs
-from gpuassay.harness.sampling import estimate, rule_for, sample
+from gpuassay.harness.sampling import estimate, rule_for, sample, turn_rule
 from gpuassay.harness.session import DeviceSession
 
 _BATCH_SECONDS = 1e-3
@@ -29,9 +29,11 @@ class Benchmark(Case):
         super().__init__(session, instance, parameters)
         self._is_hot = parameters.get("mode") == "hot"
         self._copy_speed = 0.0
+        # Work that is timed in turns is rated by the other side.
+        is_rated = "n" in parameters and not session.plan.turn_seconds
         # A binding whose arrays are immutable has no such copy.
         with contextlib.suppress(Unsupported):
-            self._copy_speed = self._measure_copy() if "n" in parameters else 0
+            self._copy_speed = self._measure_copy() if is_rated else 0
 
     def copying(self, host: Host, to: Output) -> Callable[[], None]:
         """Uploads `host`, and gives the binding's most direct way to copy that to `to` on the device."""
@@ -53,9 +55,21 @@ class Benchmark(Case):
             self.session.copy_speeds[key] = 2 * host.nbytes / statistics.median(samples)
         return self.session.copy_speeds[key]
 
+    def _sample_in_turns(self, take: Callable[[], float]) -> tuple[list[float], dict[str, Any]]:
+        rule = turn_rule(self.session.plan.turn_seconds)
+        samples: list[float] = []
+        turns = []
+        while self.session.await_turn():
+            # The load is left out, since it would be that of the other side.
+            turn, _ = sample(rule, take)
+            samples += turn
+            turns.append(statistics.median(turn))
+        return samples, {"conditions": {}, "turns": turns}
+
     def _sample(
         self, run: Callable[[], object], spoil: Callable[[], object] | None
-    ) -> tuple[list[float], dict[str, float]]:
+    ) -> tuple[list[float], dict[str, Any]]:
+        """The samples, and the fields of a measurement that say how they were taken."""
         finish = self.binding.finish
 
         def take(batch: int = 1) -> float:
@@ -74,9 +88,12 @@ class Benchmark(Case):
         if spoil is not None:
             spoil()
             finish()
+        if self.session.plan.turn_seconds:
+            return self._sample_in_turns(lambda: take(batch))
         tier = "quick" if self.session.plan.is_pooled else self.session.plan.tier
         rule = rule_for("simulator" if self.device.kind == "simulator" else tier)
-        return sample(rule, lambda: take(batch))
+        samples, conditions = sample(rule, lambda: take(batch))
+        return samples, {"conditions": conditions}
 
     def measure(
         self,
@@ -98,7 +115,7 @@ class Benchmark(Case):
             raise ArgumentError("measure() was given no verify, and a time counts only with a checked result")
         self.is_timing = True
         with self.checks.timing():
-            samples, conditions = self._sample(run, spoil)
+            samples, circumstances = self._sample(run, spoil)
         self.is_timing = False
         amounts = {"item": items, "FLOP": flops, **(counts or {})}
         peak_bytes = self.session.usage()[0]
@@ -119,7 +136,7 @@ class Benchmark(Case):
             "fraction_of_copy": nbytes / median / self._copy_speed if self._copy_speed else 0,
             "samples": samples,
             "peak_bytes": peak_bytes,
-            "conditions": conditions,
+            **circumstances,
             "counts": {unit: float(amount) for unit, amount in amounts.items() if amount > 0},
             "axes": list(self.parameters),
             "choices": list(self.parameters.values()),
