@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "dashboard/status_table.hpp"
+#include "history/bisect_command.hpp"
 #include "support/calendar.hpp"
 #include "support/text.hpp"
 
@@ -78,6 +79,7 @@ template <class Entry, class Holds>
 json describe_groups(const Archive& archive, const std::vector<Entry>& entries, Limits limits, Holds holds) {
   json groups = json::array();
   std::map<std::pair<const DeviceRun*, const DeviceRun*>, std::size_t> places;
+  std::map<std::size_t, std::vector<const history::Item*>> worse;
   std::size_t count = 0;
   for (const Entry& entry : entries) {
     if (!holds(entry)) continue;
@@ -88,6 +90,10 @@ json describe_groups(const Archive& archive, const std::vector<Entry>& entries, 
     json& group = groups[place->second];
     group["device"] = entry.device->id;
     group["count"] = group["count"].template get<std::size_t>() + 1;
+    if (entry.is_worse() && worse[place->second].size() < first_page.entries) {
+      worse[place->second].push_back(entry.item);
+      group["bisect"] = bisect_command(*entry.device, entry.last_good, *entry.first_bad, worse[place->second]);
+    }
     if (group["entries"].size() == limits.entries) continue;
     json described = describe(archive, entry);
     described.update({{"name", entry.item->name}, {"binding", entry.item->binding}});
@@ -117,6 +123,9 @@ json describe_failures(const Archive& archive, const Review& review, bool is_new
     if (seen.insert(&*finding).second && findings.size() < first_page.groups) {
       findings.push_back(describe_beginning(failure.last_good, *failure.first_bad));
       findings.back().update({{"device", failure.device->id}, {"finding", *finding}});
+      if (failure.is_worse())
+        findings.back()["bisect"] =
+            bisect_command(*failure.device, failure.last_good, *failure.first_bad, {failure.item});
     }
     return false;
   });
@@ -162,6 +171,8 @@ json describe_absences(const Archive& archive, const Review& review, const std::
   }
   std::map<std::string, const StoredRun*> last_runs;
   for (const StoredRun& run : archive.runs()) {
+    // A shard's repeat is no shard itself.
+    if (run.facts.contains(history::repeat_fact)) continue;
     const StoredRun*& last = last_runs[run.host];
     if (last == nullptr || run.night >= last->night) last = &run;
   }
@@ -172,6 +183,14 @@ json describe_absences(const Archive& archive, const Review& review, const std::
     const bool is_due = run->shard.empty() || run->shard == "1/1";
     if (!is_due || nights_gone == 0 || nights_gone > history::nights_until_retired) continue;
     list.push_back({{"host", host}, {"reason", "it sent no run; its last is of " + run->night}});
+  }
+  return list;
+}
+
+json describe_busy_devices(const Review& review) {
+  json list = json::array();
+  for (const history::BusyDevice& busy : review.busy_devices) {
+    list.push_back(history::describe(busy));
   }
   return list;
 }
@@ -276,6 +295,7 @@ json describe_summary(const Archive& archive, const Review& review, const Status
           {"doubts", describe_groups(archive, review.changes, first_page, std::mem_fn(&Change::is_in_doubt))},
           {"suspects", changes(Change::State::suspected, false)},
           {"absences", describe_absences(archive, review, grid.nights())},
+          {"busyDevices", describe_busy_devices(review)},
           {"flakyCount", review.flaky.size()}};
 }
 

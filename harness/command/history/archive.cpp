@@ -107,9 +107,13 @@ Timeline Archive::timeline(const StoredDevice& device) const {
 }
 
 std::vector<Difference> differences(const DeviceRun& before, const DeviceRun& after) {
-  const auto facts_of = [](const DeviceRun& device_run) {
+  const bool has_repeat = before.run->facts.contains(repeat_fact) || after.run->facts.contains(repeat_fact);
+  const auto facts_of = [&](const DeviceRun& device_run) {
     Facts facts = device_run.run->facts;
     facts["driver"] = device_run.driver;
+    facts.erase(bisect_fact);
+    facts.erase(repeat_fact);
+    if (has_repeat) facts.erase(selection_fact);
     return facts;
   };
   return differences(facts_of(before), facts_of(after));

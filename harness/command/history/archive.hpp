@@ -12,6 +12,11 @@
 
 namespace gpuassay::history {
 
+/// Facts that `nightly` adds, which say nothing of what was tested: the options with which `bisect` runs the same
+/// suites, as a shell needs them; and that a run only measured some times again.
+inline constexpr const char* bisect_fact = "options for bisect";
+inline constexpr const char* repeat_fact = "measured again";
+
 struct StoredRun {
   std::int64_t id = 0;
   std::string host = {};

@@ -11,6 +11,9 @@ namespace gpuassay::history {
 /// From this load on, it is worth a word.
 inline constexpr double notable_load = 0.1;
 
+/// From this load on, it can add a third to a time, which hides most slowdowns.
+inline constexpr double spoiling_load = 0.25;
+
 /// However busy the machine was, it excuses no more than a factor of 20.
 inline constexpr double highest_load = 0.95;
 

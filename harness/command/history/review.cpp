@@ -54,6 +54,7 @@ Review::Review(const Archive& archive, std::set<std::int64_t> fresh, double thre
     } else if (!device.is_stand_in) {
       find_losses(device, timeline);
     }
+    review_loads(device, timeline);
     if (observe) observe(timeline, fits);
   }
   const auto rank = [](const Change& change) {
@@ -150,6 +151,20 @@ bool Review::was_known(const StoredDevice& device, const Points& points, const S
     }
   }
   return false;
+}
+
+void Review::review_loads(const StoredDevice& device, const Timeline& timeline) {
+  std::size_t timings = 0;
+  std::vector<double> high;
+  for (const Series& series : timeline.series) {
+    const Points& times = series.times;
+    for (std::size_t place = times.loads.size(); place-- > 0;) {
+      if (!is_fresh(device.device_runs[times.device_runs[place]])) break;
+      ++timings;
+      if (times.loads[place] > spoiling_load) high.push_back(times.loads[place]);
+    }
+  }
+  if (2 * high.size() > timings) busy_devices.push_back({&device, high.size(), timings, median(high)});
 }
 
 void Review::find_absences(const Archive& archive) {

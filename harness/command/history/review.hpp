@@ -35,6 +35,8 @@ struct Change {
 
   /// Whether it makes the runs under review inconclusive.
   bool is_in_doubt() const { return state == State::inconclusive && is_current; }
+  /// Whether `bisect` can look for its commit.
+  bool is_worse() const { return after > before && state != State::peer; }
   bool needs_attention() const {
     return state == State::open || state == State::inconclusive || state == State::suspected;
   }
@@ -53,6 +55,9 @@ struct Failure {
   bool is_new = false;
   bool passed_since = false;
   bool was_flaky = false;  ///< It is new because it has lasted.
+
+  /// Whether `bisect` can look for its commit. It does not follow lost coverage.
+  bool is_worse() const { return was_checked(status) && !passed_since; }
 };
 
 /// A failure's or a loss's status, for people to read.
@@ -83,6 +88,17 @@ struct Absence {
   bool is_new = true;
 };
 
+/// A device on which other work disturbed most of the timings under review.
+struct BusyDevice {
+  const StoredDevice* device = nullptr;
+  std::size_t disturbed = 0;
+  std::size_t timings = 0;
+  double load = 0;  ///< The median of those that were disturbed.
+};
+
+/// As a sentence without its stop.
+std::string describe(const BusyDevice& busy);
+
 /// The steps of one series of a timeline.
 struct SeriesFits {
   Fit time;
@@ -107,6 +123,7 @@ class Review {
   std::vector<Failure> losses;      ///< Cases that are no longer checked. One that has gone is `not_run`.
   std::vector<Flaky> flaky;
   std::vector<Absence> absences;
+  std::vector<BusyDevice> busy_devices;
 
  private:
   Fit review_points(const StoredDevice& device, const Item& item, Metric metric, const Points& points);
@@ -115,6 +132,7 @@ class Review {
   void review_statuses(const StoredDevice& device, const Series& series);
   void find_losses(const StoredDevice& device, const Timeline& timeline);
   void find_imported_losses(const StoredDevice& device, const Timeline& timeline);
+  void review_loads(const StoredDevice& device, const Timeline& timeline);
   void find_absences(const Archive& archive);
 
   std::set<std::int64_t> fresh_;

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "gpuassay/byte_size.hpp"
+#include "history/bisect_command.hpp"
 #include "history/figures.hpp"
 #include "history/judgement.hpp"
+#include "history/other_load.hpp"
 #include "history/review.hpp"
 #include "support/table.hpp"
 
@@ -40,13 +42,18 @@ template <class Entry, class MakeRow>
 std::string format_groups(const std::vector<const Entry*>& entries, bool colour, MakeRow make_row) {
   std::string text;
   std::vector<Row> rows;
+  std::vector<const Item*> worse;
   for (std::size_t place = 0; place < entries.size(); ++place) {
     const Entry& entry = *entries[place];
     rows.push_back(make_row(entry));
+    if (entry.is_worse()) worse.push_back(entry.item);
     const Entry* next = place + 1 < entries.size() ? entries[place + 1] : nullptr;
     if (next != nullptr && next->first_bad == entry.first_bad && next->last_good == entry.last_good) continue;
-    text += heading(*entry.device, entry.last_good, *entry.first_bad, colour) + format_table(rows, colour) + "\n";
+    text += heading(*entry.device, entry.last_good, *entry.first_bad, colour) + format_table(rows, colour);
+    const std::string command = bisect_command(*entry.device, entry.last_good, *entry.first_bad, worse);
+    text += command.empty() ? "\n" : "  " + command + "\n\n";
     rows.clear();
+    worse.clear();
   }
   return text;
 }
@@ -101,6 +108,13 @@ std::string joined(const std::vector<std::pair<std::size_t, std::string>>& count
 
 }  // namespace
 
+std::string describe(const BusyDevice& busy) {
+  return fmt::format(
+      "other work had {:.0f}% of the cores during {} of {} on {}, which can make a time {:.1f} times as long",
+      100 * busy.load, busy.disturbed, support::counted(busy.timings, "timing"), busy.device->title(),
+      slowdown_by(busy.load));
+}
+
 std::string format_changes(const Review& review, bool all, bool colour) {
   using State = Change::State;
   const auto is_listed = [&](const Change& change) { return all || change.needs_attention(); };
@@ -122,6 +136,11 @@ std::string format_news(const Review& review, bool colour) {
   text += format_groups(changes, colour, change_row);
   const std::vector<const Change*> doubts = those(review.changes, std::mem_fn(&Change::is_in_doubt));
   text += format_groups(doubts, colour, change_row);
+  const auto is_suspected = [](const Change& change) { return change.state == Change::State::suspected; };
+  text += format_groups(those(review.changes, is_suspected), colour, change_row);
+  for (const BusyDevice& busy : review.busy_devices) {
+    text += paint("Unreliable times", Tone::notable, colour) + ": " + describe(busy) + "\n";
+  }
   for (const Absence& absence : review.absences) {
     text += fmt::format("{} {}: {}\n", paint("missing", Tone::bad, colour), absence.host, absence.reason);
   }

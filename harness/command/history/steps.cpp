@@ -27,6 +27,9 @@ constexpr double doubt_in_values = 3;
 constexpr double suspect_deviations = 5;
 // One value says nothing of its level's noise, so a rise from it must be by a factor that outliers seldom reach.
 constexpr double clear_rise = 2;
+// After so many runs the fit finds such a rise by itself.
+constexpr std::size_t longest_clear_tail = 12;
+constexpr std::size_t longest_clear_head = 30;
 
 // From the differences between neighbours, which few steps and outliers disturb.
 double estimate_noise(const std::vector<double>& logs) {
@@ -116,13 +119,22 @@ std::size_t low_start(std::span<const double> stretch, double unit, double noise
   return 0;
 }
 
-// For a series too short to show its noise, how many of the last values lie clearly above all the others.
-std::size_t clear_tail(std::span<const double> values, double threshold) {
-  for (std::size_t count = 1; count < std::min(confirming_runs, values.size()); ++count) {
+// Whether the tail is a clear factor higher than the head, and all of it above all of that but its outliers.
+bool is_clearly_above(std::span<const double> tail, std::span<const double> head, double threshold) {
+  const double lowest = std::ranges::min(tail);
+  const bool is_apart = lowest > std::ranges::max(without_outliers({head.begin(), head.end()}));
+  return is_apart && lowest > std::sqrt(median(head) * median(tail)) &&
+         median(tail) > median(head) * std::max(clear_rise, 1 + threshold);
+}
+
+// In a short or noisy series the fit lets even a large rise pass for noise. This gives how many of the last values
+// lie clearly above those before them, of which there must be `fewest`.
+std::size_t clear_tail(std::span<const double> values, std::size_t fewest, double threshold) {
+  const std::size_t longest = std::min(longest_clear_tail, values.size() - std::min(fewest, values.size()));
+  for (std::size_t count = longest; count > 0; --count) {
     const std::span head = values.first(values.size() - count);
-    if (head.size() >= confirming_runs) continue;
-    const double bound = std::ranges::max(head) * std::max(clear_rise, 1 + threshold);
-    if (std::ranges::min(values.last(count)) > bound) return count;
+    if (is_clearly_above(values.last(count), head.last(std::min(head.size(), longest_clear_head)), threshold))
+      return count;
   }
   return 0;
 }
@@ -134,7 +146,9 @@ Fit find_steps(std::span<const double> values, double threshold) {
   if (std::all_of(values.begin(), values.end(), [&](double value) { return value == values[0]; })) {
     return {.level = values[0]};
   }
-  if (const std::size_t high = clear_tail(values, threshold); high > 0) {
+  // The noise of a series that is this short is not known at all.
+  if (const std::size_t high = clear_tail(values, 1, threshold);
+      high > 0 && std::max(high, values.size() - high) < confirming_runs) {
     return {.level = median(values.first(values.size() - high)), .high_tail = high};
   }
   std::vector<double> logs(values.size());
@@ -147,6 +161,9 @@ Fit find_steps(std::span<const double> values, double threshold) {
   if (const std::size_t count = low_start(std::span(logs).first(boundaries[1]), unit, fit.noise); count > 0) {
     boundaries.insert(boundaries.begin() + 1, count);
   }
+  const std::size_t last = boundaries[boundaries.size() - 2];
+  const std::size_t clear = clear_tail(values.subspan(last), last == 0 ? 1 : confirming_runs, threshold);
+  if (clear >= confirming_runs) boundaries.insert(boundaries.end() - 1, values.size() - clear);
   double anchor = 0;
   for (std::size_t stretch = 0; stretch + 1 < boundaries.size(); ++stretch) {
     const std::size_t first = boundaries[stretch];
@@ -159,6 +176,7 @@ Fit find_steps(std::span<const double> values, double threshold) {
   const auto usual = std::find_if(logs.rbegin(), logs.rend(), [&](double value) { return value <= suspect; });
   const auto high = static_cast<std::size_t>(usual - logs.rbegin());
   if (logs.size() - high >= confirming_runs) fit.high_tail = high;
+  if (clear < confirming_runs) fit.high_tail = std::max(fit.high_tail, clear);
   return fit;
 }
 

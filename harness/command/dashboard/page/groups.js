@@ -16,6 +16,9 @@ function whatChanged(group) {
   return el("ul", { className: "changed" }, group.changed.map(item));
 }
 
+const bisectLine = ({ bisect }) => bisect && el("div", { className: "bisect" },
+  note("To find the commit, with your build command in ", code("BUILD"), ":"), el("pre", {}, bisect));
+
 function changeEntry(change, device) {
   const format = formatOf(change.metric);
   const view = change.metric === "time" ? "trends" : "memory";
@@ -47,13 +50,15 @@ function groupCard(group, tone, more) {
       span("since", "from ", runLink(group.run, group.night, group.night))),
     whatChanged(group),
     el("div", { className: "entries" }, group.entries.map(entry)),
-    left > 0 && el("p", {}, el("a", { href: more }, `and ${left.toLocaleString("en")} more`)));
+    left > 0 && el("p", {}, el("a", { href: more }, `and ${left.toLocaleString("en")} more`)),
+    bisectLine(group));
 }
 
 /** A finding, with the run in which its failures began. */
 function explainedCard(group) {
   const card = storedFinding(group.finding, deviceOf(group.device).host);
   card.querySelector("p").after(el("p", {}, "From ", runLink(group.run, group.night, group.night)), whatChanged(group));
+  card.append(bisectLine(group) || "");
   return card;
 }
 

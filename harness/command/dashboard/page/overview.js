@@ -2,8 +2,10 @@
 "use strict";
 
 const STALE_HOURS = 48;
+const MOST_BUSY_DEVICES = 3;
 
-function answer({ newFailures, losses, newChanges, oldFailures, oldChanges, doubts, suspects, absences, rows }) {
+function answer(summary) {
+  const { newFailures, losses, newChanges, oldFailures, oldChanges, doubts, suspects, absences, rows } = summary;
   const parts = (...pairs) =>
     pairs.filter(([count]) => count > 0).map(([count, noun]) => counted(count, noun)).join(", ");
   const states = rows.map((row) => row.cells.at(-1));
@@ -16,11 +18,15 @@ function answer({ newFailures, losses, newChanges, oldFailures, oldChanges, doub
   const unjudged = parts([doubts.count, "inconclusive rise"]);
   const news = [broke, absent, unjudged, rises].filter(Boolean).join(", ");
   const verdict = (tone, headline) => ({ tone, headline, news, details });
+  // A step may take nights to be confirmed. The latest comes first.
+  const began = newFailures.count + losses.count > 0 ? null : newChanges.groups[0]?.night;
+  if (began && began !== summary.nights.at(-1)) return verdict("bad", `A regression from ${began} is now confirmed`);
   if (broke) return verdict("bad", ran === 0 && losses.count > 0 ? "Nothing was checked last night" : "Last night broke something");
   if (absent) return verdict("notable", "Last night is incomplete");
   if (ran === 0) return verdict("notable", "Nothing was checked last night");
   if (unjudged) return verdict("notable", "Last night is inconclusive");
   if (rises) return verdict("notable", "Last night may have broken something");
+  if (summary.busyDevices.length > 0) return verdict("notable", "Last night was too busy for reliable times");
   return before ? verdict("notable", "Nothing new broke last night") : verdict("good", "Nothing broke last night");
 }
 
@@ -43,6 +49,14 @@ function absencesSection(absences, night) {
     el("article", { className: "card edge-notable" }, el("div", { className: "entries" }, absences.map(entry))));
 }
 
+function busyNotes(sentences) {
+  const left = sentences.length - MOST_BUSY_DEVICES;
+  return [
+    sentences.slice(0, MOST_BUSY_DEVICES).map((text) => el("p", { className: "notable busy" }, `Unreliable times: ${text}.`)),
+    left > 0 && el("p", { className: "notable" }, `So were those of ${counted(left, "more device")}.`),
+  ];
+}
+
 function overview() {
   const summary = site.summary;
   const night = summary.nights.at(-1);
@@ -60,6 +74,7 @@ function overview() {
       el("p", {}, link("runs", { night }, `Night of ${night}`), ` · ${details}`,
         slow > 0 && [" · ", span("bad", counted(slow, "slow device"))],
         summary.flakyCount > 0 && [" · ", link("flaky", {}, counted(summary.flakyCount, "flaky case"))]),
+      busyNotes(summary.busyDevices),
       hours > STALE_HOURS &&
         el("p", { className: "notable" }, `No run has come in for ${Math.floor(hours / 24)} days.`)),
     groupsSection("Began to fail", summary.newFailures, "bad", inRuns),

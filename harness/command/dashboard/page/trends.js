@@ -22,13 +22,27 @@ function trendMarks(trend, deviceRuns) {
 
 /** Memory is shown from zero, in powers of two. Time is shown over at least a tenth, so that noise looks small. */
 function valueAxis(trend, format) {
-  const ticks = { maxTicksLimit: 9, callback: (y) => (y < 0 ? "" : format(y)) };
-  if (format === formatSeconds) {
-    return { grace: "20%", suggestedMin: 0.95 * trend.level, suggestedMax: 1.05 * trend.level, ticks };
-  }
+  const ticks = { maxTicksLimit: 9, callback: (y) => format(y) };
   const highest = trend.values.reduce((left, right) => Math.max(left, right));
+  if (format === formatSeconds) {
+    const low = trend.values.reduce((left, right) => Math.min(left, right), 0.95 * trend.level);
+    const high = Math.max(highest, 1.05 * trend.level);
+    const room = 0.1 * (high - low);
+    return { suggestedMin: Math.max(low - room, 0), suggestedMax: high + room, ticks };
+  }
   const stepSize = 2 ** Math.floor(Math.log2(Math.max(1, highest / 3)));
   return { min: 0, max: stepSize * Math.floor(1.1 * highest / stepSize + 1), ticks: { ...ticks, stepSize } };
+}
+
+/** Dates go under points, and under only the first of a night. A run that lacks the series has a place but no point. */
+function dateTicks(trend, deviceRuns, min, gap) {
+  const places = trend.deviceRuns;
+  const firsts = places.filter((x, index) => x >= min && deviceRuns[x].night !== deviceRuns[places[index - 1]]?.night);
+  const ticks = [];
+  for (const value of firsts.reverse()) {
+    if (ticks.length === 0 || ticks[0].value - value >= gap) ticks.unshift({ value });
+  }
+  return ticks;
 }
 
 function trendOptions(trend, deviceRuns, first, format) {
@@ -49,18 +63,15 @@ function trendOptions(trend, deviceRuns, first, format) {
     }
   };
   const [min, max] = [Math.max(first, trend.deviceRuns[0]) - 0.5, deviceRuns.length - 0.5];
-  const stride = Math.ceil((max - min) / (innerWidth < 640 ? 3 : 8));
-  const afterBuildTicks = (axis) => {
-    axis.ticks = [];
-    for (let value = deviceRuns.length - 1; value >= min; value -= stride) axis.ticks.unshift({ value });
-  };
+  const gap = (max - min) / (innerWidth < 640 ? 3 : 8);
+  const afterBuildTicks = (axis) => (axis.ticks = dateTicks(trend, deviceRuns, min, gap));
   return {
     onClick,
     interaction: { mode: "nearest", intersect: false },
     scales: {
       x: {
-        type: "linear", min, max, afterBuildTicks, grid: { display: false },
-        ticks: { maxRotation: 0, callback: (x) => deviceRuns[x]?.night },
+        type: "linear", min, max, afterBuildTicks, grid: { drawOnChartArea: false, tickColor: colour("muted") },
+        ticks: { maxRotation: 0, autoSkip: false, callback: (x) => deviceRuns[x]?.night },
       },
       y: valueAxis(trend, format),
     },

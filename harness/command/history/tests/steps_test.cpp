@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <numbers>
-#include <random>
+
+#include "noise.hpp"
 
 namespace gpuassay::history {
 namespace {
@@ -14,29 +14,28 @@ namespace {
 constexpr double threshold = 0.05;
 constexpr int trials = 2000;
 
-/// Series with 3% of noise, in which one run in 50 is off by 15% to 100%, mostly upwards. The standard fixes the
-/// engine's numbers but not its distributions', so those are made here.
-class Noise {
- public:
-  double uniform() { return (static_cast<double>(engine_() >> 11) + 0.5) * 0x1p-53; }
-
-  std::vector<double> series(std::size_t length, std::size_t step_at) {
-    std::vector<double> values;
-    for (std::size_t place = 0; place < length; ++place) {
-      const double radius = std::sqrt(-2 * std::log(uniform()));
-      double value = (place < step_at ? 1 : 1.1) * (1 + 0.03 * radius * std::cos(2 * std::numbers::pi * uniform()));
-      if (uniform() < 0.02) {
-        const double factor = 1.15 + 0.85 * uniform();
-        value *= uniform() < 0.8 ? factor : 1 / factor;
-      }
-      values.push_back(value);
+/// A series with 3% of noise, in which one run in 50 is off by 15% to 100%, mostly upwards.
+std::vector<double> series(Noise& noise, std::size_t length, std::size_t step_at) {
+  std::vector<double> values;
+  for (std::size_t place = 0; place < length; ++place) {
+    double value = (place < step_at ? 1 : 1.1) * (1 + 0.03 * noise.normal());
+    if (noise.uniform() < 0.02) {
+      const double factor = 1.15 + 0.85 * noise.uniform();
+      value *= noise.uniform() < 0.8 ? factor : 1 / factor;
     }
-    return values;
+    values.push_back(value);
   }
+  return values;
+}
 
- private:
-  std::mt19937_64 engine_{1};
-};
+/// A busy machine's series, whose runs are a fifth off as a rule. Its last runs take `factor` times as long.
+std::vector<double> busy_series(Noise& noise, std::size_t before, std::size_t after, double factor) {
+  std::vector<double> values(before + after);
+  for (std::size_t place = 0; place < values.size(); ++place) {
+    values[place] = (place < before ? 1 : factor) * std::exp(0.2 * noise.normal());
+  }
+  return values;
+}
 
 bool has_rise(std::span<const double> values) {
   const std::vector<Step> steps = find_steps(values, threshold).steps;
@@ -55,7 +54,7 @@ TEST(Steps, OfATenthArePlacedWithinTwoRuns) {
     int placed = 0;
     for (int trial = 0; trial < trials; ++trial) {
       const auto at = 10 + static_cast<std::size_t>(noise.uniform() * static_cast<double>(length - 20));
-      const std::vector<Step> steps = find_steps(noise.series(length, at), threshold).steps;
+      const std::vector<Step> steps = find_steps(series(noise, length, at), threshold).steps;
       const bool is_one_rise = steps.size() == 1 && steps[0].after > steps[0].before;
       placed += is_one_rise && steps[0].first + 2 >= at && steps[0].first <= at + 2 ? 1 : 0;
     }
@@ -68,7 +67,7 @@ TEST(Steps, FlatSeriesSeldomHaveOne) {
   for (const std::size_t length : {10, 30, 100, 365}) {
     int alarms = 0;
     for (int trial = 0; trial < trials; ++trial) {
-      alarms += has_rise(noise.series(length, length)) ? 1 : 0;
+      alarms += has_rise(series(noise, length, length)) ? 1 : 0;
     }
     EXPECT_LE(percent("of flat series alarm", length, alarms, trials), 1);
   }
@@ -80,7 +79,7 @@ TEST(Steps, FlatSeriesSeldomAlarmOnAnyNight) {
   constexpr std::size_t length = 100;
   int alarms = 0;
   for (int trial = 0; trial < trials; ++trial) {
-    const std::vector<double> values = noise.series(length, length);
+    const std::vector<double> values = series(noise, length, length);
     std::size_t nights = 1;
     while (nights <= length && !has_rise(std::span(values).first(nights))) {
       ++nights;
@@ -95,7 +94,7 @@ TEST(Steps, OfATenthAreSoonConfirmed) {
   constexpr std::size_t at = 50;
   std::vector<std::size_t> waits;
   for (int trial = 0; trial < trials; ++trial) {
-    const std::vector<double> values = noise.series(2 * at, at);
+    const std::vector<double> values = series(noise, 2 * at, at);
     std::size_t wait = 1;
     while (wait < at && !has_rise(std::span(values).first(at + wait))) {
       ++wait;
@@ -129,7 +128,7 @@ TEST(Steps, MayFollowTheFirstRuns) {
     for (const std::size_t length : {10, 22, 365}) {
       int placed = 0;
       for (int trial = 0; trial < trials; ++trial) {
-        std::vector<double> values = noise.series(length, length);
+        std::vector<double> values = series(noise, length, length);
         std::ranges::for_each(std::span(values).subspan(at), [](double& value) { value *= 3; });
         const std::vector<Step> steps = find_steps(values, threshold).steps;
         placed += !steps.empty() && steps[0].first == at && steps[0].after > steps[0].before ? 1 : 0;
@@ -150,6 +149,25 @@ TEST(Steps, TakeThreeRunsAfterTheFirstToo) {
     }
     values.push_back(3);
     EXPECT_TRUE(has_rise(values));
+  }
+}
+
+TEST(Steps, ThatAreLargeShowAtOnceOnABusyMachine) {
+  Noise noise;
+  for (const std::size_t before : {1, 2, 3, 5, 10, 40}) {
+    int suspected = 0;
+    int confirmed = 0;
+    int alarms = 0;
+    for (int trial = 0; trial < trials; ++trial) {
+      suspected += find_steps(busy_series(noise, before, 1, 3), threshold).high_tail > 0 ? 1 : 0;
+      confirmed += has_rise(busy_series(noise, before, confirming_runs, 3)) ? 1 : 0;
+      // Only a run that is suspected is measured again.
+      const std::vector<double> flat = busy_series(noise, before, confirming_runs, 1);
+      alarms += find_steps(std::span(flat).first(before + 1), threshold).high_tail > 0 && has_rise(flat) ? 1 : 0;
+    }
+    EXPECT_GE(percent("of threefold times suspected", before, suspected, trials), 90);
+    EXPECT_GE(percent("of them confirmed", before, confirmed, trials), 90);
+    EXPECT_LE(percent("of unchanged times confirmed", before, alarms, trials), 1);
   }
 }
 

@@ -1,6 +1,7 @@
 import functools
 import http.server
 import random
+import shlex
 import shutil
 import threading
 
@@ -132,6 +133,39 @@ def test_a_rise_under_load_is_inconclusive(page, history):
     page.follow("Changes")
     choose(page, "state", "inconclusive")
     assert len(page.texts(".card")) == 1
+
+
+@pytest.mark.parametrize(
+    ("nights", "answer"),
+    [([10, 11, 12], f"A regression from {date(10)} is now confirmed"), ([10, 10, 10], "Last night broke something")],
+)
+def test_a_step_is_dated_and_has_its_command(page, history, nights, answer):
+    before = [report(night, [measurement(1e-3)], commit=f"c{night}") for night in range(10)]
+    after = [report(night, [measurement(2e-3)], commit=MARKUP, seed=seed) for seed, night in enumerate(nights)]
+    history.add(*before, *after)
+    page.visit(history.publish().as_uri() + "/index.html")
+    assert page.texts("h1") == [answer]
+    words = shlex.split(page.one(".bisect pre").get_property("textContent"))
+    assert words[:6] == ["gpuassay", "bisect", "--good", "c9", "--bad", MARKUP]
+    assert words[6:] == ["--build", "$BUILD", "--device", "cuda:0", "--filter", SCAN]
+
+
+def test_a_busy_night_is_no_all_clear(page, history):
+    history.add(report(0, [measurement(1e-3, clock="host", conditions={"other_load": 0.5})]))
+    page.visit(history.publish().as_uri() + "/index.html")
+    assert page.texts("h1") == ["Last night was too busy for reliable times"]
+    assert "50% of the cores during 1 of 1 timing on alpha cuda:0" in page.one(".verdict").text
+
+
+def test_a_trend_starts_at_zero_at_least_and_has_its_dates_under_its_points(page, history):
+    timed = [report(night, [measurement(1e-3 if night < 5 else 22e-3)]) for night in range(8)]
+    checked = [report(night, results=[result("a/b")], started=f"{date(night)}T01:00:00Z") for night in range(8)]
+    history.add(*timed, *checked)
+    page.visit(history.publish().as_uri() + "/index.html#/trends")
+    assert page.chart("chart.scales.y.min") == 0
+    points = page.chart("chart.data.datasets[0].data.map((point) => point.x)")
+    ticks = page.chart("chart.scales.x.ticks.map((tick) => [tick.value, tick.label])")
+    assert ticks == [[point, date(night)] for night, point in enumerate(points)]
 
 
 def test_from_a_regression_to_its_trend_and_its_run(page):
