@@ -35,7 +35,8 @@ function(gpuassay_share_headers name)
 endfunction()
 
 set(timed runtime cuda_loader support record launch recording rules fixture references timing worker raw generator)
-set(untimed launches kernel_checks supervisor diagnosis reports check replay diagnose history dashboard nightly cli watch web)
+set(untimed launches kernel_checks supervisor diagnosis reports check replay diagnose history external pairing bisect
+            dashboard nightly cli watch web)
 list(TRANSFORM timed PREPEND gpuassay_)
 list(TRANSFORM untimed PREPEND gpuassay_)
 gpuassay_share_headers(timed_headers HEADERS ${common_headers} TARGETS ${timed} gpuassay-benchmarks python-module)

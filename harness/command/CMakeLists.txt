@@ -11,10 +11,14 @@ gpuassay_add_layer(diagnose USES replay reports watch LINKS tomlplusplus::tomlpl
 gpuassay_embed(gpuassay_diagnose diagnose/recorded.hpp gpuassay::diagnose diagnose/sitecustomize.py)
 
 # `compare` needs no database.
-set(need_sqlite archive.cpp history_command.cpp review.cpp review_cases.cpp review_text.cpp schema.cpp sqlite.cpp
-                store.cpp)
+set(need_sqlite archive.cpp bisect_command.cpp history_command.cpp review.cpp review_cases.cpp review_text.cpp schema.cpp
+                sqlite.cpp store.cpp)
 gpuassay_add_layer(history USES record LINKS ${XXHASH_LIBRARY} EXCEPT ${need_sqlite})
 target_include_directories(gpuassay_history SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+
+gpuassay_add_layer(external USES support)
+gpuassay_add_layer(pairing USES check external history)
+gpuassay_add_layer(bisect USES pairing)
 
 find_package(SQLite3 3.24 QUIET)
 gpuassay_optional_part(HISTORY SQLite3_FOUND "SQLite 3.24 or later")
@@ -42,12 +46,12 @@ if(GPUASSAY_WITH_HISTORY)
                                GPUASSAY_PAGE_FILES="${names}")
   gpuassay_embed(gpuassay_dashboard dashboard/site.hpp gpuassay::dashboard dashboard/page/index.html ${page_files})
 
-  gpuassay_add_layer(nightly USES dashboard LINKS ${json})
+  gpuassay_add_layer(nightly USES dashboard external LINKS ${json})
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/ci/nightly" DESTINATION "${GPUASSAY_DATA_PATH}" COMPONENT runtime)
   set(optional_layers nightly)
 endif()
 
-gpuassay_add_layer(cli USES check diagnose history watch ${optional_layers} EXCEPT main.cpp)
+gpuassay_add_layer(cli USES bisect check diagnose history watch ${optional_layers} EXCEPT main.cpp)
 target_link_libraries(gpuassay_cli PUBLIC CLI11::CLI11)
 target_compile_definitions(gpuassay_cli PRIVATE GPUASSAY_WITH_HISTORY=${GPUASSAY_WITH_HISTORY})
 

@@ -50,6 +50,14 @@ def test_a_sound_driver_passes_a_recording(gpuassay, recording, driver):
     assert_all_pass(gpuassay.check("--suite", recording), launches(1, 2))
 
 
+def test_two_recordings_are_timed_side_by_side(gpuassay, recording):
+    run = gpuassay(
+        "bench", "--suite", recording, "--against", recording, "--time-limit", "0.001s", "--out", gpuassay.out
+    )
+    assert run.status == 3
+    assert {"ratio" in measured["conditions"] for measured in gpuassay.read_report()["measurements"]} == {True}
+
+
 def test_bench_times_each_recorded_kernel(gpuassay, recording):
     run = gpuassay("bench", "--suite", recording, "--rounds", 1, "--out", gpuassay.out)
     assert run.status == 0, run.out + run.err

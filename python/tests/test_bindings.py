@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import sys
 import tomllib
 
 import pytest
@@ -171,3 +172,26 @@ def test_a_binding_needs_no_home(command, home):
     run = command.check("--binding=pyopencl", "--filter=kernel/in_and_out/1000", **variables)
     assert run.statuses == {"kernel/in_and_out/1000": "pass"}
     assert list((command.folder / "tmp").iterdir()) == []
+
+
+PAUSES = """
+import os, time
+from gpuassay.harness import benchmark
+
+@benchmark("own")
+def pause(case):
+    seconds = float(os.environ["PAUSE"])
+    case.measure(0, lambda: time.sleep(seconds), lambda: case.expect_equal(case.inputs.bytes(0), case.inputs.bytes(0)))
+"""
+
+
+@pytest.mark.parametrize(
+    "choice", [["--python=./new", "--against=./old"], ["--python=./old", "--python=./new", "--against=twins.py"]]
+)
+def test_bench_times_a_binding_under_two_pythons(command, choice):
+    (command.folder / "twins.py").write_text(PAUSES)
+    for name, seconds in (("old", 0), ("new", 0.02)):
+        (command.folder / name).write_text(f'#!/bin/sh\nPAUSE={seconds} exec "{sys.executable}" "$@"\n')
+        (command.folder / name).chmod(0o755)
+    run = command("bench", "--suite=twins.py", *choice, "--out", command.out)
+    assert (run.status, run.out.splitlines()[-1]) == (1, "Regression: 1 slower (threshold 5%)"), run

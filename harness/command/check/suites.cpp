@@ -166,7 +166,9 @@ Suite python_suite(const CheckOptions& options, const std::string& binding) {
 Suites load_suites(const CheckOptions& options) {
   const std::vector<std::string> names = chosen_bindings(options);
   Suites suites;
-  suites.controls.push_back(load_program(support::cases_worker()));
+  // `bisect` comes here for every commit.
+  static const Suite own_cases = load_program(support::cases_worker());
+  suites.controls.push_back(own_cases);
   std::vector<std::string> twins_files;
   std::map<std::string, fs::path> launch_files;
   if (options.suites.empty()) {

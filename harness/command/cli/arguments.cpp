@@ -54,6 +54,23 @@ supervisor::Shard parse_shard(const std::string& text) {
   }
 }
 
+double parse_percentage(const std::string& text) {
+  double percent = -1;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), percent).ptr;
+  const std::string_view unit = end;
+  if (percent > 0 && percent < 1 && unit.empty()) {
+    throw UsageError("\"" + text + "\" could be a share or a percentage; write a percentage with its sign, as in 5%");
+  }
+  if (percent >= 0 && percent <= 1000 && (unit.empty() || unit == "%" || unit == " %")) return percent / 100;
+  throw UsageError("\"" + text + "\" is not a percentage from 0% to 1000%, such as 5%");
+}
+
+double parse_threshold(const std::string& text) {
+  const double share = parse_percentage(text);
+  if (share < 1e-4) throw UsageError("the threshold must be at least 0.01%");
+  return share;
+}
+
 std::uint64_t parse_count(const std::string& text, std::uint64_t lowest, std::uint64_t highest) {
   const std::optional<std::uint64_t> count = support::whole_number(text);
   if (count && *count >= lowest && *count <= highest) return *count;

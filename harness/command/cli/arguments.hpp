@@ -19,6 +19,11 @@ supervisor::Shard parse_shard(const std::string& text);
 /// A whole number in decimal, from `lowest` to `highest`.
 std::uint64_t parse_count(const std::string& text, std::uint64_t lowest, std::uint64_t highest);
 
+/// "5%" or "5", as a share.
+double parse_percentage(const std::string& text);
+/// The same, above zero.
+double parse_threshold(const std::string& text);
+
 /// A time above zero.
 double parse_seconds(const std::string& text);
 

@@ -1,11 +1,13 @@
-// The command lines of check, bench, devices and doctor.
+// The command lines of check, bench, bisect, devices and doctor.
 
 #include <algorithm>
 #include <limits>
 #include <memory>
 
+#include "bisect/bisect.hpp"
 #include "check/commands.hpp"
 #include "cli/options.hpp"
+#include "pairing/against.hpp"
 #include "support/interruption.hpp"
 
 namespace gpuassay::cli {
@@ -34,11 +36,11 @@ void add_bindings(CLI::App& command, CheckOptions& options) {
   add_parsed(command, "--python", "INTERPRETER", "The Python that has the bindings", options.python, parse_path);
 }
 
-void add_run_options(CLI::App& command, CheckOptions& options) {
+void add_choice_options(CLI::App& command, CheckOptions& options) {
   supervisor::Selection& selection = options.selection;
   add_repeatable(command, "--device", "TEXT", "Part of a device's id or name, in any letter case", selection.devices);
   add_repeatable(command, "--filter", "GLOB", "Cases whose whole name matches, such as 'scan/*'", selection.filters);
-  add_parsed(command, "--tier", "quick|full", "How much to run (check: quick; bench: full)", selection.tier,
+  add_parsed(command, "--tier", "quick|full", "How much to run (check: quick; otherwise full)", selection.tier,
              parse_tier);
   add_bindings(command, options);
   add_repeatable(command, "--suite", "PATH",
@@ -59,6 +61,10 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
                                                      "Other values for a parameter, such as group=32,64 (repeatable)")
       ->type_name("NAME=VALUES")
       ->allow_extra_args(false);
+}
+
+void add_run_options(CLI::App& command, CheckOptions& options) {
+  add_choice_options(command, options);
   add_parsed(command, "--jobs", "N", "Workers at once (one for each core, up to 8; with --for, 32)", options.jobs,
              count_from(1, most_jobs));
   add_parsed(command, "--rounds", "N", "Processes that time each benchmark (bench on a CPU: 4; otherwise 1)",
@@ -79,7 +85,7 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
           "--floor", read_floors, "Fail measurements under this fraction of copy speed, or N% of peak (repeatable)")
       ->type_name("GLOB=FRACTION")
       ->allow_extra_args(false);
-  add_parsed(command, "--shard", "I/N", "Run part I of N, counted from 1", selection.shard, parse_shard);
+  add_parsed(command, "--shard", "I/N", "Run part I of N, counted from 1", options.selection.shard, parse_shard);
   command.add_flag("--require-device", options.require_device,
                    "Exit with 1 rather than 77 if nothing could be checked");
   command.add_flag("--list", options.list, "Print the chosen cases' names, and run nothing");
@@ -87,10 +93,57 @@ void add_run_options(CLI::App& command, CheckOptions& options) {
              parse_path);
 }
 
+void add_against_options(CLI::App& command, pairing::AgainstOptions& options) {
+  add_repeatable(command, "--against", "SUITE",
+                 "Time the old build of a suite, or an old Python, in turns with the new", options.old_parts);
+  add_threshold(command, options.limits.threshold);
+  add_parsed(command, "--time-limit", "TIME", "When to give up on undecided times (1m, or 10 rounds if longer)",
+             options.limits.seconds, parse_duration);
+  command.add_flag("--markdown", options.markdown, "Print Markdown for a pull request");
+  for (const char* flag : {"--threshold", "--time-limit", "--markdown"}) {
+    command.get_option(flag)->needs("--against");
+  }
+}
+
+int bench(const CLI::App& command, const CheckOptions& options, pairing::AgainstOptions against) {
+  if (against.old_parts.empty() || options.list) return check::check(options);
+  for (const std::string flag : {"--jobs", "--rounds", "--strict", "--write-expect", "--floor"}) {
+    if (command.count(flag) > 0)
+      throw support::UsageError(flag + " is for a run of one build; leave it out, or run bench without --against");
+  }
+  // Of two interpreters, the first is the old one.
+  const std::vector<std::string>& pythons = command.get_option("--python")->results();
+  if (pythons.size() > 1) against.old_python = pythons.front();
+  return bench_against(options, against);
+}
+
+std::string parse_build(const std::string& text) {
+  if (text.empty()) throw support::UsageError("it is empty; give the command that builds a tree, or `true` for none");
+  return text;
+}
+
+void add_bisect_options(CLI::App& command, bisect::BisectOptions& options) {
+  command.add_option("--good", options.good, "A commit from before the change")->type_name("REV")->take_last();
+  command.add_option("--bad", options.bad, "A commit that has it")->type_name("REV")->take_last();
+  add_parsed(command, "--build", "COMMAND",
+             "Builds a commit, in sh. It and relative paths start at the top of a new worktree", options.build,
+             parse_build);
+  for (const char* flag : {"--good", "--bad", "--build"}) {
+    command.get_option(flag)->required();
+  }
+  add_threshold(command, options.limits.threshold);
+  add_parsed(command, "--time-limit", "TIME", "Time to compare two commits (1m, or 10 rounds if longer)",
+             options.limits.seconds, parse_duration);
+  command.footer(
+      "Exit status: 0 a commit is named; 1 it was interrupted; 2 bad usage, or an end does not build; 3 no one commit "
+      "can be named; 77 nothing could run.");
+}
+
 }  // namespace
 
 void add_check_commands(CLI::App& app, const std::string& program, Action& action) {
-  const auto add = [&](const char* name, const char* help, const CheckOptions& defaults, auto work) {
+  const auto add = [&](const char* name, const char* help, const CheckOptions& defaults,
+                       const std::function<int(const CheckOptions&)>& work) {
     const auto options = std::make_shared<CheckOptions>(defaults);
     CLI::App* command = app.add_subcommand(name, help)->callback([&action, options, work] {
       action = [options, work] {
@@ -107,8 +160,20 @@ void add_check_commands(CLI::App& app, const std::string& program, Action& actio
              check_options->repeat_seconds, parse_time);
 
   const CheckOptions full{.program = program, .benchmarks_only = true, .selection = {.tier = protocol::Tier::full}};
-  const auto [bench_command, bench_options] = add("bench", "Run the benchmarks alone", full, check::check);
+  const auto against = std::make_shared<pairing::AgainstOptions>();
+  const auto [bench_command, bench_options] = add(
+      "bench", "Run the benchmarks alone, or side by side with an old build", full,
+      [&app, against](const CheckOptions& options) { return bench(*app.get_subcommand("bench"), options, *against); });
   add_run_options(*bench_command, *bench_options);
+  add_against_options(*bench_command, *against);
+
+  const auto range = std::make_shared<bisect::BisectOptions>();
+  const auto [bisect_command, bisect_options] =
+      add("bisect", "Find the first commit at which a time or a peak rose, or a case failed", full,
+          [range](const CheckOptions& options) { return bisect::bisect(options, *range); });
+  add_bisect_options(*bisect_command, *range);
+  add_choice_options(*bisect_command, *bisect_options);
+  add_timeout(*bisect_command, "Time for one case (quick: 60; full: 600)", *bisect_options);
 
   const auto [devices_command, devices_options] = add("devices", "List the devices", {}, check::devices);
   devices_command->add_flag("--json", devices_options->json, "Print JSON");

@@ -1,6 +1,5 @@
 // The command lines of compare, history, dashboard and nightly.
 
-#include <charconv>
 #include <memory>
 
 #include "cli/options.hpp"
@@ -17,24 +16,6 @@ using support::UsageError;
 
 constexpr std::uint64_t most_shards = 10000;
 
-// "5%" or "5", as a share.
-double parse_percentage(const std::string& text) {
-  double percent = -1;
-  const char* end = std::from_chars(text.data(), text.data() + text.size(), percent).ptr;
-  const std::string_view unit = end;
-  if (percent > 0 && percent < 1 && unit.empty()) {
-    throw UsageError("\"" + text + "\" could be a share or a percentage; write a percentage with its sign, as in 5%");
-  }
-  if (percent >= 0 && percent <= 1000 && (unit.empty() || unit == "%" || unit == " %")) return percent / 100;
-  throw UsageError("\"" + text + "\" is not a percentage from 0% to 1000%, such as 5%");
-}
-
-double parse_threshold(const std::string& text) {
-  const double share = parse_percentage(text);
-  if (share < 1e-4) throw UsageError("the threshold must be at least 0.01%");
-  return share;
-}
-
 /// Declares a command, and gives it with the options that its work will get.
 template <class Options, class Work>
 std::pair<CLI::App&, Options&> add_command(CLI::App& parent, const char* name, const char* help, Action& action,
@@ -44,10 +25,6 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& parent, const char* name, c
     action = [options, work] { return work(*options); };
   });
   return {*command, *options};
-}
-
-void add_threshold(CLI::App& command, double& threshold) {
-  add_parsed(command, "--threshold", "PERCENT", "The smallest change that matters (5%)", threshold, parse_threshold);
 }
 
 void add_compare(CLI::App& app, Action& action) {
@@ -148,7 +125,8 @@ void add_nightly(CLI::App& app, Action& action) {
   add_site_options(command, "The site's folder (site, beside the history)", options.site);
   add_parsed(command, "--reports", "DIR", "Where each run's reports stay (reports, beside the history)",
              options.reports, parse_path);
-  add_parsed(command, "--commit", "TEXT", "The commit under test", options.commit, parse_name);
+  add_parsed(command, "--commit", "TEXT", "The commit under test (that of the git checkout here)", options.commit,
+             parse_name);
   add_parsed(command, "--host", "NAME", "Store the runs under this host", options.host, parse_name);
   add_parsed(command, "--night", "DATE", "Show them under this date (today's, in UTC)", options.night,
              support::parse_date);

@@ -42,7 +42,11 @@ inline std::string parse_path(const std::string& text) {
   return text;
 }
 
-/// Declares check, bench, devices and doctor. `program` is how this command was called.
+inline void add_threshold(CLI::App& command, double& threshold) {
+  add_parsed(command, "--threshold", "PERCENT", "The smallest change that matters (5%)", threshold, parse_threshold);
+}
+
+/// Declares check, bench, bisect, devices and doctor. `program` is how this command was called.
 void add_check_commands(CLI::App& app, const std::string& program, Action& action);
 /// Declares compare, history, dashboard and nightly.
 void add_history_commands(CLI::App& app, Action& action);

@@ -44,6 +44,9 @@ struct AcknowledgeOptions {
   bool revoke = false;
 };
 
+/// Prints a comparison, and gives the exit status that goes with it.
+int print_comparison(const Comparison& comparison, bool markdown);
+
 int compare(const CompareOptions& options);
 int add(const AddOptions& options);
 int list_steps(const StepsOptions& options);

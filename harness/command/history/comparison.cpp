@@ -7,6 +7,7 @@
 #include "history/device_identity.hpp"
 #include "history/figures.hpp"
 #include "history/other_load.hpp"
+#include "history/paired.hpp"
 #include "history/program_names.hpp"
 #include "support/errors.hpp"
 
@@ -159,7 +160,8 @@ void compare_times(const Index& before, const Index& after, const ComparisonSett
       continue;
     }
     const double noise = settings.noise.value_or(usual_noise(after.device(*measurement)));
-    const Judgement judgement = judge(*old->second, *measurement, settings.threshold, noise);
+    const Judgement judgement = settings.is_paired ? judge_paired(*old->second, *measurement, settings.threshold)
+                                                   : judge(*old->second, *measurement, settings.threshold, noise);
     (measurement->peer.empty() ? comparison.times : comparison.peer_times).push_back({label, judgement});
     const bool was_busy = std::max(other_load(*old->second), other_load(*measurement)) > notable_load;
     if (was_busy && judgement.verdict == SpeedChange::undecided) ++comparison.disturbed;
@@ -168,9 +170,10 @@ void compare_times(const Index& before, const Index& after, const ComparisonSett
     if (!after.measurements.contains(key)) comparison.only_old.push_back(before.label(*measurement));
   }
   const auto rank = [](const TimeChange& change) {
-    const auto& [verdict, old_seconds, new_seconds, margin, doubt] = change.judgement;
-    const bool has_moved = verdict == SpeedChange::slower || verdict == SpeedChange::faster;
-    return std::pair(verdict, has_moved ? std::min(old_seconds / new_seconds, new_seconds / old_seconds) : 1);
+    const Judgement& judgement = change.judgement;
+    const bool has_moved = judgement.verdict == SpeedChange::slower || judgement.verdict == SpeedChange::faster;
+    const double ratio = judgement.pairs > 0 ? judgement.ratio.value : judgement.new_seconds / judgement.old_seconds;
+    return std::pair(judgement.verdict, has_moved ? std::min(ratio, 1 / ratio) : 1);
   };
   std::stable_sort(comparison.times.begin(), comparison.times.end(),
                    [&](const TimeChange& left, const TimeChange& right) { return rank(left) < rank(right); });
@@ -240,7 +243,7 @@ Comparison compare_runs(const LoadedRun& before, const LoadedRun& after, const C
   const bool share_a_case = std::any_of(new_index.results.begin(), new_index.results.end(),
                                         [&](const auto& entry) { return old_index.results.contains(entry.first); });
   const bool lost_all = after.is_own() && comparison.lost > 0 && (share_a_device || after.devices.empty());
-  if (!share_a_case && comparison.times.empty() && comparison.peer_times.empty() && !lost_all)
+  if (!share_a_case && comparison.times.empty() && comparison.peer_times.empty() && !lost_all && !settings.is_paired)
     refuse_unrelated(before, after, share_a_device);
   return comparison;
 }

@@ -15,6 +15,7 @@ struct ComparisonSettings {
   double threshold = default_threshold;
   std::optional<double> noise = {};  ///< With none, what is usual for each device.
   bool across_devices = false;       ///< Pairs devices of the same id, even if they are other hardware.
+  bool is_paired = false;            ///< The runs were timed side by side, and the later one has the ratios.
 };
 
 /// What a line of a comparison is about.
@@ -22,6 +23,8 @@ struct Label {
   std::string name;
   std::string device;
   std::string binding;
+
+  bool operator==(const Label&) const = default;
 };
 
 struct TimeChange {
@@ -69,7 +72,7 @@ struct Comparison {
   Conclusion conclusion() const;
 };
 
-/// A UsageError if the runs have nothing in common, or are of different hardware.
+/// A UsageError if runs that are not paired have nothing in common, or are of different hardware.
 Comparison compare_runs(const LoadedRun& before, const LoadedRun& after, const ComparisonSettings& settings);
 
 std::string format_text(const Comparison& comparison, bool colour);

@@ -44,17 +44,23 @@ Times kind_of(const Judgement& judgement) {
 
 Section times_section(const Comparison& comparison, const std::string& title, Times kind) {
   const bool is_peers = kind == Times::peers;
-  Section section{title, {"Measurement", "Device", "Binding", "Old", "New", "Change", "Noise", "Verdict"}};
+  Section section{
+      title,
+      {"Measurement", "Device", "Binding", "Old", "New", "Change", "Noise", "Ratio", "Interval", "Pairs", "Verdict"}};
   section.is_folded = is_peers || kind == Times::other;
   for (const auto& [label, judgement] : is_peers ? comparison.peer_times : comparison.times) {
     if (!is_peers && kind_of(judgement) != kind) continue;
-    const auto& [verdict, before, after, margin, doubt] = judgement;
+    const auto& [verdict, before, after, margin, doubt, ratio, pairs] = judgement;
+    const bool shows_change = pairs == 0 && std::max(before, after) >= shortest_seconds;
     constexpr std::array tones{Tone::bad, Tone::good, Tone::notable, Tone::plain};
     section.rows.push_back(row_of(
         label, {{format_seconds(before)},
                 {format_seconds(after)},
-                {std::max(before, after) < shortest_seconds ? "" : format_change(before, after)},
+                {shows_change ? format_change(before, after) : ""},
                 {margin > 0 ? fmt::format("{:.0f}%", 100 * margin) : ""},
+                {ratio.value > 0 ? fmt::format("{:.3f}", ratio.value) : ""},
+                {pairs > 0 ? format_bounds(ratio) : ""},
+                {pairs > 0 ? std::to_string(pairs) : ""},
                 {std::string(to_string(verdict)), is_peers ? Tone::plain : tones.at(static_cast<int>(verdict))}}));
   }
   return section;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "history/loaded_run.hpp"
+#include "history/statistics.hpp"
 #include "support/text.hpp"
 
 namespace gpuassay::history {
@@ -23,6 +24,11 @@ inline std::string format_seconds(double seconds) {
 /// "+12.5%", or nothing if there is no ratio.
 inline std::string format_change(double before, double after) {
   return before > 0 && after > 0 ? fmt::format("{:+.1f}%", 100 * (after / before - 1)) : "";
+}
+
+/// The interval of a ratio.
+inline std::string format_bounds(const Interval& ratio) {
+  return ratio.low > 0 ? fmt::format("{:.3f} to {:.3f}", ratio.low, ratio.high) : "too few pairs";
 }
 
 inline std::string or_none(const std::string& fact) {

@@ -70,8 +70,12 @@ std::string_view to_string(SpeedChange verdict) {
 }
 
 std::string_view to_string(Doubt doubt) {
-  constexpr std::array clauses{"", "other work loaded the machine", "the device's copy was slower too",
-                               "the samples are too few or too scattered", "the new run has no valid time"};
+  constexpr std::array clauses{"",
+                               "other work loaded the machine",
+                               "the device's copy was slower too",
+                               "the samples are too few or too scattered",
+                               "the new run has no valid time",
+                               "--time-limit came first"};
   return clauses.at(static_cast<std::size_t>(doubt));
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "history/loaded_run.hpp"
+#include "history/statistics.hpp"
 
 namespace gpuassay::history {
 
@@ -14,7 +15,7 @@ enum class SpeedChange : std::uint8_t { slower, faster, undecided, same };
 std::string_view to_string(SpeedChange verdict);
 
 /// Why a time that may well be slower cannot be judged.
-enum class Doubt : std::uint8_t { none, other_load, slower_copy, scatter, no_time };
+enum class Doubt : std::uint8_t { none, other_load, slower_copy, scatter, no_time, time_limit };
 
 /// As a clause, such as "other work loaded the machine".
 std::string_view to_string(Doubt doubt);
@@ -42,6 +43,8 @@ struct Judgement {
   double margin = 0;  ///< The change that noise could explain, as a share.
   /// Set if it is undecided, and the median rose by more than the threshold and the base noise, or has gone.
   Doubt doubt = Doubt::none;
+  Interval ratio = {};    ///< Of the new time to the old, if they were taken side by side.
+  std::size_t pairs = 0;  ///< Of the processes that took them.
 };
 
 /// `threshold` and `noise` are shares, such as 0.05.

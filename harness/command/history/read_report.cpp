@@ -76,7 +76,11 @@ void complete_loads(LoadedRun& run) {
 }  // namespace
 
 LoadedRun read_report(const record::JsonValue& document) {
-  LoadedRun run{record::read_json(document)};
+  return prepare_run(record::read_json(document));
+}
+
+LoadedRun prepare_run(record::Run record) {
+  LoadedRun run{std::move(record)};
   run.facts = facts_of(run);
   complete_devices(run.devices);
   make_distinct(run.results, run);

@@ -11,6 +11,9 @@ namespace gpuassay::history {
 /// UsageError names the file and the cause.
 LoadedRun read_run(const std::string& path);
 
+/// Prepares gpuassay's own record of a run for comparing.
+LoadedRun prepare_run(record::Run record);
+
 /// The formats. Each throws BadInput, and leaves `started` empty if the document gives no time.
 LoadedRun read_report(const record::JsonValue& document);
 LoadedRun read_google_benchmark(const record::JsonValue& document);

@@ -128,7 +128,7 @@ std::vector<Node> named_nodes(const std::vector<Listing>& listings, const std::s
 }  // namespace
 
 Ending ask_slurm(const Command& command) {
-  Ending ending = capture(command, answer_seconds);
+  Ending ending = external::capture(command, answer_seconds);
   if (ending.status == support::Process::not_started)
     throw UsageError("--slurm needs Slurm's command " + command[0] + " on PATH");
   if (ending.timed_out) ending.errors = fmt::format("{} gave no answer in {} s", command[0], answer_seconds);

@@ -7,10 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "external/programs.hpp"
 #include "nightly/nightly.hpp"
-#include "nightly/programs.hpp"
 
 namespace gpuassay::nightly {
+
+using external::Ending;
+using support::Command;
 
 /// Runs one of Slurm's commands. A UsageError if it is not installed.
 Ending ask_slurm(const Command& command);

@@ -15,6 +15,7 @@
 namespace gpuassay::nightly {
 namespace {
 
+using external::Ending;
 using history::LoadedRun;
 
 constexpr double listing_limit_seconds = 300;
@@ -26,7 +27,7 @@ Command joined(Command command, const Command& more) {
 
 // A login node may be unable to list cases at all. That is not the user's mistake, so only a refusal counts.
 std::optional<std::string> refusal_of(const Command& command) {
-  const Ending listing = capture(joined(command, {"--list"}), listing_limit_seconds);
+  const Ending listing = external::capture(joined(command, {"--list"}), listing_limit_seconds);
   if (listing.status != support::bad_usage) return std::nullopt;
   constexpr std::string_view prefix = "gpuassay: ";
   const std::string message = listing.errors.substr(listing.errors.starts_with(prefix) ? prefix.size() : 0);
@@ -45,9 +46,8 @@ void drop_measured_again(LoadedRun& earlier, const LoadedRun& later) {
   }
 }
 
-}  // namespace
-
-std::vector<Stage> plan_stages(const NightlyOptions& options) {
+// A stage's command without its filters.
+Command start_of(const NightlyOptions& options, const std::string& name) {
   Command program{std::filesystem::read_symlink("/proc/self/exe").string()};
   if (options.commit) {
     // env would take a program whose path has an "=" for one more variable.
@@ -58,9 +58,14 @@ std::vector<Stage> plan_stages(const NightlyOptions& options) {
   for (const std::string& device : options.devices) {
     arguments = joined(arguments, {"--device", device});
   }
-  const auto start_of = [&](const char* name) { return joined(joined(program, {name}), arguments); };
-  Stage check{"check", start_of("check")};
-  Stage bench{"bench", start_of("bench")};
+  return joined(joined(program, {name}), arguments);
+}
+
+}  // namespace
+
+std::vector<Stage> plan_stages(const NightlyOptions& options) {
+  Stage check{"check", start_of(options, "check")};
+  Stage bench{"bench", start_of(options, "bench")};
   if (options.repeat_seconds) {
     if (*options.repeat_seconds >= options.limit_seconds)
       throw support::UsageError(
@@ -75,8 +80,8 @@ std::vector<Stage> plan_stages(const NightlyOptions& options) {
   // Each stage gets the filters that match something of its own.
   for (const std::string& filter : options.filters) {
     const Command argument{"--filter", filter};
-    const std::optional<std::string> refusal = refusal_of(joined(start_of("check"), argument));
-    const bool suits_bench = !options.skips_bench && !refusal_of(joined(start_of("bench"), argument));
+    const std::optional<std::string> refusal = refusal_of(joined(start_of(options, "check"), argument));
+    const bool suits_bench = !options.skips_bench && !refusal_of(joined(start_of(options, "bench"), argument));
     if (refusal && !suits_bench) throw support::UsageError(*refusal);
     if (!refusal) check.command = joined(check.command, argument);
     if (suits_bench) bench.command = joined(bench.command, argument);
@@ -89,15 +94,31 @@ std::vector<Stage> plan_stages(const NightlyOptions& options) {
   return stages;
 }
 
+// A measurement need not have the name that its case declares, and one such filter would cost all the others.
+std::optional<Stage> plan_part(const NightlyOptions& options, const std::string& name,
+                               const std::set<std::string>& filters) {
+  const Command start = start_of(options, name);
+  Stage all{name, start};
+  for (const std::string& filter : filters) {
+    all.command = joined(all.command, {"--filter", filter});
+  }
+  if (!refusal_of(all.command)) return all;
+  Stage some{name, start};
+  for (const std::string& filter : filters) {
+    if (!refusal_of(joined(start, {"--filter", filter}))) some.command = joined(some.command, {"--filter", filter});
+  }
+  return some.command == start ? std::nullopt : std::optional(some);
+}
+
 Command Job::command(const Stage& stage) const {
   const Command whole = joined(stage.command, {"--out", (folder / stage.name).string()});
   return shard.empty() ? whole : joined(whole, {"--shard", shard});
 }
 
 Job run_here(const std::vector<Stage>& stages, Job job, double limit_seconds) {
-  const auto start = Clock::now();
+  const auto start = support::Clock::now();
   for (const Stage& stage : stages) {
-    const Ending ending = run_in_view(job.command(stage), limit_seconds - seconds_since(start));
+    const Ending ending = external::run_in_view(job.command(stage), limit_seconds - support::seconds_since(start));
     job.was_refused = ending.status == support::bad_usage;
     if (support::is_interrupted()) {
       job.trouble = "the run was cancelled";

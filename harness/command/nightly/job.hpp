@@ -3,14 +3,18 @@
 // One machine's share of a night's work.
 
 #include <filesystem>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "external/programs.hpp"
 #include "history/loaded_run.hpp"
 #include "nightly/nightly.hpp"
-#include "nightly/programs.hpp"
 
 namespace gpuassay::nightly {
+
+using support::Command;
 
 /// `check` or `bench`, without the arguments that differ from job to job.
 struct Stage {
@@ -20,6 +24,10 @@ struct Stage {
 
 /// The stages that the options ask for. A UsageError if check or bench would refuse them.
 std::vector<Stage> plan_stages(const NightlyOptions& options);
+
+/// One of them, for only what these filters match. None if they match nothing.
+std::optional<Stage> plan_part(const NightlyOptions& options, const std::string& name,
+                               const std::set<std::string>& filters);
 
 struct Job {
   std::filesystem::path folder = {};  ///< Its stages write their reports in folders under this.
@@ -35,5 +43,10 @@ Job run_here(const std::vector<Stage>& stages, Job job, double limit_seconds);
 
 /// What a job left behind, and after that a record of what is missing, if anything is.
 std::vector<history::LoadedRun> collect(const std::vector<Stage>& stages, const Job& job, const std::string& night);
+
+/// The name of the stage that left such a run.
+inline std::string stage_of(const history::LoadedRun& run) {
+  return std::filesystem::path(run.file).parent_path().filename();
+}
 
 }  // namespace gpuassay::nightly

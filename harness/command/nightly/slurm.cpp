@@ -19,6 +19,8 @@ namespace gpuassay::nightly {
 namespace {
 
 namespace fs = std::filesystem;
+using support::Clock;
+using support::seconds_since;
 
 // Beyond KillWait, a job that has been cancelled is on a node that does not answer.
 constexpr double ending_seconds = 45;
@@ -83,9 +85,9 @@ struct Submitted {
 
 class Fleet {
  public:
-  Fleet(const NightlyOptions& options, const fs::path& folder)
+  Fleet(const NightlyOptions& options, const std::string& name)
       : options_(options),
-        name_("gpuassay-" + folder.filename().string()),
+        name_("gpuassay-" + name),
         cancel_all_{"scancel", "--name=" + name_, fmt::format("--user={}", getuid())},
         cleanup_(cancel_all_) {}
   Fleet(const Fleet&) = delete;
@@ -195,19 +197,20 @@ class Fleet {
   const NightlyOptions& options_;
   std::string name_;
   Command cancel_all_;
-  CleanupOnDeath cleanup_;
+  external::CleanupOnDeath cleanup_;
   std::vector<Submitted> waiting_;
 };
 
 }  // namespace
 
-std::vector<Job> run_on_slurm(const std::vector<Stage>& stages, const fs::path& folder, const NightlyOptions& options) {
+std::vector<Job> run_on_slurm(const std::vector<Stage>& stages, const fs::path& folder, const std::string& name,
+                              const NightlyOptions& options) {
   const std::vector<Node> nodes = choose_nodes(options.slurm);
   std::vector<Job> jobs = plan_jobs(folder, options.slurm, nodes);
   // A job that asks for more than its partition allows would wait for ever.
   const double minutes =
       std::min(std::ceil(options.limit_seconds / 60), std::ranges::min(nodes, {}, &Node::most_minutes).most_minutes);
-  Fleet fleet(options, folder);
+  Fleet fleet(options, name);
   std::string refusal;
   bool any_taken = false;
   for (Job& job : jobs) {

@@ -6,8 +6,9 @@
 
 namespace gpuassay::nightly {
 
-/// Submits the jobs and waits for them. None is left in the queue, however this process ends.
+/// Submits the jobs and waits for them. None is left in the queue, however this process ends. They are
+/// cancelled by `name`, which no other night may have.
 std::vector<Job> run_on_slurm(const std::vector<Stage>& stages, const std::filesystem::path& folder,
-                              const NightlyOptions& options);
+                              const std::string& name, const NightlyOptions& options);
 
 }  // namespace gpuassay::nightly

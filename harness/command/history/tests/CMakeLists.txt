@@ -12,9 +12,20 @@ target_link_libraries(google-benchmarks PRIVATE benchmark::benchmark)
 add_executable(delayed-google-benchmarks delayed_google_benchmarks.cpp)
 target_link_libraries(delayed-google-benchmarks PRIVATE benchmark::benchmark)
 
-add_executable(history-tests steps_test.cpp)
+add_library(planted-work STATIC planted_work.cpp)
+target_link_libraries(planted-work PUBLIC gpuassay::harness)
+gpuassay_embed(planted-work gpuassay/suite.hpp gpuassay::suite planted_work.cl)
+
+add_executable(planted-suite planted_suite.cpp)
+target_link_libraries(planted-suite PRIVATE planted-work gpuassay::benchmark_main)
+
+add_executable(planted-google-benchmarks planted_google_benchmarks.cpp)
+target_link_libraries(planted-google-benchmarks PRIVATE planted-work benchmark::benchmark)
+
+add_executable(history-tests paired_test.cpp steps_test.cpp)
 target_link_libraries(history-tests PRIVATE gpuassay_history GTest::gtest_main)
 gpuassay_add_test(history/unit COMMAND history-tests)
+gpuassay_add_pytest(history against bisect)
 
 if(NOT GPUASSAY_WITH_HISTORY)
   return()

@@ -1,10 +1,14 @@
 import json
+import os
+import shlex
 import shutil
 import signal
+import subprocess
 import time
 
 import pytest
 from made_up import date, grid, site_data
+from scripts import Repository, notes, write_suite
 
 
 @pytest.fixture
@@ -77,10 +81,93 @@ def test_a_rise_under_load_is_inconclusive_until_calm_nights_confirm_it(history,
 
     nights = [(1, 0)] * 3 + [(2, 0.6)] * 4 + [(2, 0)] * 4
     runs = [night(number, *figures) for number, figures in enumerate(nights)]
-    assert [run.status for run in runs] == [0, 0, 0, 0, 0, 3, 3, 3, 3, 1, 0]
-    assert "Not yet confirmed: 1 rise" in runs[3].out
+    assert [run.status for run in runs] == [0, 0, 0, 3, 3, 3, 3, 3, 3, 1, 0]
+    assert "Unreliable times: other work had 60% of the cores during 3 of 3 timings" in runs[3].out
     assert runs[5].out.splitlines()[-1] == "Inconclusive: 1 time may be slower, but other work loaded the machine"
     assert not any("Nothing new" in run.out for run in runs[3:10])
+
+
+class Nights:
+    """A checkout that gets a commit, a build and a nightly run for each night."""
+
+    NAME = "a/it's [$HOME]"
+    BUILD = "mkdir -p 'the build' && cp source 'the build/suite' && cp source.json 'the build/suite.json'"
+
+    def __init__(self, history):
+        self.history = history
+        self.gpuassay = history.command
+        self.gpuassay.use()
+        self.repository = Repository(self.gpuassay.folder)
+        self.commits = []
+
+    def commit(self, seconds):
+        cases = {self.NAME: {"seconds": seconds}, "a/steady": {"seconds": 1}}
+        write_suite(self.gpuassay.folder / "source", cases, name=f"commit-{len(self.commits)}")
+        self.commits.append(self.repository.commit("A change", "source", "source.json"))
+
+    def shell(self, line):
+        path = f"{self.gpuassay.program.parent}:{os.environ['PATH']}"
+        environment = self.gpuassay.environment | {"BUILD": self.BUILD, "PATH": path}
+        return subprocess.run(
+            line, shell=True, cwd=self.gpuassay.folder, env=environment, capture_output=True, text=True, check=False
+        )
+
+    def run(self, seconds, *options, **variables):
+        self.commit(seconds)
+        self.shell(self.BUILD)
+        suite = self.gpuassay.folder / "the build/suite"
+        return self.history.nightly("--suite", suite, "--night", date(len(self.commits)), *options, **variables)
+
+
+@pytest.fixture
+def nights(history):
+    return Nights(history)
+
+
+def test_a_large_step_is_confirmed_on_its_first_night_and_its_command_finds_the_commit(nights, history):
+    assert [nights.run(seconds).status for seconds in (1, 1.3)] == [0, 0]
+    nights.commit(1)
+    nights.commit(3)
+    run = nights.run(3)
+    assert (run.status, run.out.splitlines()[-1]) == (1, "New: 1 regression")
+    assert notes(nights.gpuassay).count("commit-4 run a/steady") == notes(nights.gpuassay).count(
+        "commit-0 run a/steady"
+    )
+    [command] = [line.strip() for line in run.out.splitlines() if "gpuassay bisect" in line]
+    assert shlex.split(command)[2:6] == ["--good", nights.commits[1], "--bad", nights.commits[4]]
+    assert site_data(history.site, "summary")["newChanges"]["groups"][0]["bisect"] == command
+    assert command in history("steps").out
+    assert nights.shell(command).stdout.splitlines()[-1].endswith(nights.commits[3])
+    assert nights.run(3).out.endswith("Known before: 1 open regression\nNothing new\n")
+
+
+def test_a_rise_that_does_not_last_is_dropped_at_once(nights, history):
+    nights.run(1)
+    # The first process is that of check, and the second that of bench.
+    run = nights.run([1, 9, 1])
+    assert run.out.count(f"Measuring again: {nights.NAME} scripted on") == 1
+    assert (run.status, run.out.splitlines()[-1]) == (0, "Nothing new")
+    after = nights.run(5)
+    assert [line.split()[0] for line in after.out.splitlines() if " -> " in line and "%" not in line] == ["commit:"]
+
+
+def test_the_commit_is_the_checkouts_unless_one_is_named(nights, history):
+    nights.run(1, "--no-bench")
+    nights.run(1, "--no-bench", "--commit", "named")
+    nights.run(1, "--no-bench", GPUASSAY_COMMIT="set")
+    (nights.gpuassay.folder / "source").write_text("changed")
+    history.nightly("--suite", "the build/suite", "--no-bench")
+    facts = "SELECT value FROM facts WHERE name IN ('commit', 'uncommitted changes') ORDER BY run, name"
+    assert [value for (value,) in history.query(facts)] == [nights.commits[0], "named", "set", nights.commits[2], "yes"]
+
+
+def test_what_is_only_suspected_is_named_with_its_size(history, gpuassay):
+    gpuassay.use()
+    for night, peak in enumerate([1 << 20, 3 << 20]):
+        suite = write_suite(gpuassay.folder / "suite", {"a/grows": {"peak": peak}})
+        run = history.nightly("--suite", suite, "--no-bench", "--night", date(night))
+    assert (run.status, run.out.splitlines()[-1]) == (0, "Not yet confirmed: 1 rise")
+    assert "a/grows scripted memory 1 MiB -> 3 MiB +200.0% suspected" in " ".join(run.out.split())
 
 
 def test_a_commit_reaches_a_command_whose_path_has_an_equals_sign(history, gpuassay, suite):

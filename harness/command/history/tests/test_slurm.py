@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from made_up import date, grid, site_data
+from scripts import write_suite
 
 CLUSTER = Path(os.environ.get("SLURM_CONF", "/")).parent
 pytestmark = pytest.mark.skipif(not (CLUSTER / "node2.pid").exists(), reason="needs ci/with-slurm")
@@ -60,6 +61,17 @@ def test_a_whole_run_on_each_node(history, gpuassay, work):
     job = slurm("scontrol", "show", "job", run.out.split()[2])
     assert "card:1" in job
     assert str(history.file) not in job
+
+
+def test_a_rise_is_measured_again_on_its_node(history, gpuassay, work):
+    runs = []
+    for night, seconds in enumerate([1, 3]):
+        suite = write_suite(gpuassay.folder / "suite", {"a/time": {"seconds": seconds}})
+        choice = ["--suite", suite, "--device", "paper", "--no-bench", "--nodes", "node2"]
+        runs.append(history.nightly(work[0], *choice, "--night", date(night)))
+    assert [run.status for run in runs] == [0, 1]
+    assert runs[1].out.splitlines()[-1] == "New: 1 regression"
+    assert history.query("SELECT host, count(*) FROM runs GROUP BY host") == [("node2", 4)]
 
 
 def test_a_job_fits_the_time_limit_of_a_hidden_partition(history, work):
