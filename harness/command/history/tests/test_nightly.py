@@ -189,9 +189,10 @@ def test_check_and_bench_give_a_series_one_point(history, gpuassay):
 
 
 def test_a_lasting_slowdown_alarms_once(history, gpuassay):
-    work = ["--suite", gpuassay.build / "tests/delayed-suite", "--filter", "*/delayed_copy/*/262144", "--no-bench"]
+    gpuassay.use()
+    work = ["--suite", write_suite(gpuassay.folder / "suite", {"a/time": {"seconds": 1}}), "--no-bench"]
     assert history.nightly(*work).status == 0
-    # The past is the same run made steady and a thousand times faster, so that no noise can change the outcome.
+    # The past is the same run made noisy and a thousand times faster.
     past = json.loads(next(history.file.parent.glob("reports/*/check/report.json")).read_text())
     history.file.unlink()
     seconds = past["measurements"][0]["seconds"]
@@ -200,7 +201,7 @@ def test_a_lasting_slowdown_alarms_once(history, gpuassay):
         past["measurements"][0]["seconds"] = seconds / 1000 * (1, 5)[night % 2]
         history.add(past)
     runs = [history.nightly(*work) for _ in range(10)]
-    assert sorted(run.status for run in runs) == [0] * 9 + [1]
+    assert [run.status for run in runs] == [1] + [0] * 9
     assert "Known before: 1 open regression" in runs[-1].out
 
 
