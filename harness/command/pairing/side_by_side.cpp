@@ -56,6 +56,7 @@ class SideBySide {
         ignores_names_(are_two_launch_files(before, after)),
         defects_(with_shipped(read_expected(options), options, after.suites, settings_)) {
     settings_.rounds = [](const Task&) { return rounds_past_usual_limit; };
+    settings_.avoids = [this](const Task& task) { return defects_.find_avoided(task); };
     in_turns_ = settings_;
     in_turns_.turn_seconds = turn_seconds;
     const std::vector<Task> cases = select_cases(suites_, options.selection);
