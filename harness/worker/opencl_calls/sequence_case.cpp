@@ -170,8 +170,9 @@ void SequenceCase::run(const std::optional<Sequence>& stored) {
   trial().driver_calls = count_calls(lowered.script);
 }
 
+// A driver may keep a second copy, and one that is nearly full may refuse.
 std::size_t need_of(Word number) {
-  return 8 * MiB + largest_bytes(number);
+  return 8 * MiB + 2 * largest_bytes(number);
 }
 
 void reduce(const worker::Steps& steps, const std::optional<Sequence>& stored) {

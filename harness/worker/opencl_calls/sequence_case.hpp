@@ -5,8 +5,7 @@
 
 namespace gpuassay::opencl_calls {
 
-/// The fixture of a case that is one sequence of calls: that of its parameter `number`, or the stored one that its
-/// parameter `name` names.
+/// The fixture of a case that is one sequence of calls: a stored one, or else that of its parameter `number`.
 class SequenceCase : public raw::OpenClCase {
  public:
   using OpenClCase::OpenClCase;
