@@ -136,6 +136,7 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D*, CUstream) { return call(); }
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) { return move_bytes(on_host(to), from, bytes); }
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) { return move_bytes(to, on_host(from), bytes); }
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes) { return move_bytes(on_host(to), on_host(from), bytes); }
 CUresult cuMemcpy3D(const CUDA_MEMCPY3D*) { return call(); }
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream) { return call([&] { std::memset(on_host(to), value, bytes); }); }
 CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR*) { return make(array); }
