@@ -49,7 +49,8 @@ def parse(text: str) -> Help:
         elif line.startswith("   "):
             entries[-1].meaning = f"{entries[-1].meaning} {line.strip()}".strip()
         elif line.startswith("  "):
-            name, _, meaning = line.strip().partition("  ")
+            # A name that just fills its column has a gap of one space.
+            name, _, meaning = re.sub(r"(?<=: )(--\S+) (?=[A-Z][a-z]+ )", r"\1  ", line.strip()).partition("  ")
             entries.append(Entry(name, meaning.strip()))
         else:
             found.paragraphs.append(line)
