@@ -34,7 +34,8 @@ function(gpuassay_share_headers name)
   endforeach()
 endfunction()
 
-set(timed runtime cuda_loader support record launch recording rules fixture references timing worker raw generator)
+set(timed runtime cuda_loader support record launch recording rules fixture references timing worker raw generator sequences
+          opencl_calls)
 set(untimed launches kernel_checks supervisor diagnosis reports check replay diagnose history external pairing bisect
             dashboard nightly cli watch web)
 list(TRANSFORM timed PREPEND gpuassay_)
