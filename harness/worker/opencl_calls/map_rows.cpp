@@ -128,7 +128,7 @@ void unmap(Model& model) {
     ids.push_back(model.name_of(map.pointer));
   }
   const auto place = model.maps.begin() + model.choose.pick("map", ids);
-  const Map map = *place;
+  const Map map = std::move(*place);
   model.maps.erase(place);
   const Memory& memory = model.memories[map.memory];
   model.choose.words.insert(memory.words->begin(), memory.words->end());

@@ -41,7 +41,7 @@ Value choose_host_access(Model& model, Word inherited) {
 }
 
 Value choose_access(Model& model, Word inherited = 0) {
-  const Value for_host = choose_host_access(model, inherited);
+  Value for_host = choose_host_access(model, inherited);
   if ((inherited & kernel_access) != 0) return for_host;
   return std::array{Value(), NAMED(CL_MEM_READ_WRITE), NAMED(CL_MEM_READ_ONLY), NAMED(CL_MEM_WRITE_ONLY)}.at(
              model.choose.one_of("access", {"any", "read_write", "read_only", "write_only"}, 40)) |

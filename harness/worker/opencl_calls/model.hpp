@@ -70,7 +70,7 @@ class Model : public sequences::Model {
 
   /// One that the main thread still has and that `fits`. `remedy` is the row that might make one.
   template <class Type, class Fits>
-  Type& pick(const std::string& label, std::deque<Type>& all, std::string_view remedy, Fits fits) {
+  Type& pick(const std::string& label, std::deque<Type>& all, std::string_view remedy, const Fits& fits) {
     std::vector<Object*> found;
     for (Type& one : all) {
       if (one.references > 0 && fits(one)) found.push_back(&one);
