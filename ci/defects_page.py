@@ -27,9 +27,6 @@ OPENING = """\
 each entry in those files states the rule that is broken. To see a defect, run its case with `--no-default-expect`.
 For a case of `math`, `language` or `driver/sequence`, `--out DIR` also writes
 [a reproducer](kernel-checks.md#when-one-fails).
-
-One more is not listed, since no case shows it every time: PoCL 3.1 can crash after a sub-device is released, because
-one of its threads still uses it. `driver/sub_device` keeps its sub-devices alive.
 """
 
 

@@ -106,7 +106,8 @@ def hunt(gpuassay, *arguments, **variables):
 @pytest.mark.slow
 @pytest.mark.parametrize("defect", [name for name in DEFECTS if name not in NOT_OF_CALLS])
 def test_a_hunt_finds_a_planted_defect(gpuassay, defect):
-    assert hunt(gpuassay, **planted(gpuassay, defect))["case"].startswith("generated/calls/")
+    failure = hunt(gpuassay, **planted(gpuassay, defect))
+    assert gpuassay.check("--filter", failure["case"]).status == 0, "it fails without the defect too"
 
 
 @pytest.mark.slow

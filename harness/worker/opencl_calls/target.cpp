@@ -97,6 +97,7 @@ const std::vector<ImageFormat>& image_formats() {
       {"r_uint16", NAMED(CL_R), NAMED(CL_UNSIGNED_INT16), 1, 2, unsigned_integer},
       {"rg_int32", NAMED(CL_RG), NAMED(CL_SIGNED_INT32), 2, 4, signed_integer},
       {"rgba_snorm16", NAMED(CL_RGBA), NAMED(CL_SNORM_INT16), 4, 2, opaque},
+      {"r_float16", NAMED(CL_R), NAMED(CL_HALF_FLOAT), 1, 2, opaque},
       {"rgba_float32", NAMED(CL_RGBA), NAMED(CL_FLOAT), 4, 4, opaque}};
   return formats;
 }
