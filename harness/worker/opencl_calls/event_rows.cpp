@@ -63,10 +63,24 @@ void create_user_event(Model& model) {
   model.make(event, "clCreateUserEvent", {context.handle});
 }
 
+// This is the last moment at which a command that failed to wait can be seen for certain.
+void expect_held(Model& model) {
+  model.emit(Pause{1});
+  for (const Event& event : model.events) {
+    if (event.references == 0 || !event.queue || !model.is_held(event.command)) continue;
+    const Slot status = model.variable("state", "cl_int", sizeof(cl_int));
+    model.call("clGetEventInfo",
+               {event.handle, NAMED(CL_EVENT_COMMAND_EXECUTION_STATUS), sizeof(cl_int), Out{status}, null});
+    model.expect("the status of a command that waits for a user event", status, Relation::at_least,
+                 NAMED(CL_SUBMITTED));
+  }
+}
+
 // With `while_waiting`, another thread sets it while the main one is already blocked.
 void set_user_event(Model& model) {
   need(model.gate.has_value());
   const Event& event = model.events[model.gate.value_or(0)];
+  if (model.choose.flag("checks_held", 80)) expect_held(model);
   const bool is_late = model.choose.flag("while_waiting", 35, !model.is_in_callback);
   const auto set = [&] {
     if (is_late || model.choose.flag("paused", 30)) model.emit(Pause{pause_milliseconds});

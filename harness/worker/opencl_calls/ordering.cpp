@@ -31,15 +31,18 @@ std::vector<const Event*> Model::choose_wait_list(const Queue& queue) {
   std::vector<const Event*> list;
   if (choose.flag("gated", 50, gate && events[gate.value_or(0)].context == queue.context))
     list.push_back(&events[gate.value_or(0)]);
+  // Waiting for a command that may have ended shows little.
+  const bool is_after_held = choose.flag("after_held", 50, gate.has_value());
   for (const std::string label : {"after", "also_after"}) {
     std::vector<const Event*> found;
     std::vector<std::string> ids;
     for (const Event& event : events) {
       if (event.references == 0 || event.context != queue.context) continue;
+      if (is_after_held && (!event.queue || !is_held(event.command))) continue;
       found.push_back(&event);
       ids.push_back(name_of(event.handle));
     }
-    if (!choose.flag(label, 30, !found.empty())) break;
+    if (!choose.flag(label, is_after_held ? 80 : 30, !found.empty())) break;
     list.push_back(found[choose.pick(label + "_event", ids)]);
   }
   return list;
