@@ -119,8 +119,8 @@ Record colour_of(const ImageFormat& format, const Piece& texel) {
 
 void fill(Model& model) {
   Queue& queue = model.pick_queue();
-  const Memory& image = model.pick_memory("memory", queue, Form::image, true,
-                                          [](const Memory& one) { return one.format->channel != Channel::opaque; });
+  const Memory& image =
+      model.pick_memory("memory", queue, Form::image, true, [](const Memory& one) { return !one.is_opaque(); });
   const Region region = choose_region(model, image);
   const Piece texel = model.fresh(image.format->bytes(), "clEnqueueFillImage", image.format->bytes());
   note_fill(model, image, region.in(image), texel);

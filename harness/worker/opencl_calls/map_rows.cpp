@@ -30,10 +30,6 @@ Value row_address(const Map& map, Word row) {
   return Value(map.pointer) + times(map.row_pitch, row % map.box.rows) + times(map.slice_pitch, row / map.box.rows);
 }
 
-bool has_known_bytes(const Memory& memory) {
-  return memory.format == nullptr || memory.format->channel != Channel::opaque;
-}
-
 void open_map(Model& model, Queue& queue, Map map, Enqueued command) {
   const Memory& memory = model.memories[map.memory];
   Contents& contents = model.stores[memory.store].contents;
@@ -43,7 +39,7 @@ void open_map(Model& model, Queue& queue, Map map, Enqueued command) {
   std::vector<Step> steps;
   for (Word row = 0; row < map.box.rows * map.box.slices; ++row) {
     if (map.flags == CL_MAP_WRITE_INVALIDATE_REGION) contents.forget(map.box.row(row), map.box.width);
-    if (!memory.host_reads() || !has_known_bytes(memory)) continue;
+    if (!memory.host_reads() || memory.is_opaque()) continue;
     std::ranges::move(model.comparisons("that " + command.function + " shows", row_address(map, row),
                                         contents.read(map.box.row(row), map.box.width)),
                       std::back_inserter(steps));
@@ -141,8 +137,8 @@ void unmap(Model& model) {
     for (Word row = 0; row < map.box.rows * map.box.slices; ++row) {
       const Piece piece = written.part(row * map.box.width, map.box.width);
       model.emit(Paint{row_address(map, row), piece});
-      has_known_bytes(memory) ? store.contents.write(map.box.row(row), piece)
-                              : store.contents.forget(map.box.row(row), piece.bytes);
+      memory.is_opaque() ? store.contents.forget(map.box.row(row), piece.bytes)
+                         : store.contents.write(map.box.row(row), piece);
     }
   }
   const std::vector<Use> uses{{memory.store, true}};

@@ -9,7 +9,6 @@
 namespace gpuassay::opencl_calls {
 namespace {
 
-constexpr Word usual_bytes = 256 * KiB;
 constexpr Word plain_bytes = 1024;
 constexpr std::size_t most_objects = 20;
 

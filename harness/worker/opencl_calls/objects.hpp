@@ -53,6 +53,9 @@ enum class Form : std::uint8_t { buffer, image, svm };
 
 using Extents = std::array<Word, 3>;
 
+/// Larger buffers and longer commands are rare, since the host has to make or check each of their bytes.
+inline constexpr Word usual_bytes = 256 * KiB;
+
 struct Memory : Object {
   Form form = Form::buffer;
   Index store = 0;
@@ -66,6 +69,7 @@ struct Memory : Object {
   const ImageFormat* format = nullptr;
   Extents extents = {1, 1, 1};
 
+  bool is_opaque() const { return format != nullptr && format->channel == Channel::opaque; }
   bool host_reads() const { return (access & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)) == 0; }
   bool host_writes() const { return (access & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)) == 0; }
 };

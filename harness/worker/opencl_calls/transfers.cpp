@@ -7,8 +7,6 @@
 namespace gpuassay::opencl_calls {
 namespace {
 
-// Longer commands are rare, since the host has to make or check each of their bytes.
-constexpr Word usual_bytes = 256 * KiB;
 constexpr Word most_bytes = 20 * MiB;
 
 Box in_store(const Memory& memory, Box box) {
@@ -20,10 +18,6 @@ Contents& contents_to_write(Model& model, const Memory& memory, const Box& box) 
   Store& store = model.stores[memory.store];
   store.recent = in_store(memory, box);
   return store.contents;
-}
-
-bool is_opaque(const Memory& memory) {
-  return memory.format != nullptr && memory.format->channel == Channel::opaque;
 }
 
 }  // namespace
@@ -48,13 +42,13 @@ Box choose_range(Model& model, const Memory& memory, Word step) {
 void note_write(Model& model, const Memory& to, Box box, const Host& host, Box on_host, std::string_view function) {
   on_host.offset += host.margin;
   contents_to_write(model, to, box)
-      .copy(in_store(to, box), is_opaque(to) ? Contents() : host.contents, on_host, function);
+      .copy(in_store(to, box), to.is_opaque() ? Contents() : host.contents, on_host, function);
 }
 
 void note_read(Model& model, Index command, const Memory& from, Box box, Host host, Box on_host,
                const std::string& function) {
   on_host.offset += host.margin;
-  host.contents.copy(on_host, is_opaque(from) ? Contents() : model.stores[from.store].contents, in_store(from, box),
+  host.contents.copy(on_host, from.is_opaque() ? Contents() : model.stores[from.store].contents, in_store(from, box),
                      {});
   model.put_off(command, model.comparisons("of the host's after " + function, host.address + -host.margin,
                                            host.contents.pieces()));
@@ -66,7 +60,7 @@ void note_copy(Model& model, const Memory& to, Box box, const Memory& from, Box 
   need(to.store != from.store || (&to == &from && box.is_apart_from(from_box)));
   if (&to == &from) model.choose.words.insert("within_one");
   const Contents none;
-  const Contents& source = is_opaque(to) || is_opaque(from) ? none : model.stores[from.store].contents;
+  const Contents& source = to.is_opaque() || from.is_opaque() ? none : model.stores[from.store].contents;
   contents_to_write(model, to, box).copy(in_store(to, box), source, in_store(from, from_box), function, added);
 }
 
