@@ -44,7 +44,7 @@ add_executable(
 # Of two raw failures of one rank, the one that comes first here is taken to be the cause.
 if(GPUASSAY_WITH_OPENCL)
   foreach(name IN ITEMS ranges queues events buffers memory image_reads images compiler programs queries shared_memory
-                        minimums lifetimes errors bad_arguments sequences)
+                        minimums lifetimes errors bad_arguments)
     target_sources(gpuassay-cases PRIVATE driver/opencl/${name}.cpp)
   endforeach()
   target_link_libraries(gpuassay-cases PRIVATE gpuassay_opencl_calls)
@@ -56,9 +56,14 @@ if(GPUASSAY_WITH_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12)
   foreach(name IN ITEMS memory allocators arrays launches modules graphs contexts)
     target_sources(gpuassay-cases PRIVATE driver/cuda/${name}.cpp)
   endforeach()
+  target_link_libraries(gpuassay-cases PRIVATE gpuassay_cuda_calls)
 elseif(GPUASSAY_WITH_CUDA)
   message(STATUS "gpuassay: most raw cases that are about CUDA alone are off (they need the headers of CUDA 12)")
 endif()
+target_sources(gpuassay-cases PRIVATE driver/sequences.cpp)
+set_source_files_properties(driver/sequences.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                            GPUASSAY_WITH_CUDA_CALLS=$<TARGET_EXISTS:gpuassay_cuda_calls>)
+target_link_libraries(gpuassay-cases PRIVATE gpuassay_sequences nlohmann_json::nlohmann_json)
 set_target_properties(gpuassay-cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
 target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_generator gpuassay_math_table gpuassay_own_suite
                                              Threads::Threads)
@@ -66,7 +71,7 @@ gpuassay_embed(
   gpuassay-cases embedded.hpp gpuassay::cases
   driver/cuda/api.cu
   driver/opencl/api.cl
-  driver/opencl/sequences.txt
+  driver/sequences.txt
   health/health.cl
   kernels/addition.cl
   kernels/basic.cl

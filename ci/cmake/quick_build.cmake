@@ -36,7 +36,7 @@ endfunction()
 
 set(timed runtime cuda_loader support record launch recording rules fixture references timing worker raw generator sequences
           opencl_calls)
-set(untimed launches kernel_checks supervisor diagnosis reports check replay diagnose history external pairing bisect
+set(untimed cuda_calls launches kernel_checks supervisor diagnosis reports check replay diagnose history external pairing bisect
             dashboard nightly cli watch web)
 list(TRANSFORM timed PREPEND gpuassay_)
 list(TRANSFORM untimed PREPEND gpuassay_)

@@ -2,10 +2,12 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <limits>
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace gpuassay::watch {
 namespace {
@@ -60,10 +62,13 @@ std::uint64_t texel_bits(unsigned format, unsigned channels) {
 
 }  // namespace
 
-// The driver loaded this library, so it is there already.
+// The driver loaded this library, so it is there already. Each launch asks for several functions, and dlsym is slow.
 void* find_in_driver(const char* name) {
   static void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  return driver != nullptr ? dlsym(driver, name) : nullptr;
+  thread_local std::array<std::pair<const char*, void*>, 64> recent{};
+  auto& [known, function] = recent.at(reinterpret_cast<std::uintptr_t>(name) % recent.size());
+  if (std::exchange(known, name) != name) function = driver != nullptr ? dlsym(driver, name) : nullptr;
+  return function;
 }
 
 client::DeviceIndex device_of(CUdevice ordinal) {

@@ -11,6 +11,7 @@
 
 namespace gpuassay::watch {
 
+/// The name must be a literal.
 void* find_in_driver(const char* name);
 
 /// The arguments must have just the types of the function's parameters.

@@ -15,6 +15,7 @@
 #include "hooks/cuda_objects.hpp"
 #include "hooks/cupti_library.hpp"
 #include "hooks/recorder/cuda/calls.hpp"
+#include "hooks/recorder/cuda/sources.hpp"
 
 namespace gpuassay::watch {
 namespace {
@@ -416,6 +417,7 @@ std::string subscribe() {
     result = enable(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
   }
   is_recording = recorder::connect();
+  if (is_recording) recorder::ask_for_sources();
   if (result == CUPTI_SUCCESS && is_recording)
     result = enable(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
   std::vector<CUpti_CallbackId> calls = is_recording ? recorder::wanted_calls() : std::vector<CUpti_CallbackId>();

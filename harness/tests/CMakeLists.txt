@@ -38,6 +38,15 @@ if(GPUASSAY_WITH_OPENCL)
     target_link_libraries(${layer} PRIVATE gpuassay_layer_entry)
   endforeach()
 endif()
+if(TARGET gpuassay_cuda_calls)
+  add_library(stand_in_rest SHARED ../../runtime/tests/stand_in_cuda.cpp)
+  add_library(lazy_cuda SHARED lazy_cuda/copies.cpp lazy_cuda/graphs.cpp lazy_cuda/memory.cpp lazy_cuda/streams.cpp)
+  target_include_directories(stand_in_rest SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(lazy_cuda PRIVATE stand_in_rest)
+  target_link_options(lazy_cuda PRIVATE LINKER:--no-as-needed)
+  set_target_properties(lazy_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+  set_target_properties(lazy_cuda stand_in_rest PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}/lazy-cuda")
+endif()
 if(GPUASSAY_WITH_CUDA)
   add_library(stand_in_nvml MODULE stand_in_nvml.cpp)
   set_target_properties(stand_in_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
@@ -45,5 +54,5 @@ if(GPUASSAY_WITH_CUDA)
 endif()
 
 # The longest goes first, so that it does not run alone at the end.
-gpuassay_add_pytest(harness diagnose_sound diagnose_programs diagnose_drivers diagnose_cuda record supervision compiler_defects cuda_kernels generated sequences command defects sound_devices discovery expectations narrow_defects written_defects
+gpuassay_add_pytest(harness diagnose_sound diagnose_programs diagnose_drivers diagnose_cuda record supervision compiler_defects cuda_kernels generated sequences cuda_sequences command defects sound_devices discovery expectations narrow_defects written_defects
                     health installed launches manual report_folder reports surroundings users_suites users_mistakes)

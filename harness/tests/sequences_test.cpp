@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <optional>
 
-#include "opencl_calls/lowering.hpp"
+#include "opencl_calls/dialect.hpp"
 #include "opencl_calls/rows.hpp"
 #include "sequences/printer.hpp"
 #include "sequences/reducer.hpp"
@@ -14,7 +14,9 @@
 namespace gpuassay::opencl_calls {
 namespace {
 
-Setting able_device() {
+const Setting large{3 * GiB};
+
+std::unique_ptr<Dialect> able_device() {
   Target target{.version = "3.0",
                 .is_full_profile = true,
                 .builds_kernels = true,
@@ -31,7 +33,7 @@ Setting able_device() {
       target.images.insert(fmt::format("{} {}", type.name, format.name));
     }
   }
-  return {target, 3 * GiB};
+  return make_dialect(target);
 }
 
 std::set<std::string> functions_of(const Script& script) {
@@ -75,10 +77,10 @@ TEST(Contents, AgreeWithAnArrayOfBytes) {
 }
 
 TEST(Sequences, TheTextOfTheirMovesGivesTheSameCalls) {
-  const Setting setting = able_device();
+  const auto device = able_device();
   for (Word number = 0; number < 60; ++number) {
-    const Lowered drawn = generate(number, setting);
-    const Lowered again = lower(parse_sequence(format_sequence(drawn.sequence)), setting);
+    const Lowered drawn = device->generate(number, large);
+    const Lowered again = device->lower(parse_sequence(format_sequence(drawn.sequence)), large);
     ASSERT_EQ(format_sequence(again.sequence), format_sequence(drawn.sequence));
     ASSERT_EQ(list_calls(again.script), list_calls(drawn.script));
   }
@@ -87,7 +89,7 @@ TEST(Sequences, TheTextOfTheirMovesGivesTheSameCalls) {
 TEST(Sequences, MakeEveryCallThatTheExecutorHas) {
   std::set<std::string> made;
   for (Word number = 0; number < 500; ++number) {
-    made.merge(functions_of(generate(number, able_device()).script));
+    made.merge(functions_of(able_device()->generate(number, large).script));
   }
   std::set<std::string> known;
   for (const auto& [name, function] : api().functions) {
@@ -97,9 +99,9 @@ TEST(Sequences, MakeEveryCallThatTheExecutorHas) {
 }
 
 TEST(Sequences, KeepToWhatADeviceHas) {
-  const Setting least{{.version = "1.2", .base_alignment = 128, .max_allocation_bytes = MiB}};
+  const auto least = make_dialect({.version = "1.2", .base_alignment = 128, .max_allocation_bytes = MiB});
   for (Word number = 0; number < 100; ++number) {
-    for (const std::string& name : functions_of(generate(number, least).script)) {
+    for (const std::string& name : functions_of(least->generate(number, {}).script)) {
       for (const char* lacked : {"SVM", "Image", "Sampler", "Program", "Kernel", "WithProperties", "SubDevices"}) {
         EXPECT_EQ(name.find(lacked), std::string::npos) << name;
       }
@@ -111,20 +113,20 @@ TEST(Sequences, AnAvoidedMoveIsLeftOutAndItsNeighboursAreNot) {
   const Sequence moves = parse_sequence(
       "1 clCreateContext\n2 clCreateCommandQueue\n3 clCreateBuffer\n4 clCreateSubBuffer\n"
       "5 clEnqueueFillBuffer\n6 clEnqueueFillBuffer memory=buffer4\n7 clEnqueueReadBuffer memory=buffer4\n");
-  Setting setting = able_device();
-  setting.largest_bytes = 0;
+  Setting setting;
   setting.avoided = {split_words("clEnqueueFillBuffer clCreateSubBuffer")};
   Sequence expected = moves;
   expected.moves.erase(expected.moves.begin() + 5);
-  EXPECT_EQ(format_sequence(lower(moves, setting).sequence), format_sequence(expected));
+  EXPECT_EQ(format_sequence(able_device()->lower(moves, setting).sequence), format_sequence(expected));
 }
 
 TEST(Sequences, ACommandWaitsForItsRivalOnAnotherQueueAndReadersDoNotWaitForEachOther) {
   const std::string calls = list_calls(
-      lower(parse_sequence("1 clCreateContext\n2 clCreateCommandQueue\n3 clCreateCommandQueue\n4 clCreateBuffer\n"
-                           "5 clEnqueueReadBuffer event\n6 clEnqueueReadBuffer queue=queue3\n"
-                           "7 clEnqueueWriteBuffer queue=queue3\n"),
-            able_device())
+      able_device()
+          ->lower(parse_sequence("1 clCreateContext\n2 clCreateCommandQueue\n3 clCreateCommandQueue\n4 clCreateBuffer\n"
+                                 "5 clEnqueueReadBuffer event\n6 clEnqueueReadBuffer queue=queue3\n"
+                                 "7 clEnqueueWriteBuffer queue=queue3\n"),
+                  large)
           .script);
   EXPECT_NE(
       calls.find("host6 + 32, 0, NULL, NULL);\nclFlush(queue2);\n"
@@ -136,22 +138,22 @@ TEST(Sequences, ACommandWaitsForItsRivalOnAnotherQueueAndReadersDoNotWaitForEach
 TEST(Sequences, NothingWaitsOrIsReleasedWhileAUserEventIsUnset) {
   const std::string start = "1 clCreateContext\n2 clCreateCommandQueue\n3 clCreateBuffer\n4 clCreateUserEvent\n";
   const Sequence moves = parse_sequence(start + "5 clFinish\n6 clFlush\n7 release\n8 clEnqueueReadBuffer blocking\n");
-  EXPECT_EQ(format_sequence(lower(moves, able_device()).sequence), start + "8 clEnqueueReadBuffer\n");
+  EXPECT_EQ(format_sequence(able_device()->lower(moves, large).sequence), start + "8 clEnqueueReadBuffer\n");
 }
 
 TEST(Sequences, TheReducerLeavesOnlyWhatAFailureNeeds) {
-  const Setting setting = able_device();
+  const auto device = able_device();
   const auto fails = [&](const Sequence& moves) {
-    return functions_of(lower(moves, setting).script).contains("clEnqueueFillImage");
+    return functions_of(device->lower(moves, large).script).contains("clEnqueueFillImage");
   };
   Word number = 0;
-  while (!fails(generate(number, setting).sequence)) {
+  while (!fails(device->generate(number, large).sequence)) {
     ++number;
   }
-  Sequence sequence = generate(number, setting).sequence;
+  Sequence sequence = device->generate(number, large).sequence;
   reduce(
-      sequence, [&](const Sequence& moves) { return lower(moves, setting).sequence; }, fails);
-  EXPECT_EQ(lower(sequence, setting).shape,
+      sequence, [&](const Sequence& moves) { return device->lower(moves, large).sequence; }, fails);
+  EXPECT_EQ(device->lower(sequence, large).shape,
             split_words("clCreateContext clCreateCommandQueue clCreateImage clEnqueueFillImage"));
   EXPECT_EQ(sequence.moves.size(), 4);
 }
@@ -159,7 +161,7 @@ TEST(Sequences, TheReducerLeavesOnlyWhatAFailureNeeds) {
 TEST(Sequences, TheirProgramsAreValidC) {
   for (Word number = 0; number < 24; ++number) {
     const Frame frame{embedded("frame.c.in"), "a \"name\" */\\", {"a remark\nof two lines \\"}};
-    const std::string text = write_program(generate(number, able_device()).script, frame);
+    const std::string text = write_program(able_device()->generate(number, large).script, frame);
     // NOLINTNEXTLINE(bugprone-command-processor): the command is fixed.
     FILE* const compiler = popen(HOST_COMPILER " -x c -fsyntax-only -Werror -", "w");
     std::fputs(text.c_str(), compiler);

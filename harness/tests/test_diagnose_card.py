@@ -14,6 +14,28 @@ import cupy
 source = 'extern "C" __global__ void fill(float* x) { x[threadIdx.x] = 1; }'
 cupy.RawKernel(source, "fill")((1,), (1024,), (cupy.zeros(1000, cupy.float32),))
 """
+TORCH_OVERRUN = """
+import torch, triton, triton.language as tl
+@triton.jit
+def fill(x, size: tl.constexpr):
+    tl.store(x + tl.arange(0, size), 1.0)
+fill[(1,)](torch.zeros(1000, device="cuda"), 1024)
+"""
+OVERFLOW = """
+import cupy
+source = 'extern "C" __global__ void grows(int* x) { x[threadIdx.x] = x[threadIdx.x] + 1 > x[threadIdx.x]; }'
+cupy.RawKernel(source, "grows")((1,), (64,), (cupy.full(64, 2**31 - 1, cupy.int32),))
+"""
+# It stands for an NVRTC that does not have the first one's defect.
+CAREFUL_NVRTC = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+int nvrtcCompileProgram(void* program, int count, const char** options) {
+  const char* all[64] = {"-G"};
+  for (int place = 0; place < count; ++place) all[place + 1] = options[place];
+  return ((int (*)(void*, int, const char**))dlsym(RTLD_NEXT, "nvrtcCompileProgram"))(program, count + 1, all);
+}
+"""
 ARRAYS = "import cupy; x = cupy.arange(5000, dtype=cupy.float32); print((cupy.sin(x) * x + 1).sum())"
 SOUND = [
     "in_struct",
@@ -95,6 +117,36 @@ def test_a_mistake_is_the_programs_fault(gpuassay, mistake, facts):
 
 def test_an_overrun_inside_cupys_pool_is_found(gpuassay):
     assert_mentions(only_finding(diagnose(gpuassay, python("-c", OVERRUN)), "program"), "fill", "1000")
+
+
+def test_an_overrun_inside_pytorchs_pool_is_found(gpuassay):
+    (gpuassay.folder / "fill.py").write_text(TORCH_OVERRUN)
+    assert_mentions(only_finding(diagnose(gpuassay, python("fill.py")), "program"), "fill", "1000")
+
+
+def test_a_source_that_depends_on_optimisation_is_not_blamed_on_nvrtc_alone(gpuassay):
+    finding = only_finding(diagnose(gpuassay, python("-c", OVERFLOW)), "unknown")
+    assert_mentions(finding, "grows", "-G", "signed overflow")
+    subprocess.run(
+        ["nvcc", gpuassay.out / finding["reproducer"], "-lcuda", "-lnvrtc", "-o", gpuassay.folder / "again"], check=True
+    )
+    assert alone(gpuassay, [gpuassay.folder / "again"]).returncode == 1
+
+
+def test_nvrtc_is_blamed_once_another_agrees_with_the_unoptimised_source(gpuassay):
+    source, library = gpuassay.folder / "careful.c", gpuassay.folder / "careful.so"
+    source.write_text(CAREFUL_NVRTC)
+    linking = ["-shared", "-Xcompiler=-fPIC", "-Xlinker=--no-as-needed", "-lnvrtc"]
+    subprocess.run(["nvcc", source, *linking, "-o", library], check=True)
+    finding = only_finding(diagnose(gpuassay, python("-c", OVERFLOW), GPUASSAY_NVRTC=library), "driver")
+    assert_mentions(finding, "grows", "NVRTC", "gets it right")
+
+
+def test_sound_sources_are_cleared(gpuassay):
+    run = diagnose(gpuassay, python("-c", ARRAYS))
+    print(run.err)
+    assert (run.status, run.findings) == (0, [])
+    assert "cannot be built" not in run.err
 
 
 def test_code_for_another_card_is_named(gpuassay):

@@ -40,10 +40,15 @@ gpuassay_install_program(gpuassay-launches "${GPUASSAY_WORKER_PATH}")
 gpuassay_add_layer(kernel_checks USES launches)
 gpuassay_add_layer(generator USES kernel_checks)
 
-gpuassay_add_layer(sequences USES raw)
+gpuassay_add_layer(sequences USES raw LINKS ${json})
 gpuassay_embed(gpuassay_sequences sequences/printer.hpp gpuassay::sequences::files sequences/sequence.c.in)
 if(GPUASSAY_WITH_OPENCL)
   gpuassay_add_layer(opencl_calls USES sequences LINKS ${json})
   gpuassay_embed(gpuassay_opencl_calls opencl_calls/rows.hpp gpuassay::opencl_calls opencl_calls/calls.cl
                  opencl_calls/frame.c.in)
+endif()
+if(GPUASSAY_WITH_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12)
+  gpuassay_add_layer(cuda_calls USES sequences LINKS ${json})
+  gpuassay_embed(gpuassay_cuda_calls cuda_calls/rows.hpp gpuassay::cuda_calls cuda_calls/calls.ptx
+                 cuda_calls/frame.c.in)
 endif()

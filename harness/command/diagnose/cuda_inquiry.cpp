@@ -1,9 +1,13 @@
-// The experiments on a CUDA launch. Its second opinion is its own PTX, assembled without optimisation.
+// The experiments on a CUDA launch. Its second opinions are its own PTX and its source, each without optimisation.
 
 #include <fmt/format.h>
 
+#include <iomanip>
+#include <sstream>
+
 #include "diagnose/inquiry.hpp"
 #include "diagnose/resemblance.hpp"
+#include "launch/options.hpp"
 #include "recording/cuda_image.hpp"
 #include "replay/ptx.hpp"
 #include "replay/sanitizer.hpp"
@@ -137,31 +141,107 @@ Charge accuse(Court& court, const Subject& subject, const Dissent& dissent, cons
   return charge;
 }
 
-void question_assembler(Court& court, const Subject& subject, const History& history, const Trial& first,
-                        const std::string& ptx, Hearing& hearing) {
-  const Contrast found = contrast(court, subject, first, ptx, hearing);
-  if (!found) return;
-  const auto& [dissent, witness] = *found;
+/// Rules out the faults of its own that would make a launch depend on optimisation. Gives the evidence if it has none.
+std::optional<std::string> clear_program(Court& court, const Subject& subject, const Dissent& dissent,
+                                         const Witness& witness, Hearing& hearing) {
   // Without optimisation a kernel may read what it does not use, beyond what was recorded.
   if (!find_strays(subject, {{}, dissent.other}).empty() ||
       probe_surroundings(dissent.subject, witness, dissent.other)) {
-    hearing.open_questions.emplace_back("a wrong result, since at -O0 it reaches beyond the memory that was recorded");
-    return;
+    hearing.open_questions.push_back(
+        fmt::format("a wrong result, since at {} it reaches beyond the memory that was recorded", witness.options));
+    return std::nullopt;
   }
   bool is_sanitized = false;
   const bool shares = subject.freedoms.has("shared") || subject.freedoms.has("bar");
-  if (shares && hearing.takes(sanitize(court, subject.launch, {"racecheck", "synccheck"}, is_sanitized))) return;
+  if (shares && hearing.takes(sanitize(court, subject.launch, {"racecheck", "synccheck"}, is_sanitized)))
+    return std::nullopt;
   if (subject.freedoms.has("local") && hearing.takes(sanitize(court, subject.launch, {"memcheck"}, is_sanitized)))
-    return;
+    return std::nullopt;
   if (shares && !is_sanitized) {
-    hearing.open_questions.emplace_back(
-        "a wrong result: it gives another at -O0, and without compute-sanitizer that may be a race");
+    hearing.open_questions.push_back(fmt::format(
+        "a wrong result: it gives another at {}, and without compute-sanitizer that may be a race", witness.options));
+    return std::nullopt;
+  }
+  return shares ? "it repeats bit for bit, and guards and compute-sanitizer show no fault of its own"
+                : "it repeats bit for bit, shares no memory, and stays inside its guards";
+}
+
+/// Whether the assembler is cleared.
+bool question_assembler(Court& court, const Subject& subject, const History& history, const Trial& first,
+                        const std::string& ptx, Hearing& hearing) {
+  const std::size_t cleared = hearing.cleared.size();
+  const Contrast found = contrast(court, subject, first, ptx, hearing);
+  if (!found) return hearing.cleared.size() > cleared;
+  const auto& [dissent, witness] = *found;
+  if (const std::optional<std::string> soundness = clear_program(court, subject, dissent, witness, hearing)) {
+    Charge& charge = hearing.charge.emplace(accuse(court, subject, dissent, witness, history));
+    charge.evidence.insert(charge.evidence.begin() + 1, *soundness);
+  }
+  return false;
+}
+
+// NVRTC refuses an option that is given twice.
+std::string without_contraction(const std::string& options) {
+  std::ostringstream line;
+  for (const std::string& option : launch::split_options(options)) {
+    if (option.find("-fmad") > 1) line << std::quoted(option) << ' ';
+  }
+  return line.str() + "--fmad=false";
+}
+
+// No tool finds all undefined behaviour in CUDA C++, so it takes another NVRTC to blame this one.
+Charge accuse_nvrtc(Court& court, const Subject& subject, const Dissent& dissent, const Witness& optimised,
+                    const Witness& witness) {
+  const std::string version = recording::assembler_version(subject.launch.program.text);
+  const std::string& installed = court.target.device.compiler_version;
+  const Trial other = court.own.run(dissent.subject.launch);
+  const bool is_other_right = other.is_done() && !compare(subject, other.outputs, dissent.other);
+  Charge charge = describe_wrong_data(dissent, is_other_right ? "should be" : "without optimisation is");
+  charge.evidence.emplace_back("its source gives that with -G, and its PTX is assembled rightly");
+  if (is_other_right) {
+    charge.culprit = version.empty() ? "NVRTC" : "NVRTC " + version;
+    charge.evidence.push_back(fmt::format("NVRTC {} gets it right", installed));
+    charge.advice = fmt::format("use NVRTC {}, or send NVIDIA the reproducer; until then, build it with -G", installed);
+  } else {
+    charge.blame = record::Blame::unknown;
+    if (other.is_done() && !version.empty() && !version.starts_with(installed))
+      charge.evidence.push_back(fmt::format("NVRTC {} depends on optimisation too", installed));
+    charge.advice =
+        "look for undefined behaviour, such as signed overflow or too long a shift; if it has none, try a newer NVRTC "
+        "through GPUASSAY_NVRTC, and send NVIDIA the reproducer";
+  }
+  const Witness usual = std::exchange(court.own, optimised);
+  hand_over(court, dissent, witness, charge);
+  court.own = usual;
+  return charge;
+}
+
+// The NVRTC that the program used builds its source again.
+void question_nvrtc(Court& court, const Subject& subject, const Code& source, const Trial& first, Hearing& hearing) {
+  replay::Replayer& builder = court.panel.at(court.target, "source", {{"GPUASSAY_NVRTC", source.compiler}});
+  const Witness optimised{Witness::Kind::own, &builder};
+  const Witness witness{Witness::Kind::unoptimised, &builder, "-G"};
+  Subject form = subject;
+  form.launch.program = source.program;
+  form.launch.program.options = without_contraction(source.program.options);
+  const Trial plain = witness.run(form.launch);
+  const Trial own =
+      plain.is_done() && compare(subject, first.outputs, plain.outputs) ? optimised.run(form.launch) : plain;
+  if (!own.is_done()) {
+    hearing.open_questions.emplace_back("a fault of NVRTC, since its source cannot be built and run again");
     return;
   }
-  Charge& charge = hearing.charge.emplace(accuse(court, subject, dissent, witness, history));
-  charge.evidence.insert(charge.evidence.begin() + 1,
-                         shares ? "it repeats bit for bit, and guards and compute-sanitizer show no fault of its own"
-                                : "it repeats bit for bit, shares no memory, and stays inside its guards");
+  const std::optional<Dissent> dissent = find_dissent(form, optimised, witness, own.outputs, plain.outputs);
+  // An optimiser may work out a function of constants more exactly than the device does.
+  const bool has_floats = std::ranges::any_of(std::array{"f16", "bf16", "f32", "f64"},
+                                              [&](const char* type) { return subject.freedoms.has(type); });
+  const bool is_folded = dissent && has_floats && !is_gross(*dissent);
+  if (!dissent || is_folded) {
+    hearing.cleared.emplace_back("its source with -G gives its result, or differs only in rounding");
+  } else if (const std::optional<std::string> soundness = clear_program(court, subject, *dissent, witness, hearing)) {
+    Charge& charge = hearing.charge.emplace(accuse_nvrtc(court, subject, *dissent, optimised, witness));
+    charge.evidence.insert(charge.evidence.begin() + 1, *soundness);
+  }
 }
 
 }  // namespace
@@ -219,8 +299,8 @@ Hearing hear_cuda(Court& court, const Subject& given, const History& history) {
       hearing.open_questions.push_back(
           fmt::format("a fault of the compiler, since {}",
                       ptx ? "the order of its threads can change its result" : "it has no PTX"));
-    } else {
-      question_assembler(court, subject, history, first, *ptx, hearing);
+    } else if (question_assembler(court, subject, history, first, *ptx, hearing) && history.source != nullptr) {
+      question_nvrtc(court, subject, *history.source, first, hearing);
     }
   }
   if (!hearing.charge && court.panel.is_late()) return {.unjudged = "--max-time was up"};

@@ -162,6 +162,7 @@ class Diagnosis {
       if (court == nullptr) throw std::runtime_error("no worker can reach its device, " + capture.device.name);
       if (panel_.is_late() || seconds_left() <= 0) throw std::runtime_error("--max-time was up");
       const Subject subject = court->prepare(recorded_.launch_of(capture));
+      const Code& code = recorded_.code_of(recorded_.kernels.at(capture.kernel));
       History history{.has_ended = recorded_.has(capture, Flag::has_after),
                       .has_faulted = recorded_.has(capture, Flag::has_faulted),
                       .has_program_passed = recorded_.has_passed(),
@@ -171,7 +172,8 @@ class Diagnosis {
                       .is_seen = {},
                       .is_window = {},
                       .architecture = capture.device.architecture,
-                      .maker = recorded_.code_of(recorded_.kernels.at(capture.kernel)).maker};
+                      .maker = code.maker,
+                      .source = recorded_.source_of(code)};
       for (const Region& region : capture.regions) {
         history.is_read_only.push_back(region.is_read_only);
         history.is_window.push_back(region.is_window);

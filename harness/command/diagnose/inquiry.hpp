@@ -72,6 +72,7 @@ struct History {
   std::vector<bool> is_window;
   int architecture;
   Code::Maker maker;
+  const Code* source;  ///< If NVRTC made its code in this run.
 };
 
 /// Rules out the program, and then questions the driver. The simulator gets about so many seconds.

@@ -174,9 +174,13 @@ std::string Recorded::describe_ending() const {
 const Code& Recorded::code_of(const Kernel& kernel) const {
   const auto own = codes.find(kernel.code);
   if (own == codes.end()) throw std::runtime_error("there was no room to note its program");
-  const launch::Program& program = own->second.program;
-  const auto origin = program.is_binary() ? origins.find(key_of(program.text)) : origins.end();
-  return origin != origins.end() && codes.contains(origin->second) ? codes.at(origin->second) : own->second;
+  const Code* const source = own->second.program.api() == "opencl" ? source_of(own->second) : nullptr;
+  return source != nullptr ? *source : own->second;
+}
+
+const Code* Recorded::source_of(const Code& code) const {
+  const auto origin = origins.find(key_of(code.program.text));
+  return origin != origins.end() && codes.contains(origin->second) ? &codes.at(origin->second) : nullptr;
 }
 
 std::string Recorded::function_of(Key kernel) const {

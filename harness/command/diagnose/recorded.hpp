@@ -26,8 +26,10 @@ class Recorded {
   std::string describe_ending() const;
   bool used_driver() const { return execution.totals().hooked[0] || execution.totals().hooked[1]; }
 
-  /// Its source, if it is a binary that the driver gave in this run.
+  /// Its source, if it is a binary that an OpenCL driver gave in this run.
   const Code& code_of(const Kernel& kernel) const;
+  /// What a driver or NVRTC made it of in this run, or null.
+  const Code* source_of(const Code& code) const;
   /// The name of its function, for people to read.
   std::string function_of(Key kernel) const;
   /// The name of its function, with a number after it if kernels of other programs had that name first.

@@ -22,6 +22,32 @@ def follow_cupy() -> None:
     type("Sizes", (sys.modules["cupy"].cuda.MemoryHook,), methods)().__enter__()
 
 
+def list_torch_arrays(ends: int, room: int) -> int:
+    """Writes the start and the end of each tensor's storage. The hook calls it at a launch that it records."""
+    import ctypes
+
+    try:
+        cuda = sys.modules["torch"].cuda
+        segments = cuda.memory_snapshot() if cuda.is_initialized() else []
+        blocks = [block for segment in segments for block in segment["blocks"] if block["state"] == "active_allocated"]
+        words = [end for block in blocks[:room] for end in (block["address"], block["address"] + block["requested_size"])]
+    except Exception:  # Another version, or another allocator, is recorded without this help.
+        return 0
+    (ctypes.c_uint64 * len(words)).from_address(ends)[:] = words
+    return len(words) // 2
+
+
+def follow_torch() -> None:
+    """Lets the hook ask for the true size of each array, which PyTorch's pool rounds up."""
+    import ctypes
+
+    ask = ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_void_p, ctypes.c_size_t)(list_torch_arrays)
+    # The hook keeps it for as long as the process lives.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(ask))
+    hook = ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"])
+    hook.gpuassay_note_pool(ask, ctypes.pythonapi.PyGILState_GetThisThreadState)
+
+
 def follow_jax() -> None:
     """Has XLA keep each kernel's PTX in its cubin. It ends the process on a flag that it does not know."""
     if sys.modules["jaxlib.version"].__version_info__ >= (0, 7):
@@ -32,7 +58,7 @@ class Finder:
     """Calls a function once a module has been imported."""
 
     def __init__(self) -> None:
-        self.sequels = {"cupy": follow_cupy, "jaxlib.version": follow_jax}
+        self.sequels = {"cupy": follow_cupy, "torch": follow_torch, "jaxlib.version": follow_jax}
 
     def find_spec(self, name: str, path: object, target: object = None) -> "importlib.machinery.ModuleSpec | None":
         sequel = self.sequels.pop(name, None)

@@ -50,9 +50,10 @@ struct Code {
   launch::Program program = {};  ///< With its headers in the text.
   DeviceName device = {};
   Maker maker = Maker::unknown;
+  std::string compiler = {};  ///< The file of the NVRTC that was given it.
 };
 
-/// A driver gave this binary of a program.
+/// A driver or NVRTC gave this binary of a program.
 struct Origin {
   Key binary = 0;
   Key code = 0;

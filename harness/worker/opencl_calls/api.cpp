@@ -1,4 +1,4 @@
-#include "opencl_calls/lowering.hpp"
+#include "opencl_calls/dialect.hpp"
 
 namespace gpuassay::opencl_calls {
 

@@ -81,22 +81,6 @@ void Model::call(const std::string& function, Arguments arguments, const Value& 
   emit(Call{function, std::move(arguments), {}, status});
 }
 
-void Model::expect(const std::string& what, const Value& actual, Relation relation, const Value& expected) {
-  emit(Expect{what, actual, relation, expected});
-}
-
-Object& Model::pick(const std::string& label, const std::vector<Object*>& found, std::string_view remedy) {
-  need(!found.empty(), remedy);
-  std::vector<std::string> ids;
-  ids.reserve(found.size());
-  for (const Object* one : found) {
-    ids.push_back(name_of(one->handle));
-  }
-  Object& picked = *found[choose.pick(label, ids)];
-  if (picked.words) choose.words.insert(picked.words->begin(), picked.words->end());
-  return picked;
-}
-
 Context& Model::pick_context() {
   return pick("context", contexts, "clCreateContext", [](const Context&) { return true; });
 }

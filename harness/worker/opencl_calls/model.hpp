@@ -8,7 +8,6 @@
 
 namespace gpuassay::opencl_calls {
 
-inline const Value null{0, "NULL"};
 /// The variables that are given to a script.
 inline constexpr Slot root_device{0};
 inline constexpr Slot platform{1};
@@ -66,18 +65,7 @@ class Model : public sequences::Model {
   }
   void make(const Object& object, const std::string& function, Arguments arguments);
   void call(const std::string& function, Arguments arguments, const Value& status = NAMED(CL_SUCCESS));
-  void expect(const std::string& what, const Value& actual, Relation relation, const Value& expected);
 
-  /// One that the main thread still has and that `fits`. `remedy` is the row that might make one.
-  template <class Type, class Fits>
-  Type& pick(const std::string& label, std::deque<Type>& all, std::string_view remedy, const Fits& fits) {
-    std::vector<Object*> found;
-    for (Type& one : all) {
-      if (one.references > 0 && fits(one)) found.push_back(&one);
-    }
-    return static_cast<Type&>(pick(label, found, remedy));
-  }
-  Object& pick(const std::string& label, const std::vector<Object*>& found, std::string_view remedy = {});
   Context& pick_context();
   Queue& pick_queue();
   /// Memory of the queue's context that a command may use now.

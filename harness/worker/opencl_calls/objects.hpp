@@ -5,7 +5,7 @@
 #include <array>
 
 #include "opencl_calls/target.hpp"
-#include "sequences/model.hpp"
+#include "sequences/ranges.hpp"
 
 namespace gpuassay::opencl_calls {
 
@@ -53,14 +53,8 @@ enum class Form : std::uint8_t { buffer, image, svm };
 
 using Extents = std::array<Word, 3>;
 
-/// Larger buffers and longer commands are rare, since the host has to make or check each of their bytes.
-inline constexpr Word usual_bytes = 256 * KiB;
-
-struct Memory : Object {
+struct Memory : Object, Stretch {
   Form form = Form::buffer;
-  Index store = 0;
-  Word base = 0;  ///< Where it starts in its store.
-  Word bytes = 0;
   Value flags = {};  ///< As they were given.
   Word access = 0;   ///< The flags that limit the kernels and the host, given or inherited.
   Value host = {};   ///< With CL_MEM_USE_HOST_PTR.

@@ -1,22 +1,13 @@
 #pragma once
 
-// A row is one kind of move. Its function asks for what it needs, which makes the move Impossible if that is not there,
-// chooses its options, emits its calls and expectations, and changes the model.
-
 #include <span>
 
 #include "opencl_calls/model.hpp"
+#include "sequences/lowerer.hpp"
 
 namespace gpuassay::opencl_calls {
 
-struct Row {
-  std::string_view name;
-  int weight;
-  void (*make)(Model&);
-  std::string_view rule;
-  int liked = 65;  ///< The share of sequences that draw it, in percent. Any may make it for another row that needs it.
-};
-
+using Row = sequences::Row<Model>;
 using Rows = std::vector<Row>;
 
 Rows object_rows();
@@ -31,12 +22,6 @@ Rows query_rows();
 
 /// Asks one question of an object. A block that runs beside the main thread asks only what cannot change.
 void ask(Model& model, const Object& object, bool is_beside);
-
-/// A range of a buffer or of SVM, counted from the object's start: as much as one command may take, or with the flag
-/// `part` any less. Both ends are multiples of `step`.
-Box choose_range(Model& model, const Memory& memory, Word step = 1);
-/// Where a box of these extents starts in a buffer.
-Word choose_offset(Model& model, const std::string& label, const Memory& memory, Word bytes, Word step = 1);
 
 /// The effects of a transfer. `box` is in the object, and `on_host` is counted from the host's address.
 void note_write(Model& model, const Memory& to, Box box, const Host& host, Box on_host, std::string_view function);

@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "raw/opencl_formats.hpp"
-#include "support/files.hpp"
 
 namespace gpuassay::opencl_calls {
 namespace {
@@ -33,10 +31,6 @@ void add_images(Target& target, cl_device_id device, cl_context context, cl_mem_
 
 }  // namespace
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, name, driver, version, is_full_profile, is_simulator, builds_kernels, links,
-                                   has_out_of_order_queues, has_svm, has_fine_svm, parts, base_alignment,
-                                   max_allocation_bytes, max_group_size, images)
-
 Target Target::describe(cl_device_id device, cl_context context, const DeviceInfo& info) {
   const auto query = RAW(clGetDeviceInfo);
   Target target{.name = info.name,
@@ -62,17 +56,6 @@ Target Target::describe(cl_device_id device, cl_context context, const DeviceInf
     add_images(target, device, context, CL_MEM_READ_WRITE);
   }
   return target;
-}
-
-// CBOR, since a driver's names need not be UTF-8.
-void Target::save(const std::filesystem::path& file) const {
-  std::string bytes;
-  nlohmann::json::to_cbor(*this, bytes);
-  support::write_file(file, bytes);
-}
-
-Target Target::load(const std::filesystem::path& file) {
-  return nlohmann::json::from_cbor(support::read_file(file).value_or(""));
 }
 
 const std::vector<ImageType>& image_types() {

@@ -1,18 +1,15 @@
 #pragma once
 
-#include <filesystem>
 #include <set>
 
 #include "raw/opencl.hpp"
-#include "sequences/script.hpp"
-
-/// A constant of the API, with its name for reproducers.
-#define NAMED(constant) ::gpuassay::sequences::Value(static_cast<::gpuassay::sequences::Word>(constant), #constant)
+#include "sequences/dialect.hpp"
 
 namespace gpuassay::opencl_calls {
 
 /// What the model must know of a device. A process that loads no driver can have one too.
 struct Target {
+  std::string api = "opencl";
   std::string name = {};
   std::string driver = {};
   std::string version = {};  ///< Such as "3.0".
@@ -31,8 +28,6 @@ struct Target {
   std::set<std::string> images = {};
 
   static Target describe(cl_device_id device, cl_context context, const DeviceInfo& info);
-  void save(const std::filesystem::path& file) const;
-  static Target load(const std::filesystem::path& file);
 };
 
 struct ImageType {

@@ -1,4 +1,4 @@
-// What the rows that move data share: ranges, and the effects on memory.
+// What the rows that move data share: their effects on memory.
 
 #include <algorithm>
 
@@ -6,8 +6,6 @@
 
 namespace gpuassay::opencl_calls {
 namespace {
-
-constexpr Word most_bytes = 20 * MiB;
 
 Box in_store(const Memory& memory, Box box) {
   box.offset += memory.base;
@@ -21,23 +19,6 @@ Contents& contents_to_write(Model& model, const Memory& memory, const Box& box) 
 }
 
 }  // namespace
-
-Word choose_offset(Model& model, const std::string& label, const Memory& memory, Word bytes, Word step) {
-  need(bytes <= memory.bytes);
-  const Word recent = model.stores[memory.store].recent.offset;
-  std::optional<Word> wished;
-  if (model.choose.luck(40)) wished = (recent - std::min(recent, memory.base + 3)) / step;
-  return step * model.choose.number(label, 0, (memory.bytes - bytes) / step, wished);
-}
-
-Box choose_range(Model& model, const Memory& memory, Word step) {
-  const bool is_long = model.choose.flag("long", 20, memory.bytes > 2 * usual_bytes);
-  const Word most = std::min(memory.bytes, is_long ? most_bytes : usual_bytes) / step;
-  need(most > 0);
-  if (!model.choose.flag("part", memory.bytes > usual_bytes ? 95 : 75)) return {0, most * step};
-  const Word bytes = step * model.choose.number("size", 1, most);
-  return {choose_offset(model, "offset", memory, bytes, step), bytes};
-}
 
 void note_write(Model& model, const Memory& to, Box box, const Host& host, Box on_host, std::string_view function) {
   on_host.offset += host.margin;

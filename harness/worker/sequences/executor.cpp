@@ -103,6 +103,7 @@ class Run {
     progress.notify_all();
   }
   static void on_object(void* object, void* data) { on_status(object, 0, data); }
+  static void on_data(void* data) { on_status(nullptr, 0, data); }
 
   Word& cell(Slot slot) { return cells_.at(static_cast<std::size_t>(slot)); }
   void set(Slot slot, Word value) { store(&cell(slot), script_[slot].bytes, value); }
@@ -125,7 +126,9 @@ class Run {
   }
 
   Word lay_out(const Record& record) {
-    std::byte* const start = keep(allocate_host(HostKind::heap, record.fields.size() * sizeof(Word), 0));
+    const std::size_t room = std::max(record.bytes, record.fields.size() * sizeof(Word));
+    std::byte* const start = keep(allocate_host(HostKind::heap, room, 0));
+    std::memset(start, 0, room);
     std::size_t offset = 0;
     for (const auto& [value, bytes] : record.fields) {
       offset = (offset + bytes - 1) / bytes * bytes;
@@ -159,7 +162,8 @@ class Run {
       } else if (const auto* out = std::get_if<Out>(&argument)) {
         words.push_back(to_word(&cell(out->slot)));
       } else if (const auto* notify = std::get_if<Notify>(&argument)) {
-        words.push_back(script_.blocks[notify->block].status ? to_word(on_status) : to_word(on_object));
+        const Word plain = notify->is_given_object ? to_word(on_object) : to_word(on_data);
+        words.push_back(script_.blocks[notify->block].status ? to_word(on_status) : plain);
         words.push_back(to_word(&tasks_[notify->block]));
       } else {
         words.push_back(to_word(&status));
@@ -199,6 +203,8 @@ class Run {
   }
 
   void take(const Assign& assign, const Step& /*step*/) { set(assign.slot, evaluate(assign.value)); }
+
+  void take(const Keep& kept, const Step& /*step*/) { set(kept.slot, lay_out(kept.record)); }
 
   void take(const Expect& expect, const Step& step) {
     constexpr std::array verbs{"be", "not be", "be at least", "be at most", "have the bits of"};

@@ -20,6 +20,8 @@ template <class Native>
 Native from_word(Word word) {
   if constexpr (std::is_pointer_v<Native>) {
     return std::bit_cast<Native>(static_cast<std::uintptr_t>(word));
+  } else if constexpr (std::is_class_v<Native>) {
+    return std::bit_cast<Native>(word);
   } else {
     return static_cast<Native>(word);
   }

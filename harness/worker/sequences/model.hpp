@@ -14,6 +14,8 @@ namespace gpuassay::sequences {
 
 using Index = std::size_t;
 
+inline const Value null{0, "NULL"};
+
 inline constexpr std::size_t most_commands = 1024;
 /// A command is known by the order in which it was enqueued.
 using Commands = std::bitset<most_commands>;
@@ -61,6 +63,9 @@ class Model {
   Slot text(const std::string& kind, std::string contents);
   const std::string& name_of(Slot slot) const { return (*script_)[slot].name; }
   void emit(Action action, std::string_view rule = {});
+  void expect(const std::string& what, const Value& actual, Relation relation, const Value& expected) {
+    emit(Expect{what, actual, relation, expected});
+  }
   /// The steps that `body` emits go into a new block.
   template <class Body>
   Index write_block(Body body, std::optional<Slot> status = {}) {
@@ -68,6 +73,30 @@ class Model {
     script_->blocks.push_back({.status = status});
     body();
     return std::exchange(block_, outer);
+  }
+
+  /// One of these objects. The words of the move that made it count for this move too. `remedy` is the row that might
+  /// make one.
+  template <class Type>
+  Type& pick(const std::string& label, const std::vector<Type*>& found, std::string_view remedy = {}) {
+    need(!found.empty(), remedy);
+    std::vector<std::string> ids;
+    ids.reserve(found.size());
+    for (const Type* one : found) {
+      ids.push_back(name_of(one->handle));
+    }
+    Type& picked = *found[choose.pick(label, ids)];
+    if (picked.words) choose.words.insert(picked.words->begin(), picked.words->end());
+    return picked;
+  }
+  /// One that the main thread still has and that `fits`.
+  template <class Type, class Fits>
+  Type& pick(const std::string& label, std::deque<Type>& all, std::string_view remedy, const Fits& fits) {
+    std::vector<Type*> found;
+    for (Type& one : all) {
+      if (one.references > 0 && fits(one)) found.push_back(&one);
+    }
+    return pick(label, found, remedy);
   }
 
   /// Bytes that no other piece has.
@@ -81,6 +110,7 @@ class Model {
 
   /// A command that runs after these, and so after all that they do.
   Index add_command(const Commands& after, const std::vector<Use>& uses = {});
+  std::size_t count_commands() const { return up_to_.size(); }
   /// It and all that it runs after.
   const Commands& up_to(Index command) const { return up_to_[command]; }
   /// The commands that one with these uses must run after, and that may not have ended.

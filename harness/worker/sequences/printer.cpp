@@ -18,6 +18,11 @@ class Printer {
   explicit Printer(const Script& script) : script_(script) {}
 
   std::string spell(const Value& value) const {
+    if (!value.cast.empty()) {
+      const std::string plain = spell(value.as({}));
+      return plain.find(' ') == std::string::npos ? fmt::format("({}){}", value.cast, plain)
+                                                  : fmt::format("({})({})", value.cast, plain);
+    }
     if (!value.spelling.empty()) return value.spelling;
     std::vector<std::string> parts;
     for (const auto& [slot, times] : value.terms) {
@@ -38,8 +43,8 @@ class Printer {
   std::string spell(const Out& out) const { return "&" + script_[out.slot].name; }
   static std::string spell(const StatusOut& /*status*/) { return "&status"; }
   std::string spell(const Notify& notify) const {
-    return fmt::format("(void*){}, &task{}", script_.blocks[notify.block].status ? "on_status" : "on_object",
-                       notify.block);
+    const char* const plain = notify.is_given_object ? "on_object" : "on_thread";
+    return fmt::format("(void*){}, &task{}", script_.blocks[notify.block].status ? "on_status" : plain, notify.block);
   }
   static std::string spell(const Piece& piece) {
     return fmt::format("{}, {:#x}, {}, {}, {}", piece.bytes, piece.start, piece.period, piece.phase, piece.added);
@@ -73,6 +78,7 @@ class Printer {
     return fmt::format("protect({}, {})", spell(range.address), range.bytes);
   }
   std::string statement(const Assign& assign) const { return script_[assign.slot].name + " = " + spell(assign.value); }
+  std::string statement(const Keep& kept) const { return script_[kept.slot].name + " = (char*)" + spell(kept.record); }
   std::string statement(const Expect& expect) const {
     constexpr std::array relations{"a == b", "a != b", "a >= b", "a <= b", "(a & b) == b"};
     return fmt::format("EXPECT({}, {}, {}, {})", c_string(expect.what), spell(expect.actual), spell(expect.expected),
@@ -128,6 +134,7 @@ class Printer {
   void list(std::size_t block, const std::string& indent, std::string& text) const {
     for (const Step& step : script_.blocks[block].steps) {
       if (const auto* start = std::get_if<Start>(&step.action)) list(start->block, indent + "in a thread: ", text);
+      if (const auto* kept = std::get_if<Keep>(&step.action)) text += indent + statement(*kept) + ";\n";
       const auto* call = std::get_if<Call>(&step.action);
       if (call == nullptr) continue;
       text += indent + expression(*call) + ";\n";

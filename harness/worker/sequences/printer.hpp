@@ -8,7 +8,7 @@ namespace gpuassay::sequences {
 struct Frame {
   std::string_view text;  ///< Its includes, and a function `find_device` that sets the script's first variables.
   std::string device;     ///< The name of the device to find.
-  std::vector<std::string> remarks;
+  std::vector<std::string> remarks = {};
   int repeats = 1;
 };
 

@@ -27,7 +27,8 @@ struct Variable {
 struct Value {
   Word number = 0;
   std::vector<std::pair<Slot, Word>> terms = {};
-  std::string spelling = {};  ///< In C, if it has a better one than its parts give.
+  std::string spelling = {};   ///< In C, if it has a better one than its parts give.
+  std::string_view cast = {};  ///< A type that C needs it converted to. The text is static.
 
   Value(Word plain = 0, std::string name = {}) : number(plain), spelling(std::move(name)) {}
   Value(Slot slot, Word times = 1) : terms{{slot, times}} {}
@@ -37,6 +38,11 @@ struct Value {
     sum.terms = terms;
     sum.terms.insert(sum.terms.end(), other.terms.begin(), other.terms.end());
     return sum;
+  }
+  Value as(std::string_view type) const {
+    Value converted = *this;
+    converted.cast = type;
+    return converted;
   }
   /// For flags.
   Value operator|(const Value& other) const {
@@ -53,6 +59,7 @@ struct Record {
   };
   std::string opening;  ///< Of a compound literal, such as "(size_t[])".
   std::vector<Field> fields = {};
+  std::size_t bytes = 0;  ///< Of a struct that has more fields than these, which are 0.
 };
 
 inline Record array_of(const std::string& type, std::size_t bytes, const std::vector<Value>& items) {
@@ -74,6 +81,7 @@ struct StatusOut {};
 /// Two arguments: a callback that runs a block, and its data.
 struct Notify {
   std::size_t block;
+  bool is_given_object = true;  ///< Else the data is all that it is given.
 };
 
 using Argument = std::variant<Value, Record, Out, StatusOut, Notify>;
@@ -118,6 +126,12 @@ struct Assign {
   Value value;
 };
 
+/// Points a variable at a record, which lasts at least as long as its block runs.
+struct Keep {
+  Slot slot;
+  Record record;
+};
+
 enum class Relation : std::uint8_t { equal, unequal, at_least, at_most, has_bits };
 
 struct Expect {
@@ -156,7 +170,7 @@ struct Pause {
 };
 
 using Action =
-    std::variant<Call, Allocate, Paint, Protect, Assign, Expect, ExpectBytes, ExpectText, Start, Await, Pause>;
+    std::variant<Call, Allocate, Paint, Protect, Assign, Keep, Expect, ExpectBytes, ExpectText, Start, Await, Pause>;
 
 struct Step {
   Action action;

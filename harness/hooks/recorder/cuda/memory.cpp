@@ -44,10 +44,28 @@ std::uint64_t end_of_mappings(Range allocation, std::uint64_t wanted) {
   return allocation.end;
 }
 
+/// Writes the start and the end of each array that a pool has given out, and gives their count.
+using ListArrays = std::size_t (*)(Range* arrays, std::size_t room);
+using ThreadState = void* (*)();
+
+std::atomic<ListArrays> list_arrays = nullptr;
+std::atomic<ThreadState> python_thread = nullptr;
+
+// The list comes from Python. A thread that Python does not know might wait for its lock for ever.
+std::vector<Range> ask_pool() {
+  constexpr std::size_t most_arrays = 1 << 16;
+  if (list_arrays == nullptr || python_thread.load()() == nullptr) return {};
+  std::vector<Range> arrays(most_arrays);
+  arrays.resize(std::min(list_arrays.load()(arrays.data(), most_arrays), most_arrays));
+  return arrays;
+}
+
 class Finder {
  public:
-  Finder(std::uint64_t threads, CUstream stream)
-      : window_(std::clamp(window_for_thread * threads, smallest_window, largest_window)), stream_(stream) {}
+  Finder(std::uint64_t threads, CUstream stream, std::vector<Range> pooled)
+      : window_(std::clamp(window_for_thread * threads, smallest_window, largest_window)),
+        stream_(stream),
+        pooled_(std::move(pooled)) {}
 
   /// The places of the pointers among some bytes.
   std::vector<std::size_t> scan(std::string_view bytes, bool is_table) {
@@ -106,7 +124,12 @@ class Finder {
     // Which of an array's bytes a kernel wrote is not followed, since it may have reached them in ways unseen.
     if (region.uses > 0 || the<Order>().has_unseen_commands) region.written.add(region.range);
     lock.unlock();
-    if (!array || region.range.bytes() > 4 * largest_window) {
+    const auto pooled = std::ranges::find_if(pooled_, [&](Range one) { return one.meets({address, address + 1}); });
+    if (!array && pooled != pooled_.end() && pooled->bytes() <= 4 * largest_window) {
+      region.range = *pooled;
+      region.written.add(region.range);
+      omit(0, "what was written, and the order of streams, for the arrays of PyTorch's pool");
+    } else if (!array || region.range.bytes() > 4 * largest_window) {
       const std::uint64_t start = std::max(address / alignment * alignment, (array ? array->range : *allocation).start);
       region.range = {
           start, std::min(start + window_, array ? array->range.end : end_of_mappings(*allocation, start + window_))};
@@ -121,6 +144,7 @@ class Finder {
 
   std::uint64_t window_;
   CUstream stream_;
+  std::vector<Range> pooled_;
   std::set<std::uint64_t> seen_;
   std::vector<Range> unscanned_;
   std::multimap<std::uint64_t, Region> regions_;
@@ -136,7 +160,8 @@ bool read_memory(Range range, char* to, CUstream stream) {
 
 void find_regions(Capture& capture, const CudaKernel& kernel, CUstream stream) {
   const auto threads = std::reduce(capture.global.begin(), capture.global.end(), std::int64_t{1}, std::multiplies());
-  Finder finder(threads, stream);
+  // Asking takes milliseconds, and a kernel with no PTX is only repeated.
+  Finder finder(threads, stream, kernel.has_ptx ? ask_pool() : std::vector<Range>());
   for (Argument& argument : capture.arguments) {
     argument.pointers = finder.scan(argument.value, false);
   }
@@ -173,3 +198,10 @@ void find_regions(Capture& capture, const CudaKernel& kernel, CUstream stream) {
 }
 
 }  // namespace gpuassay::recorder
+
+/// A library's pool can be asked for its arrays.
+extern "C" [[gnu::visibility("default")]] void gpuassay_note_pool(gpuassay::recorder::ListArrays list,
+                                                                  gpuassay::recorder::ThreadState thread_state) {
+  gpuassay::recorder::python_thread = thread_state;
+  gpuassay::recorder::list_arrays = list;
+}

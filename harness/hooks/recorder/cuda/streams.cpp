@@ -15,6 +15,11 @@ using Arrays = std::map<std::uint64_t, std::shared_ptr<Allocation>>;
 /// Those that wait for the legacy stream, and that it waits for.
 using BlockingStreams = std::set<Handle>;
 
+/// The stream of the last command.
+struct Latest {
+  std::atomic<Handle> stream = nullptr;
+};
+
 struct Timers {
   std::set<Handle> events;
   std::set<Handle> streams;  ///< Those that have recorded an odd number of them.
@@ -45,6 +50,8 @@ Handle handle_of(CUstream stream) {
 /// Without the mutex. An event, if there is one, is recorded after the command.
 void add_command(CUstream stream, const std::vector<Touch>& touches, Handle awaited = nullptr, Handle event = nullptr) {
   const Handle own = handle_of(stream);
+  // One that touches no array, and comes straight after another of its stream, orders nothing new. Most are so.
+  if (the<Latest>().stream.exchange(own) == own && touches.empty() && awaited == nullptr && event == nullptr) return;
   unsigned flags = 0;
   if (own != CU_STREAM_LEGACY) call_driver("cuStreamGetFlags", stream, &flags);
   const std::lock_guard lock(mutex());
@@ -236,11 +243,12 @@ void note_launch(CUstream stream, const Capture& capture, bool is_recorded, bool
       std::uint64_t address = 0;
       std::memcpy(&address, &value[place], sizeof(address));
       const std::shared_ptr<Allocation> array = find_array(address);
-      const Use use{index,          Access::either, {address, array ? array->range.end : 0}, "", capture.kernel,
+      if (!array) continue;
+      const Use use{index,          Access::either, {address, array->range.end}, "", capture.kernel,
                     capture.number, capture.shape};
       // A replay finds an argument's memory by its first pointer.
       const bool is_first = touches.empty() || touches.back().use.argument != index;
-      if (array) touches.push_back({array, use, is_first && has_ptx});
+      touches.push_back({array, use, is_first && has_ptx});
     }
   }
   lock.unlock();

@@ -1,18 +1,17 @@
-#include "opencl_calls/sequence_case.hpp"
+#include "sequences/sequence_case.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "fixture/trial.hpp"
 #include "launch/file.hpp"
-#include "opencl_calls/rows.hpp"
-#include "sequences/printer.hpp"
 #include "sequences/reducer.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
-namespace gpuassay::opencl_calls {
+namespace gpuassay::sequences {
 namespace {
 
 namespace fs = std::filesystem;
@@ -50,17 +49,18 @@ Word largest_bytes(Word number) {
 }
 
 // A stored sequence is there to show a listed defect.
-Setting setting_for(Target target, const protocol::Request& plan, const Parameters& parameters) {
-  Setting setting{std::move(target)};
+Setting setting_for(const protocol::Request& plan, const Parameters& parameters) {
+  Setting setting;
   if (!parameters.has("number")) return setting;
   setting.largest_bytes = largest_bytes(std::stoull(parameters.text("number")));
   std::ranges::transform(plan.avoid, std::back_inserter(setting.avoided), split_words);
   return setting;
 }
 
-Lowered lower_case(const Setting& setting, const Parameters& parameters, const std::optional<Sequence>& stored) {
-  if (!stored) return generate(std::stoull(parameters.text("number")), setting);
-  Lowered lowered = lower(*stored, setting);
+Lowered lower_case(const Dialect& dialect, const Setting& setting, const Parameters& parameters,
+                   const std::optional<Sequence>& stored) {
+  if (!stored) return dialect.generate(std::stoull(parameters.text("number")), setting);
+  Lowered lowered = dialect.lower(*stored, setting);
   if (lowered.sequence != *stored) throw Unsupported("the device lacks something that these calls need");
   return lowered;
 }
@@ -74,10 +74,9 @@ std::size_t count_calls(const Script& script) {
   return count;
 }
 
-// Nearly every sequence has these.
-std::string describe_shape(const Lowered& lowered) {
+std::string describe_shape(const Dialect& dialect, const Lowered& lowered) {
   Words words = lowered.shape;
-  for (const char* usual : {"clCreateContext", "clCreateCommandQueue", "clCreateBuffer", "sized", "part"}) {
+  for (const std::string& usual : dialect.usual_words()) {
     words.erase(usual);
   }
   return fmt::format("{}", fmt::join(words.empty() ? lowered.shape : words, " "));
@@ -117,7 +116,8 @@ class Trials {
 };
 
 // Nothing if the failure does not show again.
-std::optional<Sequence> find_smallest(Trials& trials, const Sequence& whole, const Setting& setting) {
+std::optional<Sequence> find_smallest(Trials& trials, const Sequence& whole, const Dialect& dialect,
+                                      const Setting& setting) {
   const auto shows = [&](const Sequence& moves) {
     constexpr int most_tries = 8;
     for (int tries = 0; tries < most_tries; ++tries, trials.repeats = many_repeats) {
@@ -132,33 +132,37 @@ std::optional<Sequence> find_smallest(Trials& trials, const Sequence& whole, con
   Sequence sequence = whole;
   std::erase_if(sequence.moves, [&](const Move& move) { return move.id > reached; });
   if (sequence != whole && !trials.fails(sequence)) sequence = whole;
-  sequences::reduce(
-      sequence, [&](const Sequence& moves) { return lower(moves, setting).sequence; },
+  reduce(
+      sequence, [&](const Sequence& moves) { return dialect.lower(moves, setting).sequence; },
       [&](const Sequence& moves) { return trials.fails(moves); });
   return shows(sequence) ? sequence : whole;
 }
 
 }  // namespace
 
-void SequenceCase::run(const std::optional<Sequence>& stored) {
+void SequenceCase::run(const Dialect& dialect, std::vector<Word> given, const std::optional<Sequence>& stored) {
   // The harness's own count of checks is for arrays of the runtime's.
   forgo_checks();
   const protocol::Request& plan = trial().session.plan();
   const Folder folder{plan.candidate};
-  const Setting setting = setting_for(Target::describe(id(), context(), info()), plan, parameters());
+  const Setting setting = setting_for(plan, parameters());
   const bool is_trial = !folder.path.empty();
-  if (is_trial && !exists(folder.moves())) return setting.target.save(folder.target());
-  const Lowered lowered =
-      is_trial ? lower(parse_sequence(read(folder.moves())), setting) : lower_case(setting, parameters(), stored);
-  Conditions conditions{{to_word(id()), to_word(ask<cl_platform_id>(CL_DEVICE_PLATFORM))},
-                        is_trial && exists(folder.haste()) ? patience_in_haste : patience};
+  if (is_trial && !exists(folder.moves())) {
+    // CBOR, since a driver's names need not be UTF-8.
+    std::string bytes;
+    nlohmann::json::to_cbor(dialect.describe(), bytes);
+    return support::write_file(folder.target(), bytes);
+  }
+  const Lowered lowered = is_trial ? dialect.lower(parse_sequence(read(folder.moves())), setting)
+                                   : lower_case(dialect, setting, parameters(), stored);
+  Conditions conditions{std::move(given), is_trial && exists(folder.haste()) ? patience_in_haste : patience};
   const int repeats = is_trial && exists(folder.repeats()) ? many_repeats : 1;
   // Writing a file takes long enough to hide a race.
   if (is_trial && repeats == 1 && !exists(folder.haste()))
     conditions.on_move = [folder](std::uint32_t move) { support::write_file(folder.move(), std::to_string(move)); };
   const auto end = std::chrono::steady_clock::now() + time_for_repeats;
   for (int done = 0; done == 0 || (done < repeats && std::chrono::steady_clock::now() < end); ++done) {
-    const std::optional<Failure> failure = execute(lowered.script, api(), conditions);
+    const std::optional<Failure> failure = execute(lowered.script, dialect.api(), conditions);
     if (!failure) continue;
     if (is_trial) {
       support::write_file(folder.move(), std::to_string(failure->move));
@@ -175,17 +179,19 @@ std::size_t need_of(Word number) {
   return 8 * MiB + 2 * largest_bytes(number);
 }
 
-void reduce(const worker::Steps& steps, const std::optional<Sequence>& stored) {
+void reduce(const worker::Steps& steps, ReadDialect read_dialect, const std::optional<Sequence>& stored) {
   Trials trials(steps);
   steps.ask({});
-  const Setting setting = setting_for(Target::load(trials.folder.target()), steps.plan, steps.instance.parameters);
-  const Lowered whole = lower_case(setting, steps.instance.parameters, stored);
-  const std::optional<Sequence> found = find_smallest(trials, whole.sequence, setting);
-  const Lowered smallest = lower(found.value_or(whole.sequence), setting);
+  const nlohmann::json target = nlohmann::json::from_cbor(read(trials.folder.target()));
+  const std::unique_ptr<Dialect> dialect = read_dialect(target);
+  const Setting setting = setting_for(steps.plan, steps.instance.parameters);
+  const Lowered whole = lower_case(*dialect, setting, steps.instance.parameters, stored);
+  const std::optional<Sequence> found = find_smallest(trials, whole.sequence, *dialect, setting);
+  const Lowered smallest = dialect->lower(found.value_or(whole.sequence), setting);
   protocol::Reduction reduction{.reproducer = "reproducer.c", .source = list_calls(smallest.script)};
   // With no evidence, the supervisor goes on to find that the failure is flaky.
   if (found) {
-    reduction.shape = describe_shape(smallest);
+    reduction.shape = describe_shape(*dialect, smallest);
     const std::string rule = read(trials.folder.rule());
     if (!rule.empty()) reduction.evidence.push_back("the rule: " + rule);
     if (!stored)
@@ -195,9 +201,10 @@ void reduce(const worker::Steps& steps, const std::optional<Sequence>& stored) {
     if (trials.repeats > 1)
       reduction.evidence.emplace_back("it does not fail every time, so its reproducer repeats it");
   }
-  Frame frame{embedded("frame.c.in"), setting.target.name, {}, trials.repeats == 1 ? 1 : many_repeats};
+  Frame frame = dialect->frame();
+  frame.repeats = trials.repeats;
   frame.remarks = {fmt::format("{}, as gpuassay {} found it", steps.instance.info.name, GPUASSAY_VERSION),
-                   fmt::format("Device: {}, driver {}", setting.target.name, setting.target.driver)};
+                   fmt::format("Device: {}, driver {}", target.value("name", ""), target.value("driver", ""))};
   frame.remarks.insert(frame.remarks.end(), reduction.evidence.begin(), reduction.evidence.end());
   const std::string moves = format_sequence(smallest.sequence);
   support::write_file(trials.folder.moves(), moves);
@@ -206,4 +213,4 @@ void reduce(const worker::Steps& steps, const std::optional<Sequence>& stored) {
   steps.tell(reduction);
 }
 
-}  // namespace gpuassay::opencl_calls
+}  // namespace gpuassay::sequences
