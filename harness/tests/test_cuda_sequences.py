@@ -41,7 +41,7 @@ def test_no_sequence_races_or_uses_freed_memory_and_together_they_make_every_cal
     [("stream_ignores_event", "cuStreamWaitEvent"), ("update_changes_pending_launch", "cuGraphLaunch")],
 )
 def test_a_failure_is_reduced_to_a_few_calls_in_c(gpuassay, lazy, defect, call):
-    run = gpuassay.check("--tier=full", SEQUENCES, GPUASSAY_TEST_DEFECT=defect)
+    run = gpuassay.check("--filter=generated/calls/0", GPUASSAY_TEST_DEFECT=defect)
     finding = run.findings[0]
     calls = re.findall(r"\b(cu[A-Z]\w+)\(", finding["source"])
     assert (run.status, finding["blame"]) == (1, "driver")

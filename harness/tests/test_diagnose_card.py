@@ -146,7 +146,7 @@ def test_sound_sources_are_cleared(gpuassay):
     run = diagnose(gpuassay, python("-c", ARRAYS))
     print(run.err)
     assert (run.status, run.findings) == (0, [])
-    assert "cannot be built" not in run.err
+    assert "its source with -G gives its result" in run.err and "a fault of NVRTC" not in run.err
 
 
 def test_code_for_another_card_is_named(gpuassay):

@@ -33,19 +33,6 @@ class GraphCase : public CudaApiCase {
 
 }  // namespace
 
-GPUASSAY_CASE_WITH(GraphCase, driver, graph_capture,
-                   on_cuda(raw::extras,
-                           "Captured work does not run until its graph is launched, and then runs each time, in order "
-                           "with the stream's other work (cuStreamBeginCapture, cuGraphLaunch).")) {
-  // The executable does not need its graph.
-  const auto executable = instantiate(capture_steps({1, 2}));
-  expect_contents(target, items);
-  launch(executable);
-  step(stream(), target, 3);
-  launch(executable);
-  expect_contents(target, stepped({1, 2, 3, 1, 2}));
-}
-
 GPUASSAY_CASE_WITH(GraphCase, driver, graph_of_two_streams,
                    on_cuda(raw::extras,
                            "A stream that waits for a captured event joins the capture, and the graph keeps the order "

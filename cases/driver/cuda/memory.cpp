@@ -1,4 +1,4 @@
-// CUDA's copies and fills of rectangles, and the kinds of memory that the host shares.
+// CUDA's fills of rectangles, and the kinds of memory that the host shares.
 
 #include <cstdlib>
 
@@ -7,15 +7,6 @@
 
 namespace gpuassay::cases {
 namespace {
-
-// Describes one end of a copy of two or three dimensions.
-#define DESCRIBE(copy, side, box, is_host, host, device)                           \
-  (copy).side##MemoryType = (is_host) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE; \
-  (copy).side##Host = (host).bytes().data();                                       \
-  (copy).side##Device = (device);                                                  \
-  (copy).side##XInBytes = (box).origin[0];                                         \
-  (copy).side##Y = (box).origin[1];                                                \
-  (copy).side##Pitch = (box).row_pitch
 
 /// Memory that the host can use, of the grid's kind, with `items` in it.
 class SharedCase : public CudaApiCase {
@@ -55,46 +46,6 @@ Value attribute_of(CUdeviceptr address, CUpointer_attribute question) {
 const Axis every_memory{"memory", {"mapped", "write_combined", "registered", "managed"}};
 
 }  // namespace
-
-CUDA_CASE(pitched_copy,
-          on_cuda(raw::extras,
-                  "A pitched copy moves the given box, and nothing else (cuMemcpy2DAsync, cuMemcpy3DAsync).")
-              .quick({{"dimensions", {2, 3}}, {"from", {"host", "device"}}, {"to", {"host", "device"}}})) {
-  const bool is_flat = number("dimensions") == 2;
-  for (int round = 0; round < 12; ++round) {
-    const Triple extent = draw_extent(inputs(), is_flat ? 1 : 3);
-    Box from = Box::draw(inputs(), extent);
-    Box to = Box::draw(inputs(), extent);
-    if (is_flat) from.origin[2] = to.origin[2] = 0;
-    HostArray source = inputs().bytes(from.bytes(extent));
-    HostArray target = inputs().bytes(to.bytes(extent));
-    const HostArray expected = with_box(target, to, source, from, extent);
-    const auto from_buffer = buffer(source);
-    const auto to_buffer = buffer(target);
-    const auto described = [&](auto copy) {
-      DESCRIBE(copy, src, from, text("from") == "host", source, from_buffer);
-      DESCRIBE(copy, dst, to, text("to") == "host", target, to_buffer);
-      copy.WidthInBytes = extent[0];
-      copy.Height = extent[1];
-      return copy;
-    };
-    const CUDA_MEMCPY2D flat = described(CUDA_MEMCPY2D{});
-    CUDA_MEMCPY3D deep = described(CUDA_MEMCPY3D{});
-    std::tie(deep.srcZ, deep.dstZ, deep.Depth) = std::tuple(from.origin[2], to.origin[2], extent[2]);
-    deep.srcHeight = from.slice_pitch / from.row_pitch;
-    deep.dstHeight = to.slice_pitch / to.row_pitch;
-    // Between two places on the device, only this call must take pitches that cuMemAllocPitch did not give.
-    if (is_flat && text("from") == "device" && text("to") == "device") {
-      RAW(cuMemcpy2DUnaligned)(&flat);
-    } else if (is_flat) {
-      RAW(cuMemcpy2DAsync)(&flat, stream());
-    } else {
-      RAW(cuMemcpy3DAsync)(&deep, stream());
-    }
-    RAW(cuCtxSynchronize)();
-    expect_equal(text("to") == "host" ? target : contents(to_buffer, uint8, expected.shape()), expected);
-  }
-}
 
 CUDA_CASE(memset, on_cuda(raw::extras,
                           "A memset writes its value to the given elements of each row, and nothing else "

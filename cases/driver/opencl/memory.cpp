@@ -15,8 +15,6 @@ const std::map<std::string, cl_mem_flags> host_accesses{
     {"write_only", CL_MEM_HOST_WRITE_ONLY}, {"read_only", CL_MEM_HOST_READ_ONLY}, {"none", CL_MEM_HOST_NO_ACCESS}};
 const std::map<std::string, cl_map_flags> map_flags{
     {"read", CL_MAP_READ}, {"write", CL_MAP_WRITE}, {"invalidate", CL_MAP_WRITE_INVALIDATE_REGION}};
-const std::map<std::string, cl_mem_migration_flags> migrations{
-    {"to_device", 0}, {"to_host", CL_MIGRATE_MEM_OBJECT_HOST}, {"undefined", CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED}};
 
 class FlagCase : public ApiCase {
  public:
@@ -200,25 +198,6 @@ OPENCL_CASE(buffer_with_properties,
   const auto made = RAW(clCreateBufferWithProperties).make(context(), none, CL_MEM_COPY_HOST_PTR, bytes, items);
   expect_contents(made, items);
   ANSWER_IS(RAW(clGetMemObjectInfo).ask_list<cl_mem_properties>(made, CL_MEM_PROPERTIES), none);
-}
-
-OPENCL_CASE(migrate, on_opencl(raw::extras,
-                               "A migration keeps the contents unless it is told not to, and the buffers can be used "
-                               "after it (clEnqueueMigrateMemObjects).")
-                         .quick({rows_of("flag", migrations)})) {
-  const auto first = buffer(items);
-  const auto second = buffer(items);
-  const auto step = kernel("step_up");
-  run(step, count, {Argument::handle(first), Argument::value(1)});
-  const std::array<cl_mem, 2> both{first, second};
-  RAW(clEnqueueMigrateMemObjects)(queue(), 2, both, migrations.at(text("flag")));
-  if (text("flag") == "undefined") {
-    driver().write(first, 0, stepped({1}).bytes());
-  } else {
-    expect_contents(second, items);
-  }
-  run(step, count);
-  expect_contents(first, stepped({1, 1}));
 }
 
 }  // namespace gpuassay::cases

@@ -228,7 +228,7 @@ void question_nvrtc(Court& court, const Subject& subject, const Code& source, co
   const Trial own =
       plain.is_done() && compare(subject, first.outputs, plain.outputs) ? optimised.run(form.launch) : plain;
   if (!own.is_done()) {
-    hearing.open_questions.emplace_back("a fault of NVRTC, since its source cannot be built and run again");
+    hearing.open_questions.push_back("a fault of NVRTC, since in a replay its source " + own.describe());
     return;
   }
   const std::optional<Dissent> dissent = find_dissent(form, optimised, witness, own.outputs, plain.outputs);

@@ -106,7 +106,7 @@ Trial Replayer::ask(const std::string& task, launch::Launch launch, double secon
   if (support::Clock::now() >= deadline_ || support::is_interrupted()) return trial;
   if (launch.program.is_source()) {
     launch.program.text.insert(0, fmt::format("#line 1 \"{}\"\n", launch::source_name));
-    launch.program.options += " -cl-kernel-arg-info";
+    if (launch.program.language == launch::Language::opencl) launch.program.options += " -cl-kernel-arg-info";
   }
   for (launch::Memory& memory : launch.memories) {
     memory.result.clear();

@@ -106,8 +106,17 @@ std::optional<Reduced> reduce(const Outcome& failure, Settings settings) {
   }
   settings.candidate = std::filesystem::absolute(reduced.folder->path());
   const double enough = failure.task.info->is_sequence() ? seconds_for_calls : seconds_for_trial;
-  if (failure.result.symptom == Symptom::hang) settings.timeout_seconds = std::min(settings.timeout_seconds, enough);
-  if (!Loop(failure, settings, reduced).run()) return std::nullopt;
+  Settings hasty = settings;
+  const bool is_hang = failure.result.symptom == Symptom::hang;
+  if (is_hang) hasty.timeout_seconds = std::min(settings.timeout_seconds, enough);
+  if (!Loop(failure, hasty, reduced).run()) return std::nullopt;
+  // On a busy card it can take longer than a hasty trial has just to make a context.
+  if (is_hang && failure.task.info->is_sequence() && !reduced.smallest.shape.empty()) {
+    settings.timeout_seconds = std::min(settings.timeout_seconds, seconds_for_trial);
+    const Attempt last = attempt(Batch(1, failure.task), settings, [](Outcome&) { return false; });
+    if (last.outcomes.empty() || compare(last.outcomes.front().result, failure.result) != Answer::same)
+      return std::nullopt;
+  }
   return reduced;
 }
 
