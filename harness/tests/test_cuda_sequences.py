@@ -37,11 +37,11 @@ def test_no_sequence_races_or_uses_freed_memory_and_together_they_make_every_cal
 
 
 @pytest.mark.parametrize(
-    ("defect", "call"),
-    [("stream_ignores_event", "cuStreamWaitEvent"), ("update_changes_pending_launch", "cuGraphLaunch")],
+    ("defect", "number", "call"),
+    [("capture_also_runs", 3, "cuStreamBeginCapture"), ("update_changes_pending_launch", 0, "cuGraphLaunch")],
 )
-def test_a_failure_is_reduced_to_a_few_calls_in_c(gpuassay, lazy, defect, call):
-    run = gpuassay.check("--filter=generated/calls/0", GPUASSAY_TEST_DEFECT=defect)
+def test_a_failure_is_reduced_to_a_few_calls_in_c(gpuassay, lazy, defect, number, call):
+    run = gpuassay.check(f"--filter=generated/calls/{number}", GPUASSAY_TEST_DEFECT=defect)
     finding = run.findings[0]
     calls = re.findall(r"\b(cu[A-Z]\w+)\(", finding["source"])
     assert (run.status, finding["blame"]) == (1, "driver")

@@ -1,4 +1,4 @@
-// OpenCL's calls on buffers beyond plain transfers: rectangles, patterns, flags of access, and migration.
+// OpenCL's calls on buffers beyond plain transfers: rectangles, patterns and flags of access.
 
 #include "driver/box.hpp"
 #include "driver/opencl/api_case.hpp"

@@ -28,7 +28,7 @@ inline bool has(std::string_view defect) {
 
 template <class Value>
 CUresult give(Value* place, std::type_identity_t<Value> value) {
-  *place = value;
+  *place = std::move(value);
   return CUDA_SUCCESS;
 }
 

@@ -84,8 +84,8 @@ Work lazy::launching(CUfunction function, void** parameters, void** extra) {
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* code) {
-  constexpr std::string_view before = "%amount, %amount, ";
-  const char* const bias = std::strstr(static_cast<const char*>(code), before.data());
+  const std::string before = "%amount, %amount, ";
+  const char* const bias = std::strstr(static_cast<const char*>(code), before.c_str());
   if (bias == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
   static const int first = std::stoi(bias + before.size());
   return give(module, new CUmod_st{has("modules_are_confused") ? first : std::stoi(bias + before.size()),

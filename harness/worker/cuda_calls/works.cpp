@@ -47,8 +47,9 @@ bool Model::is_in_a_graph(Index store) const {
 // A stream that waits for a captured event is captured too (CUDA's guide, Cross-stream Dependencies and Events).
 void Model::join(Index stream, Index other) {
   if (!capture) throw std::logic_error("there is no capture to join");
+  std::map<Index, Nodes>& lanes = capture->lanes;
+  lanes[stream] |= lanes.at(other);
   const Slot event = variable("fork", "CUevent");
-  capture->lanes[stream] |= capture->lanes.at(other);
   call("cuEventCreate", {Out{event}, NAMED(CU_EVENT_DISABLE_TIMING)});
   call("cuEventRecord", {event, streams[other].handle});
   call("cuStreamWaitEvent", {streams[stream].handle, event, 0});

@@ -73,7 +73,7 @@ void ask_for_sources() {
   std::string file;
   const Library own = library_of(reinterpret_cast<const void*>(ask_for_sources), file);
   for (const char* name : {"gpuassay_note_source", "gpuassay_note_compilation"}) {
-    if (own) dlsym(own.get(), name);
+    if (!own || dlsym(own.get(), name) == nullptr) omit(0, "the sources that NVRTC was given");
   }
 }
 
