@@ -136,12 +136,14 @@ void use_pool(Model& model) {
   if (action == 0) model.call("cuMemPoolTrimTo", {pool.handle, model.choose.number("kept", 0, 64 * MiB)});
   if (action == 1) set(NAMED(CU_MEMPOOL_ATTR_RELEASE_THRESHOLD), "cuuint64_t", sizeof(cuuint64_t), GiB);
   if (action == 2) set(NAMED(CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC), "int", sizeof(int), 0);
+  Word used = 0;
+  for (const Memory& memory : model.memories) {
+    if (memory.references > 0 && memory.form == Form::pooled && memory.owner == pool.index) used += memory.bytes;
+  }
+  if (action >= 3 && used > 0) model.choose.words.insert("in_use");
   if (action == 3) {
+    if (pool.has_had_plain_free) model.choose.words.insert("after_plain_free");
     model.synchronize();
-    Word used = 0;
-    for (const Memory& memory : model.memories) {
-      if (memory.references > 0 && memory.form == Form::pooled && memory.owner == pool.index) used += memory.bytes;
-    }
     const Slot answer = model.answer("cuuint64_t", sizeof(cuuint64_t));
     model.call("cuMemPoolGetAttribute", {pool.handle, NAMED(CU_MEMPOOL_ATTR_USED_MEM_CURRENT), Out{answer}});
     model.expect("the memory in use", answer, used == 0 ? Relation::equal : Relation::at_least, used);
@@ -270,6 +272,7 @@ void hint(Model& model) {
 void free_memory(Model& model, Memory& memory) {
   model.wait_for(model.conflicts({{memory.store, true}}));
   memory.references = 0;
+  if (memory.form == Form::pooled && memory.owner) model.pools[*memory.owner].has_had_plain_free = true;
   if (memory.form == Form::pinned) return model.call("cuMemFreeHost", {memory.address()});
   if (memory.form == Form::registered) return model.call("cuMemHostUnregister", {memory.address()});
   if (memory.form == Form::array) return model.call("cuArrayDestroy", {memory.handle});

@@ -89,6 +89,7 @@ Index Model::enqueue(Stream& stream, const std::vector<Use>& uses, const Command
     const Event* const event = event_for(rival);
     event != nullptr ? wait(stream, *event) : synchronize();
   }
+  if ((rivals & ~done() & ~stream.fence & ~also_after).any()) choose.words.insert("ordered_by_legacy");
   need(count_commands() < most_commands);
   const Index command = add_command(implied(stream) | also_after, uses);
   stream.fence = up_to(command);

@@ -41,7 +41,9 @@ struct Event : Object {
   std::optional<Index> command = {};  ///< Its latest record.
 };
 
-struct Pool : Object {};
+struct Pool : Object {
+  bool has_had_plain_free = false;  ///< By cuMemFree, and not in a stream.
+};
 
 struct Module : Object {
   Slot function = {};

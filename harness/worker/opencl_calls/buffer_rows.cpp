@@ -113,6 +113,8 @@ Side choose_side(Model& model, const std::string& name, const Extents& extents, 
   need(side.box.end() <= bytes);
   side.origin[2] = model.choose.number(name + "_z", 0, (bytes - side.box.end()) / side.box.slice_pitch);
   side.box.offset += side.origin[2] * side.box.slice_pitch;
+  if (name != "host" && (side.origin[2] + extents[2]) * side.box.slice_pitch > bytes)
+    model.choose.words.insert("last_slice_is_short");
   return side;
 }
 

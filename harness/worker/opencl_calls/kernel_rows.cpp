@@ -65,11 +65,16 @@ struct Setter {
     model.call("clSetKernelArg", {kernel.handle, index, bytes * values.size(), record});
   }
 
+  bool is_svm(const std::pair<Kind, Index>& object) const {
+    return object.first == Kind::memory && model.memories[object.second].form == Form::svm;
+  }
+
   void object(int index, const Object& object) const {
-    kernel.objects[index] = {object.kind, object.index};
+    const bool was_svm = kernel.objects.contains(index) && is_svm(kernel.objects.at(index));
+    const bool becomes_svm = is_svm(kernel.objects[index] = {object.kind, object.index});
+    if (was_svm && !becomes_svm) model.choose.words.insert("buffer_replaces_svm");
     if (!changes(index, model.name_of(object.handle))) return;
-    if (object.kind == Kind::memory && model.memories[object.index].form == Form::svm)
-      return model.call("clSetKernelArgSVMPointer", {kernel.handle, index, object.handle});
+    if (becomes_svm) return model.call("clSetKernelArgSVMPointer", {kernel.handle, index, object.handle});
     const Record record = handles(object.kind == Kind::memory ? "cl_mem" : "cl_sampler", {object.handle});
     model.call("clSetKernelArg", {kernel.handle, index, sizeof(void*), record});
   }

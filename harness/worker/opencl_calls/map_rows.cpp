@@ -95,7 +95,8 @@ void map_image(Model& model) {
                           Out{row_pitch}, asks_slice_pitch ? Argument(Out{slice_pitch}) : null},
             .is_blocking = is_blocking,
             .result = pointer});
-  if (asks_slice_pitch && !has_slices)
+  // The rule does not name an image that is made of a buffer.
+  if (asks_slice_pitch && !has_slices && !image.parent)
     model.emit(Expect{"the slice pitch of a map", slice_pitch, Relation::equal, 0},
                "The slice pitch of a map of a 1D or 2D image is 0 (clEnqueueMapImage).");
 }
