@@ -22,6 +22,10 @@ class Unsupported(Error):
     """The device or the binding lacks a feature."""
 
 
+class NoRoom(Unsupported):
+    """A case needs more memory through this binding than there is."""
+
+
 class CannotShare(Unsupported, BufferError):
     """An array cannot pass to another library without a copy."""
 

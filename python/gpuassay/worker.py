@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import traceback
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from gpuassay.apis import APIS
@@ -78,9 +79,12 @@ class Worker:
     def list_cases(self, axes: dict[str, list[str]] | None = None) -> None:
         """Sends each twin's name, parameters, tier and needs."""
         from gpuassay.harness.catalogue import catalogue
+        from gpuassay.twins.needs import find_lack
 
         adapter = self._load()
         self._greet(adapter.version())
+        name, path = adapter.library()
+        self._send("library", name=name, version=adapter.version(), description=path)
         apis = list(APIS)
         for device in adapter.own_devices():
             api = device.id.partition(":")[0]
@@ -96,6 +100,8 @@ class Worker:
                 "layer": grid.layer,
                 "has_fixed_inputs": grid.has_fixed_inputs,
                 "chooses_code": grid.chooses_code,
+                "is_reducible": grid.is_reducible,
+                "is_numbered": grid.is_numbered,
             }
             self._send(
                 "case",
@@ -109,6 +115,8 @@ class Worker:
                 measures=instance.measures,
                 **{field: value for field, value in optional.items() if value},
             )
+            if reason := "" if self._twins else find_lack(adapter, instance):
+                self._send("result", name=instance.name, status="unsupported", message=reason)
 
     def list_libraries(self, device: str) -> None:
         """Sends the CUDA toolkit's libraries that the binding loads, or why it does not work."""
@@ -159,14 +167,14 @@ class Worker:
 
     def run(self, request: dict[str, Any]) -> None:
         """Runs a plan's twins, each once the supervisor has answered the one before."""
-        from gpuassay.harness.catalogue import catalogue
+        from gpuassay.harness.catalogue import catalogue, find_instance
         from gpuassay.harness.session import DeviceSession, Plan
         from gpuassay.harness.trial import run_trial
 
         self._leave_users_folder()
         plan = Plan(**{field.name: request[field.name] for field in dataclasses.fields(Plan) if field.name in request})
         known = catalogue(self._twins, request.get("axes"))
-        instances = [known[name] for name in request["cases"]]
+        instances = [find_instance(known, name) for name in request["cases"]]
         ledger = self._start_ledger(instances, plan.device, plan.memory_budget)
         session = DeviceSession(self._load(), plan, ledger)
         session.await_turn = self._await_turn
@@ -182,6 +190,18 @@ class Worker:
             if not self._replies.readline():
                 break
 
+    def _ask(self, key: str) -> bool:
+        self._send("candidate", key=key)
+        return self._replies.readline() == "same\n"
+
+    def reduce(self, request: dict[str, Any]) -> None:
+        """Proposes smaller forms of a failure, which other workers try. It does not import the binding."""
+        from gpuassay.reproducers import reduction
+
+        self._greet()
+        if smallest := reduction.reduce(Path(request["candidate"]), request.get("focus", ""), self._ask):
+            self._send("reduction", **smallest)
+
     def answer(self, request: dict[str, Any]) -> None:
         """Does what the request says."""
         if request["command"] == "import":
@@ -192,6 +212,8 @@ class Worker:
             self.list_libraries(request.get("device", ""))
         elif request["command"] == "run":
             self.run(request)
+        elif request["command"] == "reduce":
+            self.reduce(request)
         else:
             sys.exit(f'there is no command "{request["command"]}"')
         self._send("end")

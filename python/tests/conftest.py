@@ -2,6 +2,9 @@
 
 import importlib.util
 import os
+import shutil
+import signal
+import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -39,3 +42,29 @@ def install(command):
         (site / f"{module}.py").write_text(textwrap.dedent(text))
 
     return add
+
+
+@pytest.fixture
+def faulty(command):
+    """Checks a library that has these bugs, through an adapter that lies beside it."""
+    for name in ("faulty_adapter.py", "faulty_library.py"):
+        shutil.copy(Path(__file__).with_name(name), command.folder)
+    command.use()
+    return lambda bugs, *arguments: command.check("--binding=faulty_adapter.py", *arguments, BUGS=bugs)
+
+
+@pytest.fixture
+def reproduce(command):
+    """Holds a finding's script to the contract, and gives its text. It must fail only while the bugs are there."""
+
+    def run(finding, bugs):
+        script = command.out / finding["reproducer"]
+        text = script.read_text()
+        assert script.suffix == ".py" and text.count("\n") <= 40
+        assert "import gpuassay" not in text and "from gpuassay" not in text and "faulty_adapter" not in text
+        plain = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        endings = [subprocess.run([sys.executable, script], env=plain | {"BUGS": one}, cwd="/") for one in (bugs, "")]
+        assert [endings[0].returncode in (1, -signal.SIGSEGV), endings[1].returncode] == [True, 0], text
+        return text
+
+    return run

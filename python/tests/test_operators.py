@@ -9,11 +9,14 @@ import pytest
 from gpuassay.bindings import Binding
 from gpuassay.bindings.array_api import host_device
 from gpuassay.bindings.protocol import EVERY_LAYOUT
+from gpuassay.harness import Case, Mismatch
 from gpuassay.harness.catalogue import catalogue
 from gpuassay.harness.session import DeviceSession, Plan
 from gpuassay.harness.trial import run_trial
-from gpuassay.operators import reference
+from gpuassay.operators import huge, reference
+from gpuassay.operators.narrow import FORMATS
 from gpuassay.operators.table import TABLE
+from gpuassay.twins.operators import label_of
 
 CASES = {name.removeprefix("operators/"): one for name, one in catalogue().items() if name.startswith("operators/")}
 needs_pyopencl = pytest.mark.skipif(not importlib.util.find_spec("pyopencl"), reason="PyOpenCL is not installed")
@@ -52,11 +55,18 @@ def test_the_quick_tier_has_every_row_and_for_each_kind_every_family_and_layout(
     entries = {(entry.name, entry.form): entry for entry in TABLE}
     assert len(entries) == len(TABLE)
     seen = {"quick": defaultdict(set), "full": defaultdict(set)}
+    huge_kinds = set()
     for name, case in CASES.items():
         operation, form, dtype, layout = name.split("/")
+        if layout.startswith("huge"):
+            assert case.tier == "full"
+            huge_kinds.add(huge.ROWS_BY_LABEL[label_of(operation, form)].kind)
+            continue
+        family = "narrow" if dtype in FORMATS else np.dtype(dtype).kind
         for tier in {case.tier, "full"}:
-            seen[tier][entries[operation, form].kind] |= {(operation, form), np.dtype(dtype).kind, layout}
+            seen[tier][entries[operation, form].kind] |= {(operation, form), family, layout}
     assert seen["quick"] == seen["full"]
+    assert huge_kinds == seen["quick"].keys()
     for kind, had in seen["quick"].items():
         assert {"i", "u", "c_order", "fortran", "offset", "steps", "broadcast", "empty", "0d"} <= had, kind
         assert had & {"mixed_orders", "permuted"}, kind
@@ -86,6 +96,11 @@ def overwrites(a, b):
     return np.maximum(a, b)
 
 
+def sorts_by_bits(a, axis):
+    """As a radix sort does, for which a NaN with its sign set is the least of all."""
+    return np.take_along_axis(a, np.where(np.isnan(a) & np.signbit(a), -np.inf, a).argsort(axis), axis)
+
+
 def refuses(a):
     raise NotImplementedError("not today")
 
@@ -106,6 +121,12 @@ def refuses(a):
         ("copy/is_new/float32/c_order", {"copy": lambda a: a}, "the memory of `a`"),
         ("fill/plain/float32/steps", {"filled": lambda a, s: (a.base.fill(s), a)[1]}, "the memory of `a`"),
         ("maximum/plain/float32/c_order", {"maximum": overwrites}, "`maximum(a, b)`"),
+        ("sort/plain/float32/special", {"sort": sorts_by_bits}, "got nan"),
+        ("argmax/plain/float32/special", {"argmax": lambda a, **axis: np.nan_to_num(a).argmax(**axis)}, "differ"),
+        ("any/one/float32/fractions", {"any": lambda a: a.astype(int).any()}, "got False"),
+        ("tanh/plain/float32/near_zero", {"tanh": lambda a: 2 / (1 + np.exp(-2 * a)) - 1}, "from a = "),
+        ("max/plain/float32/edges", {"max": lambda a: np.delete(a, 256).max()}, "got 1.0, expected 3.0"),
+        ("min/axis/float32/edges", {"min": lambda a, axis: a[:, :256].min(axis)}, "got 3.0, expected 1.0"),
     ],
 )
 def test_a_planted_bug_is_wrong_data_even_in_what_is_not_declared(name, planted, said):
@@ -115,6 +136,80 @@ def test_a_planted_bug_is_wrong_data_even_in_what_is_not_declared(name, planted,
     assert said in result.message
     if "got float64" not in said:
         assert result_of(name, {}, **planted).symptom == "wrong-data"
+
+
+def test_the_first_wrong_element_comes_with_its_operands():
+    result = result_of("maximum/plain/int8/special", maximum=lambda a, b: np.where(b == 127, a, np.maximum(a, b)))
+    assert "got -128, expected 127, from a = -128, b = 127" in result.message
+
+
+@pytest.mark.parametrize(
+    ("layout", "is_wrong"), [("c_order", True), ("special", False)], ids=["truncation shows", "exact values pass"]
+)
+def test_a_narrow_float_is_converted_by_the_binding_and_held_to_its_own_precision(layout, is_wrong):
+    def narrowing(convert):
+        return {
+            "dtype": lambda name: name if name == "bfloat16" else np.dtype(name),
+            "astype": lambda a, to: convert(a) if isinstance(to, str) else a.astype(to),
+        }
+
+    def to_even(a):
+        bits = a.view(np.uint32)
+        return np.where(np.isnan(a), a, ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32))
+
+    name = f"upload/plain/bfloat16/{layout}"
+    assert result_of(name).status == "unsupported"
+    assert result_of(name, **narrowing(to_even)).status == "pass"
+    truncated = result_of(name, **narrowing(lambda a: (a.view(np.uint32) & 0xFFFF0000).view(np.float32)))
+    assert truncated.status == ("fail" if is_wrong else "pass")
+
+
+def check_small(label, layout, **replaced):
+    """A row for more than 2^32 elements, where offsets overflow at 2^22 and 2^23."""
+    session = DeviceSession(type("Planted", (Plain,), {"replaced": replaced}), Plan("host:0"))
+    instance = CASES["add/arrays/uint8/huge_line"]
+    extents = huge.Extents(2902, 2900, (1 << 22, 1 << 23)) if replaced else huge.Extents(66, 68, (1 << 11, 1 << 12))
+    huge.HugeSample(label, f"huge_{layout}", extents).check(Case(session, instance, instance.parameters))
+
+
+def test_the_huge_rows_expect_what_numpy_gives():
+    for label, row in huge.ROWS_BY_LABEL.items():
+        for layout in row.layouts.split():
+            check_small(label, layout)
+
+
+def stops_at_the_limit(function):
+    def planted(*arguments, **keywords):
+        result = function(*arguments, **keywords)
+        result.reshape(-1)[1 << 23 :] = 0
+        return result
+
+    return planted
+
+
+@pytest.mark.parametrize(
+    ("label", "layout", "planted"),
+    [
+        ("arange", "line", {"arange": stops_at_the_limit(np.arange)}),
+        ("cumulative_sum/axis", "square", {"cumulative_sum": stops_at_the_limit(np.cumsum)}),
+        ("cumulative_sum/first_axis", "wide", {"cumulative_sum": stops_at_the_limit(np.cumsum)}),
+        ("argmax", "line", {"argmax": lambda a: a.argmax() % (1 << 23)}),
+    ],
+)
+def test_a_huge_row_sees_an_offset_that_overflows(label, layout, planted):
+    with pytest.raises(Mismatch):
+        check_small(label, layout, **planted)
+
+
+def test_a_result_that_cannot_be_read_hides_no_wrong_one():
+    class Blind(Plain):
+        replaced = {"triu": np.tril, "tril": lambda a: memoryview(np.tril(a))}
+
+        def download(self, array):
+            return self.lacks("this") if isinstance(array, memoryview) else np.array(array)
+
+    result = run_trial(DeviceSession(Blind, Plan("host:0")), CASES["triangles/plain/float32/offset"]).result
+    assert result.symptom == "wrong-data"
 
 
 def test_a_refusal_fails_only_what_is_declared():

@@ -109,7 +109,7 @@ def test_each_case_has_a_twin_and_each_twin_a_case(command):
     twins = listing(sys.executable, "-m", "gpuassay.worker")
     cases = listing(command.build / "libexec/gpuassay/gpuassay-cases")
     raw = ("driver/", "math/", "language/", "generated/", "health/")
-    own = ("operators/", "interop/")
+    own = ("operators/", "interop/", "generated/array/")
     assert [name for name, case in cases.items() if name.startswith(raw) and "rank" not in case] == []
     cases = {name: case for name, case in cases.items() if not name.startswith(raw)}
     assert len(cases) > 1000
@@ -128,7 +128,7 @@ def test_our_twins_declare_their_facts():
     for name, case in listing(sys.executable, "-m", "gpuassay.worker").items():
         group = name.partition("/")[0]
         facts = {
-            "layer": "binding" if group in ("operators", "interop") else None,
+            "layer": "binding" if group in ("operators", "interop", "generated") else None,
             "has_fixed_inputs": group == "operators" or None,
             "chooses_code": (group in ("scan", "reduce") and "path" not in case["parameters"]) or None,
         }

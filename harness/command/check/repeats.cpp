@@ -47,8 +47,8 @@ Outcome* slot_for_program(std::vector<Outcome>& outcomes, const Outcome& outcome
   const protocol::Result& result = outcome.result;
   const auto alike = std::ranges::find_if(outcomes, [&](const Outcome& old) {
     return old.task.info->topic == outcome.task.info->topic && old.task.target == outcome.task.target &&
-           old.result.shape == result.shape && old.result.symptom == result.symptom &&
-           is_failure(old.result.status) == is_failure(result.status);
+           old.task.suite == outcome.task.suite && old.result.shape == result.shape &&
+           old.result.symptom == result.symptom && is_failure(old.result.status) == is_failure(result.status);
   });
   if (alike != outcomes.end())
     return alike->task.seed && alike->reduced.smallest.source.size() > outcome.reduced.smallest.source.size() ? &*alike
@@ -64,13 +64,13 @@ Outcome* slot_for_program(std::vector<Outcome>& outcomes, const Outcome& outcome
 std::vector<Task> Repeater::plan(const std::vector<Outcome>& outcomes, std::size_t jobs, std::uint64_t seed,
                                  Infos& drawn) {
   std::vector<Task> tasks;
-  std::map<std::pair<const supervisor::Target*, std::string>, Task> numbered;
+  std::map<std::tuple<const supervisor::Target*, const supervisor::Suite*, std::string>, Task> numbered;
   for (const Outcome& outcome : outcomes) {
     Task task = outcome.task;
     task.seed = seed;
     if (!was_checked(outcome.result.status)) continue;
     if (task.info->is_numbered) {
-      numbered.try_emplace({task.target, task.info->topic}, task);
+      numbered.try_emplace({task.target, task.suite, task.info->topic}, task);
     } else if (!is_failure(outcome.result.status)) {
       tasks.push_back(task);
     }
@@ -158,7 +158,7 @@ void Repeater::run(supervisor::FirstPass& pass, supervisor::Settings settings, s
       count(outcome);
       const auto now = std::min(support::Clock::now(), settings.until);
       seconds = std::chrono::duration<double>(now - start).count();
-      show(fmt::format("[{:.0f} s left] findings: {}; {} kernels, {} sequences of calls, {} other cases",
+      show(fmt::format("[{:.0f} s left] findings: {}; {} programs, {} sequences of calls, {} other cases",
                        std::chrono::duration<double>(settings.until - now).count(), findings, programs, sequences,
                        cases - programs - sequences));
     });

@@ -78,7 +78,8 @@ std::string rerun_command(const CheckOptions& options, const supervisor::Setting
   if (!options.default_expect) command += " --no-default-expect";
   if (failure.result.status == protocol::Status::fixed) command += " --strict";
   // Without them, a listed case would not be `fixed`, and what they list would show in place of the rest.
-  if (failure.result.status == protocol::Status::fixed || !failure.listed.empty())
+  // An array program is drawn around what they list.
+  if (failure.result.status == protocol::Status::fixed || !failure.listed.empty() || is_array_program(failure.task))
     std::ranges::for_each(options.expect, std::bind_front(add, "--expect"));
   return support::clean_text(command + " --require-device");
 }

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "diagnosis/array_causes.hpp"
 #include "diagnosis/blame.hpp"
 #include "diagnosis/programs.hpp"
 #include "diagnosis/similarity.hpp"
@@ -180,6 +181,9 @@ void add_own_evidence(Finding& finding, const Outcome& lead, const Pattern& patt
   if (const std::string shared = pattern.describe(); !shared.empty() && !lead.task.info->is_numbered)
     finding.evidence.push_back("it fails only with " + shared);
   finding.evidence.insert(finding.evidence.end(), lead.evidence.begin(), lead.evidence.end());
+  if (const protocol::Library& library = lead.task.suite->library; !library.description.empty())
+    finding.evidence.push_back(fmt::format("the library is {}{}{}, in {}", library.name,
+                                           library.version.empty() ? "" : " ", library.version, library.description));
   finding.source = lead.build.source;
   finding.build_log = lead.build.log;
   finding.traceback = find_traceback(lead.log);
@@ -266,22 +270,12 @@ std::vector<Finding> blame_drivers(Outcomes& failures, const Outcomes& all) {
   return findings;
 }
 
-// The layout of its operands, if the same call is right in C order. Otherwise, the operation.
-std::string find_operators_cause(const Outcome& failure, const Outcomes& all) {
-  std::map<std::string, std::string> plain = failure.task.info->parameters;
-  const std::string layout = std::exchange(plain["operands"], "c_order");
-  const bool is_plain_right = std::ranges::any_of(all, [&](const Outcome* other) {
-    return other->task.target == failure.task.target && other->task.suite == failure.task.suite &&
-           topic_of(*other) == topic_of(failure) && other->task.info->parameters == plain && has_passed(*other);
-  });
-  return is_plain_right && layout != "special" ? layout : topic_of(failure);
-}
-
 // Wrong results in two topics have one cause only if much of their group has them, or if they fail for the same words.
 std::string find_kind(const Outcome& failure, const Outcomes& all) {
   constexpr std::size_t fewest_topics = 4;
   const Symptom symptom = failure.result.symptom;
   std::string kind = signature(failure);
+  if (is_array_program(failure.task)) return kind + find_programs_cause(failure, all);
   if (symptom != Symptom::wrong_data && symptom != Symptom::bad_access) return kind;
   if (failure.task.info->layer == Layer::binding) return kind + find_operators_cause(failure, all);
   std::set<std::string> checked;
@@ -306,10 +300,9 @@ Finding weigh_first_group(Outcomes& failures, const Outcomes& all, const std::ma
            signature(other) == signature(first) && kinds.at(&other) == kind;
   });
   // One that was run again is the safest to hand on, and of those the smallest.
-  std::iter_swap(group.begin(),
-                 std::min_element(group.begin(), group.end(), [](const Outcome* left, const Outcome* right) {
-                   return std::pair(left->evidence.empty(), left->task.info->needs_bytes) <
-                          std::pair(right->evidence.empty(), right->task.info->needs_bytes);
+  std::iter_swap(group.begin(), std::ranges::min_element(group, {}, [](const Outcome* one) {
+                   return std::tuple(one->result.shape.empty(), one->evidence.empty(), one->task.info->needs_bytes,
+                                     words_of(one->result.shape).size(), one->reduced.smallest.source.size());
                  }));
   Finding finding{{.cause = describe(*group.front(), subject_of(group))}, group, kind};
   add_own_evidence(finding, *group.front(), find_pattern(group, all));

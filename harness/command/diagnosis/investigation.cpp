@@ -66,7 +66,7 @@ void Investigation::conduct(supervisor::FirstPass& pass, record::Run& run) const
     }
     finding.rerun = rerun_command(smallest, lead);
   }
-  add_reproducers(findings, pass.outcomes, settings);
+  add_reproducers(findings, pass.outcomes, settings, jobs);
   apply_floors(*this, pass.outcomes, findings);
   run.wrong_results = defects.find_wrong_results(pass.outcomes);
   for (const Outcome& outcome : pass.outcomes) {

@@ -173,7 +173,9 @@ bool KnownDefects::is_listed_as_breaking(const Task& task) const {
 std::vector<std::string> KnownDefects::find_avoided(const Task& task) const {
   std::vector<std::string> avoided;
   for (const Defect& defect : defects_) {
-    if (holds_for(defect, setting_of(task))) std::ranges::copy(defect.avoided, std::back_inserter(avoided));
+    // An array program's moves are the cases of `operators`.
+    if (holds_for(defect, setting_of(task)))
+      std::ranges::copy(is_array_program(task) ? defect.cases : defect.avoided, std::back_inserter(avoided));
   }
   return avoided;
 }

@@ -6,10 +6,12 @@
 #include <map>
 #include <tuple>
 
+#include "diagnosis/compiled_arrays.hpp"
 #include "diagnosis/programs.hpp"
 #include "diagnosis/similarity.hpp"
 #include "supervisor/attempt.hpp"
 #include "supervisor/reduction.hpp"
+#include "supervisor/scheduler.hpp"
 #include "support/interruption.hpp"
 #include "support/text.hpp"
 
@@ -221,8 +223,10 @@ void confirm_failures(std::vector<Outcome>& outcomes, const Settings& settings) 
 }
 
 void add_reproducers(std::vector<record::Finding>& findings, const std::vector<Outcome>& outcomes,
-                     const Settings& settings) {
+                     const Settings& settings, std::size_t jobs) {
   const TimeLimit limit(time_for_reproducers);
+  std::vector<Batch> batches;
+  std::vector<std::pair<record::Finding*, const Outcome*>> wanted;
   for (record::Finding& finding : findings) {
     const auto place = std::ranges::find_if(finding.results, [&](std::size_t index) {
       const protocol::Result& result = outcomes[index].result;
@@ -231,16 +235,21 @@ void add_reproducers(std::vector<record::Finding>& findings, const std::vector<O
              (result.fault.program.empty() || result.symptom != Symptom::error);
     });
     if (place == finding.results.end()) continue;
-    const Outcome& failure = outcomes[*place];
-    const bool was_reduced = failure.reduced.folder != nullptr;
-    if (!was_reduced && !limit.remains()) continue;
-    const std::optional<supervisor::Reduced> reduced = was_reduced ? failure.reduced : reduce(failure, settings);
-    if (!reduced) continue;
-    attach_files(*reduced, record::reproducer_path(result_of(failure)), finding);
-    if (place != finding.results.begin()) continue;
-    finding.source = reduced->smallest.source;
-    if (!was_reduced) std::ranges::copy(reduced->smallest.evidence, std::back_inserter(finding.evidence));
+    batches.push_back({outcomes[*place].task});
+    wanted.emplace_back(&finding, &outcomes[*place]);
   }
+  schedule(batches, jobs, settings, [&](const Batch& batch) {
+    const auto [finding, failure] = wanted[&batch - batches.data()];
+    const bool was_reduced = failure->reduced.folder != nullptr;
+    if (!was_reduced && !limit.remains()) return;
+    const std::optional<supervisor::Reduced> reduced = was_reduced ? failure->reduced : reduce(*failure, settings);
+    if (!reduced) return;
+    attach_files(*reduced, record::reproducer_path(result_of(*failure)), *finding);
+    if (failure != &outcomes[finding->results.front()]) return;
+    finding->source = reduced->smallest.source;
+    if (!was_reduced) std::ranges::copy(reduced->smallest.evidence, std::back_inserter(finding->evidence));
+    if (is_compiled_wrongly(*failure, *finding)) question_compilers(*failure, limit.remains(), *finding);
+  });
 }
 
 std::optional<Shrunk> shrink(const Outcome& failure, Settings settings) {

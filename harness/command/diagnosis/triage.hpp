@@ -26,6 +26,6 @@ std::optional<Shrunk> shrink(const supervisor::Outcome& failure, supervisor::Set
 
 /// Gives each finding that has a reducible one among its cases the reproducer of the first.
 void add_reproducers(std::vector<record::Finding>& findings, const std::vector<supervisor::Outcome>& outcomes,
-                     const supervisor::Settings& settings);
+                     const supervisor::Settings& settings, std::size_t jobs);
 
 }  // namespace gpuassay::diagnosis

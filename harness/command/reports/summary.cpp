@@ -135,6 +135,13 @@ std::string format_field(std::string_view label, const std::string& text, std::s
   return count > most_lines ? shown + fmt::format("\n  {:<10}and {} more lines", "", count - most_lines) : shown;
 }
 
+// What a reduction left of a generated program, or of a binding's operands.
+std::string format_smallest(const Result& lead, const record::Finding& finding) {
+  if (lead.layer == Layer::binding) return format_field("smallest:", finding.source, kernel_lines);
+  if (lead.shape.empty()) return "";
+  return format_field(lead.layer == Layer::driver ? "calls:" : "kernel:", finding.source, kernel_lines);
+}
+
 std::string format_finding(const Run& run, std::size_t number, bool colour,
                            const std::optional<std::string>& folder = {}) {
   const record::Finding& finding = run.findings[number - 1];
@@ -160,13 +167,13 @@ std::string format_finding(const Run& run, std::size_t number, bool colour,
   text += format_field("like:", finding.like, 1) + format_field("log:", finding.build_log, log_lines);
   // An exception has its message in the cause, but a crash has nothing else to say where it was.
   if (finding.traceback.starts_with("Fatal")) text += format_field("python:", finding.traceback, log_lines);
-  if (const Result& lead = run.results[finding.results.front()]; !lead.shape.empty())
-    text += format_field(lead.layer == Layer::driver ? "calls:" : "kernel:", finding.source, kernel_lines);
+  text += format_smallest(run.results[finding.results.front()], finding);
+  const char* form = finding.reproducer.ends_with(".py") ? "\n  script:   " : "\n  in C:     ";
   if (!finding.reproducer.empty() && folder) {
-    text += "\n  in C:     " + support::printable_name((std::filesystem::path(*folder) / finding.reproducer).string());
+    text += form + support::printable_name((std::filesystem::path(*folder) / finding.reproducer).string());
   } else if (!finding.reproducer.empty()) {
-    text += fmt::format("\n  in C:     {}, in the folder that --out DIR writes", finding.reproducer);
-  } else if (!finding.source.empty() && !is_diagnosis) {
+    text += form + finding.reproducer + ", in the folder that --out DIR writes";
+  } else if (!finding.source.empty() && !is_diagnosis && run.results[finding.results.front()].layer != Layer::binding) {
     text += "\n  source:   in the report that --out DIR writes";
   }
   return text + "\n  advice:   " + finding.advice + (is_diagnosis ? "" : "\n  rerun:    " + finding.rerun) + "\n";
@@ -179,8 +186,10 @@ std::string format_repeats(const Run& run) {
     return fmt::format("{:.{}f} a second", each_second, each_second < 10 ? 1 : 0);
   };
   std::string generated;
+  const bool has_arrays = std::ranges::count(run.results, Layer::binding, &Result::layer) > 0;
   if (run.new_programs > 0)
-    generated += fmt::format("{} generated kernels, {}, ", run.new_programs, rate(run.new_programs));
+    generated += fmt::format("{} generated {}, {}, ", run.new_programs, has_arrays ? "programs" : "kernels",
+                             rate(run.new_programs));
   if (run.new_sequences > 0)
     generated += fmt::format("{} generated sequences of {} calls, {}, ", run.new_sequences, run.driver_calls,
                              rate(run.driver_calls));

@@ -99,7 +99,7 @@ protocol::Result describe_fault(const Conversation& worker, const std::string& l
 Environment environment_for(const Task& first, const Settings& settings) {
   Environment environment = surroundings_of(*first.suite, first.target->environment);
   // PoCL's cache has no limit, and these programs are seldom built twice.
-  const bool is_generated_kernel = first.info->is_numbered && !first.info->is_sequence();
+  const bool is_generated_kernel = first.info->is_numbered && !first.info->is_sequence() && !is_array_program(first);
   if (is_generated_kernel && (first.seed || !settings.candidate.empty())) environment["POCL_KERNEL_CACHE"] = "0";
   for (const auto& [name, value] : settings.environment) {
     environment[name] = value;
@@ -131,7 +131,7 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
   }
   for (const Task& task : batch) {
     plan.cases.push_back(task.info->name);
-    if (task.info->is_sequence() && plan.avoid.empty()) plan.avoid = settings.avoids(task);
+    if ((task.info->is_sequence() || is_array_program(task)) && plan.avoid.empty()) plan.avoid = settings.avoids(task);
   }
   return plan;
 }

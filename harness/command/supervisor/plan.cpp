@@ -73,6 +73,9 @@ void list_cases(Suite& suite, double timeout_seconds) {
       suite.version = hello->binding_version;
     }
     if (const auto* device = std::get_if<protocol::DeviceRecord>(&*record)) suite.devices.push_back(*device);
+    if (const auto* library = std::get_if<protocol::Library>(&*record)) suite.library = *library;
+    if (const auto* result = std::get_if<protocol::Result>(&*record); result && is_skip(result->status))
+      suite.unsupported[result->name] = result->message;
     auto* info = std::get_if<protocol::CaseInfo>(&*record);
     if (info == nullptr) continue;
     if (!names.insert(info->name).second)
@@ -163,10 +166,10 @@ void add_named_numbers(Suite& suite, const std::vector<std::string>& filters) {
 
 std::size_t batch_length(const Task& task) {
   if (task.info->is_sequence()) return longest_batch / 2;
+  // Each takes a millisecond or so once its kernel is built, and a binding may take seconds to start.
+  if (task.info->layer == Layer::binding) return 3 * longest_batch;
   // A compiler for a processor takes ten times as long over each generated program.
   if (task.info->is_numbered) return task.target->device.is_gpu() ? 4 * longest_batch : longest_batch / 4;
-  // Each takes a millisecond or so once its kernel is built, and a binding may take seconds to start.
-  if (task.info->layer == Layer::binding) return 2 * longest_batch;
   return (task.info->shares_program ? 2 : 1) * longest_batch;
 }
 

@@ -23,6 +23,14 @@ Answer compare(const protocol::Result& tried, const protocol::Result& failure) {
   return is_failure(tried.status) && is_same ? Answer::same : Answer::other;
 }
 
+// Wrong data harms no worker, and nor does an error that a binding raises without the driver.
+bool leaves_worker_sound(const Outcome& tried) {
+  const protocol::Result& result = tried.result;
+  const bool is_bindings_error = result.symptom == Symptom::error && tried.task.info->layer == Layer::binding &&
+                                 result.fault.driver_status.empty();
+  return result.symptom == Symptom::none || result.symptom == Symptom::wrong_data || is_bindings_error;
+}
+
 protocol::Request ask_for_steps(const Outcome& failure, const Settings& settings) {
   Batch company = failure.shows_with;
   company.insert(company.begin(), failure.task);
@@ -45,8 +53,7 @@ class Loop {
     for (wait_for_candidate(); candidate_;) {
       const Attempt done = attempt(Batch(trials_in_worker, failure_.task), settings_, [&](Outcome& tried) {
         answer(tried);
-        // Wrong data harms no worker.
-        return candidate_ && (tried.result.symptom == Symptom::none || tried.result.symptom == Symptom::wrong_data);
+        return candidate_ && leaves_worker_sound(tried);
       });
       if (done.outcomes.empty()) return false;
     }

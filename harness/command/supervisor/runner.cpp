@@ -74,6 +74,17 @@ class Runner {
     }
   }
 
+  /// Gives the task its result, if its suite has said beforehand that it is unsupported.
+  bool settles(const Task& task) {
+    const auto reason = task.suite->unsupported.find(task.info->name);
+    if (reason == task.suite->unsupported.end()) return false;
+    Outcome& outcome = slot_of(task);
+    outcome.result.status = Status::unsupported;
+    outcome.result.message = reason->second;
+    listener_(outcome);
+    return true;
+  }
+
   /// Runs what was put off, with one worker at a time on each piece of hardware.
   void run_postponed(std::size_t jobs) {
     settings_.shares_hardware = false;
@@ -134,8 +145,8 @@ class Runner {
     if (may_reduce(outcome)) reduce_program(outcome, settings_);
     const std::scoped_lock lock(mutex_);
     // A wrong sum harms no worker, and a new one would build its programs again.
-    const bool is_harmless =
-        outcome.task.info->shares_program && outcome.result.symptom == protocol::Symptom::wrong_data;
+    const bool is_harmless = (outcome.task.info->shares_program || is_array_program(outcome.task)) &&
+                             outcome.result.symptom == protocol::Symptom::wrong_data;
     const bool failed = is_failure(outcome.result.status) && !is_harmless;
     listener_(outcome);
     slot_of(outcome.task) = outcome;
@@ -189,7 +200,9 @@ class Runner {
 FirstPass run_tasks(const std::vector<Task>& tasks, const Settings& settings, std::size_t jobs,
                     const std::function<void(Outcome&)>& listener) {
   Runner runner(tasks, settings, listener);
-  schedule(make_batches(tasks, settings), jobs, settings, [&](const Batch& batch) { runner.run(batch); });
+  std::vector<Task> open = tasks;
+  std::erase_if(open, [&](const Task& task) { return runner.settles(task); });
+  schedule(make_batches(open, settings), jobs, settings, [&](const Batch& batch) { runner.run(batch); });
   runner.run_postponed(jobs);
   return std::move(runner).finish();
 }

@@ -3,6 +3,7 @@
 // The units of a run: a case of a suite on a device, and what came of it.
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -22,10 +23,12 @@ struct Suite {
   std::string version = {};  ///< The binding's, as its worker says.
   std::vector<protocol::CaseInfo> cases = {};
   bool is_python = false;
-  std::vector<std::string> choice = {};              ///< The arguments of `check` that choose it again.
-  bool is_users = false;                             ///< Its cases do not come with gpuassay.
-  std::vector<protocol::DeviceRecord> devices = {};  ///< That it brings, beside those of the drivers.
-  protocol::Axes axes = {};                          ///< That replace those of its grids.
+  std::vector<std::string> choice = {};                 ///< The arguments of `check` that choose it again.
+  bool is_users = false;                                ///< Its cases do not come with gpuassay.
+  std::vector<protocol::DeviceRecord> devices = {};     ///< That it brings, beside those of the drivers.
+  protocol::Axes axes = {};                             ///< That replace those of its grids.
+  protocol::Library library = {};                       ///< That its binding stands for, if its worker says.
+  std::map<std::string, std::string> unsupported = {};  ///< Why, for the cases that need no worker to say so.
 };
 
 struct Task {
@@ -38,6 +41,11 @@ struct Task {
     return suite == other.suite && target == other.target && info == other.info;
   }
 };
+
+/// Whether it is a generated program of a binding's arrays.
+inline bool is_array_program(const Task& task) {
+  return task.info->is_numbered && task.info->layer == Layer::binding;
+}
 
 /// Tasks of one suite and device, for one worker to run in order.
 using Batch = std::vector<Task>;
@@ -58,7 +66,7 @@ struct Settings {
   support::Clock::time_point until = support::Clock::time_point::max();  ///< No case starts later.
   /// Whether a kernel check is expected to take its program down, and so is not to share one.
   std::function<bool(const Task&)> breaks_programs = [](const Task&) { return false; };
-  /// The moves that would only show listed defects again in a generated sequence, as in a Request.
+  /// The moves that would only show listed defects again in a generated sequence or array program, as in a Request.
   std::function<std::vector<std::string>(const Task&)> avoids = [](const Task&) { return std::vector<std::string>(); };
   /// In how many processes a benchmark is timed.
   std::function<std::size_t(const Task&)> rounds = [](const Task&) { return 1; };

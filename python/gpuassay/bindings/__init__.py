@@ -14,10 +14,12 @@ from gpuassay.bindings.protocol import (
     Prepared,
     Sampling,
     Vector,
+    spelled,
 )
 from gpuassay.scripts import run_file
 
 __all__ = ["Binding", "Call", "DeviceInfo", "Local", "NumPyLike", "Operator", "Prepared", "Sampling", "Vector", "load"]
+__all__ += ["spelled"]
 
 ENTRY_POINT_GROUP = "gpuassay.bindings"
 

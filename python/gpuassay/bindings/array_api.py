@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuassay import dlpack
 from gpuassay.bindings.functions import STANDARD, Functions, assigned
-from gpuassay.bindings.protocol import EVERY_LAYOUT, Binding, Call, DeviceInfo, Dtype, Host, Shape
+from gpuassay.bindings.protocol import EVERY_LAYOUT, Binding, Call, DeviceInfo, Dtype, Host, Shape, spelled
 from gpuassay.bindings.strided import Strided
 from gpuassay.harness.rules import available_host_bytes
 
@@ -53,7 +53,7 @@ class ArrayAPI(Binding):
         return call.dtype != np.float16 and (self.is_mutable or not changes) and super().declares(call)
 
     def _dtype(self, dtype: Any) -> Any:
-        name = np.dtype(dtype).name
+        name = dtype if isinstance(dtype, str) else np.dtype(dtype).name
         return getattr(self.xp, name, None) or self.lacks(f"arrays of {name}")
 
     def function(self, name: str) -> Callable[..., Any]:
@@ -78,9 +78,11 @@ class ArrayAPI(Binding):
     def borrow(self, protocol: str, source: Any) -> Any:
         return self.xp.from_dlpack(source) if protocol == "dlpack" else super().borrow(protocol, source)
 
+    @spelled("lambda host: self.xp.asarray(host, device=self.place, copy=True)")
     def upload(self, host: Host) -> Any:
         return self.xp.asarray(host, dtype=self._dtype(host.dtype), device=self.place, copy=True)
 
+    @spelled("np.from_dlpack")
     def download(self, array: Any) -> Host:
         # NumPy's own from_dlpack passes max_version only from 2.1 on.
         capsule = dlpack.ask(array, None)
@@ -109,6 +111,7 @@ class ArrayAPI(Binding):
     def fill_bytes(self, buffer: Any, start: int, stop: int, byte: int) -> None:
         buffer[start:stop] = byte
 
+    @spelled("lambda array, key: array[key]")
     def index(self, array: Any, key: Any) -> Any:
         # The standard wants an index for every axis.
         parts = key if isinstance(key, tuple) else (key,)

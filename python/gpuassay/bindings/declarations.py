@@ -16,8 +16,8 @@ from gpuassay.operators.table import TABLE
 
 _KINDS = "biufc"
 _VOCABULARIES = {"promises": EVERY_PROMISE, "layouts": EVERY_LAYOUT, "exports": EVERY_EXPORT}
-_FLAGS = ("is_mutable", "can_trim")
-_DECLARATIONS = ("api", "documented", *_VOCABULARIES, *_FLAGS)
+_FLAGS = ("is_mutable", "can_trim", "has_scripts")
+_DECLARATIONS = ("api", "documented", "compiles", *_VOCABULARIES, *_FLAGS)
 _LEAST_LIKENESS = 0.8
 
 
@@ -25,13 +25,13 @@ def _nearest(word: str, known: Collection[str]) -> str:
     return "".join(f'; did you mean "{one}"?' for one in difflib.get_close_matches(word, known, n=1))
 
 
-def _in_patterns(patterns: str) -> Iterator[str]:
+def _in_patterns(patterns: str, declaration: str = "documented") -> Iterator[str]:
     names = {entry.name for entry in TABLE}
     calls = {f"{entry.name}/{entry.form}" for entry in TABLE}
     for pattern in patterns.split():
         known = calls if "/" in pattern else names
         if not matching(known, pattern.lstrip("!")):
-            yield f'`documented` has "{pattern}", which matches no operation{_nearest(pattern, known)}'
+            yield f'`{declaration}` has "{pattern}", which matches no operation{_nearest(pattern, known)}'
 
 
 def _in_documented(documented: Any) -> Iterator[str]:
@@ -66,6 +66,8 @@ def _in_declaration(adapter: type[Binding], name: str, value: Any) -> Iterator[s
         yield from _in_api(adapter, value)
     elif name == "documented":
         yield from _in_documented(value)
+    elif name == "compiles":
+        yield from _in_patterns(value, name) if isinstance(value, str) else ["`compiles` must be a string of patterns"]
     elif name in _VOCABULARIES:
         yield from _in_words(name, value)
     elif not isinstance(value, bool):
@@ -76,7 +78,8 @@ def _in_names(adapter: type[Binding]) -> Iterator[str]:
     """An attribute whose name is nearly that of a declaration which the adapter leaves out was meant to be that."""
     theirs = [kind for kind in adapter.__mro__ if not kind.__module__.startswith("gpuassay.")]
     own = {name for kind in theirs for name in vars(kind) if not name.startswith("_")}
-    left_out = [name for name in _DECLARATIONS if name not in own]
+    # Adapters have attributes such as `compiler` and `scripts`.
+    left_out = [name for name in _DECLARATIONS if name not in {*own, "compiles", "has_scripts"}]
     for name in sorted(own - {*_DECLARATIONS}):
         meant = difflib.get_close_matches(name, left_out, 1, _LEAST_LIKENESS)
         if meant and not callable(getattr(adapter, name, None)):

@@ -22,11 +22,11 @@ def assigned(array: Any, key: Any, value: Any) -> Any:
 
 
 def _after(method: str) -> Callable[..., Any]:
-    def call(array: Any, argument: Any) -> Any:
+    def changed(array: Any, argument: Any) -> Any:
         getattr(array, method)(argument)
         return array
 
-    return call
+    return changed
 
 
 METHODS: Functions = {

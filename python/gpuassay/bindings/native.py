@@ -2,6 +2,7 @@
 
 import dataclasses
 import operator
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -57,6 +58,10 @@ class Native(NumPyLike):
         # A cached binary would hide a compiler that has broken since.
         self.context = ga.Context(device.id, cache=False)
         self.scan_path = "automatic"
+
+    @classmethod
+    def library(cls) -> tuple[str, str]:
+        return "gpuassay", os.path.dirname(gpuassay.__file__)
 
     @classmethod
     def version(cls) -> str:

@@ -9,18 +9,33 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any, ClassVar, Literal, NoReturn, Protocol
+from typing import Any, ClassVar, Literal, NoReturn, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpuassay.bindings.functions import METHODS
+from gpuassay.bindings.origins import find_library
 from gpuassay.errors import Unsupported
 
 Host = NDArray[Any]
 Dtype = np.dtype[Any]
 Shape = tuple[int, ...]
 Order = Literal["C", "F"]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def spelled(text: str) -> Callable[[Method], Method]:
+    """Gives reproducers this in place of a method's source: an expression for a function, or statements for __init__.
+
+    It may use `self`, and the names of the method's own file.
+    """
+
+    def mark(method: Method) -> Method:
+        vars(method)["spelling"] = text
+        return method
+
+    return mark
 
 
 @dataclass(frozen=True)
@@ -114,8 +129,8 @@ class Binding:
 
     promises: ClassVar[frozenset[str]] = frozenset()
     """What it offers beyond the universal cases: "argument checks", "nested slices", "overlap", "threads",
-    that `a += b` is "in place", or that with the CUDA array interface it keeps the "interface's owner" alive
-    or waits for the "interface's stream".
+    the "wrapping" of signed integers, that `a += b` is "in place", or that with the CUDA array interface it keeps the
+    "interface's owner" alive or waits for the "interface's stream".
     """
 
     documented: ClassVar[Mapping[str, str]] = {}
@@ -133,8 +148,19 @@ class Binding:
     exports: ClassVar[frozenset[str]] = frozenset()
     """Through which other libraries can take its arrays: "dlpack" or "cuda_array_interface"."""
 
+    compiles: ClassVar[str] = ""
+    """The operations that `compiled` takes, as patterns for Call.is_among. With "*" it takes views and writes too."""
+
+    has_scripts: ClassVar[bool] = True
+    """Whether its library is one of Python, so that a reproducer can be written from the adapter's source."""
+
     def __init__(self, device: DeviceInfo) -> None:
         self.device = device
+
+    @classmethod
+    def library(cls) -> tuple[str, str]:
+        """The name and the path of what it stands for. By default, the first package that its file imports."""
+        return find_library(cls)
 
     @classmethod
     def version(cls) -> str:
@@ -315,6 +341,10 @@ class Binding:
         """A result's dtype by its own rules, where NumPy 2's is `usual`. With None only the values are checked."""
         return usual
 
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A function of its arrays, which gives a tuple of them, through the library's own compiler."""
+        self.lacks("a compiler of its own")
+
     # Arrays that pass between libraries.
 
     def exported(self, array: Any) -> Any:
@@ -371,7 +401,8 @@ EVERY_LAYOUT = Binding.layouts | {
     *("broadcast", "empty", "0d", "0d_first", "0d_last"),
 }
 EVERY_PROMISE = frozenset(
-    {"argument checks", "nested slices", "overlap", "threads", "in place", "interface's owner", "interface's stream"}
+    {"argument checks", "nested slices", "overlap", "threads", "wrapping", "in place"}
+    | {"interface's owner", "interface's stream"}
 )
 EVERY_EXPORT = frozenset({"dlpack", "cuda_array_interface"})
 

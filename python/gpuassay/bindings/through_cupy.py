@@ -1,5 +1,6 @@
 """The adapter for CuPy."""
 
+import importlib.util
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -23,6 +24,7 @@ from gpuassay.bindings.protocol import (
     Sampling,
     Shape,
     Vector,
+    spelled,
 )
 
 _FUNCTIONS = {"add": cupy.add, "sub": cupy.subtract, "mul": cupy.multiply, "truediv": cupy.true_divide}
@@ -37,6 +39,13 @@ _TABLE_FUNCTIONS: Functions = {
     "tgamma": special.gamma,
     "stored": lambda a, host: a.get(out=host),
 }
+
+
+def _dtype(name: str) -> Dtype:
+    """It takes its narrow floats from ml_dtypes, where that is installed."""
+    if name.startswith(("bfloat", "float8")) and importlib.util.find_spec("ml_dtypes"):
+        return np.dtype(getattr(importlib.import_module("ml_dtypes"), name))
+    return np.dtype(name)
 
 
 def _on(stream: Any) -> AbstractContextManager[Any]:
@@ -55,8 +64,11 @@ class CuPy(NumPyLike):
     """CuPy's arrays, raw kernels and texture objects. A buffer is an array of bytes."""
 
     api = "cuda"
-    # Not "overlap": a copy between contiguous arrays is one cudaMemcpy, which is undefined for ranges that overlap.
-    promises = frozenset({"nested slices", "threads", "in place", "interface's owner", "interface's stream"})
+    promises = frozenset({"nested slices", "overlap", "threads", "in place", "interface's owner", "interface's stream"})
+    # Fusion is for elementwise operations.
+    compiles = """add subtract multiply divide floor_divide modulo pow negate abs square sign *equal less greater
+        bitwise_* *_shift invert logical_* m??imum/plain m??imum/scalar where/plain astype floor ceil trunc rint exp sin
+        cos tanh sqrt log !*/in_place* !*/float_scalar"""
     exports = frozenset({"dlpack", "cuda_array_interface"})
     layouts = EVERY_LAYOUT
     # It follows NumPy, which has more than the standard.
@@ -66,6 +78,7 @@ class CuPy(NumPyLike):
         "fi": "cbrt exp2 fabs fmod frexp ldexp modf divmod */float_scalar gather",
     }
 
+    @spelled("cupy.cuda.Device(self._index).use()")
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
         self._index = cuda_driver.ordinal(device)
@@ -86,9 +99,15 @@ class CuPy(NumPyLike):
         return f"{version // 1000}.{version % 1000 // 10}"
 
     def function(self, name: str) -> Callable[..., Any]:
+        if name == "dtype":
+            return _dtype
         # NumPy's `round` is C's `rint`.
         found = None if name == "round" else getattr(cupy, NUMPY_NAMES.get(name, name), None)
         return _TABLE_FUNCTIONS.get(name) or found or super().function(name)
+
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        compiled: Callable[..., Any] = cupy.fuse(function)
+        return compiled
 
     def borrow(self, protocol: str, source: Any) -> Any:
         return cupy.from_dlpack(source) if protocol == "dlpack" else cupy.asarray(source)
@@ -148,6 +167,7 @@ class CuPy(NumPyLike):
     def read_async(self, buffer: Any, pinned: Any, queue: Any = None) -> None:
         buffer[: pinned.size].get(stream=queue, out=pinned, blocking=False)
 
+    @spelled("cupy.asarray")
     def upload(self, host: Host) -> Any:
         self._require_numbers(host.dtype)
         # The current device is each thread's own.

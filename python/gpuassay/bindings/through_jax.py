@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from gpuassay.bindings import cuda_driver
 from gpuassay.bindings.array_api import ArrayAPI
-from gpuassay.bindings.protocol import Call, DeviceInfo, Dtype, Host
+from gpuassay.bindings.protocol import Call, DeviceInfo, Dtype, Host, spelled
 
 _BUSY_SIDE = 4096
 # What a card of 60 TFLOP/s gets through. A slower one is held for longer.
@@ -34,6 +35,7 @@ class JAX(ArrayAPI):
     is_mutable = False
     can_trim = False
     exports = frozenset({"dlpack", "cuda_array_interface"})
+    compiles = "*"
     functions = {
         "assigned": lambda a, key, value: a.at[key].set(value),
         "erf": jax.scipy.special.erf,
@@ -41,6 +43,10 @@ class JAX(ArrayAPI):
         "view": lambda a, dtype: a.view(dtype),
     }
 
+    @spelled("""
+        jax.config.update("jax_enable_x64", True)
+        self.place = jax.devices("cuda" if device.id.startswith("cuda") else "cpu")[int(device.id.split(":")[1])]
+    """)
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
         # It would otherwise take three quarters of every card, from under the other workers.
@@ -67,12 +73,17 @@ class JAX(ArrayAPI):
             return np.dtype(np.float32)
         return usual
 
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        compiled: Callable[..., Any] = jax.jit(function)
+        return compiled
+
     def is_out_of_memory(self, error: Exception) -> bool:
         return "RESOURCE_EXHAUSTED" in str(error)
 
     def finish(self, queue: Any = None) -> None:
         jax.block_until_ready(jax.live_arrays())
 
+    @spelled("lambda array, key: array[key]")
     def index(self, array: Any, key: Any) -> Any:
         if isinstance(key, int) and key >= len(array):
             self.lacks("a check of indices, which it clamps")

@@ -28,6 +28,7 @@ from gpuassay.bindings.protocol import (
     Prepared,
     Shape,
     Vector,
+    spelled,
 )
 from gpuassay.bindings.templates import TemplateArrays
 
@@ -78,6 +79,11 @@ class PyCUDA(TemplateArrays):
         "f": "fabs ceil floor exp log log10 sqrt sin cos tan asin acos atan sinh cosh tanh fmod frexp ldexp modf",
     }
 
+    @spelled("""
+        cuda.init()
+        cuda.Device(int(device.id.split(":")[1])).retain_primary_context().push()
+        atexit.register(cuda.Context.pop)
+    """)
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
         context = _primary_context(cuda_driver.ordinal(device))

@@ -29,6 +29,7 @@ from gpuassay.bindings.protocol import (
     Sampling,
     Shape,
     Vector,
+    spelled,
 )
 from gpuassay.bindings.templates import TemplateArrays
 
@@ -125,12 +126,17 @@ class PyOpenCL(TemplateArrays):
             slice/shapes take/plain gather/plain assign/scalar assign/element assign/array assign/host
             assign/scatter fill concat/plain concat/lines stack/plain reshape ravel transpose squeeze !astype/bool""",
         "iuf": """equal not_equal less* greater* if_positive maximum minimum max/plain min/plain m??/one_sign
-            m??/initial m??/subset any all !*/axis arange""",
+            m??/initial m??/subset any all !*/axis arange maximum/numpy_scalar minimum/numpy_scalar maximum/no_array
+            minimum/no_array reshape/fortran_split stack/fortran""",
         "iu": "bitwise_* invert sum/widened",
         "f": """a??? a???h a???pi atan2 atan2pi sin* cos* tan* exp* log log? log1? cbrt ceil erf* fabs floor fmod frexp
             ilogb ldexp ?gamma modf rint round sqrt trunc !expand_dims""",
     }
 
+    @spelled("""
+        devices = [one for platform in cl.get_platforms() for one in platform.get_devices()]
+        self.queue = cl.CommandQueue(cl.Context([one for one in devices if one.name.strip() == device.name][:1]))
+    """)
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
         self.context = cl.Context([_devices_by_id()[device.id]])

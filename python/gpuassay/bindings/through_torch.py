@@ -1,6 +1,7 @@
 """The adapter for PyTorch."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 
 from gpuassay.bindings import cuda_driver
 from gpuassay.bindings.array_api import ArrayAPI
-from gpuassay.bindings.protocol import Call, DeviceInfo, Dtype, Host
+from gpuassay.bindings.protocol import Call, DeviceInfo, Dtype, Host, spelled
 
 _WIDE_UNSIGNED = ("uint16", "uint32", "uint64")
 
@@ -22,10 +23,11 @@ class PyTorch(ArrayAPI):
     promises = frozenset({"in place", "interface's owner"})
     exports = frozenset({"dlpack", "cuda_array_interface"})
     layouts = ArrayAPI.layouts - {"reversed"}
+    compiles = "*"
     functions = {
         "astype": lambda a, dtype: a.to(dtype, copy=True),
         "cumulative_prod": lambda a, axis=0: torch.cumprod(a, axis),
-        "cumulative_sum": lambda a, axis=0: torch.cumsum(a, axis),
+        "cumulative_sum": lambda a, axis=0, **more: torch.cumsum(a, axis, **more),
         "expand_dims": lambda a, axis: a.unsqueeze(axis),
         "flip": lambda a, axis: a.flip(axis),
         "max": torch.amax,
@@ -45,8 +47,11 @@ class PyTorch(ArrayAPI):
         "view": torch.Tensor.view,
     }
 
+    @spelled("self.place = torch.device(device.id if device.id.startswith('cuda') else 'cpu')")
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
+        # Each worker would otherwise start a compiling process for every core.
+        os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
         self._is_cuda = device.id.startswith("cuda")
         if self._is_cuda and torch.version.cuda is None:
             self.lacks("CUDA in this build")
@@ -61,7 +66,7 @@ class PyTorch(ArrayAPI):
     def declares(self, call: Call) -> bool:
         # Its documentation says that these dtypes have only limited support, and that steps must be positive.
         is_limited = call.dtype.name in _WIDE_UNSIGNED or (
-            call.dtype.kind in "iu" and call.is_among("matmul tensordot")
+            call.dtype.kind in "iu" and call.is_among("matmul tensordot vecdot")
         )
         lacking = "slice/backwards astype/uint64 m??imum/scalar arange/fractions"
         return not is_limited and not call.is_among(lacking) and super().declares(call)
@@ -73,6 +78,10 @@ class PyTorch(ArrayAPI):
         if call.form == "promoted" and call.layout in ("0d_first", "0d_last"):
             return None
         return np.dtype(np.int64) if usual == np.uint64 and call.dtype == np.uint8 else usual
+
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        compiled: Callable[..., Any] = torch.compile(function)
+        return compiled
 
     def declines(self, error: Exception) -> bool:
         return isinstance(error, NotImplementedError) or "step must be greater than zero" in str(error)

@@ -1,17 +1,20 @@
 """What the body of a twin has at hand."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuassay.bindings.protocol import Dtype, Host, Order, Shape
+from gpuassay.bindings.refusals import may_refuse
 from gpuassay.errors import ArgumentError, Unsupported
 from gpuassay.harness import rules
 from gpuassay.harness.catalogue import Instance
 from gpuassay.harness.checks import Checks
 from gpuassay.harness.digest import Digest, bytes_of
-from gpuassay.harness.expect import POISON, Output, compare_exactly, compare_within
+from gpuassay.harness.expect import POISON, Mismatch, Output, compare_exactly, compare_within
 from gpuassay.harness.fences import Fences
 from gpuassay.harness.grid import Parameters
 from gpuassay.harness.inputs import Inputs
@@ -40,6 +43,10 @@ class Case:
         self.forgoes_checks = False
         self.has_kernel = False
         self.is_timing = False
+        self.remarks: list[str] = []
+        """For the message of a pass."""
+        self.shortfall = ""
+        """How it fell short of something that its binding does not promise."""
         self.figures: list[dict[str, Any]] = []
         # What the others check depends on the memory that is free, or on what was timed before.
         self.digest = None if instance.is_exclusive else Digest()
@@ -76,6 +83,19 @@ class Case:
         """Ends the case as unsupported unless the binding's documentation makes this promise."""
         if promise not in self.binding.promises:
             raise Unsupported(f"{type(self.binding).__name__} makes no promise about {promise}")
+
+    @contextlib.contextmanager
+    def trying(self, promise: str) -> Iterator[None]:
+        """Without this promise, an error inside makes the case unsupported, and wrong data gives a note."""
+        if promise in self.binding.promises:
+            yield
+            return
+        with may_refuse(self.binding, f"{promise}, of which {type(self.binding).__name__} makes no promise,"):
+            try:
+                yield
+            except Mismatch as error:
+                self.shortfall = f"with {promise}, {error}"
+                self.forgo_digest()
 
     def forgo_digest(self) -> None:
         """Says that this run checks other data than the C++ case does."""

@@ -101,6 +101,17 @@ def definitions(file: str | None = None) -> list[Definition]:
     return [value for module in _modules(file) for value in vars(module).values() if isinstance(value, Definition)]
 
 
+def find_instance(known: dict[str, Instance], name: str) -> Instance:
+    """One of a catalogue's, or a numbered one with another number."""
+    if name in known:
+        return known[name]
+    topic, _, number = name.rpartition("/")
+    for like in known.values():
+        if like.definition.grid.is_numbered and like.name.rpartition("/")[0] == topic:
+            return Instance(like.definition, Parameters(number=number), like.tier)
+    raise LookupError(f"there is no twin {name}")
+
+
 def catalogue(file: str | None = None, axes: Axes | None = None) -> dict[str, Instance]:
     """Their instances by name."""
     named: dict[str, Instance] = {}

@@ -29,6 +29,8 @@ class Mismatch(AssertionError):
         """Which elements were wrong and how, if it is known."""
         self.largest_error = 0.0
         """Relative to the expected value, or to 1 if that is less. At most 1, and 0 if it is not known."""
+        self.places: dict[str, int] = {}
+        """The flat place of the first wrong element, and of each miss's example, by the words that describe it."""
 
 
 class NothingRaised(RuntimeError):
@@ -119,6 +121,7 @@ def _report(
     agrees: NDArray[np.bool_],
     show_expected: Callable[[int], str],
     operands: Mapping[str, Host] | None = None,
+    show_operands: Callable[[int], str] = lambda index: "",
 ) -> None:
     wrong = np.flatnonzero(~agrees)
     if wrong.size == 0:
@@ -127,11 +130,16 @@ def _report(
     def place(index: int) -> object:
         return int(index) if actual.ndim <= 1 else tuple(map(int, np.unravel_index(index, actual.shape)))
 
+    places: dict[str, int] = {}
+
     def example(index: int) -> str:
-        return f"at {place(index)}: got {_show(actual, index)}, expected {show_expected(index)}"
+        text = f"at {place(index)}: got {_show(actual, index)}, expected {show_expected(index)}{show_operands(index)}"
+        places[text] = int(index)
+        return text
 
     last = f"; the last is at {place(wrong[-1])}" * (wrong.size > 1)
     error = Mismatch(f"{wrong.size} of {actual.size} elements differ; the first is {example(wrong[0])}{last}")
+    error.places = places
     error.largest_error = misses.largest_error(actual, exact, wrong)
     first = wrong[: misses.MOST_ELEMENTS]
     is_poison = (bytes_of(actual.reshape(-1)[first]).reshape(first.size, -1) == POISON).all(axis=1)
@@ -197,13 +205,21 @@ def compare_within(
     _report(actual, exact, agrees, show)
 
 
-def compare_numbers(actual: Host, exact: Host, bound: ArrayLike, operands: Mapping[str, Host] | None = None) -> None:
+def compare_numbers(
+    actual: Host,
+    exact: Host,
+    bound: ArrayLike,
+    operands: Mapping[str, Host] | None = None,
+    show_operands: Callable[[int], str] = lambda index: "",
+) -> None:
     """Every element must be within its bound of the exact value, or be the same infinity, or a NaN as that is."""
     agrees = (actual == exact) | (np.isnan(actual) & np.isnan(exact))
     if np.any(bound):
         rounded = exact.astype(actual.dtype) if np.can_cast(exact.dtype, actual.dtype, "same_kind") else exact
         agrees |= (actual == rounded) | (np.isfinite(exact) & (np.abs(actual - exact) <= bound))
-    _report(actual, exact, agrees.reshape(-1), lambda index: str(exact.reshape(-1)[index].item()), operands)
+    _report(
+        actual, exact, agrees.reshape(-1), lambda index: str(exact.reshape(-1)[index].item()), operands, show_operands
+    )
 
 
 def expect(actual: object, expected: object) -> None:

@@ -73,6 +73,12 @@ class Grid:
     """The runtime picks other kernels for it on each kind of device."""
     keeps_context: bool = False
     """A wrong result leaves nothing in the binding's context, so the next twin need not build its kernels again."""
+    may_keep_memory: bool = False
+    """What it leaves alive is no leak, since a library's compiler may keep what it has traced."""
+    is_reducible: bool = False
+    """It checks specimens before a reduction.Witness."""
+    is_numbered: bool = False
+    """Its one axis is `number`, and it takes any other number too."""
 
     def quick(self, **axes: Iterable[Any]) -> "Grid":
         """Adds each combination of these axes to both tiers. A grid that is given none has one instance."""

@@ -3,7 +3,7 @@
 import contextlib
 import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     from gpuassay.watch import Ledger
 
 _CALL_BYTES = 64
+NOT_OWN = "this is a promise of gpuassay's own, which no other binding has made"
+
+
+def is_own(adapter: type[Binding]) -> bool:
+    """Whether its binding is gpuassay's own module."""
+    return any(kind.__module__ == "gpuassay.bindings.native" for kind in adapter.__mro__)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ class Plan:
     is_pooled: bool = False
     varies: bool = False
     turn_seconds: float = 0
+    candidate: str = ""
+    avoid: Sequence[str] = ()
 
 
 def _note_build(source: str) -> None:
@@ -63,7 +71,7 @@ class DeviceSession:
     @property
     def is_own(self) -> bool:
         """Whether the binding is gpuassay's own module."""
-        return any(kind.__module__ == "gpuassay.bindings.native" for kind in self.adapter.__mro__)
+        return is_own(self.adapter)
 
     @property
     def api(self) -> str:
@@ -118,7 +126,7 @@ class DeviceSession:
     def native(self) -> "Native":
         """The same, if it is gpuassay's own."""
         if not self.is_own:
-            raise Unsupported("this is a promise of gpuassay's own, which no other binding has made")
+            raise Unsupported(NOT_OWN)
         own: Any = self.binding
         native: Native = own
         return native

@@ -7,7 +7,7 @@ import traceback
 from dataclasses import dataclass, field
 from typing import Any
 
-from gpuassay.errors import Error, Unsupported
+from gpuassay.errors import Error, NoRoom, Unsupported
 from gpuassay.harness import rules
 from gpuassay.harness.case import Case
 from gpuassay.harness.catalogue import Instance
@@ -122,7 +122,10 @@ def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) 
     outcome.result.digest = case.digest.text() if case.digest is not None else ""
     notes = [f"ran with n = {parameters['n']}"] if parameters != instance.parameters else []
     outcome.result.note = omission and f"warning: {omission}"
-    notes += filter(None, [outcome.result.note])
+    notes += filter(None, [outcome.result.note, *case.remarks])
+    if case.shortfall:
+        outcome.result.note = case.shortfall
+        notes.insert(0, rules.describe_note(case.shortfall))
     if not definition.is_benchmark and (reason := session.why_not_counted()):
         notes.append(f"its memory was neither counted nor held to a budget: {reason}")
     outcome.result.message = "; ".join(notes)
@@ -130,6 +133,8 @@ def _run_body(session: DeviceSession, instance: Instance, outcome: TrialResult) 
 
 def _account_for_memory(session: DeviceSession, instance: Instance, outcome: TrialResult) -> None:
     outcome.result.peak_bytes, left = session.settle()
+    if instance.definition.grid.may_keep_memory and not session.is_own:
+        return
     # Other bindings keep workspaces and pools from their first use on. What they leak, they leak each time.
     if left > 0 and not session.is_own and outcome.result.status != "fail" and not instance.definition.grid.own_process:
         with contextlib.suppress(Unsupported):
@@ -147,7 +152,7 @@ def _judge(session: DeviceSession, error: Exception, outcome: TrialResult) -> No
     kind = cause if isinstance(error, ImportError) and isinstance(cause, ModuleNotFoundError) else error
     message = f"{type(kind).__name__}: {error}"
     if isinstance(error, Unsupported):
-        outcome.end("unsupported", str(error))
+        outcome.end("no-room" if isinstance(error, NoRoom) else "unsupported", str(error))
     elif binding is not None and not outcome.result.program and binding.declines(error):
         outcome.end("unsupported", message)
     elif binding is not None and not session.is_own and session.plan.memory_budget and binding.is_out_of_memory(error):

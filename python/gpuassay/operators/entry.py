@@ -7,12 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from gpuassay.bindings.protocol import Shape
+from gpuassay.bindings.protocol import Binding, Call, Shape
 
 SIGNED = ["int8", "int16", "int32", "int64"]
 TYPES = ["bool", *SIGNED, *("u" + name for name in SIGNED), "float16", "float32", "float64", "complex64", "complex128"]
 
 USUAL_SHAPE = (4, 3, 6)
+
+DECLARED_AS = {"fractions": "special", "near_zero": "special", "edges": "long"}
+"""The layouts that only choose other values, each with the one that an adapter declares for it."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Domain:
     """No two elements are equal. They count up from 0, in a random order."""
     outlier: float | None = None
     """The last element has this value. A binding that ignores an offset or a step, or drops a tail, never reads it."""
+    finite: bool = False
+    """Its special values have no infinity, for which libraries may differ."""
     shape: Shape | None = None
     """If set, the operand has this shape whatever the others have."""
     type: str = ""
@@ -70,6 +75,10 @@ class Entry:
     """If it is not set, the operands may have any shape."""
     without: str = ""
     """The layouts for which its result is not defined."""
+    edge: tuple[float, float] | None = None
+    """For a reduction: a value, and another that decides the result from wherever it stands alone among those."""
+    is_optional: bool = False
+    """It asks for more than its operation's other rows, so only a pattern that is its whole label declares it."""
     every_family: bool = False
     """Whether the quick tier has it for each family of dtypes, since bindings tend to have code for each."""
 
@@ -78,9 +87,13 @@ class Entry:
         """The operands that are arrays on the device."""
         return [letter for letter in "miabco" if self.uses(letter)]
 
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.text))
+
     def uses(self, letter: str) -> bool:
         """Whether the text has this operand."""
-        return letter in re.findall(r"\w+", self.text)
+        return letter in self._words
 
     @property
     def is_elementwise(self) -> bool:
@@ -91,6 +104,11 @@ class Entry:
     def changes_a(self) -> bool:
         """Whether it writes to `a`, and gives that."""
         return self.text.endswith("; a") or self.text.startswith(("assigned(a,", "filled(a,", "loaded(a,"))
+
+    def is_declared(self, binding: Binding, call: Call) -> bool:
+        """Whether an error in this call of it is a failure."""
+        is_named = not self.is_optional or f"{self.name}/{self.form}" in " ".join(binding.documented.values()).split()
+        return is_named and binding.declares(call)
 
     def domain_of(self, letter: str) -> Domain:
         """An operand's domain. A scalar has that of the operand whose place it takes."""
@@ -123,3 +141,17 @@ class Entry:
             if self.is_elementwise and len(self.arrays) > 1:
                 names += ["0d_last"] + ["0d_first"] * (not self.changes_a)
         return [name for name in names if name not in self.without.split()]
+
+    def value_layouts(self, dtype: str) -> list[str]:
+        """The sets of values that it is tried with in a dtype, beside its usual ones."""
+        kind = np.dtype(dtype).kind
+        domains = [self.domain_of(letter) for letter in self.arrays]
+        is_whole = any(domain.whole or domain.outlier for domain in domains)
+        is_plain = self.is_elementwise and self.form in ("arrays", "plain")
+        applies = {
+            "special": kind in self.special,
+            "fractions": dtype in ("float32", "float64") and is_whole,
+            "near_zero": kind == "f" and is_plain and not is_whole and self.domain.low <= 1,
+            "edges": self.edge is not None,
+        }
+        return [name for name, holds in applies.items() if holds]

@@ -18,6 +18,7 @@ TOPICS = (
     "scan_paths",
     "reduce",
     "operators",
+    "generated",
     "interop",
     "lifetime",
     "headroom",

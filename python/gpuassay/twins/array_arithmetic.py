@@ -14,6 +14,7 @@ from gpuassay.twins.vocabulary import (
     draw_matrices,
     multiply_matrices,
     of,
+    with_overlap,
 )
 
 OPERATIONS = {"add": "add", "subtract": "sub", "multiply": "mul"}
@@ -131,8 +132,8 @@ def broadcasting(case: Case) -> None:
 
 
 @twin("array")
+@with_overlap
 def overlapping_arithmetic(case: Case) -> None:
-    case.require_promise("overlap")
     host = case.inputs.values(np.int32, 5000)
     array = case.upload(host)
     later = case.binding.index(array, np.s_[1:])

@@ -7,7 +7,7 @@ import numpy as np
 import gpuassay as ga
 from gpuassay.bindings.protocol import Host, Order
 from gpuassay.harness import Case, Grid, expect, expect_error, twin
-from gpuassay.twins.vocabulary import NUMBER_TYPES, SUM, changed, draw_matrices, expect_refusal, of, sums
+from gpuassay.twins.vocabulary import NUMBER_TYPES, SUM, changed, draw_matrices, expect_refusal, of, sums, with_overlap
 
 ORDERS: dict[str, Order] = {"c": "C", "fortran": "F"}
 
@@ -152,8 +152,8 @@ def fill(case: Case) -> None:
 
 
 @twin("array", Grid().quick(shift=[-1, 1], step=[1, 2]))
+@with_overlap
 def overlapping_assignment(case: Case) -> None:
-    case.require_promise("overlap")
     host = case.inputs.values(np.int32, 5000)
     array = case.upload(host)
     step = case.number("step")
@@ -166,8 +166,8 @@ def overlapping_assignment(case: Case) -> None:
 @twin(
     "array", Grid().quick(type=["uint32"], chains=[25]).full(type=["uint8", "uint16", "uint32", "uint64"], chains=[300])
 )
+@with_overlap
 def random_chains(case: Case) -> None:
-    case.require_promise("overlap")
     for chain in range(case.number("chains")):
         shape = tuple(case.inputs.between(1, 6) for _ in range(case.inputs.between(1, 4)))
         host = case.inputs.values(case.dtype, shape)

@@ -8,7 +8,7 @@ import numpy as np
 import gpuassay as ga
 from gpuassay.bindings.protocol import Host
 from gpuassay.harness import Case, Grid, arrays, expect, expect_error, twin
-from gpuassay.twins.vocabulary import BASIC, changed
+from gpuassay.twins.vocabulary import BASIC, changed, with_overlap
 
 SLICES = Grid().quick(placement=["device", "host"], start=[0, 1, 4, 1024])
 
@@ -96,8 +96,8 @@ def copy(case: Case) -> None:
 
 
 @twin("buffer", Grid().quick(to=[0, 9, 10, 11, 500]))
+@with_overlap
 def overlapping_copy(case: Case) -> None:
-    case.require_promise("overlap")
     to = case.number("to")
     host = case.inputs.bytes(6000)
     whole = case.binding.buffer_from(host)

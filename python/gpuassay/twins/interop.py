@@ -131,7 +131,7 @@ def check_values(case: Case, producer: Binding, consumer: Binding) -> None:
     check = case.parameters["check"]
     dtype, layout = ("float32", check) if check in LAYOUTS else (check, "c_order")
     entry = Entry("indexing", "", "", "a", domain=Domain(width=1), shape=(COUNT,) if check == "int8" else None)
-    operand = operands.draw(case.inputs, entry, np.dtype(dtype), layout, COUNT)["a"]
+    operand = operands.lay_out(entry, operands.draw(case.inputs, entry, np.dtype(dtype), layout, COUNT), layout)["a"]
     if check in LAYOUTS:
         is_declared = layout in producer.layouts
     else:

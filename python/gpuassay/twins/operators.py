@@ -10,12 +10,14 @@ import numpy as np
 
 from gpuassay.harness import Case, Grid, MiB, Parameters
 from gpuassay.harness.catalogue import Definition
+from gpuassay.operators import huge
 from gpuassay.operators.check import check
 from gpuassay.operators.entry import Entry
+from gpuassay.operators.narrow import FORMATS
 from gpuassay.operators.table import TABLE
 
 FAMILIES = ["bool", "int8", "uint32", "int64", "float64", "complex64"]
-GRID = Grid(need=8 * MiB, layer="binding", has_fixed_inputs=True, keeps_context=True)
+GRID = Grid(layer="binding", has_fixed_inputs=True, keeps_context=True, is_reducible=True)
 
 Variant = tuple[str, str]
 
@@ -23,10 +25,11 @@ Variant = tuple[str, str]
 def variants(entry: Entry) -> Iterator[Variant]:
     """An entry's pairs of a dtype and a layout: every dtype in C order, and every layout in its usual dtype."""
     for dtype in entry.dtypes:
-        yield dtype, "c_order"
-        if np.dtype(dtype).kind in entry.special:
-            yield dtype, "special"
+        yield from ((dtype, layout) for layout in ("c_order", *entry.value_layouts(dtype)))
     yield from ((entry.dtypes[0], layout) for layout in entry.layouts)
+    yield from ((name, "c_order") for name, narrow in FORMATS.items() if narrow.takes(entry))
+    if FORMATS["bfloat16"].takes(entry) and "f" in entry.special:
+        yield "bfloat16", "special"
 
 
 def quick_variants(entry: Entry, covered: set[str]) -> set[Variant]:
@@ -45,12 +48,36 @@ def quick_variants(entry: Entry, covered: set[str]) -> set[Variant]:
     layouts = {one for one in entry.layouts[turn % 2 :: 2] if is_sized or not one.startswith(("long", "0d"))}
     layouts |= set(entry.layouts) - covered
     covered |= layouts
-    return {(dtype, one) for dtype in dtypes for one in ("c_order", "special")} | {(usual, one) for one in layouts}
+    chosen = {(dtype, one) for dtype in dtypes for one in ("c_order", "special", "fractions", "near_zero")}
+    narrow = {("bfloat16", "c_order"), ("float8_e4m3fn", "c_order"), ("bfloat16", "special")}
+    return chosen | {(usual, one) for one in (*layouts, "edges")} | narrow
+
+
+def label_of(name: str, form: str) -> str:
+    """As a row has it."""
+    return name if form == "plain" else f"{name}/{form}"
+
+
+def need_of(name: str, parameters: Parameters) -> int:
+    """The device memory of one case."""
+    if not parameters["operands"].startswith("huge"):
+        return 8 * MiB
+    return huge.ROWS_BY_LABEL[label_of(name, parameters["call"])].room * huge.Extents().size
+
+
+def rule_of(name: str, entries: dict[str, Entry]) -> str:
+    """What a finding quotes."""
+    ulps = next(iter(entries.values())).ulps
+    within = f", for floats within {ulps:g} ULP" * bool(ulps)
+    return f"`{name}` gives NumPy's result{within}, changes nothing else, and takes what its manual offers."
 
 
 def run(entries: dict[str, Entry], case: Case) -> None:
     """The body of one operation's cases."""
-    check(entries[case.parameters["call"]], case)
+    if case.parameters["operands"].startswith("huge"):
+        huge.check(label_of(case.instance.definition.name, case.parameters["call"]), case)
+    else:
+        check(entries[case.parameters["call"]], case)
 
 
 def define() -> dict[str, Definition]:
@@ -66,9 +93,15 @@ def define() -> dict[str, Definition]:
             tiers[entry.name][(dtype, layout) not in quick].append(
                 Parameters(call=entry.form, type=dtype, operands=layout)
             )
+    for row in huge.ROWS_BY_LABEL.values():
+        layouts = [f"huge_{one}" for one in row.layouts.split()]
+        tiers[row.entry.name][1].extend(
+            Parameters(call=row.entry.form, type=huge.DTYPE, operands=one) for one in layouts
+        )
     definitions = {}
     for name, (quick_instances, full_instances) in tiers.items():
         grid = replace(GRID, quick_instances=tuple(quick_instances), full_instances=tuple(full_instances))
+        grid = grid.needs(partial(need_of, name)).promised(rule_of(name, entries[name]))
         definitions[f"{name}_cases"] = Definition("operators", name, grid, partial(run, entries[name]), False)
     return definitions
 

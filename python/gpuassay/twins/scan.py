@@ -7,7 +7,17 @@ import numpy as np
 import gpuassay as ga
 from gpuassay.bindings.protocol import Host, Operator
 from gpuassay.harness import Case, Inputs, KiB, Mismatch, arrays, expect, expect_error, twin
-from gpuassay.twins.vocabulary import MATRIX, OWN_PATH, SCANNABLE_TYPES, SUM, changed, draw_summands, shifted_in, sums
+from gpuassay.twins.vocabulary import (
+    MATRIX,
+    OWN_PATH,
+    SCANNABLE_TYPES,
+    SUM,
+    changed,
+    draw_summands,
+    shifted_in,
+    sums,
+    with_overlap,
+)
 
 # The sizes at which a packager's test suite once ran out of device memory.
 SWEEP_SIZES = [10, 1019, 1024, 1029, 786432, 786437, 1048576, 1048581, 16777216]
@@ -89,8 +99,8 @@ def views(case: Case) -> None:
 
 
 @twin("scan", OWN_PATH.quick(shift=[-1, 1]))
+@with_overlap
 def overlapping_output(case: Case) -> None:
-    case.require_promise("overlap")
     host = case.inputs.values(np.int32, 9002)
     array = case.upload(host)
     to = np.s_[1 + case.number("shift") : 9001 + case.number("shift")]

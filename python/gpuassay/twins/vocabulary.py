@@ -1,5 +1,6 @@
 """The words that the twins are written in, and their references."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -56,6 +57,17 @@ def expect_refusal(case: Case, mistake: str, action: Callable[[], object], *part
             expect_error(Exception, action)
     except NothingRaised:
         raise NothingRaised(f"{mistake} was accepted") from None
+
+
+def with_overlap(body: Callable[[Case], None]) -> Callable[[Case], None]:
+    """For a twin whose source and target overlap. It is tried even through a binding that makes no such promise."""
+
+    @functools.wraps(body)
+    def tried(case: Case) -> None:
+        with case.trying("overlap"):
+            body(case)
+
+    return tried
 
 
 def choose_path(case: Case) -> None:
