@@ -115,9 +115,6 @@ std::string log_path(const Result& result) {
 }
 
 std::string reproducer_path(const Result& result) {
-  if (result.layer == Layer::binding)
-    return fmt::format("reproducers/{}.{}/{}.py", file_name(result.device, ':'), file_name(result.binding),
-                       file_name(result.name));
   return fmt::format("reproducers/{}/{}.c", file_name(result.device, ':'), file_name(result.name));
 }
 

@@ -79,6 +79,7 @@ class Worker:
     def list_cases(self, axes: dict[str, list[str]] | None = None) -> None:
         """Sends each twin's name, parameters, tier and needs."""
         from gpuassay.harness.catalogue import catalogue
+        from gpuassay.reproducers.recording import can_record
         from gpuassay.twins.needs import find_lack
 
         adapter = self._load()
@@ -100,7 +101,7 @@ class Worker:
                 "layer": grid.layer,
                 "has_fixed_inputs": grid.has_fixed_inputs,
                 "chooses_code": grid.chooses_code,
-                "is_reducible": grid.is_reducible,
+                "is_reducible": grid.is_reducible or can_record(adapter, instance),
                 "is_numbered": grid.is_numbered,
             }
             self._send(

@@ -1,5 +1,7 @@
 """An adapter as the manual has it, with nothing for reproducers."""
 
+from dataclasses import replace
+
 import faulty_library as fl
 import numpy as np
 
@@ -29,6 +31,10 @@ class Faulty(NumPyLike):
     @classmethod
     def own_devices(cls):
         return [host_device()]
+
+    @classmethod
+    def devices(cls):
+        return [replace(host_device(), id="opencl:pocl:0")]
 
     def upload(self, host):
         if host.dtype.kind == "c":

@@ -1,7 +1,10 @@
 """A library of arrays on NumPy. The variable BUGS names the bugs that it has."""
 
+import functools
 import os
 import signal
+import subprocess
+import sys
 
 import numpy as np
 
@@ -30,12 +33,15 @@ class Array(np.ndarray):
             return self + other
         return super().__iadd__(other)
 
+    def fill(self, value):
+        np.ndarray.fill(self[:-1] if "fill" in BUGS else self, value)
+
     def get(self):
         return np.array(self)
 
 
 def put(queue, host):
-    assert queue.name == "host:0"
+    assert queue.name.endswith(":0")
     return host.view(Array).copy()
 
 
@@ -59,10 +65,17 @@ _is_compiled = False
 _made_by = {}
 
 
+@functools.cache
+def _is_miscompiled():
+    """Stands for a kernel of its own, which the driver may get wrong."""
+    program = os.environ.get("DRIVER_PROGRAM")
+    return bool(program) and subprocess.run([sys.executable, program], capture_output=True).returncode != 0
+
+
 def _noting(name):
     def function(*arguments, **keywords):
         fused = [_made_by.get(id(one), (None, ""))[1] for one in arguments] if _is_compiled else []
-        is_wrong = "fusion" in BUGS and "minimum" in fused
+        is_wrong = "minimum" in fused and ("fusion" in BUGS or _is_miscompiled())
         result = getattr(np, "minimum" if is_wrong else name)(*arguments, **keywords)
         _made_by[id(result)] = (result, name) if _is_compiled else (None, "")
         return result

@@ -119,6 +119,20 @@ def test_a_bug_of_a_compiler_is_reduced_to_one_finding(faulty, reproduce, monkey
     assert "fl.jit(program)" in text and len(text) < 1200, text
 
 
+@pytest.mark.parametrize("blame", ["binding", pytest.param("driver", marks=pytest.mark.slow)])
+def test_diagnose_tells_the_librarys_compiler_from_the_drivers(faulty, command, monkeypatch, blame):
+    command.use("pocl")
+    if blame == "driver":
+        if "pocl 3.1" not in command("devices").out:
+            pytest.skip("the kernel is miscompiled by PoCL 3.1")
+        command.environment["DRIVER_PROGRAM"] = command.source / "harness/tests/programs/rows.py"
+    run = faulty("fusion" * (blame == "binding"), "--device=pocl", *failing_programs(monkeypatch, "fusion", 1))
+    (finding,) = run.findings
+    assert finding["blame"] == blame
+    assert any(line.startswith("`diagnose` on the script") for line in finding["evidence"])
+    assert bool([*command.out.glob("reproducers/*/*/*.c")]) == (blame == "driver")
+
+
 def test_a_write_that_misses_its_alias_is_found(faulty, reproduce, monkeypatch):
     run = faulty("alias", *failing_programs(monkeypatch, "alias", 1))
     (finding,) = run.findings

@@ -54,6 +54,11 @@ def test_each_symptom_is_made_small_and_has_a_script(faulty, reproduce, bug, cas
     assert smallest in text and len(text) < 1500, text
 
 
+def test_another_twin_has_a_script_of_the_calls_that_led_to_its_failure(faulty, reproduce):
+    (finding,) = faulty("fill", "--filter=array/fill/int8").findings
+    assert "np.dtype('int8').type(1)" in reproduce(finding, "fill")
+
+
 def test_the_script_shows_the_bug_that_is_not_listed(faulty, command):
     (command.folder / "known.toml").write_text(
         'format = 2\n[[defect]]\nbinding = "faulty_adapter.py"\ncases = "operators/pow/*"\nreason = "listed"\n'

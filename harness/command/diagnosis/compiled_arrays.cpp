@@ -9,13 +9,12 @@
 #include "supervisor/surroundings.hpp"
 #include "support/interruption.hpp"
 #include "support/memory_file.hpp"
-#include "support/text.hpp"
+#include "support/patterns.hpp"
 
 namespace gpuassay::diagnosis {
 namespace {
 
 namespace fs = std::filesystem;
-using protocol::Status;
 using record::Blame;
 using supervisor::Outcome;
 
@@ -56,6 +55,14 @@ void blame_driver(const record::Finding& found, const fs::path& out, record::Fin
   finding.evidence.push_back("without the library, in C: " + (folder / fs::path(found.reproducer).filename()).string());
 }
 
+// What else is not ruled out, such as an overrun inside a pool, would be the library's fault too.
+bool leaves_driver_open(const std::string& note) {
+  const bool is_of_result =
+      support::mentions(note, "a fault of the compiler") || support::mentions(note, "a wrong result");
+  return note.starts_with("not recorded") || note.starts_with("not judged") ||
+         (note.starts_with("not ruled out") && is_of_result);
+}
+
 void weigh(const record::Run& run, const fs::path& out, record::Finding& finding) {
   const auto blaming = [&](Blame blame) { return std::ranges::find(run.findings, blame, &record::Finding::blame); };
   if (const auto found = blaming(Blame::driver); found != run.findings.end()) return blame_driver(*found, out, finding);
@@ -63,8 +70,7 @@ void weigh(const record::Run& run, const fs::path& out, record::Finding& finding
     finding.blame = Blame::binding;
     return finding.evidence.push_back("`diagnose` on the script finds the library's kernel at fault: " + found->cause);
   }
-  const auto count = [&](Status status) { return std::ranges::count(run.results, status, &record::Result::status); };
-  if (run.complete && count(Status::pass) > 0 && count(Status::unsupported) == 0) finding.blame = Blame::binding;
+  if (run.complete && std::ranges::none_of(run.notes, leaves_driver_open)) finding.blame = Blame::binding;
   finding.evidence.emplace_back("`diagnose` on the script finds no fault of the driver");
   std::ranges::copy(run.notes, std::back_inserter(finding.evidence));
 }

@@ -97,8 +97,8 @@ void repeat(std::map<std::size_t, Sighting>& sightings, const std::vector<Outcom
   for (auto& [index, sighting] : sightings) {
     if (index >= outcomes.size()) continue;
     const Outcome& outcome = outcomes[index];
-    sighting.is_compilers = outcome.task.info->is_reducible && !outcome.task.info->is_sequence() &&
-                            outcome.task.info->layer != Layer::binding;
+    sighting.is_compilers =
+        outcome.task.info->is_reducible && !outcome.task.info->is_sequence() && !outcome.task.suite->is_python;
     sighting.is_right_unoptimised = sighting.is_compilers && outcome.shows_with.empty() &&
                                     experiments.is_right_with(Experiment::no_optimisation, outcome).value_or(false);
     // A generated program has the same inputs with every seed, and a hang would cost its whole time again.

@@ -180,6 +180,13 @@ bool confirm(std::vector<Outcome>& outcomes, Outcome& failure, const Settings& s
   return false;
 }
 
+// Each binding has a script of its own, in a folder that is named as that of its logs is.
+std::filesystem::path choose_path(const Outcome& failure, const supervisor::Reduced& reduced) {
+  if (!reduced.smallest.reproducer.ends_with(".py")) return record::reproducer_path(result_of(failure));
+  const std::filesystem::path log = record::log_path(result_of(failure));
+  return ("reproducers" / log.parent_path().filename() / log.filename()).replace_extension(".py");
+}
+
 // Of the names that a worker gives, only the last part counts, so that no file lands outside the report's folder.
 void attach_files(const supervisor::Reduced& reduced, const std::filesystem::path& path, record::Finding& finding) {
   const auto attach = [&](const std::filesystem::path& name, const std::filesystem::path& to) {
@@ -244,7 +251,7 @@ void add_reproducers(std::vector<record::Finding>& findings, const std::vector<O
     if (!was_reduced && !limit.remains()) return;
     const std::optional<supervisor::Reduced> reduced = was_reduced ? failure->reduced : reduce(*failure, settings);
     if (!reduced) return;
-    attach_files(*reduced, record::reproducer_path(result_of(*failure)), *finding);
+    attach_files(*reduced, choose_path(*failure, *reduced), *finding);
     if (failure != &outcomes[finding->results.front()]) return;
     finding->source = reduced->smallest.source;
     if (!was_reduced) std::ranges::copy(reduced->smallest.evidence, std::back_inserter(finding->evidence));

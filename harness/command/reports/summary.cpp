@@ -135,9 +135,13 @@ std::string format_field(std::string_view label, const std::string& text, std::s
   return count > most_lines ? shown + fmt::format("\n  {:<10}and {} more lines", "", count - most_lines) : shown;
 }
 
+bool is_of_arrays(const Result& lead, const record::Finding& finding) {
+  return lead.layer == Layer::binding || finding.reproducer.ends_with(".py");
+}
+
 // What a reduction left of a generated program, or of a binding's operands.
 std::string format_smallest(const Result& lead, const record::Finding& finding) {
-  if (lead.layer == Layer::binding) return format_field("smallest:", finding.source, kernel_lines);
+  if (is_of_arrays(lead, finding)) return format_field("smallest:", finding.source, kernel_lines);
   if (lead.shape.empty()) return "";
   return format_field(lead.layer == Layer::driver ? "calls:" : "kernel:", finding.source, kernel_lines);
 }
@@ -173,7 +177,7 @@ std::string format_finding(const Run& run, std::size_t number, bool colour,
     text += form + support::printable_name((std::filesystem::path(*folder) / finding.reproducer).string());
   } else if (!finding.reproducer.empty()) {
     text += form + finding.reproducer + ", in the folder that --out DIR writes";
-  } else if (!finding.source.empty() && !is_diagnosis && run.results[finding.results.front()].layer != Layer::binding) {
+  } else if (!finding.source.empty() && !is_diagnosis && !is_of_arrays(run.results[finding.results.front()], finding)) {
     text += "\n  source:   in the report that --out DIR writes";
   }
   return text + "\n  advice:   " + finding.advice + (is_diagnosis ? "" : "\n  rerun:    " + finding.rerun) + "\n";

@@ -12,7 +12,7 @@ from cupy.cuda import runtime, texture
 from cupyx.scipy import special
 
 from gpuassay.bindings import cuda_driver, source
-from gpuassay.bindings.functions import NUMPY_NAMES, STANDARD, Functions
+from gpuassay.bindings.functions import METHODS, NUMPY_NAMES, STANDARD, Functions
 from gpuassay.bindings.protocol import (
     EVERY_LAYOUT,
     DeviceInfo,
@@ -33,6 +33,7 @@ _REDUCTIONS = {Operator(): cupy.sum, Operator("a * b", "1"): cupy.prod}
 _LANES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 _CHANNEL_KINDS = {"i": "Signed", "u": "Unsigned", "f": "Float"}
 _TABLE_FUNCTIONS: Functions = {
+    "astype": METHODS["astype"],
     "erf": special.erf,
     "erfc": special.erfc,
     "lgamma": special.gammaln,
@@ -65,8 +66,8 @@ class CuPy(NumPyLike):
 
     api = "cuda"
     promises = frozenset({"nested slices", "overlap", "threads", "in place", "interface's owner", "interface's stream"})
-    # Fusion is for elementwise operations.
-    compiles = """add subtract multiply divide floor_divide modulo pow negate abs square sign *equal less greater
+    # Fusion is for elementwise operations, and lacks Python's `abs`.
+    compiles = """add subtract multiply divide floor_divide modulo pow negate square sign *equal less greater
         bitwise_* *_shift invert logical_* m??imum/plain m??imum/scalar where/plain astype floor ceil trunc rint exp sin
         cos tanh sqrt log !*/in_place* !*/float_scalar"""
     exports = frozenset({"dlpack", "cuda_array_interface"})

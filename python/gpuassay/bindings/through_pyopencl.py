@@ -135,7 +135,8 @@ class PyOpenCL(TemplateArrays):
 
     @spelled("""
         devices = [one for platform in cl.get_platforms() for one in platform.get_devices()]
-        self.queue = cl.CommandQueue(cl.Context([one for one in devices if one.name.strip() == device.name][:1]))
+        self.context = cl.Context([one for one in devices if one.name.strip() == device.name][:1])
+        self.queue = cl.CommandQueue(self.context)
     """)
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)

@@ -79,7 +79,10 @@ class PyTorch(ArrayAPI):
             return None
         return np.dtype(np.int64) if usual == np.uint64 and call.dtype == np.uint8 else usual
 
+    @spelled("torch.compile")
     def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        # It takes all functions without a file for one, and after eight of them silently compiles no more.
+        torch.compiler.reset()
         compiled: Callable[..., Any] = torch.compile(function)
         return compiled
 

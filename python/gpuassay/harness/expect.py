@@ -31,6 +31,8 @@ class Mismatch(AssertionError):
         """Relative to the expected value, or to 1 if that is less. At most 1, and 0 if it is not known."""
         self.places: dict[str, int] = {}
         """The flat place of the first wrong element, and of each miss's example, by the words that describe it."""
+        self.compared: tuple[Host, Host, Any] | None = None
+        """What was got, what was expected, and how far off each element may be."""
 
 
 class NothingRaised(RuntimeError):
@@ -122,6 +124,7 @@ def _report(
     show_expected: Callable[[int], str],
     operands: Mapping[str, Host] | None = None,
     show_operands: Callable[[int], str] = lambda index: "",
+    bound: ArrayLike = 0,
 ) -> None:
     wrong = np.flatnonzero(~agrees)
     if wrong.size == 0:
@@ -139,7 +142,7 @@ def _report(
 
     last = f"; the last is at {place(wrong[-1])}" * (wrong.size > 1)
     error = Mismatch(f"{wrong.size} of {actual.size} elements differ; the first is {example(wrong[0])}{last}")
-    error.places = places
+    error.places, error.compared = places, (actual, exact, bound)
     error.largest_error = misses.largest_error(actual, exact, wrong)
     first = wrong[: misses.MOST_ELEMENTS]
     is_poison = (bytes_of(actual.reshape(-1)[first]).reshape(first.size, -1) == POISON).all(axis=1)
@@ -202,7 +205,7 @@ def compare_within(
         allowed, error = np.array([bounds[index], abs(got[index] - wanted[index])]) / unit
         return f"{float(wanted[index])} within {float(allowed):.3g} ULP, and off by {float(error):.3g}"
 
-    _report(actual, exact, agrees, show)
+    _report(actual, exact, agrees, show, bound=bounds.reshape(exact.shape))
 
 
 def compare_numbers(

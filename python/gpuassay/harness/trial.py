@@ -16,6 +16,7 @@ from gpuassay.harness.grid import Parameters
 from gpuassay.harness.mistakes import Omission, exceeds_need, find_mistake, find_omission, is_raised_by_twin
 from gpuassay.harness.session import DeviceSession
 from gpuassay.harness.timing import Benchmark
+from gpuassay.reproducers.recording import run_recorded
 from gpuassay.sizes import format_bytes
 
 
@@ -80,7 +81,10 @@ def _run_and_review(case: Case) -> str:
     """Gives what one of gpuassay's own twins has left unchecked. For a user's, that is an error."""
     definition = case.instance.definition
     with case.checks.traced() if definition.is_users else contextlib.nullcontext():
-        definition.body(case)
+        if case.session.plan.candidate and not definition.grid.is_reducible:
+            run_recorded(case, definition.body)
+        else:
+            definition.body(case)
     if case.checks.has_asserted:
         case.fences.note_comparison()
     omission = find_omission(case, case.fences.finish())

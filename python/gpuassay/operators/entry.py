@@ -105,6 +105,10 @@ class Entry:
         """Whether it writes to `a`, and gives that."""
         return self.text.endswith("; a") or self.text.startswith(("assigned(a,", "filled(a,", "loaded(a,"))
 
+    def is_among(self, patterns: str) -> bool:
+        """As Call.is_among."""
+        return Call(self.name, self.form, np.dtype(np.float32), "c_order").is_among(patterns)
+
     def is_declared(self, binding: Binding, call: Call) -> bool:
         """Whether an error in this call of it is a failure."""
         is_named = not self.is_optional or f"{self.name}/{self.form}" in " ".join(binding.documented.values()).split()

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuassay.bindings.protocol import Call, Host
-from gpuassay.operators.entry import Entry
+from gpuassay.bindings.protocol import Host
 
 _BASIC = """add/arrays subtract/arrays multiply/arrays divide/arrays negate abs/plain equal/arrays less/arrays
     greater_equal/arrays m??imum/plain where/plain max/plain min/plain sort upload copy/plain concat/plain"""
@@ -33,10 +32,6 @@ class Format:
     def tiny(self) -> float:
         """The least normal number."""
         return 2.0**self.least_exponent
-
-    def takes(self, entry: Entry) -> bool:
-        """Whether the row is tried in it."""
-        return Call(entry.name, entry.form, np.dtype(np.float32), "c_order").is_among(self.rows)
 
     @np.errstate(all="ignore")
     def rounded(self, values: Host) -> Host:

@@ -75,10 +75,11 @@ class Sample:
     def _device_text(self) -> str:
         if not self.narrow:
             return self.entry.text
+        # A library may promote a narrow float, as with a Python number, so each result is narrowed again.
         statements, parts = text.split(self.entry.text)
         narrowing = [f"{letter} = astype({letter}, {self.narrow})" for letter in self.entry.arrays if letter != "m"]
         parts = [
-            f"astype({one}, T)" if usual.dtype.kind == "f" else one
+            f"astype(astype({one}, {self.narrow}), T)" if usual.dtype.kind == "f" else one
             for one, usual in zip(parts, self._usual, strict=True)
         ]
         return "; ".join([*narrowing, *statements, ", ".join(parts)])

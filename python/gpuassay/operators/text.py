@@ -33,7 +33,7 @@ def _parse(source: str) -> tuple[Any, frozenset[str]]:
     names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
     bound = {node.id for node in names if isinstance(node.ctx, ast.Store)}
     bound |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
-    return compile(tree, source, "exec"), frozenset({node.id for node in names} - bound - PLAIN_NAMES.keys())
+    return compile(tree, "<operators>", "exec"), frozenset({node.id for node in names} - bound - PLAIN_NAMES.keys())
 
 
 def execute(source: str, function: Lookup, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ takes, with the library's own dtypes. It is made of strands that share no value.
 since a compiler's bugs need the same ones to meet.
 """
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -208,6 +207,8 @@ class _Strand:
         # NumPy's arithmetic on bools is its own.
         is_logic = first.dtype.kind != "b" or name not in ("add", "multiply", "sum", "cumulative_sum")
         choices = [move for move in choices if first.dtype.kind in move.entry.types and is_logic]
+        if self._is_fused and (patterns := self._drawing.case.binding.compiles):
+            choices = [move for move in choices if move.entry.is_among(patterns)]
         return moves.with_scalar(self._chance.pick(choices), self._chance, first) if choices else None
 
     def _draw_step(self, name: str) -> Step | None:
@@ -257,24 +258,33 @@ def _compilable(case: Case, program: Program, only_declared: bool = False) -> Pr
     patterns = case.binding.compiles
 
     def is_taken(step: Step) -> bool:
-        is_among = Call(step.entry.name, step.entry.form, np.dtype(np.float32), "").is_among(patterns)
         is_plain = step.is_dense and step.effect is Effect.NEW
-        return (patterns in ("", "*") or (is_among and is_plain)) and (step.is_declared or not only_declared)
+        return (patterns in ("", "*") or (step.entry.is_among(patterns) and is_plain)) and (
+            step.is_declared or not only_declared
+        )
 
     taken = [name for name in program.outputs if all(map(is_taken, program.keeping([name]).steps))]
     return replace(program.keeping(taken), mode=Mode.COMPILED if patterns else Mode.AT_ONCE)
 
 
 def _check_whole(case: Case, witness: Witness, program: Program) -> None:
+    """If it is refused, what is declared of it is tried alone."""
     for only_declared in (False, True):
         whole = _compilable(case, program, only_declared)
-        with contextlib.suppress(Unsupported), witness.watching(whole):
-            if whole.steps:
-                whole.check(case)
+        try:
+            with witness.watching(whole):
+                if whole.steps:
+                    whole.check(case)
+        except Mismatch:
+            raise
+        except Exception as error:
+            if case.binding.compiles:
+                execution.require_compiler(case.binding)
+            if not isinstance(error, Unsupported) or only_declared:
+                raise
+        else:
             case.remarks.append(f"{len(program.steps)} steps, {len(whole.steps)} of them {whole.mode.value}")
             return
-        if case.binding.compiles:
-            execution.require_compiler(case.binding)
 
 
 def check_drawn(case: Case, number: int) -> None:
@@ -295,9 +305,4 @@ def check_drawn(case: Case, number: int) -> None:
     program = drawing.program()
     with witness.watching(program):
         drawing.run.check_values([*drawing.run.model.values], "at the end")
-    try:
-        _check_whole(case, witness, program)
-    except Exception as error:
-        if case.binding.compiles and not isinstance(error, Mismatch | Unsupported):
-            execution.require_compiler(case.binding)
-        raise
+    _check_whole(case, witness, program)

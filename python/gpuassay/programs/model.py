@@ -194,7 +194,8 @@ class Model:
             exact = self._evaluate(entry, {letter: one.astype(np.longdouble) for letter, one in before.items()})
             return Expectation(entry, usual, exact, None, before)
         self._require_no_overflow(entry, before, usual)
-        if usual.dtype.kind == "f" and not _is_exact(usual):
+        # A library may convert an integer to a narrower float than NumPy does.
+        if usual.dtype.kind == "f" and not all(map(_is_exact, (usual, *before.values()))):
             raise Undefined("it may be rounded")
         return Expectation(entry, usual, usual, None, before)
 

@@ -75,7 +75,8 @@ def elementwise_moves() -> dict[str, list[Move]]:
     """By operation. Their texts still have `s` for a scalar."""
     moves = defaultdict(list)
     for entry in TABLE:
-        is_mixed = entry.form in ("floats_to_integers", "complex", "complex_scalar")
+        is_floored = entry.name in ("floor_divide", "modulo")
+        is_mixed = entry.form in ("floats_to_integers", "complex", "complex_scalar", *["float_scalar"] * is_floored)
         if (
             not entry.is_elementwise
             or entry.name in _LEFT_OUT.split()
@@ -85,7 +86,7 @@ def elementwise_moves() -> dict[str, list[Move]]:
         ):
             continue
         # A quotient of floats that is rounded the other way would move the step of these.
-        types = entry.types.replace("f", "") if entry.name in ("floor_divide", "modulo") else entry.types
+        types = entry.types.replace("f", "") if is_floored else entry.types
         ulps = entry.ulps if entry.ulps > 1 else 0
         statements, parts = text.split(entry.text)
         for part in parts:

@@ -92,7 +92,9 @@ class Program:
     def _check_whole(self, case: Case) -> None:
         binding, model, is_compiled = case.binding, self.model(), self.mode is Mode.COMPILED
         how = "compiled" if is_compiled else "all at once"
-        with calling(binding, f"the program, {how},", all(step.is_declared for step in self.steps)):
+        # A compiler that takes only some operations is not held to take them in every combination.
+        is_declared = all(step.is_declared for step in self.steps) and (not is_compiled or binding.compiles == "*")
+        with calling(binding, f"the program, {how},", is_declared):
             results, arguments = execution.run_whole(binding, "\n".join(self._definition()), self.inputs, is_compiled)
             for name, value in (*zip(self.outputs, results, strict=True), *zip(self.inputs, arguments, strict=True)):
                 statements = self.keeping([name])._statements() if len(self.outputs) == 1 else []

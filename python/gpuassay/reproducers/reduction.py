@@ -82,25 +82,35 @@ class Witness:
         return True
 
     @contextlib.contextmanager
-    def watching(self, specimen: Specimen | None) -> Iterator[None]:
-        """Around the running of one specimen, which need be made only if it `is_watching`."""
+    def running(self, specimen: Specimen | None) -> Iterator[None]:
+        """Leaves the specimen behind if the worker dies meanwhile."""
         if self._folder is None or specimen is None:
             yield
             return
         (self._folder / _RUNNING).write_bytes(pickle.dumps(Failure(specimen)))
         try:
             yield
-        except Unsupported:
-            raise
-        except Exception as error:
-            focus = self._request.focus
-            is_focus = bool(focus) and any(map(focus.endswith, [str(error), *getattr(error, "places", ())]))
-            if is_focus or not self._has_failure:
-                (self._folder / _FAILED).write_bytes(pickle.dumps(_describe(specimen, error, focus)))
-            self._has_failure = True
-            raise
         finally:
             (self._folder / _RUNNING).unlink()
+
+    def note_failure(self, specimen: Specimen, error: Exception) -> None:
+        """The first one stands, unless a later one has the wrong element that the reduction is to show."""
+        focus = self._request.focus
+        is_focus = bool(focus) and any(map(focus.endswith, [str(error), *getattr(error, "places", ())]))
+        if self._folder is not None and not isinstance(error, Unsupported) and (is_focus or not self._has_failure):
+            (self._folder / _FAILED).write_bytes(pickle.dumps(_describe(specimen, error, focus)))
+            self._has_failure = True
+
+    @contextlib.contextmanager
+    def watching(self, specimen: Specimen | None) -> Iterator[None]:
+        """Around the running of one specimen, which need be made only if it `is_watching`."""
+        try:
+            with self.running(specimen):
+                yield
+        except Exception as error:
+            if specimen is not None:
+                self.note_failure(specimen, error)
+            raise
 
 
 class _Reducer:
@@ -150,9 +160,11 @@ def reduce(folder: Path, focus: str, ask: Ask) -> dict[str, Any] | None:
     failure = forms[-1]
     obstacle = reducer.write_script(failure)
     if obstacle and len(forms) > 1 and not reducer.write_script(forms[0]):
-        failure, obstacle = forms[0], ""
+        failure, forms, obstacle = forms[0], forms[:1], ""
     reducer.leave(_Request(failure.specimen, failure))
-    evidence = [f"at its smallest: {failure.message}"] * bool(failure.message and not failure.specimen.shape())
+    evidence = [f"at its smallest: {failure.message}"] * bool(
+        failure.message and len(forms) > 1 and not failure.specimen.shape()
+    )
     return {
         "reproducer": "" if obstacle else _SCRIPT,
         "message": failure.message,

@@ -50,6 +50,8 @@ class Scope:
     known: Mapping[str, Any] = field(default_factory=dict)
     owner: type | None = None
     """The class whose method it is."""
+    is_table: bool = False
+    """It is in the table's words, and not the adapter's."""
 
     def look_up(self, node: ast.expr) -> Any:
         """The value of a name, or of an attribute of a module or of the device, where that is known."""
@@ -189,7 +191,7 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         match node:
-            case ast.Call(ast.Name("dtype"), [ast.Constant(str() as name)]) if not self._scope.known:
+            case ast.Call(ast.Name("dtype"), [ast.Constant(str() as name)]) if self._scope.is_table:
                 return self._speller.dtype(name)
             case ast.Call(ast.Attribute(holder, "function"), [ast.Constant(str() as name)]):
                 if self._scope.is_self(holder, self._speller.binding):

@@ -44,7 +44,9 @@ class Transcriber:
     def transcribe(self, body: ast.Module) -> list[list[str]]:
         """The lines of the imports, of the definitions and the setting up, and of the body."""
         self._taken |= syntax.bound_names([body])
-        statements = Rewriter(self, Scope(syntax.bound_names([body]), self._word)).block(body.body)
+        statements = Rewriter(
+            self, Scope(syntax.bound_names([body]), self._word, {"binding": self.binding}, is_table=True)
+        ).block(body.body)
         setup = self._set_up()
         surroundings = self._surroundings()
         imports = sorted(self._imports, key=lambda line: (line.split()[1] not in sys.stdlib_module_names, line))

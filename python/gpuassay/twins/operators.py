@@ -27,8 +27,8 @@ def variants(entry: Entry) -> Iterator[Variant]:
     for dtype in entry.dtypes:
         yield from ((dtype, layout) for layout in ("c_order", *entry.value_layouts(dtype)))
     yield from ((entry.dtypes[0], layout) for layout in entry.layouts)
-    yield from ((name, "c_order") for name, narrow in FORMATS.items() if narrow.takes(entry))
-    if FORMATS["bfloat16"].takes(entry) and "f" in entry.special:
+    yield from ((name, "c_order") for name, narrow in FORMATS.items() if entry.is_among(narrow.rows))
+    if entry.is_among(FORMATS["bfloat16"].rows) and "f" in entry.special:
         yield "bfloat16", "special"
 
 
