@@ -76,7 +76,7 @@ class CuPy(NumPyLike):
     documented = {
         **STANDARD,
         "iufc": STANDARD["iufc"] + " divide dot/plain dot/promoted vdot outer ravel */promoted */numpy_scalar !vecdot",
-        "fi": "cbrt exp2 fabs fmod frexp ldexp modf divmod */float_scalar gather",
+        "fi": "cbrt exp2 fabs fmod frexp ldexp modf divmod */float_scalar gather assign/overlap",
     }
 
     @spelled("cupy.cuda.Device(self._index).use()")

@@ -127,7 +127,7 @@ class PyOpenCL(TemplateArrays):
             assign/scatter fill concat/plain concat/lines stack/plain reshape ravel transpose squeeze !astype/bool""",
         "iuf": """equal not_equal less* greater* if_positive maximum minimum max/plain min/plain m??/one_sign
             m??/initial m??/subset any all !*/axis arange maximum/numpy_scalar minimum/numpy_scalar maximum/no_array
-            minimum/no_array reshape/fortran_split stack/fortran""",
+            minimum/no_array reshape/fortran_split stack/fortran max/of_nothing min/of_nothing text/values""",
         "iu": "bitwise_* invert sum/widened",
         "f": """a??? a???h a???pi atan2 atan2pi sin* cos* tan* exp* log log? log1? cbrt ceil erf* fabs floor fmod frexp
             ilogb ldexp ?gamma modf rint round sqrt trunc !expand_dims""",

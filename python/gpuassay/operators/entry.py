@@ -79,6 +79,8 @@ class Entry:
     """For a reduction: a value, and another that decides the result from wherever it stands alone among those."""
     is_optional: bool = False
     """It asks for more than its operation's other rows, so only a pattern that is its whole label declares it."""
+    is_customary: bool = True
+    """If not, a library may give another result, so the row is tried only if it is declared."""
     every_family: bool = False
     """Whether the quick tier has it for each family of dtypes, since bindings tend to have code for each."""
 

@@ -104,6 +104,8 @@ class Sample:
             is_double = getattr(array, "dtype", None) in (np.dtype(np.float64), np.dtype(np.complex128))
             case.require(case.device.float64 or not is_double, "float64")
         is_declared = entry.is_declared(binding, call) and not self.narrow
+        if not (is_declared or entry.is_customary):
+            binding.lacks(f"`{entry.text}` as NumPy has it")
         with may_refuse(binding, f"an operand of {call.dtype} in the layout {call.layout}", is_declared):
             bases = {letter: binding.upload(operands[letter].base.copy()) for letter in entry.arrays}
             values = {letter: operands[letter].on_device(binding, base) for letter, base in bases.items()}

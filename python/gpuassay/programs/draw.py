@@ -259,6 +259,12 @@ def _compilable(case: Case, program: Program, only_declared: bool = False) -> Pr
 
     def is_taken(step: Step) -> bool:
         is_plain = step.is_dense and step.effect is Effect.NEW
+        # Such a compiler makes one kernel, and so broadcasts all of its arguments together.
+        is_plain &= all(
+            program.inputs[name].shape == Policy.fused_shape
+            for name in step.operands.values()
+            if name in program.inputs
+        )
         return (patterns in ("", "*") or (step.entry.is_among(patterns) and is_plain)) and (
             step.is_declared or not only_declared
         )

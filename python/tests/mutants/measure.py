@@ -25,7 +25,7 @@ BUILD = Path(os.environ.get("GPUASSAY_BUILD", HERE.parents[2] / "build"))
 
 def blames(folder, cases="operators/*"):
     check = [BUILD / "bin/gpuassay", "check", "--binding=pyopencl", f"--python={sys.executable}", "--device=pocl"]
-    check += [f"--filter={cases}", f"--expect={BUILD}/share/gpuassay/binding-defects.toml", "--timeout=30"]
+    check += [f"--filter={cases}", f"--expect={BUILD}/share/gpuassay/binding-defects.toml", "--timeout=60"]
     subprocess.run([*check, f"--out={folder}/out"], stdout=subprocess.DEVNULL, check=False)
     return {finding["blame"] for finding in json.loads((folder / "out/report.json").read_text())["findings"]}
 
@@ -75,11 +75,21 @@ def judge(mutant, folder, reached):
     return "missed" if not blamed else "caught" if blamed == {"binding"} else "blamed wrongly"
 
 
+def copy_pyopencl(folder):
+    """The copy keeps the path of the installed headers, which is part of the key of every cached kernel."""
+    installed = Path(importlib.util.find_spec("pyopencl").origin)
+    package = shutil.copytree(installed.parent, folder / "pyopencl")
+    (package / installed.name).write_text(
+        installed.read_text().replace("dirname(__file__)", repr(str(installed.parent)))
+    )
+    return package
+
+
 def main(seed=1, count=50):
     verdicts = Counter()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        package = shutil.copytree(Path(importlib.util.find_spec("pyopencl").origin).parent, folder / "pyopencl")
+        package = copy_pyopencl(folder)
         os.environ |= {"PYTHONPATH": f"{name}:{BUILD}/python", "PYTHONDONTWRITEBYTECODE": "1"}
         assert not blames(folder), "PyOpenCL fails as it is"
         reached = json.loads(reach("lines")[1])
