@@ -23,6 +23,7 @@ add_executable(
   language/image_writes.cpp
   language/printf.cpp
   language/reduced.cpp
+  language/found.cpp
   generated.cpp
   health/health_case.cpp
   health/limits.cpp
@@ -62,8 +63,10 @@ endif()
 set_target_properties(gpuassay-cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
 target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_generator gpuassay_math_table gpuassay_own_suite
                                              Threads::Threads)
+file(GLOB found_launches CONFIGURE_DEPENDS language/found/*.toml)
 gpuassay_embed(
   gpuassay-cases embedded.hpp gpuassay::cases
+  ${found_launches}
   driver/cuda/api.cu
   driver/opencl/api.cl
   driver/opencl/sequences.txt

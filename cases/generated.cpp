@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "generator/features.hpp"
+#include "generator/generator.hpp"
+#include "generator/printer.hpp"
 #include "generator/reducer.hpp"
 #include "kernel_checks/lowering.hpp"
 
@@ -13,10 +16,11 @@ using kernel_checks::Check;
 constexpr std::uint64_t in_quick_tier = 16;
 constexpr std::uint64_t in_full_tier = 128;
 
-std::size_t count_statements(const Program& program) {
-  std::size_t count = 0;
-  walk(program.body, [&](const Node& node) { count += node.kind > Kind::block ? 1 : 0; });
-  return count;
+std::vector<Check> check_numbered(std::uint64_t number, const launches::Target& target) {
+  const Program program = generate(number, target);
+  Check check = make_check(program, target);
+  check.shape = features_of(program);
+  return {std::move(check)};
 }
 
 void reduce_numbered(std::uint64_t number, const launches::Trials& trials) {
@@ -25,7 +29,7 @@ void reduce_numbered(std::uint64_t number, const launches::Trials& trials) {
     const Check check = make_check(candidate, trials.target());
     return trials.still_fails(lower({&check}, 0, check.workload(unused), trials.target()).launch);
   };
-  Program program = generate(number);
+  Program program = generate(number, trials.target());
   if (!still_fails(program)) return;
   const std::size_t first_count = count_statements(program);
   reduce(program, still_fails);
@@ -39,13 +43,11 @@ void reduce_numbered(std::uint64_t number, const launches::Trials& trials) {
 }
 
 kernel_checks::Case make_case(std::uint64_t number) {
-  return {
-      .name = "generated/program",
-      .parameters = {{"number", std::to_string(number)}},
-      .rule = rule,
-      .checks =
-          [number](const kernel_checks::Target& target) { return std::vector{make_check(generate(number), target)}; },
-      .reduce = std::bind_front(reduce_numbered, number)};
+  return {.name = "generated/program",
+          .parameters = {{"number", std::to_string(number)}},
+          .rule = rule,
+          .checks = std::bind_front(check_numbered, number),
+          .reduce = std::bind_front(reduce_numbered, number)};
 }
 
 const bool added = [] {

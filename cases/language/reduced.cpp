@@ -5,6 +5,7 @@
 
 #include "embedded.hpp"
 #include "generator/tree.hpp"
+#include "kernel_checks/check.hpp"
 #include "kernel_checks/samples.hpp"
 #include "support/text.hpp"
 
@@ -18,11 +19,14 @@ using ulong = Word;
 using Kernel = void (*)(const ulong* in, ulong* out, std::size_t id);
 
 constexpr std::int64_t items = 1024;
+// Each work-item has so many.
+constexpr std::size_t in_words = 7;
+constexpr std::size_t out_words = 8;
 
 Workload make_workload(Kernel kernel, std::int64_t group_size, Inputs& inputs) {
-  Workload workload{.in = {}, .out_words = items * generator::out_words, .global = {items}, .local = {group_size}};
+  Workload workload{.in = {}, .out_words = items * out_words, .global = {items}, .local = {group_size}};
   Sampler sampler({&uint32}, 0, inputs);
-  std::generate_n(std::back_inserter(workload.in), items * generator::in_words, [&] { return sampler.next()[0]; });
+  std::generate_n(std::back_inserter(workload.in), items * in_words, [&] { return sampler.next()[0]; });
   std::vector<Word> out(workload.out_words, poison);
   for (std::size_t id = 0; id < items; ++id) {
     kernel(workload.in.data(), out.data(), id);

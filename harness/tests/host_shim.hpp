@@ -6,61 +6,97 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
+#include <string>
+#include <utility>
 #include <vector>
 
 #define __global__
 #define __device__
 #define __noinline__
+#define __constant__ const
 #define __shared__ static
 // The C library has a `ulong` that is another type than CUDA's.
 #define ulong cuda_ulong
 
-using std::fabs, std::floor, std::fmin, std::max, std::min;
-using Kernel = void (*)(const unsigned long long*, unsigned long long*);
+using std::ceil, std::fabs, std::floor, std::fma, std::fmax, std::fmin, std::max, std::min, std::rint, std::trunc;
 
-struct uint4 {
-  unsigned x, y, z, w;
+struct Sizes {
+  unsigned x, y, z;
+
+  unsigned count() const { return x * y * z; }
+  Sizes split(unsigned number) const { return {number % x, number / x % y, number / x / y}; }
 };
-inline uint4 threadIdx, blockIdx, blockDim;
+inline Sizes threadIdx, blockIdx, blockDim, gridDim;
 inline ucontext_t scheduler;
 inline std::vector<ucontext_t> items(256);
-
-inline uint4 make_uint4(unsigned x, unsigned y, unsigned z, unsigned w) {
-  return {x, y, z, w};
-}
-inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y) {
-  return static_cast<unsigned __int128>(x) * y >> 64;
-}
-inline int __popc(unsigned x) {
-  return __builtin_popcount(x);
-}
-inline int __clz(int x) {
-  return x == 0 ? 32 : __builtin_clz(x);
-}
-
+inline unsigned running = 0;
 inline bool is_waiting = false;
+inline void** arguments = nullptr;
+inline std::string printed;
+
 inline void __syncthreads() {
   is_waiting = true;
-  swapcontext(&items[threadIdx.x], &scheduler);
+  swapcontext(&items[running], &scheduler);
 }
 
-extern "C" void launch(Kernel kernel, const unsigned long long* in, unsigned long long* out, unsigned groups,
-                       unsigned size) {
-  constexpr std::size_t stack_bytes = 1 << 16;
+#define ATOMIC(name, result)          \
+  template <class T, class U>         \
+  T name(T* p, U given) {             \
+    const T x = given;                \
+    return std::exchange(*p, result); \
+  }
+ATOMIC(atomicAdd, *p + x)
+ATOMIC(atomicMin, min(*p, x))
+ATOMIC(atomicMax, max(*p, x))
+ATOMIC(atomicAnd, x&* p)
+ATOMIC(atomicOr, *p | x)
+ATOMIC(atomicXor, *p ^ x)
+ATOMIC(atomicExch, x)
+template <class T>
+T atomicCAS(T* p, T expected, T x) {
+  return std::exchange(*p, *p == expected ? x : *p);
+}
+
+template <class... Values>
+void print(const char* format, Values... values) {
+  char text[2048];
+  std::snprintf(text, sizeof(text), format, values...);
+  printed += text;
+}
+#define printf print
+
+template <class... Parameters>
+void call(void (*kernel)(Parameters...)) {
+  [&]<std::size_t... places>(std::index_sequence<places...>) {
+    kernel(*static_cast<Parameters*>(arguments[places])...);
+  }
+  (std::index_sequence_for<Parameters...>());
+}
+
+/// `entry` calls a kernel through `call`. Gives what it printed.
+extern "C" const char* launch(void (*entry)(), void** values, const Sizes* groups, const Sizes* local) {
+  constexpr std::size_t stack_bytes = 1 << 18;
   static std::vector<char> stacks(items.size() * stack_bytes);
-  blockDim.x = size;
-  for (blockIdx.x = 0; blockIdx.x < groups; ++blockIdx.x) {
-    for (unsigned id = 0; id < size; ++id) {
-      getcontext(&items[id]);
-      items[id].uc_stack = {.ss_sp = &stacks[id * stack_bytes], .ss_flags = 0, .ss_size = stack_bytes};
-      items[id].uc_link = &scheduler;
-      makecontext(&items[id], reinterpret_cast<void (*)()>(kernel), 2, in, out);
+  arguments = values;
+  gridDim = *groups;
+  blockDim = *local;
+  printed.clear();
+  for (unsigned group = 0; group < gridDim.count(); ++group) {
+    blockIdx = gridDim.split(group);
+    for (unsigned own = 0; own < blockDim.count(); ++own) {
+      getcontext(&items[own]);
+      items[own].uc_stack = {.ss_sp = &stacks[own * stack_bytes], .ss_flags = 0, .ss_size = stack_bytes};
+      items[own].uc_link = &scheduler;
+      makecontext(&items[own], entry, 0);
     }
     do {
       is_waiting = false;
-      for (threadIdx.x = 0; threadIdx.x < size; ++threadIdx.x) {
-        swapcontext(&scheduler, &items[threadIdx.x]);
+      for (running = 0; running < blockDim.count(); ++running) {
+        threadIdx = blockDim.split(running);
+        swapcontext(&scheduler, &items[running]);
       }
     } while (is_waiting);
   }
+  return printed.c_str();
 }

@@ -64,9 +64,9 @@ def test_no_entry_takes_a_wrong_value_that_looks_right(gpuassay, case, pattern, 
 @pytest.mark.parametrize(
     ("driver", "shape", "pattern", "replacement"),
     [
-        ("pocl", "array*", r"p\[4\] = \{", "$& 1 + "),
-        ("pocl", "barrier barrier-in-*", r"\n {4,}barrier\(CLK_LOCAL_MEM_FENCE\);", "$& out[8 * id] = 42;"),
-        ("rusticl", "*struct*", r"\} s = \{", "$& 1 + "),
+        ("pocl", "array*", r"int array\d+\[\d\] = \{", "$& 1 + "),
+        ("pocl", "barrier barrier-in-*", r"\n {4,}barrier\(CLK_LOCAL_MEM_FENCE\);", "$& out[get_global_id(0)] = 42;"),
+        ("rusticl", "*struct*", r"s\d+\.m\d+ = \(u?int\)", "$& ~"),
     ],
 )
 def test_no_entry_takes_another_bug_in_generated_programs(gpuassay, driver, shape, pattern, replacement):

@@ -1,5 +1,8 @@
 """Generated programs under planted defects, and `--for`."""
 
+import itertools
+import re
+import shutil
 import signal
 import subprocess
 import time
@@ -9,9 +12,11 @@ from test_compiler_defects import planted, reproduce
 
 GENERATED = ("--filter", "generated/program/*")
 # Each has the one of these two features, and not the other.
-COUNTS_ONES = "generated/program/40"
-HAS_SWITCH = "generated/program/120"
+COUNTS_ONES = "generated/program/227"
+HAS_SWITCH = "generated/program/118"
 WRONG_COUNT = (r"popcount\(", "1 + popcount(")
+# For a hunt, which meets vectors of every type.
+WRONG_COUNTS = (r"\b(popcount|clz)\(", "~$&")
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +54,16 @@ def test_a_failure_is_reduced_to_its_cause(gpuassay, replacement, symptom, statu
     assert "popcount(" in run.out
     assert reproduce(gpuassay, finding) == 0
     assert status is None or reproduce(gpuassay, finding, **layer) == status
+    if symptom == "wrong-data":
+        launch = shutil.copytree((gpuassay.out / finding["reproducer"]).parent, gpuassay.folder / "kept")
+        assert [gpuassay.check("--suite", launch, **variables).status for variables in ({}, layer)] == [0, 1]
+
+
+def test_programs_go_round_what_is_avoided(gpuassay):
+    listed = gpuassay.folder / "listed.toml"
+    listed.write_text('[[defect]]\ndriver = "*"\ncases = "none"\navoid = "popcount"\nreason = "counts"')
+    run = gpuassay.check("--filter", COUNTS_ONES, "--expect", listed, **planted(gpuassay, *WRONG_COUNT))
+    assert run.statuses == {COUNTS_ONES: "pass"}
 
 
 def test_a_listed_shape_is_known_and_hides_no_other(gpuassay):
@@ -63,11 +78,20 @@ def test_a_listed_shape_is_known_and_hides_no_other(gpuassay):
 
 def test_new_programs_are_tried_and_one_bug_is_one_finding(gpuassay):
     gpuassay.use("oclgrind")
-    layer = planted(gpuassay, *WRONG_COUNT)
+    layer = planted(gpuassay, *WRONG_COUNTS)
     run = gpuassay.check(*GENERATED, time_to_repeat(gpuassay, *GENERATED, **layer), "--seed=1", **layer)
     assert run.status == 1
     assert run.report["run"]["new_programs"] > len(run.results) - 16
     assert "generated kernels" in run.out
+    [coverage] = run.report["run"]["notes"]
+    assert coverage in run.out
+    covered, missed = (set(part.split()) for part in re.search(r"pairs: (.*)\. Not covered: (.*)\.", coverage).groups())
+    passed = [set(result["shape"].split()) for result in run.results.values() if result["status"] == "pass"]
+    assert set.union(*passed) <= covered
+    assert "many-groups" in missed
+    pairs = {pair for features in passed for pair in itertools.permutations(features, 2)}
+    features = len(covered | missed)
+    assert 100 * len(pairs) // (features * (features - 1)) <= int(re.search(r"(\d+)%", coverage)[1]) < 100
     [finding] = run.findings
     again = rerun(gpuassay, finding, **layer)
     assert again.returncode == 1

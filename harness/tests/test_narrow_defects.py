@@ -8,7 +8,7 @@ from test_compiler_defects import planted
 SINPI = "math/sinpi/float32/scalar"
 HADD = "language/integer/hadd/uint32/scalar"
 POPCOUNT = "language/integer/popcount/uint32/scalar"
-COUNTS_ONES = "generated/program/40"
+COUNTS_ONES = "generated/program/227"
 WRONG_AT_ZERO = (r"\bhadd\(x, y\)", "(hadd(x, y) + (x == 0))")
 WRONG_COUNT = (r"popcount\(", "1 + popcount(")
 
@@ -115,9 +115,10 @@ def test_a_program_must_answer_experiments_as_the_entrys_own_case_does(gpuassay)
 def test_a_known_program_hides_no_failure_of_its_shape_in_a_long_run(gpuassay):
     gpuassay.use("oclgrind")
     listed = listing(gpuassay, f'cases = "{COUNTS_ONES}"')
-    run = gpuassay.check("--filter", COUNTS_ONES, *listed, "--seed=1", "--for=12s", **planted(gpuassay, *WRONG_COUNT))
+    layer = planted(gpuassay, r"\b(popcount|clz)\(", "~$&")
+    run = gpuassay.check("--filter", COUNTS_ONES, *listed, "--seed=1", "--for=12s", **layer)
     if run.report["run"].get("new_programs", 0) <= 10:
-        pytest.skip("this machine is too slow to reach the eleventh program, which counts ones")
+        pytest.skip("this machine is too slow to reach the tenth program, which counts zeros")
     assert {result["status"] for result in run.results.values() if result.get("shape") == "count"} == {"known", "fail"}
 
 

@@ -39,6 +39,7 @@ gpuassay_install_program(gpuassay-launches "${GPUASSAY_WORKER_PATH}")
 
 gpuassay_add_layer(kernel_checks USES launches)
 gpuassay_add_layer(generator USES kernel_checks)
+gpuassay_embed(gpuassay_generator generator/printer.hpp gpuassay::generator generator/vectors.cuh)
 
 gpuassay_add_layer(sequences USES raw)
 gpuassay_embed(gpuassay_sequences sequences/printer.hpp gpuassay::sequences::files sequences/sequence.c.in)

@@ -109,6 +109,7 @@ void run_body(DeviceSession& session, const Instance& instance, const std::funct
   result.status = Status::pass;
   result.digest = digest::text();
   result.driver_calls = trial.driver_calls;
+  result.shape = trial.shape;
   if (trial.parameters.values() != instance.parameters.values())
     result.message = "ran with n = " + trial.parameters.text("n");
   result.note = trial.note.empty() ? warning : trial.note;

@@ -207,6 +207,7 @@ class Checker {
     run_.new_programs = repeater_.programs;
     run_.new_sequences = repeater_.sequences;
     run_.driver_calls = repeater_.driver_calls;
+    std::ranges::copy(repeater_.coverage.describe(), std::back_inserter(run_.notes));
   }
 
   support::Clock::time_point start_ = support::Clock::now();

@@ -93,6 +93,7 @@ void Repeater::count(const Outcome& outcome) {
   if (!outcome.task.info->is_numbered) return;
   ++(outcome.task.info->is_sequence() ? sequences : programs);
   driver_calls += outcome.result.driver_calls;
+  coverage.add(outcome);
 }
 
 // Lets a task outlive its round.
@@ -142,6 +143,7 @@ void Repeater::run(supervisor::FirstPass& pass, supervisor::Settings settings, s
   // Each seed has a billion programs to itself.
   next_number_ = (settings.seed % 1'000'000'000 + 1) * 1'000'000'000;
   std::size_t findings = count_findings(pass.outcomes);
+  std::ranges::for_each(pass.outcomes, [&](const Outcome& outcome) { coverage.add(outcome); });
   while (support::Clock::now() < settings.until && !support::is_interrupted()) {
     Infos drawn;
     const std::vector<Task> tasks = plan(pass.outcomes, jobs, ++settings.seed, drawn);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "check/coverage.hpp"
 #include "supervisor/runner.hpp"
 
 namespace gpuassay::check {
@@ -26,6 +27,7 @@ class Repeater {
   std::size_t sequences = 0;
   std::size_t driver_calls = 0;
   double seconds = 0;  ///< Until the last of those ended.
+  Coverage coverage;
 
  private:
   using Infos = std::map<std::string, protocol::CaseInfo>;

@@ -66,7 +66,8 @@ bool has_case(const Defect& defect, const protocol::Result& result) {
 }
 
 bool has_shape(const Defect& defect, const protocol::Result& result) {
-  return !result.shape.empty() && support::matches_any(defect.shapes, result.shape);
+  // That of a program that passed is all of its features.
+  return !is_success(result.status) && !result.shape.empty() && support::matches_any(defect.shapes, result.shape);
 }
 
 std::string find_difference(const Defect& defect, const protocol::Result& failure) {

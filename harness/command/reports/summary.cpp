@@ -198,9 +198,13 @@ std::string format_repeats(const Run& run) {
     generated += fmt::format("{} generated sequences of {} calls, {}, ", run.new_sequences, run.driver_calls,
                              rate(run.driver_calls));
   const std::size_t others = run.repeated_cases - run.new_programs - run.new_sequences;
-  return fmt::format(
+  std::string text = fmt::format(
       "\nRepeated for {:.0f} s: {}\n", run.repeat_seconds,
       generated.empty() ? support::counted(others, "case") : fmt::format("{}and {} other cases", generated, others));
+  for (const std::string& note : run.notes) {
+    text += note + "\n";
+  }
+  return text;
 }
 
 std::string format_verdict(const Run& run, bool colour) {

@@ -131,7 +131,7 @@ protocol::Request make_plan(const Batch& batch, const Settings& settings) {
   }
   for (const Task& task : batch) {
     plan.cases.push_back(task.info->name);
-    if ((task.info->is_sequence() || is_array_program(task)) && plan.avoid.empty()) plan.avoid = settings.avoids(task);
+    if ((task.info->is_sequence() || task.info->is_numbered) && plan.avoid.empty()) plan.avoid = settings.avoids(task);
   }
   return plan;
 }

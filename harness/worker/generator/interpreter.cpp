@@ -1,257 +1,315 @@
 // Runs a program on the host, with each group's work-items in step, and watches for undefined behaviour.
 
-#include <algorithm>
+#include "generator/interpreter.hpp"
 
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+
+#include "generator/evaluator.hpp"
 #include "generator/operations.hpp"
 
 namespace gpuassay::generator {
 namespace {
 
-using kernel_checks::uint32;
-using kernel_checks::uint64;
-
 // llvmpipe ends a work-item's loops after 65,535 rounds, and a simulator is slow.
-constexpr int most_rounds = 400;
+constexpr int most_rounds = 2500;
+constexpr std::size_t most_steps = 2'000'000;
 
-struct Undefined : std::exception {};
-
-void require(bool is_defined) {
-  if (!is_defined) throw Undefined();
-}
-
-// A jump needs its target even where it is never reached.
-bool has_targets(const Node& node, bool in_loop, bool in_choice) {
-  if (node.kind == Kind::leave || node.kind == Kind::next) return in_loop || (in_choice && node.kind == Kind::leave);
-  const bool is_call = node.kind == Kind::call;
-  return std::ranges::all_of(node.children, [&](const Node& child) {
-    return has_targets(child, !is_call && (in_loop || node.kind == Kind::loop),
-                       !is_call && (in_choice || node.kind == Kind::choice));
-  });
-}
-
-/// A work-item in a kernel, or in one call of a function.
-struct Item {
-  std::size_t id = 0;  ///< Its global one.
-  std::array<Integer, cells> values = {};
-  std::optional<Kind> jump = {};  ///< The one that it is in the middle of.
-  Integer result = 0;
-  int rounds = 0;
-};
 using Items = std::vector<Item*>;
 
-/// An element of local memory, and who has used it since the last barrier.
-struct Element {
-  static constexpr std::size_t nobody = SIZE_MAX;
-  static constexpr std::size_t several = SIZE_MAX - 1;
-
-  std::optional<Integer> value = {};
-  std::size_t user = nobody;
-  bool is_written = false;
-
-  void use(const Item& item, bool writes) {
-    user = user == nobody || user == item.id ? item.id : several;
-    is_written |= writes;
-    require(!is_written || user != several);
+std::string format_field(const std::string& format, Integer value) {
+  std::array<char, 128> text{};
+  const char letter = format.back();
+  const std::string start = "%" + format.substr(0, format.size() - 1);
+  const auto print = [&](const char* length, auto argument) {
+    std::snprintf(text.data(), text.size(), (start + length + letter).c_str(), argument);
+  };
+  if (letter == 's') {
+    print("", "some text");
+  } else if (letter == 'c') {
+    print("", static_cast<int>('a' + (value & 15)));
+  } else if (std::string_view("fFeEgG").find(letter) != std::string_view::npos) {
+    print("", static_cast<double>(value) / 8);
+  } else {
+    print("ll", static_cast<Word>(value));
   }
-};
+  return text.data();
+}
 
 class Interpreter {
  public:
   explicit Interpreter(const Program& program) : program_(program) {}
 
-  std::vector<Word> run() && {
-    for (std::size_t first = 0; first < program_.items; first += size_) {
-      local_.assign(2 * size_, {});
-      std::vector<Item> group(size_);
-      Items items;
-      for (Item& item : group) {
-        const std::size_t id = first + items.size();
-        item = start(id, std::span(program_.in).subspan(id * in_words, in_words));
-        items.push_back(&item);
+  Effects run() && {
+    const Grid& grid = program_.grid;
+    const auto split = [](std::size_t number, const Grid::Sizes& sizes) {
+      return Grid::Sizes{number % sizes[0], number / sizes[0] % sizes[1], number / sizes[0] / sizes[1]};
+    };
+    std::vector<Item> group(grid.group_size());
+    Items items(group.size());
+    for (std::size_t number = 0; number < grid.group_count(); ++number) {
+      memory_.start_group();
+      for (std::size_t own = 0; own < group.size(); ++own) {
+        Item& item = group[own] = {own, 0, split(own, grid.local), split(number, grid.groups)};
+        for (std::size_t axis = 3; axis-- > 0;) {
+          item.id = item.id * grid.global(axis) + item.group[axis] * grid.local[axis] + item.local[axis];
+        }
+        items[own] = &item;
       }
-      execute(program_.body, items);
+      execute(program_.functions[0].body, items);
     }
-    return std::move(out_);
+    for (SymbolId id = 0; id < program_.symbols.size(); ++id) {
+      const Symbol& symbol = program_.symbols[id];
+      if (!usage_.has_symbol(id) || !symbol.is_parameter || symbol.space == Space::local) continue;
+      effects_.reach[id] = memory_.reach(id);
+      if (!symbol.is_read_only) effects_.contents[id] = memory_.contents(id);
+    }
+    return std::move(effects_);
   }
 
  private:
-  Item start(std::size_t id, std::span<const Word> words) const {
-    Item item{id};
-    for (Word name = 0; name < index_of(Name::u); ++name) {
-      const Variable& variable = variables.at(name);
-      for (std::size_t cell = variable.cell; cell < variable.end(); ++cell) {
-        item.values.at(cell) = program_.type_of(name).integer(words[cell % words.size()]);
+  void declare(const Node& node, const Items& items) {
+    const Symbol& symbol = program_.symbols[node.symbol];
+    if (symbol.space != Space::own && !symbol.is_pointer) return;
+    const std::vector<SymbolId> parts = program_.initialised_by(node.symbol);
+    for (const Item* item : items) {
+      if (node.children.empty()) memory_.forget(node.symbol, item->own);
+      for (std::size_t place = 0, element = 0; place < node.children.size(); ++place) {
+        element = place > 0 && parts[place] == parts[place - 1] ? element + 1 : 0;
+        values_.bind(parts[place], element, node.children[place], *item);
       }
     }
-    return item;
   }
 
-  // The place of a variable's or an assignment's element.
-  std::size_t locate(const Node& node, Item& item) {
-    const Variable& variable = variables.at(node.value);
-    if (variable.extent == 0) return variable.cell;
-    const auto index = static_cast<std::uint32_t>(evaluate(node.children.back(), item));
-    require(index < (is_local(node.value) ? size_ : variable.extent));
-    return index + (is_local(node.value) ? (node.value - index_of(Name::m)) * size_ : variable.cell);
-  }
-
-  Integer ask(Query query, const Item& item) const {
-    if (query <= Query::kept_id) return item.id % size_;
-    if (query <= Query::fixed_size) return size_;
-    return query == Query::last_id ? size_ - 1 : query == Query::group ? item.id / size_ : program_.in[0];
-  }
-
-  Integer call(const Node& node, Item& caller) {
-    std::array<Word, arguments> words{};
-    for (std::size_t place = 0; place < arguments; ++place) {
-      words.at(place) = static_cast<Word>(convert(*node.type, evaluate(node.children[1 + place], caller)));
-    }
-    Item item = start(caller.id, words);
-    item.rounds = caller.rounds;
-    execute(node.children.back(), {&item});
-    const Integer result = item.jump ? item.result : evaluate(node.children[0], item);
-    caller.rounds = item.rounds;
-    return convert(*node.type, result);
-  }
-
-  // Every operand is evaluated, which is stricter than `?:` and `&&` are.
-  Integer evaluate(const Node& node, Item& item) {
-    if (node.kind == Kind::constant) return node.type->integer(node.value);
-    if (node.kind == Kind::query) return ask(static_cast<Query>(node.value), item);
-    if (node.kind == Kind::call) return call(node, item);
-    if (node.kind == Kind::variable) {
-      const std::size_t place = locate(node, item);
-      if (!is_local(node.value)) return item.values.at(place);
-      Element& element = local_[place];
-      element.use(item, false);
-      require(element.value.has_value());
-      return element.value.value_or(0);
-    }
-    std::array<Integer, 3> operands{};
-    std::ranges::transform(node.children, operands.begin(),
-                           [&](const Node& child) { return convert(*node.type, evaluate(child, item)); });
-    return apply(node.value, {operands[0], operands[1], operands[2], *node.type});
-  }
-
-  static Integer apply(Word place, const Operation::Operands& operands) {
-    const Operation& operation = operations().at(place);
-    const std::optional<Integer> result = operation.result(operands);
-    require(result && (operation.bits == 0 || operation.bits == operands.t.bits));
-    return convert(operands.t, result.value_or(0));
-  }
-
-  void assign(const Node& node, Item& item) {
-    const Integer value = convert(program_.type_of(node.value), evaluate(node.children[0], item));
-    const std::size_t place = locate(node, item);
-    if (is_local(node.value)) {
-      local_[place].use(item, true);
-      local_[place].value = value;
-    } else {
-      item.values.at(place) = value;
+  void copy(const Node& node, const Item& item) {
+    const std::vector<SymbolId>& targets = program_.symbols[node.children[0].symbol].members;
+    const std::vector<SymbolId>& sources = program_.symbols[node.children[1].symbol].members;
+    for (std::size_t place = 0; place < targets.size(); ++place) {
+      const Symbol& member = program_.symbols[targets[place]];
+      for (std::size_t offset = 0; offset < member.bytes(); offset += member.type.bytes()) {
+        const Lanes value = values_.read({sources[place], offset}, member.type, item);
+        values_.write({targets[place], offset}, member.type, item, value);
+      }
     }
   }
 
-  void combine_lanes(const Node& node, Item& item) {
-    std::array<Integer, 4> lanes{};
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-      const Integer own = item.values.at(cell_of(Name::vx) + (node.value >> 2 * lane & 3));
-      lanes.at(lane) = apply(node.value / 256, {own, convert(uint32, evaluate(node.children[lane], item)), 0, uint32});
+  void store_scalar(const Node& place, const Item& item, const Type& type, Integer value) {
+    values_.store(place, item, convert({&type}, place.type, {wrap(type, value)}));
+  }
+
+  // What an element held is known only if no other work-item uses it.
+  void change_atomically(const Node& node, const Item& item) {
+    const Atomic& row = atomics()[node.value];
+    const Node& element = node.children[node.places() - 1];
+    const Type& type = *element.type.scalar;
+    const Integer operand = values_.scalar(node.children.back(), type, item);
+    const Place place = values_.locate(element, item);
+    const Memory::Access access = Memory::writing << (node.kind == Kind::fetch ? 0 : row.order_class);
+    const Integer held = memory_.read(place, type, item.own, access);
+    memory_.write(place, type, item.own, row.result(held, operand), access);
+    if (node.kind == Kind::fetch) store_scalar(node.children[0], item, type, held);
+  }
+
+  // The order of two work-items' text is not specified.
+  void print(const Node& node, const Item& item) {
+    require_defined(printer_.value_or(item.id) == item.id);
+    printer_ = item.id;
+    for (const Node& field : node.children) {
+      const Lanes value = values_.lanes(field.children[0], field.type, item);
+      for (int lane = 0; lane < field.type.width; ++lane) {
+        effects_.printed += (lane > 0 ? "," : "") + format_field(program_.formats[field.value], value[lane]);
+      }
+      effects_.printed += "|";
     }
-    std::ranges::copy(lanes, item.values.begin() + cell_of(Name::vx));
+    effects_.printed += "\n";
   }
 
   void step(const Node& node, Item& item) {
-    if (node.kind == Kind::assign) return assign(node, item);
-    if (node.kind == Kind::lanes) return combine_lanes(node, item);
-    if (node.kind == Kind::output) {
-      out_.at(item.id * out_words + node.value) = static_cast<Word>(evaluate(node.children[0], item));
-    } else if (node.kind == Kind::copy) {
-      const auto structs = std::span(item.values).subspan(cell_of(Name::sx));
-      std::ranges::copy(structs.subspan(node.value * struct_cells, struct_cells),
-                        structs.subspan((1 - node.value) * struct_cells).begin());
-    } else {
-      if (node.kind == Kind::give) item.result = evaluate(node.children[0], item);
-      item.jump = node.kind;
+    switch (node.kind) {
+      case Kind::assign:
+        return values_.store(node.children[0], item, values_.lanes(node.children[1], node.children[0].type, item));
+      case Kind::point:
+        return values_.bind(node.symbol, 0, node.children[0], item);
+      case Kind::copy:
+        return copy(node, item);
+      case Kind::atomic:
+      case Kind::pooled:
+      case Kind::fetch:
+        return change_atomically(node, item);
+      case Kind::print:
+        return print(node, item);
+      default:
+        item.jump = &node;
     }
   }
 
-  static void land(const Items& items, Kind jump) {
-    for (Item* item : items) {
-      if (item->jump == jump) item->jump.reset();
+  void call(const Node& node, const Items& items) {
+    const Function& function = program_.functions[node.value];
+    for (const Item* item : items) {
+      for (std::size_t place = 0; place < function.parameters.size(); ++place) {
+        values_.bind(function.parameters[place], 0, node.children[1 + place], *item);
+      }
     }
+    execute(function.body, items);
+    for (Item* item : items) {
+      const Lanes result = results_.at(item->own);
+      item->jump = nullptr;
+      values_.store(node.children[0], *item, convert(function.result, node.children[0].type, result));
+    }
+  }
+
+  void give(const Node& node, const Items& items) {
+    for (Item* item : items) {
+      if (!node.children.empty()) results_.at(item->own) = values_.lanes(node.children[0], node.type, *item);
+      item->jump = &node;
+    }
+  }
+
+  void combine(const Node& node, const Items& items) {
+    const Collective& row = collectives()[node.value];
+    const Type& type = *node.type.scalar;
+    std::vector<std::optional<Integer>> operands(items.size());
+    std::vector<Integer> seconds(items.size());
+    for (const Item* item : items) {
+      if (row.may_be_partial && values_.whole(node.children[3], *item) == 0) continue;
+      operands[item->own] = values_.scalar(node.children[1], type, *item);
+      seconds[item->own] = values_.scalar(node.children[2], uint32, *item);
+    }
+    const std::size_t size = row.scope == Collective::Scope::warp ? warp_size : items.size();
+    for (const Item* item : items) {
+      if (!operands[item->own]) continue;
+      const std::size_t first = item->own / size * size;
+      const auto lanes = std::span(operands).subspan(first, std::min(size, items.size() - first));
+      const std::optional<Integer> result = row.result({lanes, item->own - first, seconds[item->own]});
+      require_defined(result.has_value());
+      store_scalar(node.children[0], *item, type, result.value_or(0));
+    }
+  }
+
+  static void land(const Items& items, Kind kind, Word label = 0) {
+    for (Item* item : items) {
+      if (item->jump != nullptr && item->jump->kind == kind && item->jump->value == label) item->jump = nullptr;
+    }
+  }
+
+  // Gives a loop's counter its first or its next value, and says whether the body is run with that.
+  bool advance(const Node& node, Item& item, bool is_first) {
+    require_defined(++item.rounds < most_rounds);
+    const auto form = static_cast<Loop>(node.value);
+    const Type& type = *program_.symbols[node.symbol].type.scalar;
+    Integer count = values_.scalar(node.children[is_first ? 0 : 2], type, item);
+    if (!is_first) {
+      const Integer old = memory_.read({node.symbol}, type, item.own);
+      count = form == Loop::doubling  ? 2 * old
+              : form == Loop::halving ? old / 2
+              : form == Loop::falling ? old - count
+                                      : old + count;
+      require_defined(count == wrap(type, count));
+    }
+    memory_.write({node.symbol}, type, item.own, count);
+    if (is_first && form >= Loop::tested_last) return true;
+    const Integer bound = values_.scalar(node.children[1], program_.bound_type(node), item);
+    return form == Loop::falling || form == Loop::halving ? count > bound : count < bound;
   }
 
   void repeat(const Node& node, const Items& items) {
-    const auto form = static_cast<Loop>(node.value / 4);
-    const std::size_t counter = variables.at(counter_of(node)).cell;
-    const auto bound = [&](Item& item) { return convert(uint64, evaluate(node.children[0], item)); };
-    for (Item* item : items) {
-      item->values.at(counter) = form == Loop::halving ? convert(uint32, bound(*item)) : form == Loop::doubling ? 1 : 0;
-    }
+    const bool takes_jumps = static_cast<Loop>(node.value) != Loop::jumping;
     Items inside = items;
     for (bool is_first = true; !inside.empty(); is_first = false) {
-      std::erase_if(inside, [&](Item* item) {
-        if (item->jump) return true;
-        require(++item->rounds < most_rounds);
-        Integer& count = item->values.at(counter);
-        if (!is_first)
-          count = convert(uint32, form == Loop::halving ? count / 2 : form == Loop::doubling ? 2 * count : count + 1);
-        return form == Loop::halving ? count == 0 : !(is_first && form == Loop::tested_last) && count >= bound(*item);
-      });
-      execute(node.children[1], inside);
-      land(inside, Kind::next);
+      std::erase_if(inside, [&](Item* item) { return item->jump != nullptr || !advance(node, *item, is_first); });
+      execute(node.children[3], inside);
+      if (takes_jumps) land(inside, Kind::next);
     }
-    land(items, Kind::leave);
+    if (takes_jumps) land(items, Kind::leave);
   }
 
   // Both a branch and a `switch`.
   void choose(const Node& node, const Items& items) {
-    std::array<Items, 3> takers;
+    const std::size_t ways = node.children.size() - 1;
+    std::vector<Items> takers(ways);
     const bool is_branch = node.kind == Kind::branch;
     for (Item* item : items) {
-      const Integer value = evaluate(node.children[0], *item);
-      takers.at(is_branch ? (value == 0 ? 1 : 0) : std::min(static_cast<int>(value & 3), 2)).push_back(item);
+      const Integer value = values_.whole(node.children[0], *item);
+      const auto selector = static_cast<std::size_t>(value) & (std::bit_ceil(ways) - 1);
+      takers.at(is_branch ? (value == 0 ? 1 : 0) : std::min(selector, ways - 1)).push_back(item);
     }
-    for (std::size_t way = 0; way + 1 < node.children.size(); ++way) {
+    for (std::size_t way = 0; way < ways; ++way) {
       if (way > 0 && (node.value >> (way - 1) & 1) != 0)
-        std::ranges::copy(takers.at(way - 1), std::back_inserter(takers.at(way)));
-      execute(node.children[way + 1], takers.at(way));
+        std::ranges::copy(takers[way - 1], std::back_inserter(takers[way]));
+      execute(node.children[way + 1], takers[way]);
     }
     if (!is_branch) land(items, Kind::leave);
   }
 
+  void perform(const Node& node, const Items& items) {
+    steps_ += items.size();
+    require_defined(steps_ < most_steps);
+    const bool needs_all = node.kind == Kind::barrier || node.kind == Kind::collective || node.kind == Kind::pooled;
+    require_defined(!needs_all || items.size() == results_.size());
+    switch (node.kind) {
+      case Kind::declare:
+        return declare(node, items);
+      case Kind::call:
+        return call(node, items);
+      case Kind::give:
+        return give(node, items);
+      case Kind::collective:
+        return combine(node, items);
+      case Kind::loop:
+        return repeat(node, items);
+      case Kind::branch:
+      case Kind::choice:
+        return choose(node, items);
+      case Kind::region:
+        execute(node.children[0], items);
+        return land(items, Kind::jump, node.value);
+      case Kind::barrier:
+        return memory_.fence(node.value == 1);
+      default:
+        std::ranges::for_each(items, [&](Item* item) { step(node, *item); });
+    }
+  }
+
   void execute(const Node& block, Items items) {
     for (const Node& node : block.children) {
-      std::erase_if(items, [](const Item* item) { return item->jump.has_value(); });
+      if (!usage_.has(node)) continue;
+      std::erase_if(items, [](const Item* item) { return item->jump != nullptr; });
       if (items.empty()) return;
-      if (node.kind == Kind::loop) {
-        repeat(node, items);
-      } else if (node.kind == Kind::branch || node.kind == Kind::choice) {
-        choose(node, items);
-      } else if (node.kind == Kind::barrier) {
-        require(items.size() == size_);
-        std::ranges::for_each(local_, [](Element& element) { element = {element.value}; });
-      } else {
-        std::ranges::for_each(items, [&](Item* item) { step(node, *item); });
+      try {
+        perform(node, items);
+      } catch (Undefined& undefined) {
+        if (undefined.statement == nullptr) undefined.statement = &node;
+        throw;
       }
     }
   }
 
   const Program& program_;
-  std::size_t size_ = program_.group_size > 0 ? program_.group_size : program_.items;
-  std::vector<Element> local_;
-  std::vector<Word> out_ = std::vector<Word>(program_.items * out_words, kernel_checks::poison);
+  Usage usage_{program_};
+  Memory memory_{program_, usage_};
+  Evaluator values_{program_, memory_};
+  std::vector<Lanes> results_{program_.grid.group_size()};  ///< What each work-item last returned.
+  Effects effects_;
+  std::optional<std::size_t> printer_;
+  std::size_t steps_ = 0;
 };
 
 }  // namespace
 
-std::optional<std::vector<Word>> interpret(const Program& program) {
-  if (!has_targets(program.body, false, false)) return std::nullopt;
+std::variant<Effects, Undefined> run(const Program& program) {
   try {
     return Interpreter(program).run();
-  } catch (const Undefined&) {
-    return std::nullopt;
+  } catch (const Undefined& undefined) {
+    return undefined;
   }
+}
+
+std::optional<Effects> interpret(const Program& program) {
+  if (!is_well_formed(program)) return std::nullopt;
+  std::variant<Effects, Undefined> outcome = run(program);
+  auto* effects = std::get_if<Effects>(&outcome);
+  return effects != nullptr ? std::optional(std::move(*effects)) : std::nullopt;
 }
 
 }  // namespace gpuassay::generator

@@ -10,8 +10,4 @@ namespace gpuassay::generator {
 /// it is asked about has defined behaviour, and the same answers lead to the same questions.
 void reduce(Program& program, const std::function<bool(const Program&)>& still_fails);
 
-/// What a program is made of, as words in alphabetical order, such as "minmax negate". Programs that were reduced
-/// for one bug mostly share it.
-std::string shape_of(const Program& program);
-
 }  // namespace gpuassay::generator

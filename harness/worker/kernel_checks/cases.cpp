@@ -124,6 +124,7 @@ class KernelCase final : public launches::LaunchCase {
         judgement.add_to(tally);
         if (first_miss.empty()) first_miss = judgement.message();
         if (trial().note.empty()) trial().note = judgement.note();
+        trial().shape = member->check.shape;
       }
     } catch (const std::exception& error) {
       if (first_miss.empty()) throw;

@@ -42,6 +42,8 @@ struct Workload {
   /// Adds the operands that gave a wrong result to its traits.
   std::function<void(Words in, std::size_t index, WrongElement&)> add_traits = {};
   std::optional<std::string> printed = {};  ///< What it must print.
+  /// For a check with parameters of its own, it stands for all the rest. It needs no program and no kernel's name.
+  std::optional<launch::Launch> launch = {};
 
   /// Expects these words at the start of the output, which has no others.
   void expect(const Type& type, Words words);
@@ -56,8 +58,8 @@ struct WrittenImage {
   std::size_t values() const { return 4 * extent[0] * extent[1] * extent[2]; }
 };
 
-/// Its kernel is in OpenCL C, of which as_cuda.cuh gives CUDA the few words that both need. It has the parameters
-/// `__global const ulong* in` and `__global ulong* out`, and then `image` if there is one.
+/// Its kernel is in OpenCL C, of which as_cuda.cuh gives CUDA the few words that both need. It has `parameters`, and
+/// then `image` if there is one.
 struct Check {
   /// The kernel's statements. Checks with equal text here share one kernel, which has a `switch` in place of $BODY.
   std::string frame = "$BODY";
@@ -68,6 +70,8 @@ struct Check {
   std::optional<WrittenImage> image = {};
   std::size_t size = 1;  ///< How many ordinary checks it counts for in a shared kernel.
   std::function<Workload(Inputs&)> workload = {};
+  std::string parameters = "__global const ulong* in, __global ulong* out";
+  std::string shape = {};  ///< For a generated program: the features that it covers if it passes.
 };
 
 /// A case. It passes if all of its checks do.

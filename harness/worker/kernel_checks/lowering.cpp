@@ -58,11 +58,9 @@ Workload slice(const Workload& whole, std::size_t index, std::size_t count) {
   return part;
 }
 
-}  // namespace
-
-Showing lower(const Source::Entry& entry, const Check& check, Workload workload) {
-  launch::Launch made{.kernel = entry.kernel,
-                      .global = workload.global,
+// It takes the workload's expectations.
+launch::Launch make_launch(const Check& check, Workload& workload) {
+  launch::Launch made{.global = workload.global,
                       .local = workload.local,
                       .arguments = {launch::Reference{0}, launch::Reference{1}},
                       .printed = workload.printed};
@@ -79,12 +77,21 @@ Showing lower(const Source::Entry& entry, const Check& check, Workload workload)
     made.arguments.emplace_back(launch::Reference{2});
   }
   expect_in(made.memories.back(), std::move(workload.expected));
+  return made;
+}
+
+}  // namespace
+
+Showing lower(const Source::Entry& entry, const Check& check, Workload workload) {
+  const bool is_whole = workload.launch.has_value();
+  launch::Launch made = workload.launch ? std::move(*workload.launch) : make_launch(check, workload);
+  made.kernel = entry.kernel;
   if (entry.choice) {
     launch::Value choice{&int32, ""};
     launch::append_word(choice.bytes, *entry.choice, sizeof(*entry.choice));
     made.arguments.emplace_back(choice);
   }
-  return {std::move(made), word(check, std::move(workload))};
+  return {std::move(made), is_whole ? launches::Wording() : word(check, std::move(workload))};
 }
 
 Showing lower(const std::vector<const Check*>& checks, std::size_t which, Workload workload, const Target& target) {

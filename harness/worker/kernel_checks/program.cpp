@@ -30,7 +30,7 @@ std::string indented(const std::string& text) {
 
 std::string write_kernel(const std::string& name, const std::vector<const Check*>& checks, const Target& target) {
   const Check& first = *checks.front();
-  std::string parameters = "__global const ulong* in, __global ulong* out";
+  std::string parameters = first.parameters;
   if (first.image && target.is_cuda()) parameters += ", cudaSurfaceObject_t image";
   if (first.image && !target.is_cuda())
     parameters += fmt::format(", __write_only image{}d_t image", first.image->extent[2] > 1 ? 3 : 2);
@@ -67,7 +67,8 @@ Source write_source(const std::vector<const Check*>& checks, const Target& targe
       declarations.insert((target.is_cuda() ? check->declarations : replaced(check->declarations, "FUNCTION ", "")) +
                           "\n");
     const bool is_3d = check->image && check->image->extent[2] > 1;
-    std::size_t& kernel = kernel_of.emplace(std::pair(check->frame, is_3d), kernels.size()).first->second;
+    std::size_t& kernel =
+        kernel_of.emplace(std::pair(check->parameters + check->frame, is_3d), kernels.size()).first->second;
     if (kernel < kernels.size() && !has_room(kernels[kernel], *check)) kernel = kernels.size();
     if (kernel == kernels.size()) kernels.emplace_back();
     std::vector<const Check*>& sharers = kernels[kernel];

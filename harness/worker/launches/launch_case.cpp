@@ -27,7 +27,8 @@ void LaunchCase::body() {
 }
 
 Target LaunchCase::describe_target() const {
-  return {driver().compiler(), info(), trial().session.plan().unoptimised};
+  const protocol::Request& plan = trial().session.plan();
+  return {driver().compiler(), info(), plan.unoptimised, plan.avoid};
 }
 
 launch::Outputs LaunchCase::execute_whole(const launch::Launch& launch, bool checks_arguments,

@@ -11,11 +11,12 @@ namespace gpuassay {
 
 // All that kernels and reproducers are written from.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, id, name, api, driver_name, driver_version, compiler_version, kind,
-                                   embedded_profile, max_group_size, max_group_extent)
+                                   embedded_profile, max_group_size, max_group_extent, local_memory_bytes)
 
 namespace launches {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, features, unoptimised, newest_language, include_option, vector_bytes, device)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, features, unoptimised, newest_language, include_option, vector_bytes, device,
+                                   avoided)
 
 std::string Target::spell(const launch::Type& type, int width) const {
   return std::string(is_cuda() ? type.cuda : type.opencl) + (width > 1 ? std::to_string(width) : "");

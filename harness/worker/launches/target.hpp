@@ -11,7 +11,8 @@ namespace gpuassay::launches {
 /// What a kernel is written for. A process that loads no driver can have one too.
 struct Target : raw::Compiler {
   DeviceInfo device = {};
-  bool is_unoptimised = false;  ///< Every kernel is built so.
+  bool is_unoptimised = false;            ///< Every kernel is built so.
+  std::vector<std::string> avoided = {};  ///< No generated program has all the words of one of these.
 
   bool is_cuda() const { return device.api == "cuda"; }
   bool is_simulator() const { return device.kind == DeviceKind::simulator; }

@@ -86,6 +86,14 @@ void Trials::write_reproducer(Showing smallest, protocol::Reduction& reduction) 
   }
 }
 
+// With its side files, beside the reproducer.
+void Trials::keep_launch(protocol::Reduction& reduction) const {
+  fs::copy_file(folder_.launch(), folder_.path / (support::replaced(steps_.instance.info.name, "/", ".") + ".toml"));
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_.path)) {
+    if (entry.path() != folder_.launch()) reduction.data.push_back(entry.path().filename());
+  }
+}
+
 void Trials::conclude(Showing smallest, protocol::Reduction reduction) const {
   const launch::Program& program = smallest.launch.program;
   if (!smallest.misses.empty() && !program.is_binary()) {
@@ -95,6 +103,7 @@ void Trials::conclude(Showing smallest, protocol::Reduction reduction) const {
   }
   put(smallest.launch);
   reduction.message = smallest.message;
+  if (steps_.instance.info.is_numbered && program.is_source()) keep_launch(reduction);
   if (program.is_text()) reduction.source = support::shortened(program.text, longest_source);
   // No reproducer could tell by its results what only a simulator sees.
   if (!smallest.has_results || !smallest.misses.empty()) write_reproducer(std::move(smallest), reduction);

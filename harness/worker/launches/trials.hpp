@@ -43,6 +43,7 @@ class Trials {
   void put(const launch::Launch& launch) const;
   std::optional<Judgement> judge(const launch::Launch& launch, const Wording& wording) const;
   bool is_right_unoptimised(const Showing& showing) const;
+  void keep_launch(protocol::Reduction& reduction) const;
   void write_reproducer(Showing smallest, protocol::Reduction& reduction) const;
 
   const worker::Steps& steps_;
