@@ -12,7 +12,7 @@ from test_compiler_defects import planted, reproduce
 
 GENERATED = ("--filter", "generated/program/*")
 # Each has the one of these two features, and not the other.
-COUNTS_ONES = "generated/program/227"
+COUNTS_ONES = "generated/program/1518"
 HAS_SWITCH = "generated/program/118"
 WRONG_COUNT = (r"popcount\(", "1 + popcount(")
 # For a hunt, which meets vectors of every type.

@@ -8,7 +8,7 @@ from test_compiler_defects import planted
 SINPI = "math/sinpi/float32/scalar"
 HADD = "language/integer/hadd/uint32/scalar"
 POPCOUNT = "language/integer/popcount/uint32/scalar"
-COUNTS_ONES = "generated/program/227"
+COUNTS_ONES = "generated/program/1518"
 WRONG_AT_ZERO = (r"\bhadd\(x, y\)", "(hadd(x, y) + (x == 0))")
 WRONG_COUNT = (r"popcount\(", "1 + popcount(")
 

@@ -96,7 +96,9 @@ Nodes expand(const Program& program, const Node& call, Nodes& declarations) {
   for (std::size_t place = 0; place < function.parameters.size(); ++place) {
     declare(function.parameters[place], std::span(call.children).subspan(1 + place, 1));
   }
+  const Usage usage(program);
   for (const Node& statement : function.body.children) {
+    if (!usage.has(statement)) continue;
     if (statement.kind == Kind::declare) {
       declare(statement.symbol, statement.children);
     } else if (statement.kind == Kind::give) {
