@@ -218,13 +218,15 @@ void compare_with_host(void* library, std::size_t index, const Program& program,
     return std::memcpy(blocks.emplace_back(bytes.size() / sizeof(Block) + 1).data(), bytes.data(), bytes.size());
   };
   std::vector<void*> buffers;
+  buffers.reserve(made.memories.size());
   for (const launch::Memory& memory : made.memories) {
     buffers.push_back(hold(memory.data.empty() ? launch::Bytes(memory.bytes(), launch::poison_byte) : memory.data));
   }
   std::vector<void*> arguments;
   for (const launch::Argument& argument : made.arguments) {
     const auto* value = std::get_if<launch::Value>(&argument);
-    arguments.push_back(value != nullptr ? hold(value->bytes) : &buffers[std::get<launch::Reference>(argument).memory]);
+    const auto* reference = std::get_if<launch::Reference>(&argument);
+    arguments.push_back(value != nullptr ? hold(value->bytes) : static_cast<void*>(&buffers[reference->memory]));
   }
   Sizes groups{};
   Sizes local{};

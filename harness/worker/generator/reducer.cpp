@@ -361,8 +361,10 @@ class Reducer {
     });
   }
 
-  // To either half of its groups, and then of one group.
+  // To one work-item, or else to either half of its groups, and then of one group.
   void shrink_grid() {
+    if (program_.grid.items() > 1)
+      attempt(program_.grid, {program_.grid.dimensions, {1, 1, 1}, {1, 1, 1}, program_.grid.offset});
     for (Grid::Sizes Grid::*sizes : {&Grid::groups, &Grid::local}) {
       for (std::size_t axis = 0; axis < program_.grid.dimensions; ++axis) {
         const auto halve = [&](bool keeps_end) {

@@ -170,6 +170,7 @@ std::string Spelling::operation(const Node& node) const {
   const Operation& row = operations()[node.value];
   const std::string scalar = target_.spell(*node.type.scalar);
   std::vector<std::string> operands;
+  operands.reserve(node.children.size());
   for (const Node& child : node.children) {
     operands.push_back(as(child, node.type));
   }
@@ -200,6 +201,7 @@ std::string Spelling::compose(const Node& node) const {
 std::string Spelling::texel(const Node& node) const {
   const bool is_signed = node.type.scalar->is_signed;
   std::vector<std::string> coordinates;
+  coordinates.reserve(node.children.size() + 1);
   for (const Node& child : node.children) {
     coordinates.push_back("(int)" + as(child, {&int8}) + (target_.is_cuda() ? " + 0.5f" : ""));
   }
