@@ -10,6 +10,8 @@ import pytest
 from test_launches import SCALE, save
 
 REACHED_LAUNCH = {"status": "fail", "call": "cuLaunchKernel"}
+# It shows a listed defect of NVRTC, and would take the others of its program with it.
+REFUSED = "language/found/bytes_of_constant_table"
 TEXTURES = """
 language = "cuda"
 kernel = "shift"
@@ -46,6 +48,7 @@ def test_every_kernel_of_a_raw_case_is_compiled(gpuassay, cuda):
         and (one.get("layer") in ("compiler", "device") or one["topic"] in ("driver/launch", "driver/texture_sampler"))
         and one["parameters"].get("form") != "thorough"
         and one["topic"] != "health/timed_transfer"
+        and one["name"] != REFUSED
     ]
     records = ask_worker(gpuassay, {"command": "run", "cases": names}, GPUASSAY_STAND_IN_REFUSES_LAUNCHES="1", **cuda)
     results = [one for one in records if one["record"] == "result"]

@@ -27,8 +27,9 @@ std::set<std::string> subjects_of(const Defect& defect) {
     std::istringstream parts(pattern.substr(pattern.find('/') + 1));
     std::string part;
     for (int level = 0; level < (pattern.starts_with("math/") ? 1 : 2) && std::getline(parts, part, '/'); ++level) {
-      // Every kernel asks for its ids.
-      if (part.find_first_not_of("*?") != std::string::npos && !part.starts_with("get_")) subjects.insert(part);
+      // Every kernel asks for its ids, and many have a variable `found`.
+      if (part.find_first_not_of("*?") != std::string::npos && !part.starts_with("get_") && part != "found")
+        subjects.insert(part);
     }
   }
   return subjects;

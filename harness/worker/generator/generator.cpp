@@ -85,8 +85,7 @@ bool is_avoided(const Program& program, const launches::Target& target) {
 }
 
 bool fits(const Grid& grid, const DeviceInfo& device) {
-  return grid.group_size() <= device.max_group_size &&
-         std::ranges::equal(grid.local, device.max_group_extent, std::less_equal());
+  return std::ranges::equal(grid.local, device.max_group_extent, std::less_equal());
 }
 
 bool has_room(const Program& program, Size size) {
@@ -99,7 +98,7 @@ bool has_room(const Program& program, Size size) {
 
 Builder::Builder(std::uint64_t number, const launches::Target& target, Dice& dice)
     : target_(target), dice_(dice), policy_(draw_policy(number, target, dice)) {
-  program_ = {.number = number, .grid = draw_grid(policy_, dice), .build = policy_.build};
+  program_ = {.number = number, .grid = draw_grid(policy_, target.device, dice), .build = policy_.build};
   printer_ = dice.below(2);
 }
 

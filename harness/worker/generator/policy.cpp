@@ -159,7 +159,7 @@ Policy draw_policy(std::uint64_t number, const Target& target, Dice& dice) {
   return policy;
 }
 
-Grid draw_grid(const Policy& policy, Dice& dice) {
+Grid draw_grid(const Policy& policy, const DeviceInfo& device, Dice& dice) {
   Grid grid;
   if (policy.size == Size::many_groups) {
     // CUDA has at most 65,535 blocks along the other axes.
@@ -173,6 +173,7 @@ Grid draw_grid(const Policy& policy, Dice& dice) {
                       : dice.any(std::array<std::size_t, 6>{16, 24, 32, 32, 32, 256});
   const bool is_slow = policy.size == Size::large || policy.fills_memory;
   if (is_slow) grid.local[0] = std::min<std::size_t>(grid.local[0], 32);
+  grid.local[0] = std::min({grid.local[0], device.max_group_size, device.max_group_extent[0]});
   grid.groups[0] =
       policy.has_groups || is_slow ? (grid.local[0] < 100 ? 2 : 1) : std::max<std::size_t>(128 / grid.local[0], 1);
   if (!policy.has_ids) return grid;

@@ -115,6 +115,6 @@ struct Policy {
 
 Policy draw_policy(std::uint64_t number, const launches::Target& target, Dice& dice);
 
-Grid draw_grid(const Policy& policy, Dice& dice);
+Grid draw_grid(const Policy& policy, const DeviceInfo& device, Dice& dice);
 
 }  // namespace gpuassay::generator

@@ -28,6 +28,20 @@ Node free_output(const Program& program) {
   return word_of(program, Program::out, word % program.symbols[Program::out].share);
 }
 
+// What a statement computes: its own expressions, and the indices of its places.
+Nodes values_in(const Node& statement) {
+  Nodes values;
+  for (std::size_t place = statement.children.size(); place-- > 0;) {
+    const Node& child = statement.children[place];
+    const bool is_place = place < statement.places();
+    if (!is_place || !child.children.empty()) values.push_back(is_place ? child.children[0] : child);
+  }
+  std::erase_if(values, [](const Node& value) {
+    return !value.is_expression() || value.kind == Kind::constant || value.kind == Kind::slot;
+  });
+  return values;
+}
+
 Node lane_of(const Node& vector, Word lane) {
   return {Kind::swizzle, lane, {vector}, {vector.type.scalar}};
 }
@@ -212,8 +226,7 @@ class Reducer {
       if (child.kind == Kind::block && !child.children.empty()) simpler.push_back(child.children);
     }
     const ValueType& result = program_.functions[function_].result;
-    for (const Node& child : std::span(node.children).subspan(node.places())) {
-      if (!child.is_expression() || child.kind == Kind::constant) continue;
+    for (const Node& child : values_in(node)) {
       if (function_ > 0) simpler.push_back({{Kind::give, 0, {child}, result}});
       for (int lane = 0; function_ == 0 && lane < (is_thorough_ ? child.type.width : 1); ++lane) {
         simpler.push_back({assign(free_output(program_), lane == 0 ? child : lane_of(child, lane))});
