@@ -22,7 +22,7 @@ OWN_RUNTIME = "lifetime/exit_with_queued_work lifetime/use_after_fork"
 def find_lack(adapter: type[Binding], instance: Instance) -> str:
     """Why the twin is unsupported through this adapter, if its class is enough to tell."""
     definition = instance.definition
-    if definition.is_benchmark or definition.grid.layer:
+    if definition.grid.layer:
         return ""
 
     def is_among(topics: str) -> bool:
