@@ -304,7 +304,7 @@ TABLE: list[Entry] = [
     shaping("reshape/flat", "reshape(a, (-1,))", shape=None),
     shaping("reshape/nothing", "reshape(a[:0], (-1, 9))", shape=LINE, without="empty"),
     shaping("reshape/fortran", "reshape(permute_dims(a, (2, 1, 0)), (9, 2, 4, 1), order='F')", without="empty"),
-    shaping("reshape/fortran_split", "reshape(a, (2, 4, 5), order='F'), reshape(a, (5, 2, 2, 2), order='F')",
+    shaping("reshape/fortran_split", "reshape(a, (2, 4, 5), order='F').T, reshape(a, (5, 2, 2, 2), order='F').T",
             shape=LINE, without="empty", is_optional=True),
     shaping("ravel", "ravel(a)", shape=None),
     shaping("transpose", "permute_dims(a, (2, 1, 0))"),
