@@ -19,6 +19,7 @@ if(GPUASSAY_WITH_CUDA)
 endif()
 
 gpuassay_optional_part(BOOST_COMPUTE can_build_boost_compute "OpenCL and Boost.Compute's headers")
+set(GPUASSAY_WITH_BOOST_COMPUTE ${GPUASSAY_WITH_BOOST_COMPUTE} PARENT_SCOPE)
 if(GPUASSAY_WITH_BOOST_COMPUTE)
   target_sources(gpuassay-benchmarks PRIVATE peers/boost_compute.cpp)
   target_include_directories(gpuassay-benchmarks SYSTEM PRIVATE ${BOOST_COMPUTE_INCLUDE_DIR})

@@ -18,6 +18,7 @@ NAMES = {
     "cupy": "CuPy",
     "torch": "PyTorch",
     "jax": "JAX",
+    "boost-compute": "Boost.Compute",
 }
 OPENING = """\
 # Defects that gpuassay has found

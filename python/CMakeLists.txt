@@ -84,6 +84,10 @@ target_link_options(python-rules PRIVATE LINKER:--as-needed)
 install(TARGETS python-rules DESTINATION "${GPUASSAY_PYTHON_PATH}" COMPONENT runtime)
 add_dependencies(python-package python-rules watch-hooks)
 
+if(GPUASSAY_WITH_BOOST_COMPUTE)
+  add_subdirectory(boost_compute)
+endif()
+
 # pytest finds the plugin through the package's metadata, which a wheel brings by itself.
 if(NOT SKBUILD)
   set(metadata "${PROJECT_BINARY_DIR}/python/gpuassay-${PROJECT_VERSION}.dist-info")

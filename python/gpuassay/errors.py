@@ -34,6 +34,10 @@ class BadAdapter(Error):
     """An adapter has a mistake in what it declares."""
 
 
+class BadProgram(Error):
+    """A program that is named as a binding does not answer as the protocol says."""
+
+
 class BuildError(Error):
     """A program did not compile or load. The message carries the compiler's log."""
 

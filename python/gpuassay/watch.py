@@ -15,12 +15,12 @@ import ctypes
 import functools
 import operator
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from gpuassay.apis import APIS, CHOICES
+from gpuassay.installation import libexec_folders
 
 __all__ = ["Figures", "Ledger", "Unavailable", "start"]
 
@@ -49,13 +49,8 @@ def _library(folder: Path, name: str) -> Path:
 def _folders() -> Iterator[Path]:
     if named := os.environ.get("GPUASSAY_WATCH_HOOKS"):
         yield Path(named)
-        return
-    package = Path(__file__).absolute().parent
-    prefixes = [package, *package.parents]
-    if command := shutil.which("gpuassay"):
-        prefixes.append(Path(command).resolve().parent.parent)
-    for prefix in prefixes:
-        yield from (prefix / "libexec/gpuassay", prefix / "lib/gpuassay")
+    else:
+        yield from libexec_folders()
 
 
 def _loaded_opencl_loaders() -> set[Path]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from gpuassay.apis import APIS
-from gpuassay.errors import BadAdapter
+from gpuassay.errors import BadAdapter, BadProgram
 
 if TYPE_CHECKING:
     from gpuassay.bindings import Binding
@@ -50,10 +50,16 @@ class Worker:
         if type(error).__name__ == "UnknownBinding":
             from gpuassay import bindings
 
-            advice = f"{python} has cpp, {', '.join(bindings.names())}, and takes the path of an adapter's .py file"
+            advice = f"{python} has cpp, {', '.join(bindings.names())}, and takes the path of an adapter or a program"
             return "unknown-binding", str(error), advice
         if isinstance(error, BadAdapter):
             return "unknown-binding", str(error), "correct that, since what is not declared is not held to work"
+        if isinstance(error, BadProgram):
+            return "unknown-binding", str(error), "the manual's page binding-protocol.md says what a program must do"
+        if type(error).__name__ == "MissingProgram":
+            return "not-installed", str(error), "install Boost's headers, and build with GPUASSAY_BOOST_COMPUTE=ON"
+        if type(error).__name__ == "ProgramError":
+            return "broken", str(error), "run it in a debugger, with that request on its standard input"
         if isinstance(error, ModuleNotFoundError) and error.name == "gpuassay._runtime":
             return "not-installed", f"gpuassay's compiled module is not installed for {python}", str(error)
         if isinstance(error, ModuleNotFoundError) and "." not in (error.name or "."):

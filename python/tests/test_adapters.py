@@ -160,7 +160,7 @@ def test_an_adapter_with_a_mistake_is_bad_usage(command):
     assert (run.status, 'has "subtarct", which matches no operation' in run.err) == (2, True)
 
 
-@pytest.mark.parametrize("name", sorted({*bindings.names()} - {"python", "pyopencl"}))
+@pytest.mark.parametrize("name", sorted({*bindings.names()} - {"python", "pyopencl", "tinygrad", "boost-compute"}))
 def test_the_adapters_that_need_a_gpu_have_no_mistake(name):
     libraries = """cuda cuda.core cuda.core.utils cupy cupy.cuda cupyx cupyx.scipy jax jax.numpy jax.scipy
         jax.scipy.special pycuda pycuda.compiler pycuda.driver pycuda.elementwise pycuda.reduction pycuda.scan

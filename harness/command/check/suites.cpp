@@ -89,8 +89,8 @@ std::vector<std::string> chosen_bindings(const CheckOptions& options) {
   for (const std::string& name : options.bindings) {
     if (std::find(names.begin(), names.end(), name) != names.end()) continue;
     const auto is_namesake = [&](const fs::path& other) { return other.filename() == fs::path(name).filename(); };
-    if (std::ranges::any_of(names, is_namesake))
-      throw UsageError("--binding " + name + ": results go by the file's name, and another adapter has the same");
+    if (std::ranges::any_of(names, is_namesake) || (name != own_binding && is_namesake(own_binding)))
+      throw UsageError("--binding " + name + ": results go by the file's name, and another binding has the same");
     names.insert(name == own_binding ? names.begin() : names.end(), name);
   }
   const auto& suites = options.suites;
@@ -112,10 +112,11 @@ std::optional<supervisor::FailedImport> try_import(const Suite& suite) {
   while (const auto record = worker.next()) {
     if (const auto* said = std::get_if<protocol::Problem>(&*record)) problem = *said;
   }
-  const std::string ending = worker.fault() + supervisor::quote_log(worker.take_log());
+  const std::string printed = supervisor::quote_log(worker.take_log());
+  const std::string ending = worker.fault() + printed;
   if (!worker.has_greeted()) throw UsageError(fmt::format("--python: {} {}", suite.command[0], ending));
   if (problem && problem->kind == "unknown-binding")
-    throw UsageError(fmt::format("--binding: {}; {}", problem->cause, problem->advice));
+    throw UsageError(fmt::format("--binding: {}; {}{}", problem->cause, problem->advice, printed));
   if (problem) {
     return {
         {suite, {supervisor::start_case, protocol::Status::fail, protocol::Symptom::error, problem->cause}, *problem}};
@@ -153,7 +154,7 @@ std::string located(const std::string& program) {
 }
 
 Suite python_suite(const CheckOptions& options, const std::string& binding) {
-  const std::string chosen = binding.ends_with(".py") ? located(fs::absolute(binding)) : binding;
+  const std::string chosen = located(binding.ends_with(".py") ? fs::absolute(binding).string() : binding);
   Suite suite{.command = {interpreter(options), support::installed("python/gpuassay/launch.py"), "--binding=" + chosen},
               .binding = support::clean_text(fs::path(binding).filename().string()),
               .is_python = true,

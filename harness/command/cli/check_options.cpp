@@ -29,10 +29,10 @@ void add_timeout(CLI::App& command, const char* help, CheckOptions& options) {
 }
 
 void add_bindings(CLI::App& command, CheckOptions& options) {
-  add_repeatable(
-      command, "--binding", "NAME",
-      "cpp (the default), python, pyopencl, pycuda, cupy, torch, jax, cuda-core, or an adapter's name or file",
-      options.bindings);
+  add_repeatable(command, "--binding", "NAME",
+                 "cpp (the default), python, pyopencl, pycuda, cupy, torch, jax, cuda-core, tinygrad, boost-compute, "
+                 "an adapter's name or file, or the path of a program",
+                 options.bindings);
   add_parsed(command, "--python", "INTERPRETER", "The Python that has the bindings", options.python, parse_path);
 }
 

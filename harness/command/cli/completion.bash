@@ -12,7 +12,7 @@ _gpuassay() {
   elif [[ $earlier == --tier ]]; then
     choices="quick full"
   elif [[ $earlier == --binding ]]; then
-    choices="cpp python pyopencl pycuda cupy torch jax cuda-core"
+    choices="cpp python pyopencl pycuda cupy torch jax cuda-core tinygrad boost-compute"
   elif [[ $word == -* ]]; then
     choices=$("$1" "${commands[@]}" --help 2> /dev/null | grep -E '^ +-' | grep -oE -- '--[a-z-]+')
   elif ((${#commands[@]} == COMP_CWORD - 1)); then

@@ -30,7 +30,8 @@ support::Command bisect_arguments(const NightlyOptions& options, const std::opti
     const std::string& flag = options.passed_on[place];
     const std::string& value = options.passed_on[place + 1];
     if (flag == "--jobs" || flag == "--expect") continue;
-    const bool is_path = flag == "--suite" || flag == "--python" || (flag == "--binding" && value.ends_with(".py"));
+    const bool names_file = value.ends_with(".py") || value.find('/') != std::string::npos;
+    const bool is_path = flag == "--suite" || flag == "--python" || (flag == "--binding" && names_file);
     arguments.insert(arguments.end(), {flag, is_path && checkout ? from_top(value, checkout->top) : value});
   }
   if (options.site.threshold != history::default_threshold)

@@ -122,10 +122,10 @@ class Prepared(Protocol):
 
 
 class Binding:
-    """A binding, open on one device. An adapter needs `devices`, `upload`, `download` and `finish` at least."""
+    """A binding, open on one device. An adapter needs `api`, `upload`, `download` and `finish` at least."""
 
     api: ClassVar[str] = ""
-    """Either "opencl" or "cuda", if it takes the devices of just one."""
+    """Either "opencl", "cuda" or "host", if it takes the devices of just one."""
 
     promises: ClassVar[frozenset[str]] = frozenset()
     """What it offers beyond the universal cases: "argument checks", "nested slices", "overlap", "threads",
@@ -154,6 +154,9 @@ class Binding:
     has_scripts: ClassVar[bool] = True
     """Whether its library is one of Python, so that a reproducer can be written from the adapter's source."""
 
+    has_own_process: ClassVar[bool] = False
+    """Whether it calls the driver from a child of this process."""
+
     def __init__(self, device: DeviceInfo) -> None:
         self.device = device
 
@@ -169,15 +172,21 @@ class Binding:
 
     @classmethod
     def devices(cls) -> list[DeviceInfo]:
-        """Its devices, with the ids that `gpuassay devices` gives them."""
+        """Its devices, with the ids that `gpuassay devices` gives them. By default, all those of its `api`."""
+        from gpuassay.bindings import cuda_driver, opencl_driver
+
+        if cls.api in ("cuda", "opencl"):
+            return cuda_driver.devices() if cls.api == "cuda" else opencl_driver.devices()
         if cls.own_devices():
             return []
-        raise NotImplementedError(f"{cls.__name__} must say which devices it has")
+        raise NotImplementedError(f"{cls.__name__} must set `api`, or else override `devices`")
 
     @classmethod
     def own_devices(cls) -> list[DeviceInfo]:
         """The devices that it brings, which no driver of OpenCL or CUDA has. This should load no driver."""
-        return []
+        from gpuassay.bindings.array_api import host_device
+
+        return [host_device()] if cls.api == "host" else []
 
     def linked_runtime(self) -> str:
         """The version of the CUDA runtime, such as "13.0", if that is linked into the binding and so is no file."""

@@ -1,7 +1,6 @@
 """The adapter for PyOpenCL."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ import pyopencl.cltypes
 import pyopencl.tools
 from pyopencl.elementwise import ElementwiseKernel
 
-from gpuassay.bindings import source
+from gpuassay.bindings import opencl_driver, source
 from gpuassay.bindings.protocol import (
     Call,
     DeviceInfo,
@@ -48,8 +47,7 @@ def _devices_by_id() -> dict[str, Any]:
     found = {}
     counts: Counter[str] = Counter()
     for platform in platforms:
-        first_word = re.split("[^0-9A-Za-z]", platform.name)[0].lower() or "unnamed"
-        driver = "pocl" if platform.name == "Portable Computing Language" else first_word
+        driver = opencl_driver.driver_name(platform.name)
         for device in platform.get_devices():
             found[f"opencl:{driver}:{counts[driver]}"] = device
             counts[driver] += 1

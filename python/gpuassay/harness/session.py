@@ -67,6 +67,7 @@ class DeviceSession:
         """Stays true if the binding could not be opened on the device."""
         self._programs: dict[str, Any] = {}
         self._has_account = False
+        self._has_seen_memory = False
 
     @property
     def is_own(self) -> bool:
@@ -150,6 +151,12 @@ class DeviceSession:
             return "no driver has this device"
         if self._ledger is None:
             return "the memory ledger is not in use"
+        if self.adapter.has_own_process:
+            # The hooks of this process say nothing of that one's.
+            self._has_seen_memory |= self._ledger.figures().peak_bytes > 0
+            if self._has_seen_memory:
+                return None
+            return self._ledger.why_not_hooked(self.api) or "the ledger has seen no allocation by the program"
         return self._ledger.why_not_hooked(self.api)
 
     def start(self, need: int | None) -> None:

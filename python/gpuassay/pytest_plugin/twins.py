@@ -29,7 +29,7 @@ _SESSIONS = pytest.StashKey[list[tuple[str, DeviceSession | None]]]()
 def _open_sessions(config: pytest.Config) -> list[tuple[str, DeviceSession | None]]:
     """Each binding's name with a session for each of its devices, or with None if it has none."""
     names = list(dict.fromkeys(config.getoption("gpuassay_binding"))) or ["python"]
-    if unknown := sorted({name for name in names if not name.endswith(".py")} - {*bindings.names()}):
+    if unknown := sorted({name for name in names if not bindings.is_path(name)} - {*bindings.names()}):
         pytest.fail(f'there is no binding "{unknown[0]}"; there are {", ".join(bindings.names())}', pytrace=False)
     ledger = None
     with contextlib.suppress(watch.Unavailable):

@@ -29,7 +29,8 @@ REQUIRED = ["int8", "float32", "int64", "lifetime", "stream_order"]
 DTYPES = ["bool", "uint16", "float16", "complex64"]
 LAYOUTS = ["fortran", "permuted", "offset", "steps", "reversed", "broadcast", "empty", "0d"]
 CHECKS = [*REQUIRED, *DTYPES, *LAYOUTS]
-PRODUCERS = ["itself", "numpy", *(name for name in bindings.names() if name != "pyopencl")]
+_ONLY_OPENCL = ("pyopencl", "tinygrad", "boost-compute")
+PRODUCERS = ["itself", "numpy", *(name for name in bindings.names() if name not in _ONLY_OPENCL)]
 
 COUNT = 1 << 14
 SHORTEST_DELAY = 0.25
