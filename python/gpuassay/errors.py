@@ -22,12 +22,20 @@ class Unsupported(Error):
     """The device or the binding lacks a feature."""
 
 
+class NoRoom(Unsupported):
+    """A case needs more memory through this binding than there is."""
+
+
 class CannotShare(Unsupported, BufferError):
     """An array cannot pass to another library without a copy."""
 
 
 class BadAdapter(Error):
     """An adapter has a mistake in what it declares."""
+
+
+class BadProgram(Error):
+    """A program that is named as a binding does not answer as the protocol says."""
 
 
 class BuildError(Error):

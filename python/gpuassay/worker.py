@@ -8,10 +8,11 @@ import json
 import os
 import sys
 import traceback
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from gpuassay.apis import APIS
-from gpuassay.errors import BadAdapter
+from gpuassay.errors import BadAdapter, BadProgram
 
 if TYPE_CHECKING:
     from gpuassay.bindings import Binding
@@ -49,10 +50,16 @@ class Worker:
         if type(error).__name__ == "UnknownBinding":
             from gpuassay import bindings
 
-            advice = f"{python} has cpp, {', '.join(bindings.names())}, and takes the path of an adapter's .py file"
+            advice = f"{python} has cpp, {', '.join(bindings.names())}, and takes the path of an adapter or a program"
             return "unknown-binding", str(error), advice
         if isinstance(error, BadAdapter):
             return "unknown-binding", str(error), "correct that, since what is not declared is not held to work"
+        if isinstance(error, BadProgram):
+            return "unknown-binding", str(error), "the manual's page binding-protocol.md says what a program must do"
+        if type(error).__name__ == "MissingProgram":
+            return "not-installed", str(error), "install Boost's headers, and build with GPUASSAY_BOOST_COMPUTE=ON"
+        if type(error).__name__ == "ProgramError":
+            return "broken", str(error), "run it in a debugger, with that request on its standard input"
         if isinstance(error, ModuleNotFoundError) and error.name == "gpuassay._runtime":
             return "not-installed", f"gpuassay's compiled module is not installed for {python}", str(error)
         if isinstance(error, ModuleNotFoundError) and "." not in (error.name or "."):
@@ -78,9 +85,13 @@ class Worker:
     def list_cases(self, axes: dict[str, list[str]] | None = None) -> None:
         """Sends each twin's name, parameters, tier and needs."""
         from gpuassay.harness.catalogue import catalogue
+        from gpuassay.reproducers.recording import can_record
+        from gpuassay.twins.needs import find_lack
 
         adapter = self._load()
         self._greet(adapter.version())
+        name, path = adapter.library()
+        self._send("library", name=name, version=adapter.version(), description=path)
         apis = list(APIS)
         for device in adapter.own_devices():
             api = device.id.partition(":")[0]
@@ -96,6 +107,8 @@ class Worker:
                 "layer": grid.layer,
                 "has_fixed_inputs": grid.has_fixed_inputs,
                 "chooses_code": grid.chooses_code,
+                "is_reducible": grid.is_reducible or can_record(adapter, instance),
+                "is_numbered": grid.is_numbered,
             }
             self._send(
                 "case",
@@ -109,6 +122,8 @@ class Worker:
                 measures=instance.measures,
                 **{field: value for field, value in optional.items() if value},
             )
+            if reason := "" if self._twins else find_lack(adapter, instance):
+                self._send("result", name=instance.name, status="unsupported", message=reason)
 
     def list_libraries(self, device: str) -> None:
         """Sends the CUDA toolkit's libraries that the binding loads, or why it does not work."""
@@ -159,14 +174,14 @@ class Worker:
 
     def run(self, request: dict[str, Any]) -> None:
         """Runs a plan's twins, each once the supervisor has answered the one before."""
-        from gpuassay.harness.catalogue import catalogue
+        from gpuassay.harness.catalogue import catalogue, find_instance
         from gpuassay.harness.session import DeviceSession, Plan
         from gpuassay.harness.trial import run_trial
 
         self._leave_users_folder()
         plan = Plan(**{field.name: request[field.name] for field in dataclasses.fields(Plan) if field.name in request})
         known = catalogue(self._twins, request.get("axes"))
-        instances = [known[name] for name in request["cases"]]
+        instances = [find_instance(known, name) for name in request["cases"]]
         ledger = self._start_ledger(instances, plan.device, plan.memory_budget)
         session = DeviceSession(self._load(), plan, ledger)
         session.await_turn = self._await_turn
@@ -182,6 +197,18 @@ class Worker:
             if not self._replies.readline():
                 break
 
+    def _ask(self, key: str) -> bool:
+        self._send("candidate", key=key)
+        return self._replies.readline() == "same\n"
+
+    def reduce(self, request: dict[str, Any]) -> None:
+        """Proposes smaller forms of a failure, which other workers try. It does not import the binding."""
+        from gpuassay.reproducers import reduction
+
+        self._greet()
+        if smallest := reduction.reduce(Path(request["candidate"]), request.get("focus", ""), self._ask):
+            self._send("reduction", **smallest)
+
     def answer(self, request: dict[str, Any]) -> None:
         """Does what the request says."""
         if request["command"] == "import":
@@ -192,6 +219,8 @@ class Worker:
             self.list_libraries(request.get("device", ""))
         elif request["command"] == "run":
             self.run(request)
+        elif request["command"] == "reduce":
+            self.reduce(request)
         else:
             sys.exit(f'there is no command "{request["command"]}"')
         self._send("end")

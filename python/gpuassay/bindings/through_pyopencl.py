@@ -1,7 +1,6 @@
 """The adapter for PyOpenCL."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ import pyopencl.cltypes
 import pyopencl.tools
 from pyopencl.elementwise import ElementwiseKernel
 
-from gpuassay.bindings import source
+from gpuassay.bindings import opencl_driver, source
 from gpuassay.bindings.protocol import (
     Call,
     DeviceInfo,
@@ -29,6 +28,7 @@ from gpuassay.bindings.protocol import (
     Sampling,
     Shape,
     Vector,
+    spelled,
 )
 from gpuassay.bindings.templates import TemplateArrays
 
@@ -47,8 +47,7 @@ def _devices_by_id() -> dict[str, Any]:
     found = {}
     counts: Counter[str] = Counter()
     for platform in platforms:
-        first_word = re.split("[^0-9A-Za-z]", platform.name)[0].lower() or "unnamed"
-        driver = "pocl" if platform.name == "Portable Computing Language" else first_word
+        driver = opencl_driver.driver_name(platform.name)
         for device in platform.get_devices():
             found[f"opencl:{driver}:{counts[driver]}"] = device
             counts[driver] += 1
@@ -125,12 +124,18 @@ class PyOpenCL(TemplateArrays):
             slice/shapes take/plain gather/plain assign/scalar assign/element assign/array assign/host
             assign/scatter fill concat/plain concat/lines stack/plain reshape ravel transpose squeeze !astype/bool""",
         "iuf": """equal not_equal less* greater* if_positive maximum minimum max/plain min/plain m??/one_sign
-            m??/initial m??/subset any all !*/axis arange""",
+            m??/initial m??/subset any all !*/axis arange maximum/numpy_scalar minimum/numpy_scalar maximum/no_array
+            minimum/no_array reshape/fortran_split stack/fortran max/of_nothing min/of_nothing text/values""",
         "iu": "bitwise_* invert sum/widened",
         "f": """a??? a???h a???pi atan2 atan2pi sin* cos* tan* exp* log log? log1? cbrt ceil erf* fabs floor fmod frexp
             ilogb ldexp ?gamma modf rint round sqrt trunc !expand_dims""",
     }
 
+    @spelled("""
+        devices = [one for platform in cl.get_platforms() for one in platform.get_devices()]
+        self.context = cl.Context([one for one in devices if one.name.strip() == device.name][:1])
+        self.queue = cl.CommandQueue(self.context)
+    """)
     def __init__(self, device: DeviceInfo) -> None:
         super().__init__(device)
         self.context = cl.Context([_devices_by_id()[device.id]])

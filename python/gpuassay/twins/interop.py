@@ -29,7 +29,8 @@ REQUIRED = ["int8", "float32", "int64", "lifetime", "stream_order"]
 DTYPES = ["bool", "uint16", "float16", "complex64"]
 LAYOUTS = ["fortran", "permuted", "offset", "steps", "reversed", "broadcast", "empty", "0d"]
 CHECKS = [*REQUIRED, *DTYPES, *LAYOUTS]
-PRODUCERS = ["itself", "numpy", *(name for name in bindings.names() if name != "pyopencl")]
+_ONLY_OPENCL = ("pyopencl", "tinygrad", "boost-compute")
+PRODUCERS = ["itself", "numpy", *(name for name in bindings.names() if name not in _ONLY_OPENCL)]
 
 COUNT = 1 << 14
 SHORTEST_DELAY = 0.25
@@ -131,7 +132,7 @@ def check_values(case: Case, producer: Binding, consumer: Binding) -> None:
     check = case.parameters["check"]
     dtype, layout = ("float32", check) if check in LAYOUTS else (check, "c_order")
     entry = Entry("indexing", "", "", "a", domain=Domain(width=1), shape=(COUNT,) if check == "int8" else None)
-    operand = operands.draw(case.inputs, entry, np.dtype(dtype), layout, COUNT)["a"]
+    operand = operands.lay_out(entry, operands.draw(case.inputs, entry, np.dtype(dtype), layout, COUNT), layout)["a"]
     if check in LAYOUTS:
         is_declared = layout in producer.layouts
     else:
