@@ -173,6 +173,7 @@ void migrate(Model& model) {
   for (const Memory* memory : moved) {
     items.emplace_back(memory->handle);
     uses.push_back({memory->store, true});
+    if (std::ranges::count(model.memories, memory->store, &Memory::store) > 1) model.choose.words.insert("has_parts");
     if (loses_contents) model.stores[memory->store].contents = {};
   }
   const Arguments arguments{items.size(), handles("cl_mem", items), flags};
