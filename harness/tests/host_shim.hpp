@@ -19,7 +19,17 @@
 // The C library has a `ulong` that is another type than CUDA's.
 #define ulong cuda_ulong
 
-using std::ceil, std::fabs, std::floor, std::fma, std::fmax, std::fmin, std::max, std::min, std::rint, std::trunc;
+using std::ceil, std::fabs, std::floor, std::fma, std::fmax, std::fmin, std::rint, std::trunc;
+
+// By value, since an operand may be volatile.
+template <class T>
+T min(T x, T y) {
+  return std::min(x, y);
+}
+template <class T>
+T max(T x, T y) {
+  return std::max(x, y);
+}
 
 struct Sizes {
   unsigned x, y, z;
