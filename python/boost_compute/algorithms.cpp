@@ -23,6 +23,7 @@
 #include <boost/compute/algorithm/sort_by_key.hpp>
 #include <boost/compute/iterator/permutation_iterator.hpp>
 #include <boost/compute/iterator/strided_iterator.hpp>
+#include <boost/compute/utility/program_cache.hpp>
 #include <boost/version.hpp>
 #include <limits>
 
@@ -241,6 +242,12 @@ const Algorithms& type_named(const std::string& dtype) {
 void open_device(std::size_t platform, std::size_t device) {
   const compute::device chosen = compute::system::platforms().at(platform).devices().at(device);
   queue() = compute::command_queue(compute::context(chosen), chosen);
+}
+
+void close_device() {
+  if (queue().get() == nullptr) return;
+  compute::program_cache::get_global_cache(queue().get_context())->clear();
+  queue() = compute::command_queue();
 }
 
 Range allocate(const Algorithms& type, std::ptrdiff_t count) {

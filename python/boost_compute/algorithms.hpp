@@ -96,6 +96,8 @@ bool all_of(const Range& flags);
 const Algorithms& type_named(const std::string& dtype);
 
 void open_device(std::size_t platform, std::size_t device);
+/// Some drivers crash if they are called while static objects are destroyed, so this releases all before that.
+void close_device();
 Range allocate(const Algorithms& type, std::ptrdiff_t count);
 void finish();
 bool is_out_of_memory(const std::exception& error);

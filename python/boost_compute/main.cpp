@@ -163,6 +163,7 @@ int main() {
     std::FILE* answers = fdopen(server::answer_descriptor, "w");
     if (answers == nullptr) throw std::runtime_error("this program is run by `gpuassay check --binding boost-compute`");
     server::serve(answers);
+    server::close_device();
     return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

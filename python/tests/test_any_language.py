@@ -214,6 +214,11 @@ def test_boost_compute_passes_and_fails_as_listed(command, boost_compute):
     assert run.statuses == {**dict.fromkeys(passing, "pass"), known: "known"}
 
 
+def test_boost_compute_exits_cleanly_on_oclgrind(command, boost_compute):
+    command.use("oclgrind")
+    assert command.check(boost_compute, *filters(ADD)).statuses == {ADD: "pass"}
+
+
 def test_the_manuals_adapter_passes(command):
     command.use()
     (command.folder / "my_adapter.py").write_text(example("bindings.md", "# my_adapter.py"))
