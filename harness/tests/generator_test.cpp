@@ -83,6 +83,19 @@ TEST(Generator, UsesEveryFeatureOperationAndKindOfNode) {
   EXPECT_EQ(kinds.size(), index_of(Kind::barrier) + 1);
 }
 
+TEST(Generator, AsksForTheFeatureOfEveryTypeThatItsTextHas) {
+  const Target target = rich_target("cuda");
+  int with_halves = 0;
+  for (std::uint64_t number = 32; number < 30'000; number += number % 32 == 31 ? 481 : 1) {
+    Dice dice(number);
+    const Program program = Builder(number, target, dice).build();
+    if (source_of(program, target).find("__half") == std::string::npos) continue;
+    EXPECT_EQ(std::ranges::count(needs_of(program, target), "cuda_fp16.h"), 1) << number;
+    ++with_halves;
+  }
+  EXPECT_GT(with_halves, 100);
+}
+
 TEST(Generator, LeavesOutWhatIsToBeAvoidedAndKeepsOtherPrograms) {
   const Target target = rich_target("opencl");
   Target wary = target;

@@ -209,19 +209,22 @@ std::string shape_of(const Program& program) {
 }
 
 std::vector<std::string> needs_of(const Program& program, const launches::Target& target) {
-  const Words words = all_words_of(program);
+  const Usage usage(program);
   Words needs;
-  for (const Type* real : {&float16, &float64}) {
-    if (words.contains(std::string(real->name))) needs.insert(target.feature_for(*real));
+  const auto use_type = [&](const ValueType& type) {
+    if (type.scalar->is_float()) needs.insert(target.feature_for(*type.scalar));
+  };
+  // A struct is declared with the members that nothing uses, too.
+  for (SymbolId id = 0; id < program.symbols.size(); ++id) {
+    if (usage.has_symbol(id)) use_type(program.symbols[id].type);
   }
   const auto use_sub_groups = [&] {
     needs.insert("__opencl_c_subgroups");
     // OpenCL C 2.0 has them only as an extension, which a kernel must enable.
     if (target.features.contains("cl_khr_subgroups")) needs.insert("cl_khr_subgroups");
   };
-  Usage(program).for_each_node([&](const Node& node) {
-    // A constant's type is in no word.
-    if (node.type.scalar->is_float()) needs.insert(target.feature_for(*node.type.scalar));
+  usage.for_each_node([&](const Node& node) {
+    use_type(node.type);
     if (target.is_cuda()) return;
     if (node.kind == Kind::collective) needs.emplace(collectives()[node.value].needs);
     if (node.kind == Kind::pooled ||
