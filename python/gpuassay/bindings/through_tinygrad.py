@@ -132,7 +132,8 @@ class Tinygrad(Binding):
         return Tensor(host, device=self._place, dtype=self._dtype(host.dtype)).realize()
 
     def download(self, array: Any) -> Host:
-        host: Host = array.numpy()
+        # A constant has no device, and would be worked out on the host, with clang.
+        host: Host = (array.clone(self._place) if array.device is None else array).numpy()
         return host
 
     def index(self, array: Any, key: Any) -> Any:
