@@ -51,7 +51,8 @@ if(GPUASSAY_WITH_OPENCL)
   target_link_libraries(gpuassay-cases PRIVATE gpuassay_opencl_calls)
 endif()
 if(GPUASSAY_WITH_CUDA)
-  target_sources(gpuassay-cases PRIVATE driver/cuda/streams.cpp)
+  target_sources(gpuassay-cases PRIVATE driver/cuda/streams.cpp language/ptx.cpp)
+  target_link_libraries(gpuassay-cases PRIVATE gpuassay_ptx)
 endif()
 if(GPUASSAY_WITH_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12)
   foreach(name IN ITEMS memory allocators arrays launches modules graphs contexts)
@@ -82,6 +83,7 @@ gpuassay_embed(
   kernels/compiler_traps.cl
   language/kernels/barriers.cl
   language/kernels/control_flow.cl
+  language/kernels/reduced.ptx
   language/kernels/reduced.cl)
 
 configure_file(known-defects.toml "${GPUASSAY_DATA_DIR}/known-defects.toml" COPYONLY)

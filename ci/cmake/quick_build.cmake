@@ -36,7 +36,7 @@ endfunction()
 
 set(timed runtime cuda_loader support record launch recording rules fixture references timing worker raw generator sequences
           opencl_calls)
-set(untimed launches kernel_checks supervisor diagnosis reports check replay diagnose history external pairing bisect
+set(untimed launches kernel_checks ptx supervisor diagnosis reports check replay diagnose history external pairing bisect
             dashboard nightly cli watch web)
 list(TRANSFORM timed PREPEND gpuassay_)
 list(TRANSFORM untimed PREPEND gpuassay_)
@@ -46,5 +46,5 @@ gpuassay_share_headers(
   test_headers LESS_OPTIMISED
   HEADERS ${common_headers} <gtest/gtest.h>
   TARGETS gpuassay-cases gpuassay_case_main runtime-tests fault-sweep cuda-builds harness-tests references-tests generator-tests
-          history-tests watch-tests misbehaving-suite misbehaving-cases users-suite)
+          ptx-tests history-tests watch-tests misbehaving-suite misbehaving-cases users-suite)
 target_link_libraries(test_headers PRIVATE GTest::gtest)

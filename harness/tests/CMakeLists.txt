@@ -39,6 +39,10 @@ if(GPUASSAY_WITH_OPENCL)
   endforeach()
 endif()
 if(GPUASSAY_WITH_CUDA)
+  add_executable(ptx-tests ptx_test.cpp)
+  target_link_libraries(ptx-tests PRIVATE gpuassay_ptx GTest::gtest_main)
+  gpuassay_add_test(harness/ptx-model COMMAND ptx-tests)
+
   add_library(stand_in_nvml MODULE stand_in_nvml.cpp)
   set_target_properties(stand_in_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
                                                  LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}/stand-in")

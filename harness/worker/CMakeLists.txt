@@ -41,6 +41,11 @@ gpuassay_add_layer(kernel_checks USES launches)
 gpuassay_add_layer(generator USES kernel_checks)
 gpuassay_embed(gpuassay_generator generator/printer.hpp gpuassay::generator generator/vectors.cuh)
 
+if(GPUASSAY_WITH_CUDA)
+  gpuassay_add_layer(ptx USES launches)
+  gpuassay_embed(gpuassay_ptx ptx/text.hpp gpuassay::ptx ptx/module.ptx.in)
+endif()
+
 gpuassay_add_layer(sequences USES raw)
 gpuassay_embed(gpuassay_sequences sequences/printer.hpp gpuassay::sequences::files sequences/sequence.c.in)
 if(GPUASSAY_WITH_OPENCL)

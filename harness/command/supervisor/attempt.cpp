@@ -98,9 +98,12 @@ protocol::Result describe_fault(const Conversation& worker, const std::string& l
 
 Environment environment_for(const Task& first, const Settings& settings) {
   Environment environment = surroundings_of(*first.suite, first.target->environment);
-  // PoCL's cache has no limit, and these programs are seldom built twice.
+  // These programs are seldom built twice. PoCL's cache has no limit, and in CUDA's they would push out the user's own.
   const bool is_generated_kernel = first.info->is_numbered && !first.info->is_sequence() && !is_array_program(first);
-  if (is_generated_kernel && (first.seed || !settings.candidate.empty())) environment["POCL_KERNEL_CACHE"] = "0";
+  if (is_generated_kernel && (first.seed || !settings.candidate.empty())) {
+    environment["POCL_KERNEL_CACHE"] = "0";
+    environment["CUDA_CACHE_DISABLE"] = "1";
+  }
   for (const auto& [name, value] : settings.environment) {
     environment[name] = value;
   }

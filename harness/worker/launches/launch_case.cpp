@@ -38,7 +38,7 @@ launch::Outputs LaunchCase::execute_whole(const launch::Launch& launch, bool che
   require(missing.empty(), missing);
   launch::Program program = launch.program;
   program.options = target.options_for(program.options, {});
-  const raw::Object built = build(driver(), program);
+  const raw::Object built = build_program(program);
   const auto parameters = checks_arguments ? driver().parameters(built, launch.kernel) : std::nullopt;
   if (parameters) require_fit(launch, *parameters);
   return execute(driver(), info(), built, launch, repeat);

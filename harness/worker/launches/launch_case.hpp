@@ -18,6 +18,8 @@ class LaunchCase : public raw::RawCase {
   /// Runs the case's own launches, and throws if one is wrong.
   virtual void run() = 0;
 
+  virtual raw::Object build_program(const launch::Program& program) const { return launches::build(driver(), program); }
+
   Target describe_target() const;
   /// Builds a launch's program for the device, and makes the launch.
   launch::Outputs execute_whole(const launch::Launch& launch, bool checks_arguments, const Repeater& repeat = {}) const;

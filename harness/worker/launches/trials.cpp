@@ -78,6 +78,12 @@ void Trials::write_reproducer(Showing smallest, protocol::Reduction& reduction) 
   remarks.push_back("Seen: " + (smallest.message.empty() ? no_result : smallest.message));
   if (!reduction.evidence.empty()) remarks.push_back("Also: " + reduction.evidence.front());
   launch.local = raw::choose_group(device, SIZE_MAX, launch.global, launch.local);
+  if (launch.program.language == launch::Language::ptx) {
+    const std::string name = support::replaced(info.name, "/", ".") + ".ptx";
+    support::write_file(folder_.path / reduction.data.emplace_back(name), launch.program.text);
+    remarks.push_back(fmt::format("Its PTX is also in {}", name));
+  }
+  if (smallest.built) launch.program = *smallest.built;
   const launch::Reproducer reproducer = launch::write_reproducer(launch, smallest.misses, device.name, remarks);
   reduction.reproducer = "reproducer.c";
   support::write_file(folder_.path / reduction.reproducer, reproducer.text);

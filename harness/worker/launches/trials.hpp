@@ -25,6 +25,8 @@ struct Showing {
   launch::Misses misses = {};  ///< Empty, as is the message, if it gave no wrong result to show.
   std::string message = {};
   bool has_results = false;
+  /// What its reproducer loads, if the driver was not what built its program.
+  std::optional<launch::Program> built = {};
 };
 
 class Trials {
