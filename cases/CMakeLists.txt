@@ -22,6 +22,11 @@ add_executable(
   language/work_items.cpp
   language/image_writes.cpp
   language/printf.cpp
+  language/addresses.cpp
+  language/unreached.cpp
+  language/whole_launches.cpp
+  language/limits.cpp
+  language/sub_groups.cpp
   language/reduced.cpp
   language/found.cpp
   generated.cpp
@@ -70,6 +75,7 @@ gpuassay_embed(
   ${found_launches}
   driver/cuda/api.cu
   driver/opencl/api.cl
+  driver/opencl/only_built.cl
   driver/opencl/sequences.txt
   health/health.cl
   kernels/addition.cl
@@ -83,6 +89,8 @@ gpuassay_embed(
   kernels/compiler_traps.cl
   language/kernels/barriers.cl
   language/kernels/control_flow.cl
+  language/kernels/sub_groups.cl
+  language/kernels/unreached.cl
   language/kernels/reduced.ptx
   language/kernels/reduced.cl)
 

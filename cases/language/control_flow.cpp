@@ -32,7 +32,7 @@ constexpr std::array table{
     ROW(idiom, abs_at_the_edge), ROW(idiom, min_and_max_of_three), ROW(idiom, saturation), ROW(idiom, rotates_and_bytes),
     ROW(idiom, carries), ROW(idiom, narrowing),
     ROW(control, nested_loops), ROW(control, loop_bounds), ROW(control, switches), ROW(control, short_circuits),
-    ROW(control, private_array), ROW(control, aliasing), ROW(control, structs)};
+    ROW(control, ways_out), ROW(control, private_array), ROW(control, aliasing), ROW(control, structs)};
 // clang-format on
 
 Check make_row_check(const Row& row, const Form& form, const Target& target) {

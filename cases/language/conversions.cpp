@@ -49,6 +49,7 @@ Check make_conversion(const Conversion& conversion, const Form& form, const Targ
                   instantiate(conversion.code, target, *conversion.to, width),
                   {},
                   width};
+  formula.has_common_types = false;
   formula.reference = [conversion, &target](Workload::Words in) { return expect_integer(conversion, target, in[0]); };
   if (conversion.to->is_float())
     formula.reference = real_oracle(formula, target, GPUASSAY_REFERENCE(x), {.rounding = conversion.rounding});
@@ -65,8 +66,9 @@ void add_conversions(const std::string& name, const std::vector<Conversion>& con
   const Type& from = *conversions[0].from;
   const Type& to = *conversions[0].to;
   const bool rounds = to.is_float() ? (from.is_float() ? from.digits : from.bits) > to.digits : from.is_float();
-  for (const Form* form : {&scalar_form(), &vector_form(), &thorough_form()}) {
+  for (const Form* form : {&scalar_form(), &vector_form(), &wide_form(), &thorough_form()}) {
     if (form == &vector_form() && from.name != "float32" && from.name != "int32" && from != half_bits) continue;
+    if (form == &wide_form() && !from.is_float() && !to.is_float() && !name.ends_with("char_sat")) continue;
     if (form != &scalar_form() && name.starts_with("cast")) continue;
     add({"language/convert/" + name, {{"type", std::string(from.name)}}, rule, {}, api}, *form,
         [=](const Target& target, int width) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
 #include <cmath>
 
 #include "kernel_checks/formula.hpp"
@@ -284,7 +285,7 @@ const Type* result_type(const Row& row, const Type& type, int width) {
   return &type;
 }
 
-Check make_row_check(const Row& row, const Form& form, const Target& target, const Type& type, int width) {
+Formula make_formula(const Row& row, const Target& target, const Type& type, int width) {
   const Type& result = *result_type(row, type, width);
   Formula formula{{},
                   {{"r", &result}},
@@ -304,9 +305,66 @@ Check make_row_check(const Row& row, const Form& form, const Target& target, con
       return {};
     return {exactly(result, static_cast<Word>(row.gives == Gives::truth && formula.lanes > 1 ? -*value : *value))};
   };
+  return formula;
+}
+
+Check make_row_check(const Row& row, const Formula& formula, const Form& form, const Target& target) {
   Check check = make_check(formula, form, target);
   check.features.push_back(row.feature);
   return check;
+}
+
+std::string with_operand(const std::string& code, char letter, const std::string& operand) {
+  const auto is_in_word = [&](std::size_t place) {
+    return place < code.size() && (std::isalnum(code[place]) != 0 || code[place] == '_');
+  };
+  std::string text;
+  for (std::size_t place = 0; place < code.size(); ++place) {
+    const bool is_it = code[place] == letter && !is_in_word(place - 1) && !is_in_word(place + 1);
+    text += is_it ? operand : code.substr(place, 1);
+  }
+  return text;
+}
+
+/// What a compiler knows of one operand: the bits of `mask` are the input's, and the others are those of `bits`.
+struct Knowledge {
+  std::size_t place;
+  Word mask;
+  Word bits;
+
+  std::vector<Word> applied(Workload::Words in) const {
+    std::vector<Word> words(in.begin(), in.end());
+    words[place] = (words[place] & mask) | bits;
+    return words;
+  }
+};
+
+// One call for each operand as a small constant, as one of 16 bits, and cut to a byte.
+Formula with_known_operands(const Formula& plain, const Target& target) {
+  Formula formula{.inputs = plain.inputs, .outputs = {}, .code = {}, .reference = {}};
+  std::vector<Knowledge> calls;
+  for (std::size_t place = 0; place < plain.inputs.size(); ++place) {
+    const Variable& operand = plain.inputs[place];
+    for (const Knowledge known : {Knowledge{place, 0, 1}, {place, 0, 0x8235}, {place, 0xff, 0}}) {
+      if (plain.reference(known.applied(std::vector<Word>(plain.inputs.size(), 1))).empty()) continue;
+      const std::string value = known.mask == 0 ? std::to_string(known.bits) : "(" + operand.name + " & 255)";
+      formula.outputs.push_back({fmt::format("r{}", calls.size()), plain.outputs[0].type});
+      formula.code += fmt::format("{}{} = {};", calls.empty() ? "" : "\n", formula.outputs.back().name,
+                                  with_operand(plain.code, operand.name[0], "(" + target.spell(*operand.type) + ")" + value));
+      calls.push_back(known);
+    }
+  }
+  formula.reference = [calls, plain](Workload::Words in) {
+    std::vector<Expected> results;
+    for (const Knowledge& known : calls) {
+      std::vector<Expected> one = plain.reference(known.applied(in));
+      if (one.empty()) return one;
+      results.push_back(one[0]);
+      results.back().index = results.size() - 1;
+    }
+    return results;
+  };
+  return formula;
 }
 
 void add_row(const Row& row, const Type& type) {
@@ -316,19 +374,31 @@ void add_row(const Row& row, const Type& type) {
   const std::string rule = fmt::format("{} gives just the result that is defined for it ({}{}{}).", row.name,
                                        opencl ? "OpenCL C, Operators, Integer Functions and Relational Functions" : "",
                                        opencl && cuda ? "; " : "", cuda ? "C++, and CUDA's Math API" : "");
-  for (const Form* form : {&scalar_form(), &vector_form(), &thorough_form()}) {
-    if ((!opencl && !cuda) || (form == &vector_form() && type != int16 && type != uint32)) continue;
-    add({(is_float ? "math/" : "language/integer/") + row.name,
-         {{"type", std::string(type.name)}},
-         rule,
-         {},
-         opencl && cuda ? ""
-         : opencl       ? "opencl"
-                        : "cuda"},
-        *form, [&row, form, &type](const Target& target, int width) {
-          return std::vector{make_row_check(row, *form, target, type, width)};
-        });
+  if (!opencl && !cuda) return;
+  const Case base{(is_float ? "math/" : "language/integer/") + row.name,
+                  {{"type", std::string(type.name)}},
+                  rule,
+                  {},
+                  opencl && cuda ? ""
+                  : opencl       ? "opencl"
+                                 : "cuda"};
+  for (const Form* form : {&scalar_form(), &vector_form(), &wide_form(), &thorough_form()}) {
+    if (form == &vector_form() && type != int16 && type != uint32) continue;
+    // A built-in has code of its own for each type. Of an operator, one type of each size is enough.
+    const bool is_one_of_size = type.is_signed == (type.bits == 8 || type.bits == 32);
+    if (form == &wide_form() && !row.code.empty() && !is_one_of_size) continue;
+    add(base, *form, [&row, form, &type](const Target& target, int width) {
+      return std::vector{make_row_check(row, make_formula(row, target, type, width), *form, target)};
+    });
   }
+  const bool is_call = row.arguments.size() > 1 && row.code.find(';') == std::string::npos;
+  if (!is_call || is_float || type.bits < 32 || row.packed != nullptr) return;
+  static const Form usual{"constant", {1}, true};
+  static const Form rare{"constant", {1}, false};
+  const Form& form = type.bits == 32 ? usual : rare;
+  add(base, form, [&row, &form, &type](const Target& target, int width) {
+    return std::vector{make_row_check(row, with_known_operands(make_formula(row, target, type, width), target), form, target)};
+  });
 }
 
 // These two take a whole vector.
@@ -356,7 +426,7 @@ const bool added = [] {
     }
   }
   for (const Type* type : signed_types) {
-    for (const Form* form : {&scalar_form(), &vector_form(), &thorough_form()}) {
+    for (const Form* form : {&scalar_form(), &vector_form(), &wide_form(), &thorough_form()}) {
       add_sign_test("any", *type, *form);
       add_sign_test("all", *type, *form);
     }

@@ -19,7 +19,15 @@ constexpr auto table = std::to_array<Row>({
     {"widths", R"("%6d|%-6d|%06d|%+d|%#x|%.4d\n", i, i, i, -i, -i, -i)", "   -42|-42   |-00042|+42|0x2a|0042\n"},
     {"lengths", R"("%ld %lu %hd\n", (long)i * 10000000000L, (unsigned long)i, (short)i)", "-420000000000 18446744073709551574 -42\n"},
     {"floats", R"("%f %.2f %8.3f %e %g\n", f, -f, f * 0.25f, f * 1024, f)", "1.500000 -1.50    0.375 1.536000e+03 1.5\n"},
-    {"vectors", R"("%v4hld %.1v2hlf %v2hhx\n", (int4)(i, 1, 2, 3), (float2)(f, -f), (uchar2)(10, 255))", "-42,1,2,3 1.5,-1.5 a,ff\n", "opencl"}});
+    {"vectors", R"("%v4hld %.1v2hlf %v2hhx\n", (int4)(i, 1, 2, 3), (float2)(f, -f), (uchar2)(10, 255))", "-42,1,2,3 1.5,-1.5 a,ff\n", "opencl"},
+    {"flags", R"("% d|%#o|%+.0f|%#.0f|%-8.2E|%G|%.0d|\n", -i, -i, f + 1.25f, f * 2, f, f * 1e-7f, i + 42)", " 42|052|+3|3.|1.50E+00|1.5E-07||\n"},
+    {"narrowed", R"("%hhd %hhu %hd %hu %hx\n", i * 5, i, i * 1000, i, i)", "46 214 23536 65494 ffd6\n", "opencl"},
+    {"vector_of_bytes", R"("%v2hhd \n", (char2)(1, (char)i))", "1,-42 \n", "opencl"},
+    {"vector_of_shorts", R"("%v3hi \n", (short3)((short)i, 32767, -32768))", "-42,32767,-32768 \n", "opencl"},
+    {"vector_of_unsigned", R"("%v8hu \n", (ushort8)((ushort)i, 1, 2, 3, 4, 5, 6, 7))", "65494,1,2,3,4,5,6,7 \n", "opencl"},
+    {"vector_of_longs", R"("%v2ld \n", (long2)(i * 10000000000L, 1))", "-420000000000,1 \n", "opencl"},
+    {"vector_of_sixteen", R"("%v16hhx \n", (uchar16)((uchar8)((uchar)i), 0, 1, 2, 3, 4, 5, 6, 255))", "d6,d6,d6,d6,d6,d6,d6,d6,0,1,2,3,4,5,6,ff \n", "opencl"},
+    {"vector_with_flags", R"("%+06.1v3hlf \n", (float3)(f, -f, 100))", "+001.5,-001.5,+100.0 \n", "opencl"}});
 // clang-format on
 
 const bool added = [] {

@@ -141,12 +141,14 @@ Workload make_workload(const Row& row, const Type& type, int width, Inputs& inpu
   return workload;
 }
 
-std::vector<Check> make_checks(const std::vector<Row>& rows, const std::string& name, bool is_quick,
+std::vector<Check> make_checks(const std::vector<Row>& rows, const std::string& name, const Form& form,
                                const Target& target, const Type& type) {
   std::vector<Check> checks;
   for (const Row& row : rows) {
     for (const int width : row.widths) {
-      if (row.name != name || (is_quick && row.widths.size() > 1 && width != 3 && width != 4)) continue;
+      const bool is_in_form = &form == &vector_form() ? row.widths.size() == 1 || width == 3 || width == 4
+                                                      : std::ranges::count(form.widths, width) > 0;
+      if (row.name != name || !is_in_form) continue;
       const std::string code = write_code(row, target, type, width);
       checks.push_back({.frame = is_of_group(row) ? whole_group : one_item,
                         .body = code,
@@ -175,14 +177,18 @@ const bool added = [] {
              ? "CUDA's guide, C++ Language Extensions)."
              : "OpenCL C, Vector Components, and its built-in functions for vectors and asynchronous copies).");
     for (const Type* type : row.types.empty() ? std::vector(number_types.begin(), number_types.end()) : row.types) {
-      for (const bool is_quick : {true, false}) {
-        const bool is_usual = type == &uint8 || type == &float32 || !row.types.empty();
+      for (const Form* form : {&vector_form(), &wide_form(), &thorough_form()}) {
+        const bool is_quick = form->is_quick;
+        const bool has_wide = row.name.starts_with("vector/") && std::ranges::count(row.widths, 16) > 0;
+        const bool is_usual = form == &wide_form() ? type == &int16 || type == &float64
+                                                   : type == &uint8 || type == &float32 || !row.types.empty();
+        if (form == &wide_form() && (!has_wide || row.api == "cuda")) continue;
         if (row.api == "cuda" ? !is_quick || type == &float16 : is_quick && !is_usual) continue;
         add({"language/" + row.name,
-             {{"type", std::string(type->name)}, {"form", is_quick ? "vector" : "thorough"}},
+             {{"type", std::string(type->name)}, {"form", form->name}},
              rule,
-             [&row, is_quick, type](const Target& target) {
-               return make_checks(rows, row.name, is_quick, target, *type);
+             [&row, form, type](const Target& target) {
+               return make_checks(rows, row.name, *form, target, *type);
              },
              row.api,
              is_quick});

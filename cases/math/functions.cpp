@@ -7,6 +7,7 @@
 #include <map>
 
 #include "math/real_function.hpp"
+#include "support/patterns.hpp"
 #include "support/text.hpp"
 
 namespace gpuassay::kernel_checks {
@@ -61,9 +62,19 @@ Check make_row_check(const RealFunction& row, const Form& form, const Target& ta
   Check check = make_check(formula, form, target);
   check.options = row.options;
   // Mesa inlines a function for each lane, and LLVM's time then grows much faster than the kernel.
-  check.size = width > 3 ? width : 1;
+  check.size = width > 3 && !form.is_quick ? width : 1;
   std::ranges::copy(row.features_for(target, type), std::back_inserter(check.features));
   return check;
+}
+
+// Some are left to the thorough form. Mesa takes seconds over each long function of 16 floats, and with AVX-512
+// PoCL 3.1 never finishes a remainder of 16 doubles, which would cost each quick run its timeout.
+bool has_wide_form(const std::vector<const RealFunction*>& rows, const Type& type) {
+  if (support::matches_any({"option_*", "fmod", "remainder", "remquo"}, rows[0]->name)) return false;
+  const auto is_inexact = [&](const RealFunction* row) {
+    return row->opencl.of(type) != 0 && row->opencl.of(type) != Limits::absent;
+  };
+  return type == float64 || (rows[0]->name != "fma" && std::ranges::none_of(rows, is_inexact));
 }
 
 void add_function(const std::vector<const RealFunction*>& rows, const Type& type) {
@@ -77,7 +88,8 @@ void add_function(const std::vector<const RealFunction*>& rows, const Type& type
   const std::string rule = fmt::format("{} is within its limit of error, and exact for special values ({}{}{}).", name,
                                        opencl ? "OpenCL C, Relative Error as ULPs, and Edge Case Behavior" : "",
                                        opencl && cuda ? "; " : "", cuda ? "CUDA's guide, Mathematical Functions" : "");
-  for (const Form* form : {&scalar_form(), &vector_form(), &thorough_form()}) {
+  for (const Form* form : {&scalar_form(), &vector_form(), &wide_form(), &thorough_form()}) {
+    if (form == &wide_form() && !has_wide_form(rows, type)) continue;
     if (form == &vector_form() && (type != float32 || name.starts_with("option_"))) continue;
     Case added{.name = "math/" + name, .parameters = {{"type", std::string(type.name)}}, .rule = rule};
     if (opencl != cuda) added.api = opencl ? "opencl" : "cuda";

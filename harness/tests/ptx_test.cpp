@@ -48,7 +48,7 @@ TEST(Interpreter, GivesTheManualsResults) {
       {"lop3.b32 %r0, 240, 204, 170, 26;", 26},
       {"prmt.b32 %r0, 0x83828180, 0x7060504, 0xc841;", 0x00ff0481},
       {"prmt.b32.b4e %r0, 0x3020100, 0x7060504, 1;", 0x06070001},
-      {"dp4a.s32.u32 %r0, 0x2ff, 0x3ff, 1000;", 1000 - 255 + 6},
+      {"dp4a.s32.u32 %r0, 0x2ff, 0x3ff, 0x3e8;", 1000 - 255 + 6},
       {"dp2a.hi.u32.s32 %r0, 0x20003, 0xff050000, 0;", 13},
       {"cvt.pack.sat.u8.s32.b32 %r0, 0x12c, 0xffffffff, 7;", 0x7ff00},
       {"cvt.rmi.s32.f32 %r0, 0fBF000000;", 0xffffffff},

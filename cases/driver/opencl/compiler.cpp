@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <sstream>
 
+#include "kernel_checks/check.hpp"
 #include "raw/opencl.hpp"
 #include "vocabulary.hpp"
 
@@ -105,6 +107,27 @@ GPUASSAY_CASE_WITH(
   driver().launch(driver().build(embedded("tree_of_maxima.cl")), "greatest", {1}, {1},
                   {Argument::handle(buffer(items)), Argument::handle(out)});
   expect_contents(out, HostArray::of(int32, {static_cast<long double>(std::ranges::max(items.as<std::int32_t>()))}));
+}
+
+// Some drivers finish their kernels only when they are asked for the binary.
+GPUASSAY_CASE_WITH(OpenClCase, driver, only_built,
+                   raw::on_opencl(raw::extras,
+                                  "A valid program is built, and has its kernels and a binary (clBuildProgram).")
+                       .quick({{"program", {"bare_kernels", "attributes", "constant_data", "images"}}})) {
+  require_compiler();
+  require(text("program") != "images" || info().max_texture_3d > 0, "images");
+  const std::string source = kernel_checks::section(embedded("only_built.cl"), text("program"));
+  const raw::Handle<cl_program> built = driver().compile(source, "");
+  std::istringstream names(RAW(clGetProgramInfo).ask_text(built, CL_PROGRAM_KERNEL_NAMES));
+  std::size_t unmade = 0;
+  for (std::size_t place = source.find("__kernel"); place != std::string::npos; place = source.find("__kernel", place + 1)) {
+    ++unmade;
+  }
+  for (std::string name; std::getline(names, name, ';'); --unmade) {
+    opencl().kernel(built, name);
+  }
+  EXPECT_EQ(unmade, 0) << "its kernels are " << names.str();
+  driver().save(built);
 }
 
 GPUASSAY_CASE_WITH(OpenClCase, driver, device_has_one_type, raw::wish(raw::programs).only_on("opencl")) {

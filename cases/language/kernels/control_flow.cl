@@ -110,6 +110,24 @@ done:
   return z + y;
 }
 
+// == ways_out
+FUNCTION uint ways_out(uint x, uint y, uint z) {
+  uint sum = 0, row = 0, column = 0;
+  for (row = 0; row < x % 8u; ++row) {
+    for (column = 0; column < y % 8u; ++column) {
+      if (row * 8u + column >= z % 128u) goto outside;
+      if ((x >> column & 7u) == 0) goto next_row;
+      if (sum % 61u == 60u) return ~sum;
+      sum = sum * 3u + (y >> row);
+    }
+    sum ^= z;
+  next_row:;
+  }
+  return sum;
+outside:
+  return sum + row * 256u + column;
+}
+
 // == private_array
 FUNCTION uint private_array(uint x, uint y, uint z) {
   uint cells[3][5] = {{1, 2}, {x}};

@@ -125,6 +125,11 @@ const Form& vector_form() {
   return form;
 }
 
+const Form& wide_form() {
+  static const Form form{"wide", {16}, true};
+  return form;
+}
+
 const Form& thorough_form() {
   static const Form form{"thorough", {1, 2, 3, 4, 8, 16}, false};
   return form;
@@ -132,7 +137,11 @@ const Form& thorough_form() {
 
 Check make_check(const Formula& formula, const Form& form, const Target& target) {
   const bool is_expression = formula.code.find(';') == std::string::npos;
-  Check check{.body = write_body(formula, is_expression ? "r = " + formula.code + ";" : formula.code, target)};
+  const std::string code = is_expression ? "r = " + formula.code + ";" : formula.code;
+  // The loads and stores of wide vectors take a compiler far longer than most code does, so checks share them.
+  const bool shares_loads = &form == &wide_form() && formula.has_common_types;
+  Check check = shares_loads ? Check{.frame = write_body(formula, "$BODY", target), .body = code}
+                             : Check{.body = write_body(formula, code, target), .size = &form == &wide_form() ? 4U : 1U};
   for (const auto* variables : {&formula.inputs, &formula.outputs}) {
     for (const Variable& variable : *variables) {
       check.features.push_back(target.feature_for(*variable.type));

@@ -15,6 +15,7 @@ struct Form {
 
 const Form& scalar_form();
 const Form& vector_form();    ///< Three wide.
+const Form& wide_form();      ///< Sixteen wide.
 const Form& thorough_form();  ///< Every width, and many more inputs.
 
 struct Variable {
@@ -33,6 +34,7 @@ struct Formula {
   std::string code;  ///< Statements. `r = ` goes before a bare expression.
   Reference reference;
   int lanes = 1;  ///< So many calls are made at once, with a vector in place of each scalar variable.
+  bool has_common_types = true;  ///< Other formulas have the same inputs and outputs.
 };
 
 /// With inputs that mix special values, hard cases and random bits.

@@ -25,7 +25,8 @@ struct Policy {
   double same_bank = 0.7;     ///< That only values are looked at which need no conversion.
   double overwrite = 0.5;     ///< That an instruction in a branch or loop writes a register from outside.
   double whole_float = 0.8;   ///< That an integer becomes a float by its value, and not by its bits.
-  double same_constant = 0.25;
+  double same_operand = 0.15;  ///< That a register is kept which the instruction has already.
+  double same_constant = 0.25; ///< That a constant is next to the one before it.
 };
 
 Policy draw_policy(Dice& dice) {
@@ -128,7 +129,7 @@ class Generator {
     const std::string sign = dice_.chance(0.5) ? ".s" : ".u";
     if (to != Bank::predicate) return emit("cvt" + sign + to_bits + sign + from_bits, {from});
     const std::string comparison = dice_.pick(std::array{"eq", "ne", "lt", "le", "gt", "ge"});
-    return emit("setp." + comparison + sign + from_bits, {from, source({from.bank})});
+    return emit("setp." + comparison + sign + from_bits, {from, other_source({from.bank}, {from})});
   }
 
   Operand draw_constant(const Slot& slot) {
@@ -202,6 +203,12 @@ class Generator {
     }
   }
 
+  Operand other_source(const Slot& slot, const std::vector<Operand>& earlier) {
+    const Operand drawn = source(slot);
+    const bool is_same = drawn.is_register && std::ranges::count(earlier, drawn) > 0;
+    return is_same && !dice_.chance(policy_.same_operand) ? other_source(slot, earlier) : drawn;
+  }
+
   /// A register that may be written again, from among the first so many values.
   std::optional<Operand> take_old(Bank bank, std::size_t among) {
     std::vector<Value*> choices;
@@ -229,7 +236,7 @@ class Generator {
     if (form.takes != Flag::none && (flag_ != form.takes || dice_.chance(0.3))) compute(draw_flag_setter(form));
     Instruction made{&form};
     for (const Slot& slot : form.sources) {
-      made.sources.push_back(source(slot));
+      made.sources.push_back(other_source(slot, made.sources));
     }
     const bool is_plain = form.results.size() == 1 && !form.may_leave_bits;
     const bool may_be_skipped = form.effect == Effect::compute && form.gives == Flag::none;

@@ -10,8 +10,9 @@
 namespace gpuassay::raw {
 namespace {
 
-// This one belongs to an extension.
+// These belong to extensions.
 constexpr cl_device_info half_config = 0x1033;
+constexpr cl_device_info sub_group_sizes = 0x4108;
 
 // Empty where the device does not know the question.
 template <class Item>
@@ -85,6 +86,11 @@ Compiler OpenCl::compiler() {
     features.insert("float16 denormals");
   features.insert("float64 denormals");
   if (info_.max_texture_2d > 0) features.insert("images");
+  if (features.contains("cl_intel_required_subgroup_size")) {
+    for (const std::size_t size : ask<std::size_t>(device_, sub_group_sizes)) {
+      features.insert("sub-groups of " + std::to_string(size));
+    }
+  }
   offered.vector_bytes = sizeof(cl_float) * ask<cl_uint>(device_, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT).at(0);
 
   const auto is_version_3 = [](const cl_name_version& language) { return language.version >> 22 >= 3; };
