@@ -20,6 +20,7 @@ NAMES = {
     "jax": "JAX",
     "boost-compute": "Boost.Compute",
 }
+TOOLS = {"compiler": "NVRTC", "assembler": "ptxas"}
 OPENING = """\
 # Defects that gpuassay has found
 
@@ -45,7 +46,8 @@ def main() -> None:
             what = (defect["reason"].replace("|", r"\|"), symptoms, f"`{defect['cases'][0]}`")
             for own in defect.get("stacks", [{}]):
                 stack = defect | own
-                versions = f"NVRTC {stack['compiler']}" if "compiler" in stack else stack["versions"]
+                tools = [f"{name} {stack[key]}" for key, name in TOOLS.items() if key in stack]
+                versions = tools[0] if tools else stack["versions"]
                 row = " | ".join((versions, stack.get("fixed", ""), *what))
                 rows[stack.get("driver") or stack["binding"]].append((symptoms != "wrong-data", row))
     print(OPENING, end="")

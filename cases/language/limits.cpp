@@ -201,11 +201,12 @@ Launches private_array(const Target& target) {
   return sizes;
 }
 
-// A driver may keep a little for itself.
+// A driver may keep a little for itself. CUDA gives more than 48 KiB only as dynamic shared memory.
 Launches local_memory(const Target& target) {
+  const std::size_t offered = std::min(target.device.local_memory_bytes, target.is_cuda() ? 48 * KiB : SIZE_MAX);
   Launches sizes;
   for (const std::size_t spare : {std::size_t{0}, KiB / 4}) {
-    const uint words = (target.device.local_memory_bytes - spare) / 4;
+    const uint words = (offered - spare) / 4;
     const Kernel kernel{.statements = fmt::format("__local uint all[{0}];\nfor (uint k = id; k < {0}; k += {1}) all[k] = k;\n"
                                                   "barrier(CLK_LOCAL_MEM_FENCE);\n"
                                                   "for (uint k = {1} - 1 - id; k < {0}; k += {1}) x += all[k] == k;",

@@ -13,27 +13,27 @@ namespace {
 constexpr int in_quick_tier = 32;
 constexpr int in_full_tier = 128;
 
-Program make_generated(const worker::Instance& instance, int architecture) {
-  return generate(std::stoull(instance.parameters.text("number")), architecture);
+Program make_generated(const worker::Instance& instance, const protocol::Request& plan, int architecture) {
+  return generate(std::stoull(instance.parameters.text("number")), architecture, plan.avoid);
 }
 
-Program make_plain(const worker::Instance& instance, int architecture) {
+Program make_plain(const worker::Instance& instance, const protocol::Request& /*plan*/, int architecture) {
   return apply_each(instance.parameters.text("instruction"), architecture);
 }
 
-Program make_stored(const worker::Instance& instance, int /*architecture*/) {
+Program make_stored(const worker::Instance& instance, const protocol::Request& /*plan*/, int /*architecture*/) {
   const std::string& name = instance.definition->name;
   return parse_body(kernel_checks::section(cases::embedded("reduced.ptx"), name.substr(name.find('/') + 1)));
 }
 
-template <Program (*make)(const worker::Instance&, int)>
+template <Program (*make)(const worker::Instance&, const protocol::Request&, int)>
 void add(const char* group, const std::string& name, Grid grid) {
   grid = raw::grid(raw::kernels, "PTX ISA, Instruction Set: each instruction gives the result of its semantics.", grid);
   grid.only_on("cuda").needs(4 * MiB);
   grid.shares_program = true;
-  grid.reduce = [](const worker::Steps& steps) { reduce(steps, std::bind_front(make, std::cref(steps.instance))); };
+  grid.reduce = [](const worker::Steps& steps) { reduce(steps, std::bind_front(make, std::cref(steps.instance), std::cref(steps.plan))); };
   const auto make_case = [](worker::Trial& trial) {
-    return std::unique_ptr<Fixture>(new PtxCase(trial, std::bind_front(make, std::cref(trial.instance))));
+    return std::unique_ptr<Fixture>(new PtxCase(trial, std::bind_front(make, std::cref(trial.instance), std::cref(trial.session.plan()))));
   };
   const Registration registration(group, name.c_str(), std::move(grid), make_case, false, {__FILE__, __LINE__});
 }

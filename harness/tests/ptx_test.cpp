@@ -136,6 +136,19 @@ TEST(Generator, KeepsToTheDevicesInstructions) {
   EXPECT_TRUE(apply_each("redux.32", 75).empty());
 }
 
+TEST(Generator, LeavesOutWhatIsAvoided) {
+  const auto count = [](const std::vector<std::string>& avoided) {
+    std::size_t programs = 0;
+    for (Word number = 0; number < 60; ++number) {
+      programs += format_body(generate(number, newest, avoided)).find(" xor.b32") != std::string::npos ? 1 : 0;
+    }
+    return programs;
+  };
+  EXPECT_GT(count({"xor.32 past-end"}), 0);
+  EXPECT_EQ(count({"xor.32"}), 0);
+  EXPECT_EQ(shape_of(parse_body("@%p0 shl.b64 %d0, 1, 64;\nshl.b32 %r0, 1, 31;")), "guard past-end shl.32 shl.64");
+}
+
 // The planted bug is an assembler's that forgets the saturation of a sum.
 TEST(Reducer, LeavesOnlyWhatABugNeeds) {
   const auto fails = [](const Program& program) {

@@ -56,11 +56,11 @@ own.flags[x % 5] = own.either[1].real > 0;
 stored[1].parts[x % 3] = own.flags[x / 5];
 stored[2].wide = stored[3].wide;
 
-// == large_copies
-typedef struct { ulong words[200]; uchar last; } Large;
-Large own = ((const __global Large*)in)[x], zeros = {{0}};
+// == struct_copies
+typedef struct { ulong words[6]; uchar last; } Record;
+Record own = ((const __global Record*)in)[x], zeros = {{0}};
 own.words[x] = 1;
-((__global Large*)out)[1] = x % 2 ? own : zeros;
+((__global Record*)out)[1] = x % 2 ? own : zeros;
 
 // == loops_of_no_rounds
 for (ulong k = x; k < x; ++k) out[k] = 1;

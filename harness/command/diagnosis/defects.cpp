@@ -18,7 +18,7 @@ using support::UsageError;
 
 constexpr std::size_t max_file_bytes = 4 * MiB;
 
-constexpr const char* stack_keys = "driver, binding, versions, compiler, fixed, architecture, device";
+constexpr const char* stack_keys = "driver, binding, versions, compiler, assembler, fixed, architecture, device";
 
 std::string as_text(const toml::node& node) {
   std::ostringstream stream;
@@ -131,6 +131,8 @@ class Reader {
                                                          {"binding", &stack.binding},
                                                          {"device", &stack.device},
                                                          {"architecture", &stack.architecture}};
+    const std::map<std::string_view, VersionRange*> ranges{
+        {"versions", &stack.versions}, {"compiler", &stack.compiler}, {"assembler", &stack.assembler}};
     if (texts.contains(key.str())) {
       *texts.at(key.str()) = text_of(key, value);
     } else if (key == "fixed") {
@@ -138,9 +140,9 @@ class Reader {
       if (VersionRange::exactly(version).text() != version)
         refuse(value.source(), "fixed must be one version, such as \"7.1\"");
       stack.fixed = VersionRange(">=" + version);
-    } else if (key == "versions" || key == "compiler") {
+    } else if (ranges.contains(key.str())) {
       try {
-        (key == "versions" ? stack.versions : stack.compiler) = VersionRange(text_of(key, value));
+        *ranges.at(key.str()) = VersionRange(text_of(key, value));
       } catch (const std::invalid_argument& error) {
         refuse(value.source(), error.what());
       }
@@ -265,6 +267,7 @@ std::string format_defect(const Defect& defect) {
   add("binding", {stack.binding});
   add("versions", {stack.versions.text()});
   add("compiler", {stack.compiler.text()});
+  add("assembler", {stack.assembler.text()});
   add("architecture", {stack.architecture});
   add("symptom", {std::string(to_string(defect.symptoms.at(0)))});
   text += format_clauses(defect.wrong);

@@ -22,9 +22,15 @@ struct Stack {
   std::string architecture = {};
   VersionRange versions = {};  ///< The driver's, or the binding's if no driver is named.
   VersionRange compiler = {};
-  VersionRange fixed = {};  ///< The version that fixed it, and all after it. The compiler's, if that is named.
+  VersionRange assembler = {};  ///< What assembles PTX.
+  VersionRange fixed = {};  ///< The version that fixed it, and all after it. That of `deciding`.
 
-  /// The lowest of those, or nothing.
+  /// The assembler's or the compiler's range if there is one, or else `versions`.
+  const VersionRange& deciding() const {
+    return !assembler.text().empty() ? assembler : !compiler.text().empty() ? compiler : versions;
+  }
+
+  /// The lowest of `fixed`, or nothing.
   std::string fixed_version() const { return fixed.text().empty() ? "" : fixed.text().substr(2); }
 };
 

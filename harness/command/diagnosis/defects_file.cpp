@@ -7,6 +7,7 @@
 #include <span>
 #include <sstream>
 
+#include "diagnosis/assembler.hpp"
 #include "diagnosis/narrow_entries.hpp"
 #include "diagnosis/similarity.hpp"
 #include "supervisor/runner.hpp"
@@ -99,6 +100,7 @@ void repeat(std::map<std::size_t, Sighting>& sightings, const std::vector<Outcom
     const Outcome& outcome = outcomes[index];
     sighting.is_compilers =
         outcome.task.info->is_reducible && !outcome.task.info->is_sequence() && !outcome.task.suite->is_python;
+    sighting.is_in_ptx = is_in_ptx(outcome);
     sighting.is_right_unoptimised = sighting.is_compilers && outcome.shows_with.empty() &&
                                     experiments.is_right_with(Experiment::no_optimisation, outcome).value_or(false);
     // A generated program has the same inputs with every seed, and a hang would cost its whole time again.

@@ -49,7 +49,7 @@ void leave_unlisted(Outcome& outcome, std::vector<Miss> left) {
 }
 
 std::string describe_versions(const Stack& stack) {
-  const std::string& range = (stack.compiler.text().empty() ? stack.versions : stack.compiler).text();
+  const std::string& range = stack.deciding().text();
   return stack.fixed_version().empty() ? range : range + (range.empty() ? "<" : ", <") + stack.fixed_version();
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "diagnosis/assembler.hpp"
 #include "support/patterns.hpp"
 #include "support/text.hpp"
 
@@ -24,9 +25,11 @@ bool is_about(const Stack& stack, const Setting& setting) {
 bool has_versions(const Stack& stack, const Setting& setting) {
   const std::string& version = stack.driver.empty() ? setting.binding_version : setting.device.driver_version;
   const std::string& compiler = setting.device.compiler_version;
-  const bool is_fixed =
-      !stack.fixed.text().empty() && stack.fixed.contains(stack.compiler.text().empty() ? version : compiler);
-  return stack.versions.contains(version) && stack.compiler.contains(compiler) && !is_fixed;
+  const std::string assembler = stack.assembler.text().empty() ? "" : assembler_version(setting.device);
+  const std::string& deciding = !assembler.empty() ? assembler : !stack.compiler.text().empty() ? compiler : version;
+  const bool is_fixed = !stack.fixed.text().empty() && stack.fixed.contains(deciding);
+  return stack.versions.contains(version) && stack.compiler.contains(compiler) && stack.assembler.contains(assembler) &&
+         !is_fixed;
 }
 
 }  // namespace
@@ -51,6 +54,7 @@ bool holds_for(const Defect& defect, const Setting& setting) {
 std::string name_fix(const Defect& defect, const Setting& setting) {
   const Stack* stack = find_stack(defect, setting);
   if (stack == nullptr || stack->fixed_version().empty()) return "";
+  if (!stack->assembler.text().empty()) return "ptxas " + stack->fixed_version();
   protocol::DeviceRecord fixed = setting.device;
   fixed.compiler_version = stack->fixed_version();
   if (!stack->compiler.text().empty() && !fixed.own_compiler().empty()) return fixed.own_compiler();

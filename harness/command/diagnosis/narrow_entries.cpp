@@ -8,6 +8,7 @@
 #include <regex>
 #include <set>
 
+#include "diagnosis/assembler.hpp"
 #include "diagnosis/similarity.hpp"
 #include "support/patterns.hpp"
 #include "support/text.hpp"
@@ -38,7 +39,9 @@ Stack pin(const Sighting& sighting) {
     return {.binding = literal_pattern(binding), .versions = VersionRange::exactly(binding_version)};
   Stack stack{.driver = literal_pattern(device.driver_name), .architecture = literal_pattern(device.architecture)};
   if (!is_raw(sighting.result.layer)) stack.binding = literal_pattern(binding);
-  if (blame == Blame::driver && sighting.is_compilers && !device.own_compiler().empty()) {
+  if (blame == Blame::driver && sighting.is_in_ptx) {
+    stack.assembler = VersionRange::exactly(assembler_version(device));
+  } else if (blame == Blame::driver && sighting.is_compilers && !device.own_compiler().empty()) {
     stack.compiler = VersionRange::exactly(device.compiler_version);
   } else {
     stack.versions = VersionRange::exactly(device.driver_version);

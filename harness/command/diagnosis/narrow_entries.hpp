@@ -12,6 +12,7 @@ struct Sighting {
   Setting setting;
   record::Result result;
   bool is_compilers = false;  ///< It is a kernel check.
+  bool is_in_ptx = false;
   bool is_right_unoptimised = false;
   std::vector<protocol::Result> repeats = {};
 };

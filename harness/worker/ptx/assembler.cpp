@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "gpuassay/driver_call.hpp"
 #include "gpuassay/error.hpp"
 #include "gpuassay/scratch.hpp"
 #include "launch/options.hpp"
@@ -20,6 +21,7 @@ std::string chosen_assembler() {
 launch::Program assemble(const launch::Program& program, int architecture) {
   // The supervisor ends a worker that hangs long before this.
   constexpr double most_seconds = 3600;
+  RunningCall::note_build(program.text);
   const ScratchFolder folder;
   folder.write("check.ptx", program.text);
   const std::filesystem::path cubin = folder.path() / "check.cubin";

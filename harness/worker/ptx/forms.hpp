@@ -52,6 +52,9 @@ enum class Role : std::uint8_t {
 struct Slot {
   Bank bank;
   Role role = Role::any;
+
+  /// PTX has no way to write a half.
+  bool takes_constant() const { return role != Role::held && (role != Role::real || bank != Bank::b16); }
 };
 
 inline constexpr Slot truth{Bank::predicate, Role::held};

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <climits>
+#include <iterator>
 #include <map>
+#include <sstream>
 #include <utility>
 
 #include "ptx/dice.hpp"
@@ -47,6 +49,8 @@ const std::vector<std::string> common_words{
     "prmt.32", "bfe.32",  "lop3.32", "bfi.32", "sad.32", "add.sat.32", "mul.wide.32", "mul.hi.32", "logic.pred"};
 
 constexpr std::size_t most_depth = 2;
+/// For a program that has nothing that is avoided.
+constexpr int most_draws = 1000;
 
 using Family = std::vector<const Form*>;
 using Families = std::map<std::string, Family>;
@@ -179,10 +183,9 @@ class Generator {
   }
 
   Operand source(const Slot& slot) {
-    const bool is_half = slot.role == Role::real && slot.bank == Bank::b16;
     const bool is_bits = slot.role == Role::amount || slot.role == Role::field || slot.role == Role::position;
     const bool is_constant = dice_.chance(is_bits ? std::min(3 * policy_.constant, 0.8) : policy_.constant);
-    if (slot.role >= Role::table || (is_constant && slot.role != Role::held && !is_half)) return draw_constant(slot);
+    if (slot.role >= Role::table || (is_constant && slot.takes_constant())) return draw_constant(slot);
     const Value value = take_value(slot.bank);
     const Operand held = convert(value.held, slot.bank);
     const std::string bits = std::to_string(bits_of(slot.bank));
@@ -364,16 +367,31 @@ class Generator {
   Word last_constant_ = 0;
 };
 
+bool has_any(const Program& program, const std::vector<std::string>& avoided) {
+  for (const std::string& text : avoided) {
+    std::istringstream stream(text);
+    const std::set<std::string> all(std::istream_iterator<std::string>(stream), {});
+    const auto has_all = [&](const Instruction& instruction) {
+      std::set<std::string> own = words_of(instruction);
+      own.insert(instruction.form->name);
+      return std::ranges::includes(own, all);
+    };
+    if (std::ranges::any_of(program, has_all)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 // It is undefined only where a path or a bit field depends on an unspecified value, which is rare.
-Program generate(Word number, int architecture) {
+Program generate(Word number, int architecture, const std::vector<std::string>& avoided) {
   Dice dice(number);
-  for (;;) {
+  for (int draws = 0; draws < most_draws; ++draws) {
     const Policy policy = draw_policy(dice);
     Program program = Generator(dice, policy, architecture).draw();
-    if (!program.empty() && interpret(program)) return program;
+    if (!program.empty() && !has_any(program, avoided) && interpret(program)) return program;
   }
+  return {};
 }
 
 Program apply_each(const std::string& word, int architecture) {

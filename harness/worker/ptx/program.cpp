@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 namespace gpuassay::ptx {
 
@@ -38,20 +38,29 @@ std::size_t count_registers(const Program& program) {
   return count;
 }
 
+std::set<std::string> words_of(const Instruction& instruction) {
+  const Form& form = *instruction.form;
+  std::set<std::string> words;
+  if (!form.word.empty()) words.insert(form.word);
+  if (instruction.guard && !form.results.empty()) words.insert("guard");
+  for (std::size_t place = 0; place < form.sources.size(); ++place) {
+    const Operand& source = instruction.sources[place];
+    const bool counts_bits = form.sources[place].role == Role::amount || form.sources[place].role == Role::field;
+    if (counts_bits && !source.is_register && std::cmp_greater_equal(source.value, bits_of(form.results[0].bank)))
+      words.insert("past-end");
+  }
+  return words;
+}
+
 std::string shape_of(const Program& program) {
   std::set<std::string> words;
   std::set<Word> labels;
   for (const Instruction& instruction : program) {
     const Effect effect = instruction.form->effect;
-    words.insert(instruction.form->word);
+    words.merge(words_of(instruction));
     if (effect == Effect::label) labels.insert(instruction.sources[0].value);
-    if (effect == Effect::branch) {
-      words.insert(labels.contains(instruction.sources[0].value) ? "loop" : "branch");
-    } else if (instruction.guard && effect != Effect::leave) {
-      words.insert("guard");
-    }
+    if (effect == Effect::branch) words.insert(labels.contains(instruction.sources[0].value) ? "loop" : "branch");
   }
-  words.erase("");
   return words.empty() ? "moves" : fmt::format("{}", fmt::join(words, " "));
 }
 

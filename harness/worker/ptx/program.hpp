@@ -3,6 +3,7 @@
 // A kernel in PTX as a list of instructions, and all that can be done with one.
 
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "ptx/forms.hpp"
@@ -40,8 +41,9 @@ struct Instruction {
 /// Each thread has its own input at %in and its own output at %out.
 using Program = std::vector<Instruction>;
 
-/// The program of this number, from the forms that an architecture has. Its behaviour is defined.
-Program generate(Word number, int architecture);
+/// The program of this number, from the forms that an architecture has. Its behaviour is defined. No instruction
+/// has all the words of one of the `avoided` texts, where its name counts as a word too.
+Program generate(Word number, int architecture, const std::vector<std::string>& avoided = {});
 
 /// A program that applies each form of this word that the architecture has to the inputs, and stores the results.
 Program apply_each(const std::string& word, int architecture);
@@ -54,7 +56,9 @@ int architecture_of(const Program& program);
 std::size_t output_bytes(const Program& program);
 /// One more than the highest number of a register, of any bank.
 std::size_t count_registers(const Program& program);
-/// The words of its forms in alphabetical order, with `guard`, `branch` and `loop` if it has such.
+/// Its form's word, with `guard` if it computes under one, and `past-end` if a constant counts more bits than it has.
+std::set<std::string> words_of(const Instruction& instruction);
+/// The words of its instructions in alphabetical order, with `branch` and `loop` if it has such.
 std::string shape_of(const Program& program);
 
 /// The output of the first so many threads, in words of 32 bits. A word is empty if the manual does not say what it is.

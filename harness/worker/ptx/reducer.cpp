@@ -18,6 +18,14 @@ void for_each_read(Instruction& instruction, const std::function<void(Operand&)>
   if (instruction.guard) visit(instruction.guard->predicate);
 }
 
+void substitute(Instruction& instruction, const Operand& old, const Operand& with) {
+  for (std::size_t place = 0; place < instruction.sources.size(); ++place) {
+    const bool fits = with.is_register || instruction.form->sources[place].takes_constant();
+    if (fits && instruction.sources[place] == old) instruction.sources[place] = with;
+  }
+  if (instruction.guard && instruction.guard->predicate == old) instruction.guard->predicate = with;
+}
+
 /// Without what no store or branch depends on.
 Program swept(Program program) {
   for (std::size_t before = SIZE_MAX; std::exchange(before, program.size()) != program.size();) {
@@ -168,8 +176,8 @@ class Reducer {
       if (source.bank != passed.results[0].bank) continue;
       const std::string move = source.bank == Bank::predicate ? "mov.pred" : "mov.b" + std::to_string(bits_of(source.bank));
       Program candidate = spliced(place, 1, {{&form_named(move), {passed.results[0]}, {source}, passed.guard}});
-      for (std::size_t later = place + 1; later < candidate.size() && source.is_register; ++later) {
-        for_each_read(candidate[later], [&](Operand& read) { read = read == passed.results[0] ? source : read; });
+      for (std::size_t later = place + 1; later < candidate.size(); ++later) {
+        substitute(candidate[later], passed.results[0], source);
       }
       if (attempt(std::move(candidate))) return;
     }

@@ -1,0 +1,18 @@
+#pragma once
+
+// PTX is assembled by the driver, or by the ptxas that GPUASSAY_PTXAS names, and never by NVRTC.
+
+#include "supervisor/task.hpp"
+
+namespace gpuassay::diagnosis {
+
+/// Such as "13.0". It is empty if that ptxas does not tell.
+std::string assembler_version(const protocol::DeviceRecord& device);
+
+/// Such as "ptxas 13.5", or nothing where the assembler is a part of the driver.
+std::string own_assembler();
+
+/// Whether the failure's kernel was given as PTX.
+bool is_in_ptx(const supervisor::Outcome& failure);
+
+}  // namespace gpuassay::diagnosis
