@@ -46,9 +46,10 @@ Workload make_workload(const Row& row, Inputs& /*inputs*/) {
 
 const bool added = [] {
   for (const Row& row : table) {
-    const Check check{.frame = "const __global uint* table = (const __global uint*)in;\n"
-                               "const uint item = table[get_global_id(0)], row = table[1];\n"
-                               "uint x = 0;\n$BODY\nout[get_global_id(0)] = x;",
+    const Check check{.frame =
+                          "const __global uint* table = (const __global uint*)in;\n"
+                          "const uint item = table[get_global_id(0)], row = table[1];\n"
+                          "uint x = 0;\n$BODY\nout[get_global_id(0)] = x;",
                       .body = row.code,
                       .workload = std::bind_front(make_workload, std::cref(row))};
     add({std::string("language/address/") + row.name,

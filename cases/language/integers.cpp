@@ -349,8 +349,9 @@ Formula with_known_operands(const Formula& plain, const Target& target) {
       if (plain.reference(known.applied(std::vector<Word>(plain.inputs.size(), 1))).empty()) continue;
       const std::string value = known.mask == 0 ? std::to_string(known.bits) : "(" + operand.name + " & 255)";
       formula.outputs.push_back({fmt::format("r{}", calls.size()), plain.outputs[0].type});
-      formula.code += fmt::format("{}{} = {};", calls.empty() ? "" : "\n", formula.outputs.back().name,
-                                  with_operand(plain.code, operand.name[0], "(" + target.spell(*operand.type) + ")" + value));
+      formula.variants.push_back(
+          with_operand(plain.code, operand.name[0], "(" + target.spell(*operand.type) + ")" + value));
+      formula.code += fmt::format("{} = {};\n", formula.outputs.back().name, formula.variants.back());
       calls.push_back(known);
     }
   }
@@ -397,7 +398,8 @@ void add_row(const Row& row, const Type& type) {
   static const Form rare{"constant", {1}, false};
   const Form& form = type.bits == 32 ? usual : rare;
   add(base, form, [&row, &form, &type](const Target& target, int width) {
-    return std::vector{make_row_check(row, with_known_operands(make_formula(row, target, type, width), target), form, target)};
+    return std::vector{
+        make_row_check(row, with_known_operands(make_formula(row, target, type, width), target), form, target)};
   });
 }
 

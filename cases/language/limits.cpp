@@ -58,16 +58,17 @@ launch::Launch kernel_name(const Target& target) {
 
 launch::Launch other_names(const Target& target) {
   const std::string tail(long_name, 'n');
-  launch::Launch made =
-      Kernel{.declarations = fmt::format("#define M{0} 3\ntypedef struct {{ uint m{0}; }} T{0};\n"
-                                         "FUNCTION __attribute__((noinline)) uint f{0}(uint x) {{ return x * M{0}; }}",
-                                         tail),
-             .parameters = fmt::format(", T{0} p{0}", tail),
-             .statements = fmt::format("__local uint l{0}[64];\nl{0}[get_local_id(0)] = x + p{0}.m{0};\n"
-                                       "barrier(CLK_LOCAL_MEM_FENCE);\nx = f{0}(l{0}[get_local_id(0)]);",
-                                       tail),
-             .reference = [](uint id) { return (id + 7) * 3; }}
-          .launch(target);
+  launch::Launch made = Kernel{
+      .declarations = fmt::format("#define M{0} 3\ntypedef struct {{ uint m{0}; }} T{0};\n"
+                                  "FUNCTION __attribute__((noinline)) uint f{0}(uint x) {{ return x * M{0}; }}",
+                                  tail),
+      .parameters = fmt::format(", T{0} p{0}", tail),
+      .statements = fmt::format("__local uint l{0}[64];\nl{0}[get_local_id(0)] = x + p{0}.m{0};\n"
+                                "barrier(CLK_LOCAL_MEM_FENCE);\nx = f{0}(l{0}[get_local_id(0)]);",
+                                tail),
+      .reference = [](uint id) {
+        return (id + 7) * 3;
+      }}.launch(target);
   made.arguments.emplace_back(launch::Value{&numbers::uint32, std::string("\7\0\0\0", 4)});
   return made;
 }
@@ -76,10 +77,12 @@ launch::Launch other_names(const Target& target) {
 launch::Launch parameters(const Target& target) {
   const uint triples = target.device.embedded_profile ? 10 : 42;
   const auto add = [](uint x, uint number) { return x * 3 + number + 1; };
-  launch::Launch made = Kernel{.parameters = repeated(", uchar a{0}, ulong b{0}, ushort c{0}", triples),
-                               .statements = repeated("x = x * 27 + a{0} * 9 + (uint)b{0} * 3 + c{0};\n", triples),
-                               .reference = [=](uint id) { return fold(id, 3 * triples, add); }}
-                            .launch(target);
+  launch::Launch made = Kernel{
+      .parameters = repeated(", uchar a{0}, ulong b{0}, ushort c{0}", triples),
+      .statements = repeated("x = x * 27 + a{0} * 9 + (uint)b{0} * 3 + c{0};\n", triples),
+      .reference = [=](uint id) {
+        return fold(id, 3 * triples, add);
+      }}.launch(target);
   for (uint number = 0; number < 3 * triples; ++number) {
     launch::Value value{std::array{&numbers::uint8, &numbers::uint64, &numbers::uint16}.at(number % 3), ""};
     launch::append_word(value.bytes, number + 1, value.type->bits / 8);
@@ -90,11 +93,13 @@ launch::Launch parameters(const Target& target) {
 
 launch::Launch struct_by_value(const Target& target) {
   const uint words = target.device.embedded_profile ? 60 : 250;
-  launch::Launch made = Kernel{.declarations = fmt::format("typedef struct {{ uint words[{}]; }} Large;", words),
-                               .parameters = ", Large large",
-                               .statements = fmt::format("x = large.words[x * 83 % {}] + large.words[{}];", words, words - 1),
-                               .reference = [=](uint id) { return (id * 83 % words + words - 1) * 0x01010101; }}
-                            .launch(target);
+  launch::Launch made = Kernel{
+      .declarations = fmt::format("typedef struct {{ uint words[{}]; }} Large;", words),
+      .parameters = ", Large large",
+      .statements = fmt::format("x = large.words[x * 83 % {}] + large.words[{}];", words, words - 1),
+      .reference = [=](uint id) {
+        return (id * 83 % words + words - 1) * 0x01010101;
+      }}.launch(target);
   launch::Value value{&numbers::uint32, ""};
   for (uint number = 0; number < words; ++number) {
     launch::append_word(value.bytes, number * 0x01010101, 4);
@@ -111,7 +116,8 @@ launch::Launch kernels(const Target& target) {
 
 launch::Launch options(const Target& target) {
   launch::Launch made =
-      Kernel{.statements = "x += NUMBER_0 + NUMBER_999;", .reference = [](uint id) { return id + 1001; }}.launch(target);
+      Kernel{.statements = "x += NUMBER_0 + NUMBER_999;", .reference = [](uint id) { return id + 1001; }}.launch(
+          target);
   made.program.options = repeated("-DNUMBER_{0}={1} ", 1000);
   return made;
 }
@@ -119,13 +125,14 @@ launch::Launch options(const Target& target) {
 // An `if` and its braces are a block each.
 launch::Launch nesting(const Target& target) {
   static constexpr uint depth = 60;
-  return Kernel{.statements = repeated("if (id > {0}) {{ x = x * 3 + {0};\n", depth) + repeated("x ^= {0}; }}\n", depth),
-                .reference =
-                    [](uint id) {
-                      const uint entered = std::min(id, depth);
-                      const uint inside = fold(id, entered, [](uint x, uint level) { return x * 3 + level; });
-                      return fold(inside, entered, [](uint x, uint level) { return x ^ (depth - 1 - level); });
-                    }}
+  return Kernel{
+      .statements = repeated("if (id > {0}) {{ x = x * 3 + {0};\n", depth) + repeated("x ^= {0}; }}\n", depth),
+      .reference =
+          [](uint id) {
+            const uint entered = std::min(id, depth);
+            const uint inside = fold(id, entered, [](uint x, uint level) { return x * 3 + level; });
+            return fold(inside, entered, [](uint x, uint level) { return x ^ (depth - 1 - level); });
+          }}
       .launch(target);
 }
 
@@ -154,21 +161,19 @@ launch::Launch variables(const Target& target) {
 
 launch::Launch calls(const Target& target) {
   constexpr uint depth = 64;
-  return Kernel{.declarations =
-                    "FUNCTION uint f0(uint x) { return x; }\n" +
-                    repeated("FUNCTION __attribute__((noinline)) uint f{1}(uint x) {{ return f{0}(x + 1) * 3 ^ {0}; }}\n", depth),
-                .statements = fmt::format("x = f{}(x);", depth),
-                .reference =
-                    [](uint id) {
-                      return fold(id + depth, depth, [](uint x, uint level) { return x * 3 ^ level; });
-                    }}
+  return Kernel{
+      .declarations =
+          "FUNCTION uint f0(uint x) { return x; }\n" +
+          repeated("FUNCTION __attribute__((noinline)) uint f{1}(uint x) {{ return f{0}(x + 1) * 3 ^ {0}; }}\n", depth),
+      .statements = fmt::format("x = f{}(x);", depth),
+      .reference = [](uint id) { return fold(id + depth, depth, [](uint x, uint level) { return x * 3 ^ level; }); }}
       .launch(target);
 }
 
 launch::Launch constant_table(const Target& target) {
   const uint words = target.device.embedded_profile ? 200 : 15000;
-  return Kernel{.declarations = fmt::format("{} uint table[] = {{{}}};", target.is_cuda() ? "__constant__" : "__constant",
-                                            repeated("{1}, ", words)),
+  return Kernel{.declarations = fmt::format("{} uint table[] = {{{}}};",
+                                            target.is_cuda() ? "__constant__" : "__constant", repeated("{1}, ", words)),
                 .statements = fmt::format("x = table[{} - x * 238 % {}];", words - 1, words),
                 .reference = [=](uint id) { return words - id * 238 % words; }}
       .launch(target);
@@ -176,15 +181,17 @@ launch::Launch constant_table(const Target& target) {
 
 // The array is indexed at run time, so that it must be in memory.
 Kernel use_private_array(uint words, const std::string& between) {
-  return {.statements = fmt::format("uint own[{0}];\nfor (uint k = 0; k < {0}; ++k) own[(k + id) % {0}] = k * id;\n{1}\n"
-                                    "x = own[id * 8 % {0}];",
-                                    words, between),
-          .reference = [=](uint id) { return id * 7 % words * id; }};
+  return {
+      .statements = fmt::format("uint own[{0}];\nfor (uint k = 0; k < {0}; ++k) own[(k + id) % {0}] = k * id;\n{1}\n"
+                                "x = own[id * 8 % {0}];",
+                                words, between),
+      .reference = [=](uint id) { return id * 7 % words * id; }};
 }
 
 Launches private_array_and_barrier(const Target& target) {
   Launches sizes;
-  for (std::size_t size = std::min(target.device.max_group_size, target.device.max_group_extent[0]); size > 0; size /= 2) {
+  for (std::size_t size = std::min(target.device.max_group_size, target.device.max_group_extent[0]); size > 0;
+       size /= 2) {
     // A simulator would take a minute.
     if (target.is_simulator() && size > usual_items) continue;
     sizes.push_back({use_private_array(1024, "barrier(CLK_LOCAL_MEM_FENCE);").launch(target, size)});
@@ -207,11 +214,12 @@ Launches local_memory(const Target& target) {
   Launches sizes;
   for (const std::size_t spare : {std::size_t{0}, KiB / 4}) {
     const uint words = (offered - spare) / 4;
-    const Kernel kernel{.statements = fmt::format("__local uint all[{0}];\nfor (uint k = id; k < {0}; k += {1}) all[k] = k;\n"
-                                                  "barrier(CLK_LOCAL_MEM_FENCE);\n"
-                                                  "for (uint k = {1} - 1 - id; k < {0}; k += {1}) x += all[k] == k;",
-                                                  words, usual_items),
-                        .reference = [=](uint id) { return id + (words + id) / usual_items; }};
+    const Kernel kernel{
+        .statements = fmt::format("__local uint all[{0}];\nfor (uint k = id; k < {0}; k += {1}) all[k] = k;\n"
+                                  "barrier(CLK_LOCAL_MEM_FENCE);\n"
+                                  "for (uint k = {1} - 1 - id; k < {0}; k += {1}) x += all[k] == k;",
+                                  words, usual_items),
+        .reference = [=](uint id) { return id + (words + id) / usual_items; }};
     sizes.push_back({kernel.launch(target)});
     sizes.back().launch.local = {usual_items};
   }
@@ -221,11 +229,13 @@ Launches local_memory(const Target& target) {
 const bool added = [] {
   const std::string names = "An identifier may be of any length (C99, 6.4.2.1).";
   const std::string sizes = "A program within the translation limits is built, and runs rightly (C99, 5.2.4.1).";
-  const std::string minimums = "A kernel may use what every device must offer (clGetDeviceInfo; CUDA's guide, Compute Capabilities).";
+  const std::string minimums =
+      "A kernel may use what every device must offer (clGetDeviceInfo; CUDA's guide, Compute Capabilities).";
   const std::string resources =
       "A launch within the limits that the driver reports runs rightly, or is refused for want of resources "
       "(clEnqueueNDRangeKernel; cuLaunchKernel).";
-  const auto add_one = [](const std::string& name, const std::string& rule, launch::Launch (*make)(const Target&), bool is_quick = true) {
+  const auto add_one = [](const std::string& name, const std::string& rule, launch::Launch (*make)(const Target&),
+                          bool is_quick = true) {
     add({"limit/" + name, rule, [make](const Target& target) { return Launches{{make(target)}}; }, "", is_quick});
   };
   add_one("kernel_name", names, kernel_name);
@@ -240,7 +250,10 @@ const bool added = [] {
   add_one("variables", sizes, variables, false);
   add_one("calls", sizes, calls);
   add({.name = "limit/private_array", .rule = resources, .make = private_array, .takes_first = true});
-  add({.name = "limit/private_array_and_barrier", .rule = resources, .make = private_array_and_barrier, .takes_first = true});
+  add({.name = "limit/private_array_and_barrier",
+       .rule = resources,
+       .make = private_array_and_barrier,
+       .takes_first = true});
   add({.name = "limit/local_memory", .rule = resources, .make = local_memory, .takes_first = true});
   return true;
 }();

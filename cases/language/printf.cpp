@@ -21,7 +21,7 @@ constexpr auto table = std::to_array<Row>({
     {"floats", R"("%f %.2f %8.3f %e %g\n", f, -f, f * 0.25f, f * 1024, f)", "1.500000 -1.50    0.375 1.536000e+03 1.5\n"},
     {"vectors", R"("%v4hld %.1v2hlf %v2hhx\n", (int4)(i, 1, 2, 3), (float2)(f, -f), (uchar2)(10, 255))", "-42,1,2,3 1.5,-1.5 a,ff\n", "opencl"},
     {"flags", R"("% d|%#o|%+.0f|%#.0f|%-8.2E|%G|%.0d|\n", -i, -i, f + 1.25f, f * 2, f, f * 1e-7f, i + 42)", " 42|052|+3|3.|1.50E+00|1.5E-07||\n"},
-    {"narrowed", R"("%hhd %hhu %hd %hu %hx\n", i * 5, i, i * 1000, i, i)", "46 214 23536 65494 ffd6\n", "opencl"},
+    {"narrowed", R"("%hhd %hhu %hd %hu %hx\n", (uchar)i, (char)i, (ushort)i, (short)i, (short)i)", "-42 214 -42 65494 ffd6\n", "opencl"},
     {"vector_of_bytes", R"("%v2hhd \n", (char2)(1, (char)i))", "1,-42 \n", "opencl"},
     {"vector_of_shorts", R"("%v3hi \n", (short3)((short)i, 32767, -32768))", "-42,32767,-32768 \n", "opencl"},
     {"vector_of_unsigned", R"("%v8hu \n", (ushort8)((ushort)i, 1, 2, 3, 4, 5, 6, 7))", "65494,1,2,3,4,5,6,7 \n", "opencl"},

@@ -31,9 +31,12 @@ void add(const char* group, const std::string& name, Grid grid) {
   grid = raw::grid(raw::kernels, "PTX ISA, Instruction Set: each instruction gives the result of its semantics.", grid);
   grid.only_on("cuda").needs(4 * MiB);
   grid.shares_program = true;
-  grid.reduce = [](const worker::Steps& steps) { reduce(steps, std::bind_front(make, std::cref(steps.instance), std::cref(steps.plan))); };
+  grid.reduce = [](const worker::Steps& steps) {
+    reduce(steps, std::bind_front(make, std::cref(steps.instance), std::cref(steps.plan)));
+  };
   const auto make_case = [](worker::Trial& trial) {
-    return std::unique_ptr<Fixture>(new PtxCase(trial, std::bind_front(make, std::cref(trial.instance), std::cref(trial.session.plan()))));
+    return std::unique_ptr<Fixture>(
+        new PtxCase(trial, std::bind_front(make, std::cref(trial.instance), std::cref(trial.session.plan()))));
   };
   const Registration registration(group, name.c_str(), std::move(grid), make_case, false, {__FILE__, __LINE__});
 }

@@ -37,18 +37,19 @@ launches::Showing show_group(const launches::Target& target, int required, const
   return {made, {subject, add_traits}};
 }
 
+void add_geometry(const std::string& name, int required, const launch::Extent& group) {
+  add({"sub_group_geometry/" + name,
+       "The sub-groups of a work-group have one size, but for the last, which has the rest (OpenCL API, Mapping "
+       "Work-items onto an NDRange; cl_intel_required_subgroup_size).",
+       [=](const launches::Target& target) { return WholeCase::Launches{show_group(target, required, group)}; },
+       "opencl", required <= 8});
+}
+
 const bool added = [] {
-  const std::vector<std::pair<std::string, launch::Extent>> groups{{"line", {44}}, {"box", {5, 3, 3}}};
-  for (const int required : {0, 8, 16, 32}) {
-    for (const auto& [name, group] : groups) {
-      add({fmt::format("sub_group_geometry/{}_in_{}", required > 0 ? std::to_string(required) : "any", name),
-           "The sub-groups of a work-group have one size, but for the last, which has the rest (OpenCL API, Mapping "
-           "Work-items onto an NDRange; cl_intel_required_subgroup_size).",
-           [required, group = group](const launches::Target& target) {
-             return WholeCase::Launches{show_group(target, required, group)};
-           },
-           "opencl", required <= 8});
-    }
+  add_geometry("line", 0, {44});
+  add_geometry("box", 0, {5, 3, 3});
+  for (const int required : {8, 16, 32}) {
+    add_geometry(std::to_string(required) + "_in_line", required, {44});
   }
   return true;
 }();

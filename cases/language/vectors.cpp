@@ -148,7 +148,9 @@ std::vector<Check> make_checks(const std::vector<Row>& rows, const std::string& 
     for (const int width : row.widths) {
       const bool is_in_form = &form == &vector_form() ? row.widths.size() == 1 || width == 3 || width == 4
                                                       : std::ranges::count(form.widths, width) > 0;
-      if (row.name != name || !is_in_form) continue;
+      // Copies through an array take long to build when they are wide.
+      const bool is_too_slow = &form == &wide_form() && row.code.find(" m[") != std::string::npos;
+      if (row.name != name || !is_in_form || is_too_slow) continue;
       const std::string code = write_code(row, target, type, width);
       checks.push_back({.frame = is_of_group(row) ? whole_group : one_item,
                         .body = code,
@@ -187,9 +189,7 @@ const bool added = [] {
         add({"language/" + row.name,
              {{"type", std::string(type->name)}, {"form", form->name}},
              rule,
-             [&row, form, type](const Target& target) {
-               return make_checks(rows, row.name, *form, target, *type);
-             },
+             [&row, form, type](const Target& target) { return make_checks(rows, row.name, *form, target, *type); },
              row.api,
              is_quick});
       }

@@ -49,5 +49,5 @@ if(GPUASSAY_WITH_CUDA)
 endif()
 
 # The longest goes first, so that it does not run alone at the end.
-gpuassay_add_pytest(harness diagnose_sound diagnose_programs diagnose_drivers diagnose_cuda record supervision compiler_defects cuda_kernels generated sequences command defects sound_devices discovery expectations narrow_defects written_defects
+gpuassay_add_pytest(harness diagnose_sound diagnose_programs diagnose_drivers diagnose_cuda record supervision compiler_defects cuda_kernels ptx generated sequences command defects sound_devices discovery expectations narrow_defects written_defects
                     health installed launches manual report_folder reports surroundings users_suites users_mistakes)

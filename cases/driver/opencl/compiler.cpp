@@ -120,7 +120,8 @@ GPUASSAY_CASE_WITH(OpenClCase, driver, only_built,
   const raw::Handle<cl_program> built = driver().compile(source, "");
   std::istringstream names(RAW(clGetProgramInfo).ask_text(built, CL_PROGRAM_KERNEL_NAMES));
   std::size_t unmade = 0;
-  for (std::size_t place = source.find("__kernel"); place != std::string::npos; place = source.find("__kernel", place + 1)) {
+  for (std::size_t place = source.find("__kernel"); place != std::string::npos;
+       place = source.find("__kernel", place + 1)) {
     ++unmade;
   }
   for (std::string name; std::getline(names, name, ';'); --unmade) {

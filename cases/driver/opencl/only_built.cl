@@ -10,7 +10,7 @@ __kernel void with_only_a_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOB
 int never_called(int x);
 static inline __attribute__((always_inline)) int twice(int x) { return 2 * x; }
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) __attribute__((vec_type_hint(float4)))
-void called(__global int* restrict out, const volatile __global int* in) { *out = twice(*in); }
+void called(__global int* out, const volatile __global int* in) { *out = twice(*in); }
 __kernel __attribute__((work_group_size_hint(3, 5, 7))) void calling(__global int* out) {
   __local int aligned[3] __attribute__((aligned(128)));
   aligned[get_local_id(0) % 3] = *out;

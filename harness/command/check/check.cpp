@@ -15,6 +15,7 @@
 #include "check/rerun.hpp"
 #include "check/setup.hpp"
 #include "check/suites.hpp"
+#include "diagnosis/assembler.hpp"
 #include "diagnosis/defects_file.hpp"
 #include "diagnosis/doctor.hpp"
 #include "diagnosis/excuses.hpp"
@@ -241,6 +242,7 @@ int list(const Suites& suites, const std::vector<Task>& cases) {
 }  // namespace
 
 int check(const CheckOptions& options) {
+  diagnosis::require_assembler();
   std::optional<reports::ReportFolder> folder;
   if (options.out && !options.list) folder.emplace(*options.out, start_record(options, choose_settings(options)));
   if (options.write_expect) support::require_writable(*options.write_expect);

@@ -19,10 +19,10 @@ using support::literal_pattern;
 using support::shell_quoted;
 
 bool chooses_stack(std::string_view variable, bool is_python) {
-  constexpr std::array loader{"LD_LIBRARY_PATH", "LD_PRELOAD"};
+  constexpr std::array of_code{"LD_LIBRARY_PATH", "LD_PRELOAD", "GPUASSAY_PTXAS"};
   constexpr std::array of_drivers{"POCL_", "RUSTICL_", "OCLGRIND_", "CL_CONFIG_"};
   const auto is_listed = [&](const auto& names) { return std::ranges::count(names, variable) > 0; };
-  return is_listed(loader) || (is_python && variable == "PYTHONPATH") ||
+  return is_listed(of_code) || (is_python && variable == "PYTHONPATH") ||
          std::ranges::any_of(apis, is_listed, &Api::variables) ||
          std::ranges::any_of(of_drivers, [&](const char* start) { return variable.starts_with(start); });
 }

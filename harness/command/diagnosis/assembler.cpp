@@ -1,5 +1,6 @@
 #include "diagnosis/assembler.hpp"
 
+#include "support/errors.hpp"
 #include "support/host.hpp"
 #include "support/memory_file.hpp"
 #include "support/patterns.hpp"
@@ -18,7 +19,9 @@ const std::optional<std::string>& chosen_version() {
     const int to = output.descriptor();
     support::Process({program, "--version"}, {.descriptors = {to, to, to}}).wait(most_seconds);
     const std::string text = output.contents();
-    if (text.find(opening) == std::string::npos) return "";
+    if (text.find(opening) == std::string::npos)
+      throw support::UsageError("GPUASSAY_PTXAS names " + program +
+                                ", which gives no release for --version; name the file of a ptxas, or unset it");
     const std::string rest = text.substr(text.find(opening) + opening.size());
     return rest.substr(0, rest.find_first_not_of("0123456789."));
   }();
@@ -26,6 +29,10 @@ const std::optional<std::string>& chosen_version() {
 }
 
 }  // namespace
+
+void require_assembler() {
+  chosen_version();
+}
 
 std::string assembler_version(const protocol::DeviceRecord& device) {
   return chosen_version().value_or(device.driver_version);

@@ -6,7 +6,10 @@
 
 namespace gpuassay::diagnosis {
 
-/// Such as "13.0". It is empty if that ptxas does not tell.
+/// A UsageError if the variable names something else than a ptxas.
+void require_assembler();
+
+/// Such as "13.0".
 std::string assembler_version(const protocol::DeviceRecord& device);
 
 /// Such as "ptxas 13.5", or nothing where the assembler is a part of the driver.

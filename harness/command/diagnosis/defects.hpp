@@ -23,7 +23,7 @@ struct Stack {
   VersionRange versions = {};  ///< The driver's, or the binding's if no driver is named.
   VersionRange compiler = {};
   VersionRange assembler = {};  ///< What assembles PTX.
-  VersionRange fixed = {};  ///< The version that fixed it, and all after it. That of `deciding`.
+  VersionRange fixed = {};      ///< The version that fixed it, and all after it. That of `deciding`.
 
   /// The assembler's or the compiler's range if there is one, or else `versions`.
   const VersionRange& deciding() const {

@@ -103,7 +103,9 @@ Evidence gather_evidence(const Outcome& failure, const Outcomes& others = {}) {
                  .is_bindings_own = failure.task.target->is_brought || failure.task.info->layer == Layer::binding,
                  .driver = failure.task.target->device.driver,
                  .binding = failure.task.suite->binding,
-                 .compiler = is_in_ptx(failure) ? own_assembler() : is_compilers ? failure.task.target->device.own_compiler() : "",
+                 .compiler = is_in_ptx(failure) ? own_assembler()
+                             : is_compilers     ? failure.task.target->device.own_compiler()
+                                                : "",
                  .is_cuda = failure.task.target->device.api == cuda_api.name,
                  .rule = failure.task.info->rule};
   for (const Outcome* other : others) {

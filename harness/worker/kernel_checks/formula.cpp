@@ -61,10 +61,11 @@ std::string describe_call(const Formula& formula, const Target& target, Workload
     arguments.push_back(fmt::format(fmt::runtime(width > 1 ? "{} {} = ({})" : "{} {} = {}"),
                                     target.spell(*type, width * formula.lanes), name, fmt::join(parts, ", ")));
   }
-  std::string text =
-      fmt::format("`{}` with {}", support::replaced(formula.code, "\n", " "), fmt::join(arguments, ", "));
+  const bool has_variants = !formula.variants.empty();
+  const std::string& code = has_variants ? formula.variants[index % out_words] : formula.code;
+  std::string text = fmt::format("`{}` with {}", support::replaced(code, "\n", " "), fmt::join(arguments, ", "));
   if (formula.lanes > 1) text += fmt::format(" in lane {}", index / out_words % formula.lanes);
-  if (out_words > 1)
+  if (out_words > 1 && !has_variants)
     text += formula.outputs.size() > 1 ? ", in " + formula.outputs[index % out_words].name
                                        : fmt::format(", in part {}", index % out_words);
   return text;
@@ -87,7 +88,8 @@ void add_operands(const Formula& formula, Workload::Words in, std::size_t index,
   }
   element.add_figure("width", formula.lanes * formula.inputs.front().width);
   element.traits["code"] = support::replaced(formula.code, "\n", " ");
-  if (formula.outputs.size() > 1) element.traits["output"] = formula.outputs[index % out_words].name;
+  if (formula.outputs.size() > 1 && formula.variants.empty())
+    element.traits["output"] = formula.outputs[index % out_words].name;
 }
 
 Workload make_workload(const Formula& formula, std::size_t items, bool has_all_specials, Inputs& inputs) {
@@ -140,8 +142,9 @@ Check make_check(const Formula& formula, const Form& form, const Target& target)
   const std::string code = is_expression ? "r = " + formula.code + ";" : formula.code;
   // The loads and stores of wide vectors take a compiler far longer than most code does, so checks share them.
   const bool shares_loads = &form == &wide_form() && formula.has_common_types;
-  Check check = shares_loads ? Check{.frame = write_body(formula, "$BODY", target), .body = code}
-                             : Check{.body = write_body(formula, code, target), .size = &form == &wide_form() ? 4U : 1U};
+  Check check = shares_loads
+                    ? Check{.frame = write_body(formula, "$BODY", target), .body = code}
+                    : Check{.body = write_body(formula, code, target), .size = &form == &wide_form() ? 4U : 1U};
   for (const auto* variables : {&formula.inputs, &formula.outputs}) {
     for (const Variable& variable : *variables) {
       check.features.push_back(target.feature_for(*variable.type));

@@ -33,8 +33,9 @@ struct Formula {
   std::vector<Variable> outputs;
   std::string code;  ///< Statements. `r = ` goes before a bare expression.
   Reference reference;
-  int lanes = 1;  ///< So many calls are made at once, with a vector in place of each scalar variable.
+  int lanes = 1;                 ///< So many calls are made at once, with a vector in place of each scalar variable.
   bool has_common_types = true;  ///< Other formulas have the same inputs and outputs.
+  std::vector<std::string> variants = {};  ///< If its outputs come from variants of one call, each one's expression.
 };
 
 /// With inputs that mix special values, hard cases and random bits.

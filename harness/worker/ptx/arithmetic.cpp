@@ -99,16 +99,17 @@ void add_carrying(Table& table, const Type& type) {
   const std::array<Row, 4> rows{
       {{"add", "", 2, Flag::carry, [](const In& x) { return Integer{x.a} + x.b + x.carry; }},
        {"sub", "", 2, Flag::borrow, [](const In& x) { return Integer{x.a} - x.b - x.carry; }},
-       {"mad", ".lo", 3, Flag::carry, [&type](const In& x) { return Integer{x.a * x.b & type.mask()} + x.c + x.carry; }},
+       {"mad", ".lo", 3, Flag::carry,
+        [&type](const In& x) { return Integer{x.a * x.b & type.mask()} + x.c + x.carry; }},
        {"mad", ".hi", 3, Flag::carry, [&type](const In& x) { return Integer{high_half(type, x)} + x.c + x.carry; }}}};
   for (const Row& row : rows) {
     for (const auto& [takes, gives] : {std::pair{false, true}, {true, false}, {true, true}}) {
       const std::string stem = row.stem + (takes ? "c" : "");
-      Form& form = table.add(stem + row.half + (gives ? ".cc" : ""), type, row.sources,
-                             [exact = row.exact, &type](const In& x) {
-                               const Integer sum = exact(x);
-                               return Out(sum, sum >> type.bits != 0);
-                             });
+      Form& form =
+          table.add(stem + row.half + (gives ? ".cc" : ""), type, row.sources, [exact = row.exact, &type](const In& x) {
+            const Integer sum = exact(x);
+            return Out(sum, sum >> type.bits != 0);
+          });
       form.word = stem + (takes ? "." : ".cc.") + std::to_string(type.bits);
       form.takes = takes ? row.flag : Flag::none;
       form.gives = gives ? row.flag : Flag::none;

@@ -43,7 +43,7 @@ Out find_nth_set(const In& x) {
   if (offset == 0) return bit_of(x.a, x.b) ? x.b : not_found;
   if (offset == int32.lowest()) return Promise::unspecified;
   Integer left = offset < 0 ? -offset : offset;
-  for (Word place = x.b; place < 32; offset > 0 ? ++place : --place) {
+  for (Word place = x.b; place<32; offset> 0 ? ++place : --place) {
     if (bit_of(x.a, place) && --left == 0) return place;
   }
   return not_found;

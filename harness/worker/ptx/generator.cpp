@@ -16,19 +16,19 @@ namespace {
 
 /// The chances of each choice. Those that `draw_policy` sets differ from one program to the next.
 struct Policy {
-  double constant = 0;        ///< That an operand is a constant.
-  double fresh_input = 1;     ///< Otherwise, that it is loaded.
-  double uniform = 0;         ///< That what is loaded is the same for all threads.
-  double odd_input = 0;       ///< That it is narrow, or a special register.
-  double guard = 0;           ///< That an instruction has a guard.
-  double control = 0;         ///< That a statement is a branch, a loop or a way out.
-  double stored_as_well = 0;  ///< That a result which is used is stored too.
-  double latest = 0.55;       ///< That an operand is the latest value not yet passed over.
-  double same_bank = 0.7;     ///< That only values are looked at which need no conversion.
-  double overwrite = 0.5;     ///< That an instruction in a branch or loop writes a register from outside.
-  double whole_float = 0.8;   ///< That an integer becomes a float by its value, and not by its bits.
-  double same_operand = 0.15;  ///< That a register is kept which the instruction has already.
-  double same_constant = 0.25; ///< That a constant is next to the one before it.
+  double constant = 0;          ///< That an operand is a constant.
+  double fresh_input = 1;       ///< Otherwise, that it is loaded.
+  double uniform = 0;           ///< That what is loaded is the same for all threads.
+  double odd_input = 0;         ///< That it is narrow, or a special register.
+  double guard = 0;             ///< That an instruction has a guard.
+  double control = 0;           ///< That a statement is a branch, a loop or a way out.
+  double stored_as_well = 0;    ///< That a result which is used is stored too.
+  double latest = 0.55;         ///< That an operand is the latest value not yet passed over.
+  double same_bank = 0.7;       ///< That only values are looked at which need no conversion.
+  double overwrite = 0.5;       ///< That an instruction in a branch or loop writes a register from outside.
+  double whole_float = 0.8;     ///< That an integer becomes a float by its value, and not by its bits.
+  double same_operand = 0.15;   ///< That a register is kept which the instruction has already.
+  double same_constant = 0.25;  ///< That a constant is next to the one before it.
 };
 
 Policy draw_policy(Dice& dice) {
@@ -43,10 +43,10 @@ Policy draw_policy(Dice& dice) {
 
 /// Most of what an assembler fuses has one of these in it.
 const std::vector<std::string> common_words{
-    "add.32",  "sub.32",  "neg.32",  "abs.32", "min.32", "max.32",    "and.32",    "or.32",  "xor.32",
-    "not.32",  "shl.32",  "shr.32",  "cvt.8",  "cvt.16", "cvt.64",    "setp.32",   "selp.32", "mul.lo.32",
-    "add.64",  "sub.64",  "shl.64",  "shr.64", "and.64", "setp.64",   "mad.lo.32", "addc.32", "subc.32",
-    "prmt.32", "bfe.32",  "lop3.32", "bfi.32", "sad.32", "add.sat.32", "mul.wide.32", "mul.hi.32", "logic.pred"};
+    "add.32",  "sub.32", "neg.32",  "abs.32", "min.32", "max.32",     "and.32",      "or.32",     "xor.32",
+    "not.32",  "shl.32", "shr.32",  "cvt.8",  "cvt.16", "cvt.64",     "setp.32",     "selp.32",   "mul.lo.32",
+    "add.64",  "sub.64", "shl.64",  "shr.64", "and.64", "setp.64",    "mad.lo.32",   "addc.32",   "subc.32",
+    "prmt.32", "bfe.32", "lop3.32", "bfi.32", "sad.32", "add.sat.32", "mul.wide.32", "mul.hi.32", "logic.pred"};
 
 constexpr std::size_t most_depth = 2;
 /// For a program that has nothing that is avoided.
@@ -119,7 +119,9 @@ class Generator {
       program_.push_back({dice_.pick(specials), {fresh(Bank::b32)}});
       return program_.back().results[0];
     }
-    const Type& type = is_odd ? *dice_.pick(std::array{&int8, &uint8, &int16, &uint16}) : bank == Bank::b64 ? uint64 : uint32;
+    const Type& type = is_odd              ? *dice_.pick(std::array{&int8, &uint8, &int16, &uint16})
+                       : bank == Bank::b64 ? uint64
+                                           : uint32;
     const Word step = std::max(type.bits / 8, 4);
     return emit(space + suffix_of(type), {constant(dice_.below(input_bytes / step) * step)});
   }
@@ -159,7 +161,8 @@ class Generator {
       case Role::segment:
         return constant(dice_.pick(segments));
       default:
-        last_constant_ = dice_.chance(policy_.same_constant) ? last_constant_ + dice_.between(0, 2) - 1 : dice_.number(bits);
+        last_constant_ =
+            dice_.chance(policy_.same_constant) ? last_constant_ + dice_.between(0, 2) - 1 : dice_.number(bits);
         return constant(last_constant_, slot.bank);
     }
   }
@@ -254,7 +257,8 @@ class Generator {
     if (form.gives != Flag::none) flag_ = form.gives;
     for (std::size_t place = 0; place < made.results.size() && !old; ++place) {
       const Operand& result = made.results[place];
-      values_.push_back({form.may_leave_bits ? convert(result, Bank::b32) : result, form.results[place].role == Role::real});
+      values_.push_back(
+          {form.may_leave_bits ? convert(result, Bank::b32) : result, form.results[place].role == Role::real});
       values_.back().is_used = form.gives != Flag::none && dice_.chance(0.3);
     }
   }
@@ -263,7 +267,8 @@ class Generator {
     const Operand held = value.bank == Bank::b64 ? value : convert(value, Bank::b32);
     const Word bytes = bits_of(held.bank) / 8;
     stored_bytes_ = (stored_bytes_ + bytes - 1) / bytes * bytes;
-    program_.push_back({&form_named(bytes == 8 ? "st.global.u64" : "st.global.u32"), {}, {constant(stored_bytes_), held}});
+    program_.push_back(
+        {&form_named(bytes == 8 ? "st.global.u64" : "st.global.u32"), {}, {constant(stored_bytes_), held}});
     stored_bytes_ += bytes;
   }
 

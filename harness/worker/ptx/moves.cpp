@@ -39,7 +39,8 @@ void add_halves(Table& table, const Type& whole, const Type& half) {
   const auto pack = [&half](const In& x) { return x.b << half.bits | x.a; };
   const auto unpack = [&half](const In& x) { return Out(x.a, x.a >> half.bits); };
   table.rows.push_back({name, "pack." + bits, {slot_of(whole)}, {part, part}, pack, "$, {$, $}"});
-  table.rows.push_back({name, "unpack." + bits, {part, part}, {{slot_of(whole).bank, Role::held}}, unpack, "{$, $}, $"});
+  table.rows.push_back(
+      {name, "unpack." + bits, {part, part}, {{slot_of(whole).bank, Role::held}}, unpack, "{$, $}, $"});
 }
 
 }  // namespace

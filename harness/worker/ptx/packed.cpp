@@ -49,8 +49,8 @@ struct Lanewise {
 
 void add_pairs(Table& table) {
   const auto add = [&](const std::string& stem, const Type& type, Operation operation) {
-    Form& form = table.add(stem, suffix_of(type) + "x2", 16, {b32}, {held32, held32},
-                           Lanewise{operation, &type, &type, &type});
+    Form& form =
+        table.add(stem, suffix_of(type) + "x2", 16, {b32}, {held32, held32}, Lanewise{operation, &type, &type, &type});
     form.word += "x2";
     form.architecture = 90;
   };

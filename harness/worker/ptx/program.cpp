@@ -29,7 +29,9 @@ std::size_t output_bytes(const Program& program) {
 
 std::size_t count_registers(const Program& program) {
   std::size_t count = 1;
-  const auto note = [&](const Operand& operand) { count = std::max(count, operand.is_register ? operand.value + 1 : 0); };
+  const auto note = [&](const Operand& operand) {
+    count = std::max(count, operand.is_register ? operand.value + 1 : 0);
+  };
   for (const Instruction& instruction : program) {
     std::ranges::for_each(instruction.results, note);
     std::ranges::for_each(instruction.sources, note);

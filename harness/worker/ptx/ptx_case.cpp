@@ -70,7 +70,8 @@ void PtxCase::run() {
 }
 
 raw::Object PtxCase::build_program(const launch::Program& program) const {
-  return LaunchCase::build_program(chosen_assembler().empty() ? program : assemble(program, info().nvidia_architecture));
+  return LaunchCase::build_program(chosen_assembler().empty() ? program
+                                                              : assemble(program, info().nvidia_architecture));
 }
 
 void reduce(const worker::Steps& steps, const Maker& make) {

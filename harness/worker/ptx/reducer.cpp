@@ -39,10 +39,11 @@ Program swept(Program program) {
     for (std::size_t place = program.size(); place-- > 0;) {
       const auto& [form, results, sources, guard] = program[place];
       const bool gives_flag = form->gives != Flag::none;
-      const bool is_needed = form->effect == Effect::label
-                                 ? targets.contains(sources[0])
-                                 : results.empty() || (gives_flag && is_flag_read) ||
-                                       std::ranges::any_of(results, [&](const auto& one) { return read.contains(one); });
+      const bool is_needed =
+          form->effect == Effect::label
+              ? targets.contains(sources[0])
+              : results.empty() || (gives_flag && is_flag_read) ||
+                    std::ranges::any_of(results, [&](const auto& one) { return read.contains(one); });
       if (is_needed) is_flag_read = form->takes != Flag::none || (is_flag_read && !gives_flag);
       if (!is_needed) program.erase(program.begin() + static_cast<std::ptrdiff_t>(place));
     }
@@ -65,7 +66,8 @@ std::size_t cost_of(const Program& program) {
 Program load_into(const Operand& held, Word input, Word spare) {
   const bool is_whole = held.bank == Bank::b32 || held.bank == Bank::b64;
   const Operand word = is_whole ? held : Operand{Bank::b32, true, spare};
-  Program loads{{&form_named(held.bank == Bank::b64 ? "ld.global.u64" : "ld.global.u32"), {word}, {constant(8 * input)}}};
+  Program loads{
+      {&form_named(held.bank == Bank::b64 ? "ld.global.u64" : "ld.global.u32"), {word}, {constant(8 * input)}}};
   if (held.bank == Bank::b16) loads.push_back({&form_named("cvt.u16.u32"), {held}, {word}});
   if (held.bank == Bank::predicate) loads.push_back({&form_named("setp.lt.s32"), {held}, {word, constant(0)}});
   return loads;
@@ -77,7 +79,8 @@ Program store_of(const Operand& held, Word spare) {
   const Operand word = is_whole ? held : Operand{Bank::b32, true, spare};
   Program stores;
   if (held.bank == Bank::b16) stores.push_back({&form_named("cvt.u32.u16"), {word}, {held}});
-  if (held.bank == Bank::predicate) stores.push_back({&form_named("selp.b32"), {word}, {constant(1), constant(0), held}});
+  if (held.bank == Bank::predicate)
+    stores.push_back({&form_named("selp.b32"), {word}, {constant(1), constant(0), held}});
   stores.push_back({&form_named(held.bank == Bank::b64 ? "st.global.u64" : "st.global.u32"), {}, {constant(0), word}});
   return stores;
 }
@@ -145,7 +148,8 @@ class Reducer {
     const auto without_half = [&](bool first) {
       Program candidate = program_;
       const auto half = std::ranges::count_if(program_, is_store) / 2;
-      std::erase_if(candidate, [&, seen = 0](const auto& one) mutable { return is_store(one) && (seen++ < half) == first; });
+      std::erase_if(candidate,
+                    [&, seen = 0](const auto& one) mutable { return is_store(one) && (seen++ < half) == first; });
       return candidate;
     };
     while (std::ranges::count_if(program_, is_store) > 1) {
@@ -174,7 +178,8 @@ class Reducer {
     if (passed.results.empty() || passed.form->effect == Effect::load) return;
     for (const Operand& source : passed.sources) {
       if (source.bank != passed.results[0].bank) continue;
-      const std::string move = source.bank == Bank::predicate ? "mov.pred" : "mov.b" + std::to_string(bits_of(source.bank));
+      const std::string move =
+          source.bank == Bank::predicate ? "mov.pred" : "mov.b" + std::to_string(bits_of(source.bank));
       Program candidate = spliced(place, 1, {{&form_named(move), {passed.results[0]}, {source}, passed.guard}});
       for (std::size_t later = place + 1; later < candidate.size(); ++later) {
         substitute(candidate[later], passed.results[0], source);
