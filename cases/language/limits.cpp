@@ -160,7 +160,8 @@ launch::Launch variables(const Target& target) {
 }
 
 launch::Launch calls(const Target& target) {
-  constexpr uint depth = 64;
+  // PoCL takes minutes over 64.
+  constexpr uint depth = 12;
   return Kernel{
       .declarations =
           "FUNCTION uint f0(uint x) { return x; }\n" +
@@ -248,7 +249,7 @@ const bool added = [] {
   add_one("nesting", sizes, nesting, false);
   add_one("switch_cases", sizes, switch_cases);
   add_one("variables", sizes, variables, false);
-  add_one("calls", sizes, calls);
+  add_one("calls", sizes, calls, false);
   add({.name = "limit/private_array", .rule = resources, .make = private_array, .takes_first = true});
   add({.name = "limit/private_array_and_barrier",
        .rule = resources,

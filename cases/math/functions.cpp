@@ -63,6 +63,9 @@ Check make_row_check(const RealFunction& row, const Form& form, const Target& ta
   check.options = row.options;
   // Mesa inlines a function for each lane, and LLVM's time then grows much faster than the kernel.
   check.size = width > 3 && !form.is_quick ? width : 1;
+  // Other devices repeat the scalar code 16 times, for which NVIDIA's compiler takes half a minute.
+  if (&form == &wide_form() && precision.ulps != 0 && target.vector_bytes <= sizeof(float))
+    check.features.emplace_back("vector registers, so this is left to the full tier");
   std::ranges::copy(row.features_for(target, type), std::back_inserter(check.features));
   return check;
 }

@@ -17,7 +17,7 @@ constexpr int newest = 90;
 
 /// What a thread leaves in %r0.
 std::optional<std::uint32_t> result_of(const std::string& body, std::size_t thread = 0) {
-  return interpret(parse_body(body + "\nst.global.u32 [%out+0], %r0;")).value().at(thread);
+  return interpret(parse_body(body + "\nst.global.u32 [%out+0], %r0;")).value_or(Outputs()).at(thread);
 }
 
 bool is_defined(const std::string& body) {

@@ -1,4 +1,4 @@
-"""Cases in PTX, with the toolkit's ptxas. The driver is the stand-in, which runs no kernel, so every result is wrong."""
+"""Cases in PTX, with the toolkit's ptxas. The stand-in driver runs no kernel, so every result is wrong."""
 
 import os
 import shutil
@@ -63,7 +63,9 @@ def test_a_failure_is_reduced_to_a_reproducer_in_c_and_ptx(gpuassay, cuda, toolk
 
 def test_an_entry_holds_for_the_versions_of_its_assembler(gpuassay, cuda, ptxas):
     known = gpuassay.folder / "known.toml"
-    known.write_text(f'[[defect]]\ndriver = "cuda"\nassembler = ">=13.1"\nfixed = "13.4"\ncases = "{FIELD}"\nreason = "r"')
+    known.write_text(
+        f'[[defect]]\ndriver = "cuda"\nassembler = ">=13.1"\nfixed = "13.4"\ncases = "{FIELD}"\nreason = "r"'
+    )
     for release, status in {"13.0": "fail", "13.2": "known", "13.4": "fail"}.items():
         options = ["--filter", FIELD, "--no-default-expect", "--expect", known]
         assert gpuassay.check(*options, GPUASSAY_PTXAS=ptxas(release), **cuda).statuses == {FIELD: status}
@@ -71,7 +73,9 @@ def test_an_entry_holds_for_the_versions_of_its_assembler(gpuassay, cuda, ptxas)
 
 def test_a_written_entry_is_pinned_to_the_assembler(gpuassay, cuda, ptxas):
     known = gpuassay.folder / "known.toml"
-    gpuassay.check("--filter", FIELD, "--no-default-expect", "--write-expect", known, GPUASSAY_PTXAS=ptxas("13.2"), **cuda)
+    gpuassay.check(
+        "--filter", FIELD, "--no-default-expect", "--write-expect", known, GPUASSAY_PTXAS=ptxas("13.2"), **cuda
+    )
     [entry] = tomllib.loads(known.read_text())["defect"]
     assert (entry["assembler"], entry.get("compiler")) == ("13.2", None)
 

@@ -3,7 +3,8 @@
 #if REQUIRED
 __attribute__((intel_reqd_sub_group_size(REQUIRED)))
 #endif
-__kernel void check(__global uint* out) {
+__kernel void
+check(__global uint* out) {
   __local uint owners[64], first_size;
   const uint items = get_local_size(0) * get_local_size(1) * get_local_size(2);
   const uint item = get_local_linear_id(), size = get_sub_group_size();
