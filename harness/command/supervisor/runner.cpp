@@ -144,9 +144,10 @@ class Runner {
   bool record(Outcome& outcome) {
     if (may_reduce(outcome)) reduce_program(outcome, settings_);
     const std::scoped_lock lock(mutex_);
-    // A wrong sum harms no worker, and a new one would build its programs again.
-    const bool is_harmless = (outcome.task.info->shares_program || is_array_program(outcome.task)) &&
-                             outcome.result.symptom == protocol::Symptom::wrong_data;
+    const bool is_of_arrays = outcome.task.info->layer == Layer::binding && outcome.task.info->is_reducible;
+    // A wrong sum harms no worker, and a new one would build its programs, or import its library, again.
+    const bool is_harmless =
+        (outcome.task.info->shares_program || is_of_arrays) && outcome.result.symptom == protocol::Symptom::wrong_data;
     const bool failed = is_failure(outcome.result.status) && !is_harmless;
     listener_(outcome);
     slot_of(outcome.task) = outcome;
