@@ -22,6 +22,11 @@ add_executable(
   language/work_items.cpp
   language/image_writes.cpp
   language/printf.cpp
+  language/addresses.cpp
+  language/unreached.cpp
+  language/whole_launches.cpp
+  language/limits.cpp
+  language/sub_groups.cpp
   language/reduced.cpp
   language/found.cpp
   generated.cpp
@@ -51,7 +56,8 @@ if(GPUASSAY_WITH_OPENCL)
   target_link_libraries(gpuassay-cases PRIVATE gpuassay_opencl_calls)
 endif()
 if(GPUASSAY_WITH_CUDA)
-  target_sources(gpuassay-cases PRIVATE driver/cuda/streams.cpp)
+  target_sources(gpuassay-cases PRIVATE driver/cuda/streams.cpp language/ptx.cpp)
+  target_link_libraries(gpuassay-cases PRIVATE gpuassay_ptx)
 endif()
 if(GPUASSAY_WITH_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12)
   foreach(name IN ITEMS memory allocators arrays launches modules graphs contexts)
@@ -74,6 +80,7 @@ gpuassay_embed(
   ${found_launches}
   driver/cuda/api.cu
   driver/opencl/api.cl
+  driver/opencl/only_built.cl
   driver/sequences.txt
   health/health.cl
   kernels/addition.cl
@@ -87,6 +94,9 @@ gpuassay_embed(
   kernels/compiler_traps.cl
   language/kernels/barriers.cl
   language/kernels/control_flow.cl
+  language/kernels/sub_groups.cl
+  language/kernels/unreached.cl
+  language/kernels/reduced.ptx
   language/kernels/reduced.cl)
 
 configure_file(known-defects.toml "${GPUASSAY_DATA_DIR}/known-defects.toml" COPYONLY)

@@ -48,11 +48,15 @@ if(TARGET gpuassay_cuda_calls)
   set_target_properties(lazy_cuda stand_in_rest PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}/lazy-cuda")
 endif()
 if(GPUASSAY_WITH_CUDA)
+  add_executable(ptx-tests ptx_test.cpp)
+  target_link_libraries(ptx-tests PRIVATE gpuassay_ptx GTest::gtest_main)
+  gpuassay_add_test(harness/ptx-model COMMAND ptx-tests)
+
   add_library(stand_in_nvml MODULE stand_in_nvml.cpp)
   set_target_properties(stand_in_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
                                                  LIBRARY_OUTPUT_DIRECTORY "${GPUASSAY_TEST_DIR}/stand-in")
 endif()
 
 # The longest goes first, so that it does not run alone at the end.
-gpuassay_add_pytest(harness diagnose_sound diagnose_programs diagnose_drivers diagnose_cuda record supervision compiler_defects cuda_kernels generated sequences cuda_sequences command defects sound_devices discovery expectations narrow_defects written_defects
+gpuassay_add_pytest(harness diagnose_sound diagnose_programs diagnose_drivers diagnose_cuda record supervision compiler_defects cuda_kernels ptx generated sequences cuda_sequences command defects sound_devices discovery expectations narrow_defects written_defects
                     health installed launches manual report_folder reports surroundings users_suites users_mistakes)
