@@ -114,7 +114,9 @@ void allocate_in_stream(Model& model) {
       model.choose.flag("own_pool", 50) ? &model.pick("pool", model.pools, "cuMemPoolCreate", any<Pool>) : nullptr;
   Stream& stream = model.pick_stream();
   Memory& memory = add_memory(model, Form::pooled, choose_size(model, true));
-  model.enqueue(stream, {{memory.store, true}});
+  // An allocation is no work, so it need not join the legacy stream and those that block.
+  need(model.count_commands() < most_commands);
+  stream.fence = model.up_to(model.add_command(stream.fence, {{memory.store, true}}));
   if (pool != nullptr) {
     memory.owner = pool->index;
     model.call("cuMemAllocFromPoolAsync", {Out{memory.handle}, memory.bytes, pool->handle, stream.handle});
