@@ -30,7 +30,7 @@ def list_torch_arrays(ends: int, room: int) -> int:
         cuda = sys.modules["torch"].cuda
         segments = cuda.memory_snapshot() if cuda.is_initialized() else []
         blocks = [block for segment in segments for block in segment["blocks"] if block["state"] == "active_allocated"]
-        words = [end for block in blocks[:room] for end in (block["address"], block["address"] + block["requested_size"])]
+        words = [one["address"] + size for one in blocks[:room] for size in (0, one["requested_size"])]
     except Exception:  # Another version, or another allocator, is recorded without this help.
         return 0
     (ctypes.c_uint64 * len(words)).from_address(ends)[:] = words
