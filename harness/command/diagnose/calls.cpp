@@ -123,9 +123,8 @@ std::string describe_binary(const std::string& bytes) {
 }
 
 Charge charge_binary(const Recorded& recorded, const Code& code, const Court* court) {
-  const auto origin = recorded.origins.find(key_of(code.program.text));
-  const bool is_its_own = origin != recorded.origins.end() && recorded.codes.contains(origin->second) &&
-                          recorded.codes.at(origin->second).device == code.device;
+  const Code* const source = recorded.source_of(code);
+  const bool is_its_own = source != nullptr && source->device == code.device;
   Charge charge{{.cause = "the device does not take a binary that the program loads",
                  .blame = is_its_own ? Blame::driver : Blame::program,
                  .evidence = {describe_binary(code.program.text),

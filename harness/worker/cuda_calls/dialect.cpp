@@ -46,7 +46,7 @@ void read_back(Lowerer<Model>& lowerer, Index index) {
 template <class Type>
 void destroy_all(Model& model, std::deque<Type>& all, const std::string& function, Index first = 0) {
   for (Type& one : all) {
-    if (one.index >= first && std::exchange(one.references, 0) > 0) model.call(function, {one.handle});
+    if (one.index >= first && one.references > 0) model.destroy(one, function);
   }
 }
 

@@ -188,14 +188,12 @@ void update(Model& model) {
 
 void destroy_graph(Model& model) {
   Graph& graph = model.pick("graph", model.graphs, {}, any<Graph>);
-  graph.references = 0;
-  model.call("cuGraphDestroy", {graph.handle});
+  model.destroy(graph, "cuGraphDestroy");
 }
 
 void destroy_executable(Model& model) {
   Executable& executable = model.pick("executable", model.executables, {}, any<Executable>);
-  executable.references = 0;
-  model.call("cuGraphExecDestroy", {executable.handle});
+  model.destroy(executable, "cuGraphExecDestroy");
 }
 
 }  // namespace

@@ -146,8 +146,7 @@ void unload(Model& model, Module& module) {
     memory.references = 0;
   }
   model.wait_for(model.conflicts(uses));
-  module.references = 0;
-  model.call(module.is_library ? "cuLibraryUnload" : "cuModuleUnload", {module.handle});
+  model.destroy(module, module.is_library ? "cuLibraryUnload" : "cuModuleUnload");
 }
 
 Rows kernel_rows() {

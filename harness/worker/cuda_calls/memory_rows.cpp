@@ -151,8 +151,7 @@ void use_pool(Model& model) {
     model.expect("the memory in use", answer, used == 0 ? Relation::equal : Relation::at_least, used);
   }
   if (action == 4) {
-    pool.references = 0;
-    model.call("cuMemPoolDestroy", {pool.handle});
+    model.destroy(pool, "cuMemPoolDestroy");
   }
 }
 

@@ -23,6 +23,11 @@ void Model::call(const std::string& function, Arguments arguments, const Value& 
   emit(Call{function, std::move(arguments), {}, status});
 }
 
+void Model::destroy(Object& object, const std::string& function) {
+  object.references = 0;
+  call(function, {object.handle});
+}
+
 Slot Model::answer(const std::string& type, std::size_t bytes) {
   const Slot slot = variable("answer", type, bytes);
   emit(Assign{slot, Value(-1).as(type == "CUcontext" ? "CUcontext" : "")});

@@ -42,6 +42,8 @@ class Model : public sequences::Model {
   }
   Index add_store();
   void call(const std::string& function, Arguments arguments, const Value& status = NAMED(CUDA_SUCCESS));
+  /// For an object that one call destroys, whatever work it still has.
+  void destroy(Object& object, const std::string& function);
   /// A variable for an answer, which holds -1 until the driver writes it.
   Slot answer(const std::string& type, std::size_t bytes);
 

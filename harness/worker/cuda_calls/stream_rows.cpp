@@ -19,8 +19,7 @@ void create_stream(Model& model) {
 
 void destroy_stream(Model& model) {
   Stream& stream = model.pick("stream", model.streams, {}, [](const Stream& one) { return one.is_created(); });
-  stream.references = 0;
-  model.call("cuStreamDestroy", {stream.handle});
+  model.destroy(stream, "cuStreamDestroy");
 }
 
 void ask_stream(Model& model) {
@@ -69,8 +68,7 @@ void wait_for_event(Model& model) {
 
 void destroy_event(Model& model) {
   Event& event = model.pick("event", model.events, {}, any<Event>);
-  event.references = 0;
-  model.call("cuEventDestroy", {event.handle});
+  model.destroy(event, "cuEventDestroy");
 }
 
 void synchronize_event(Model& model) {
