@@ -10,7 +10,7 @@ USES = {
     "arithmetic": "contraction built_ins native_built_ins mandelbrot",
     "device_chooses": "float_atomics tickets group_size device_macros",
     "order": "queues_with_events disjoint_halves disjoint_offsets user_event callback",
-    "memory": "sub_buffers images maps host_pointer no_host_access svm",
+    "memory": "sub_buffers images image_arrays maps host_pointer no_host_access svm",
     "building": "includes linking handled_failure",
     "concurrency": "threads contexts parent",
 }

@@ -80,6 +80,42 @@ def test_a_miscompiled_launch_gets_a_reproducer_with_every_kind_of_argument(gpua
     assert subprocess.run(finding["rerun"], shell=True, env=gpuassay.environment | layer).returncode == 1
 
 
+LAYERS = """
+rule = "A layer's number chooses that layer."
+source = '''
+__kernel void layers(__read_only image2d_array_t given, __write_only image1d_array_t out) {
+  const int x = get_global_id(0), layer = get_global_id(1);
+  write_imagei(out, (int2)(x, layer), read_imagei(given, (int4)(x, 0, 1 - layer, 0)));
+  if (x + layer == 0) printf("%d layers\\n", (int)get_image_array_size(given));
+}'''
+kernel = "layers"
+global = [2, 2]
+arguments = [{ image = "given" }, { image = "out" }]
+prints_like = "@(2|two) layers\\n"
+[images.given]
+type = "int32"
+extent = [2, 1, 2]
+array = true
+data = { start = 0, step = 1 }
+[images.out]
+type = "int32"
+extent = [2, 2]
+array = true
+access = "write"
+expect = [8, 9, 10, 11, 12, 13, 14, 15, 0, 1, 2, 3, 4, 5, 6, 7]
+"""
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"), [("1 - layer", "layer", "out[0] gives 0"), ("%d layers", "%d0 layers", "20 layers")]
+)
+def test_arrays_of_images_and_patterns_of_text_reach_the_reproducer(gpuassay, right, wrong, words):
+    layer = planted(gpuassay, right, wrong)
+    [finding] = check(gpuassay, LAYERS, **layer).findings
+    assert words in finding["cause"]
+    assert (reproduce(gpuassay, finding, **layer), reproduce(gpuassay, finding)) == (1, 0)
+
+
 def test_large_contents_lie_beside_the_launch_and_its_reproducer(gpuassay):
     save(gpuassay, struct.pack("100000f", *range(0, 200000, 2)), "x.bin")
     text = SCALE.replace("1000", "100000").replace("{ start = 0, step = 2 }", '{ file = "x.bin" }')

@@ -241,7 +241,7 @@ launch::Launch Recorded::launch_of(const Capture& capture) const {
     }
     if (!region.extent.empty()) {
       const bool is_written = is_cuda ? !region.is_read_only : !memory.result.empty() && memory.result != memory.data;
-      memory.image = {region.extent, region.channels, region.is_normalized, is_written};
+      memory.image = {region.extent, region.channels, region.is_normalized, is_written, region.is_array};
     }
     // What was never written holds whatever the allocator left there, which is often an address.
     if (region.uses > 0 || !region.written.empty()) has_pointers |= holds_pointer(memory.data, capture.shared);

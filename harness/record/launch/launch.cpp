@@ -1,5 +1,7 @@
 #include "launch/launch.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -45,6 +47,10 @@ Expected Memory::promise(std::size_t number) const {
 Real Memory::margin(Real exact) const {
   const Real in_ulps = tolerance.ulps > 0 ? tolerance.ulps * type->ulp(exact) : 0;
   return std::max({in_ulps, Real{tolerance.absolute}, tolerance.relative * std::abs(exact)});
+}
+
+bool Launch::may_print(const std::string& text) const {
+  return !printed || (is_print_free ? fnmatch(printed->c_str(), text.c_str(), FNM_EXTMATCH) == 0 : text == *printed);
 }
 
 Sampler Launch::sampler_after(std::size_t argument) const {

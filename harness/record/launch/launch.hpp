@@ -45,6 +45,7 @@ struct Image {
   int channels = 4;
   bool is_normalized = false;  ///< Its integers stand for floats from 0 or -1 to 1.
   bool is_written = false;     ///< The kernel writes it. Otherwise it reads it.
+  bool is_array = false;       ///< For OpenCL. The last of its extent counts images.
 };
 
 /// A float may be off by the largest of these, and an integer by `absolute`.
@@ -128,9 +129,12 @@ struct Launch {
   std::optional<std::string> printed = {};  ///< What it must print.
   std::vector<std::string> features = {};   ///< That the device's compiler must have.
   std::string rule = {};                    ///< What a specification promises of it, and where.
+  bool is_print_free = false;               ///< Then `printed` is a pattern, as for fnmatch with FNM_EXTMATCH.
 
   /// The sampler that follows an argument, or the usual one.
   Sampler sampler_after(std::size_t argument) const;
+  /// Whether it may print this.
+  bool may_print(const std::string& text) const;
   /// Those among its arguments, in them, and in its memories.
   std::vector<Reference*> references();
   /// What its memories take of a device.

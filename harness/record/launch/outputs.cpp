@@ -63,7 +63,7 @@ Outputs Outputs::unpack(const Launch& launch, std::string_view packed) {
 
 Misses find_misses(const Launch& launch, const Outputs& outputs) {
   Misses misses;
-  if (launch.printed && outputs.printed != *launch.printed) misses.printed = outputs.printed;
+  if (!launch.may_print(outputs.printed)) misses.printed = outputs.printed;
   for (std::size_t place = 0; place < launch.memories.size(); ++place) {
     const Memory& memory = launch.memories[place];
     const std::string_view contents = outputs.contents(place);

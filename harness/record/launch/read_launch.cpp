@@ -152,6 +152,8 @@ void read_memories(const Entry& root, Depth depth, Launch& launch) {
     if (memory.image) continue;
     const Entry entry = root["buffers"][memory.name];
     memory.pointers = read_pointers(entry, memory.bytes(), launch);
+    if (memory.image && memory.image->is_array && launch.program.api() != "opencl")
+      entry["array"].refuse("is only for OpenCL");
     memory.is_global = entry["global"].flag();
     if (memory.is_global && launch.program.api() != "cuda") entry["global"].refuse("is only for CUDA");
   }
@@ -178,7 +180,7 @@ Launch read_document(const Entry& root, Depth depth) {
   if (root["format"] && root["format"].whole(1, INT32_MAX) > file_format)
     root["format"].refuse(fmt::format("is newer than {}, which this gpuassay reads", file_format));
   root.allow({"format", "language", "source", "options", "kernel", "global", "local", "offset", "arguments", "buffers",
-              "images", "prints", "needs", "rule", "unchecked", "cluster", "cooperative"});
+              "images", "prints", "prints_like", "needs", "rule", "unchecked", "cluster", "cooperative"});
   Launch launch{.program = read_program(root), .kernel = root["kernel"].text(), .rule = root["rule"].text_or_none()};
   read_grid(root, launch);
   read_memories(root, depth, launch);
@@ -188,7 +190,9 @@ Launch read_document(const Entry& root, Depth depth) {
   for (const Entry& entry : root["needs"].items()) {
     launch.features.push_back(entry.text());
   }
-  if (root["prints"]) launch.printed = root["prints"].text();
+  if (root["prints"] && root["prints_like"]) root["prints_like"].refuse("cannot stand beside prints");
+  launch.is_print_free = static_cast<bool>(root["prints_like"]);
+  if (const Entry text = root[launch.is_print_free ? "prints_like" : "prints"]) launch.printed = text.text();
   require_checks(root, launch);
   return launch;
 }

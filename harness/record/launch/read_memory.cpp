@@ -96,6 +96,9 @@ Image read_image(const Entry& entry, const Type& type) {
   if (entry["channels"]) image.channels = static_cast<int>(entry["channels"].whole(1, 4));
   image.is_normalized = entry["normalized"].flag();
   image.is_written = entry["access"] && entry["access"].choice(accesses) == 1;
+  image.is_array = entry["array"].flag();
+  if (image.is_array && image.extent.size() == 1)
+    entry["extent"].refuse("must have two or three numbers for an array, of which the last counts its images");
   if (image.channels == 3) entry["channels"].refuse("must be 1, 2 or 4");
   if (type.bits == 64) entry["type"].refuse("has 64 bits, and no image's channel does");
   if (image.is_normalized && (type.is_float() || type.bits > 16))
@@ -126,8 +129,8 @@ Real count_elements(const Entry& entry, const Memory& memory) {
 
 Memory read_memory(const std::string& name, const Entry& entry, bool is_image, std::size_t room, Depth depth) {
   if (is_image) {
-    entry.allow({"type", "extent", "channels", "normalized", "access", "data", "expect", "ulps", "absolute", "relative",
-                 "allow", "scratch"});
+    entry.allow({"type", "extent", "array", "channels", "normalized", "access", "data", "expect", "ulps", "absolute",
+                 "relative", "allow", "scratch"});
   } else {
     entry.allow(
         {"type", "count", "data", "expect", "ulps", "absolute", "relative", "allow", "scratch", "pointers", "global"});

@@ -87,6 +87,8 @@ class Writer {
                                                     {"printed", c_string(launch_.printed.value_or(""))}};
     const bool has_image =
         std::ranges::any_of(launch_.memories, [](const Memory& one) { return one.image.has_value(); });
+    const bool has_array =
+        std::ranges::any_of(launch_.memories, [](const Memory& one) { return one.image && one.image->is_array; });
     const bool is_configured = launch_.is_cooperative || !launch_.cluster.empty();
     std::string text = fill(pattern,
                             {{"cuda", is_cuda_},
@@ -102,8 +104,11 @@ class Writer {
                              {"plain", !is_configured},
                              {"files", !data_.empty()},
                              {"image", has_image},
+                             {"array", has_array},
                              {"shared", shared_bytes_ > 0},
-                             {"printf", launch_.printed.has_value()}},
+                             {"printf", launch_.printed.has_value()},
+                             {"text", launch_.printed && !launch_.is_print_free},
+                             {"pattern", launch_.printed && launch_.is_print_free}},
                             values);
     return {std::move(text), std::move(data_)};
   }
@@ -156,8 +161,9 @@ class Writer {
       }
       const std::optional<Image>& image = memory.image;
       const std::string shape =
-          image ? fmt::format(", {}, {{{}}}, {}, {}, {:d}", image->extent.size(), padded(image->extent, 1),
-                              image->channels, write_format(*memory.type, *image), image->is_written)
+          image ? fmt::format(", {}, {{{}}}, {}, {}, {:d}{}", image->extent.size(), padded(image->extent, 1),
+                              image->channels, write_format(*memory.type, *image), image->is_written,
+                              image->is_array ? ", 1" : "")
                 : "";
       text +=
           fmt::format("\n    {{{}, {}, {}, {}{}}},", c_string(memory.name), memory.count, memory.step(), data, shape);

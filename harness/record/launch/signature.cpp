@@ -13,6 +13,7 @@ namespace {
 using Kind = Parameter::Kind;
 
 const char* image_type(const Image& image) {
+  if (image.is_array) return image.extent.size() == 2 ? "image1d_array_t" : "image2d_array_t";
   return std::array{"image1d_buffer_t", "image2d_t", "image3d_t"}.at(image.extent.size() - 1);
 }
 

@@ -111,7 +111,7 @@ class Writer {
     add_list("needs", launch.features, [](const std::string& feature) { return in_quotes(feature); });
     add_list("arguments", launch.arguments,
              [&](const Argument& one) { return "{ " + argument_text(one, launch) + " }"; });
-    if (launch.printed) add("prints", in_quotes(*launch.printed));
+    if (launch.printed) add(launch.is_print_free ? "prints_like" : "prints", in_quotes(*launch.printed));
     const std::size_t end_of_keys = text_.size();
     std::ranges::for_each(launch.memories, [&](const Memory& memory) { add_memory(memory, launch); });
     if (!expects_ && !launch.printed) text_.insert(end_of_keys, "unchecked = true\n");
@@ -153,6 +153,7 @@ class Writer {
       text_ += fmt::format("extent = [{}]\nchannels = {}\nnormalized = {}\naccess = \"{}\"\n",
                            fmt::join(image->extent, ", "), image->channels, image->is_normalized,
                            image->is_written ? "write" : "read");
+      if (image->is_array) add("array", "true");
     } else {
       add("count", std::to_string(memory.count));
     }

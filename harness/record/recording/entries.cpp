@@ -25,7 +25,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, key, code, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, kind, bytes, value, sampler, memory, offset, pointers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, kernel, index, argument)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Region, allocation, range, is_read_only, is_window, symbol, pointers, extent,
-                                   channels, type, is_normalized, written, uses, before, after)
+                                   channels, type, is_normalized, is_array, written, uses, before, after)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capture, kernel, number, shape, device, global, local, offset, cluster,
                                    is_cooperative, arguments, regions, shared, block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Omission, key, kernel, reason)

@@ -92,10 +92,11 @@ struct Region {
   bool is_window = false;                  ///< Its ends are a guess, and not those of an array.
   std::string symbol = {};                 ///< If it is a global of a CUDA module.
   std::vector<std::size_t> pointers = {};  ///< The places in it of addresses in the regions.
-  std::vector<std::int64_t> extent = {};   ///< For an image, as are the next three.
+  std::vector<std::int64_t> extent = {};   ///< For an image, as are the next four.
   int channels = 0;
   std::string type = {};
   bool is_normalized = false;
+  bool is_array = false;
   Intervals written = {};    ///< The bytes of the allocation that have been written by anything but a kernel.
   std::uint64_t uses = 0;    ///< How many launches could have written it before.
   std::uint64_t before = 0;  ///< Where the capture's block has its contents.

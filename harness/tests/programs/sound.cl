@@ -70,6 +70,13 @@ __kernel void images(__read_only image2d_t in, sampler_t sampler, __write_only i
   write_imagef(out, place, read_imagef(in, sampler, (convert_float2(place) + 0.3f) / 16));
 }
 
+// == image_arrays
+__kernel void image_arrays(__read_only image2d_array_t layers, __write_only image2d_t out) {
+  const int x = get_global_id(0);
+  const int layer = get_global_id(1);
+  write_imagef(out, (int2)(x, layer), read_imagef(layers, (int4)(x, 1, 2 - layer, 0)));
+}
+
 // == includes
 #include "sound_header.cl"
 __kernel void includes(__global const int* in, __global int* out) {

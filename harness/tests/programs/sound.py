@@ -165,6 +165,17 @@ def images(name):
     return download_image(out)
 
 
+def image_arrays(name):
+    pixels = uniform(0, 1, (3, 2, 16, 4))
+    form = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
+    given = cl.Image(context, FLAGS.READ_ONLY | FLAGS.COPY_HOST_PTR, form, (16, 2, 3), hostbuf=pixels, is_array=True)
+    out = rgba_image(FLAGS.WRITE_ONLY, np.zeros((3, 16, 4), np.float32))
+    kernel(name)(queue, (16, 3), None, given, out)
+    result = download_image(out)
+    assert np.array_equal(result, pixels[::-1, 1])
+    return result
+
+
 def read_by_map(buffer):
     mapped, _ = cl.enqueue_map_buffer(queue, buffer, cl.map_flags.READ, 0, COUNT, np.int32)
     with mapped.base:

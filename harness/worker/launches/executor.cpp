@@ -145,8 +145,12 @@ class Memories {
     if (image.channels > 1) shape.push_back(image.channels);
     HostArray texels(Dtype::named(std::string(launch_.memories[place].type->name)), shape);
     std::ranges::copy(on_host(place, 0), texels.bytes().begin());
-    if (!image.is_written) return driver_.texture(texels, options_of(sampler, image), false).front();
-    return surfaces_.emplace(place, driver_.surface(texels, options_of({}, image))).first->second.argument;
+    const TextureOptions options = options_of(image.is_written ? launch::Sampler{} : sampler, image);
+    if (!image.is_written && !image.is_array) return driver_.texture(texels, options, false).front();
+    const raw::Surface made =
+        image.is_array ? driver_.image_array(texels, options, image.is_written) : driver_.surface(texels, options);
+    if (image.is_written) surfaces_.emplace(place, made);
+    return made.argument;
   }
 
   raw::Driver& driver_;

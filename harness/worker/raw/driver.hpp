@@ -92,6 +92,10 @@ class Driver {
   /// The arguments for a sampler by itself, of which CUDA has none.
   virtual Arguments sampler(const TextureOptions& options) = 0;
   virtual Surface surface(const HostArray& texels, const TextureOptions& options) = 0;
+  /// An array of images, along the first axis of the texels.
+  virtual Surface image_array(const HostArray& /*texels*/, const TextureOptions& /*options*/, bool /*is_written*/) {
+    throw Unsupported("arrays of images are only for OpenCL");
+  }
   /// The bytes in use, where the driver can tell.
   virtual std::optional<std::size_t> used_bytes() = 0;
   /// Enqueues a marker, and gives its event.

@@ -282,7 +282,21 @@ Arguments OpenCl::sampler(const TextureOptions& options) {
 }
 
 Surface OpenCl::surface(const HostArray& texels, const TextureOptions& options) {
-  const Object made = image(texels, options, {}, CL_MEM_WRITE_ONLY);
+  return filled(image(texels, options, {}, CL_MEM_WRITE_ONLY), texels, options);
+}
+
+Surface OpenCl::image_array(const HostArray& texels, const TextureOptions& options, bool is_written) {
+  const TexelShape shape(texels, options);
+  cl_image_desc description{};
+  description.image_type = shape.dimensions == 2 ? CL_MEM_OBJECT_IMAGE1D_ARRAY : CL_MEM_OBJECT_IMAGE2D_ARRAY;
+  description.image_width = shape.extent[0];
+  description.image_height = shape.dimensions == 2 ? 0 : shape.extent[1];
+  description.image_array_size = shape.extent.at(shape.dimensions - 1);
+  const cl_mem_flags access = is_written ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY;
+  return filled(image(format_of(texels.dtype(), options), description, access), texels, options);
+}
+
+Surface OpenCl::filled(const Object& made, const HostArray& texels, const TextureOptions& options) {
   static constexpr std::array<std::size_t, 3> origin{};
   const auto extent = TexelShape(texels, options).extent;
   RAW(clEnqueueWriteImage)(queue_, memory(made), CL_TRUE, origin, extent, 0, 0, texels);

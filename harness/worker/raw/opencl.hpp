@@ -62,6 +62,7 @@ class OpenCl final : public Driver {
                       const Shape& local, const Arguments& arguments) override;
   Arguments texture(const HostArray& texels, const TextureOptions& options, bool through_buffer) override;
   Surface surface(const HostArray& texels, const TextureOptions& options) override;
+  Surface image_array(const HostArray& texels, const TextureOptions& options, bool is_written) override;
   std::optional<std::size_t> used_bytes() override;
   Object mark() override;
   double seconds_between(const Object& first, const Object& second) override;
@@ -86,6 +87,8 @@ class OpenCl final : public Driver {
   Handle<cl_sampler> sampler(bool normalized, cl_addressing_mode address, Filter filter) const;
 
  private:
+  Surface filled(const Object& made, const HostArray& texels, const TextureOptions& options);
+
   cl_device_id device_;
   DeviceInfo info_;
   Handle<cl_context> context_;

@@ -28,8 +28,12 @@ struct Request {
 
 void describe_image(cl_mem image, Region& region) {
   const std::map<cl_channel_order, int> orders{{CL_R, 1}, {CL_RG, 2}, {CL_RGBA, 4}};
-  const std::map<cl_mem_object_type, std::size_t> kinds{
-      {CL_MEM_OBJECT_IMAGE1D_BUFFER, 1}, {CL_MEM_OBJECT_IMAGE2D, 2}, {CL_MEM_OBJECT_IMAGE3D, 3}};
+  const std::map<cl_mem_object_type, std::vector<cl_image_info>> kinds{
+      {CL_MEM_OBJECT_IMAGE1D_BUFFER, {CL_IMAGE_WIDTH}},
+      {CL_MEM_OBJECT_IMAGE1D_ARRAY, {CL_IMAGE_WIDTH, CL_IMAGE_ARRAY_SIZE}},
+      {CL_MEM_OBJECT_IMAGE2D, {CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT}},
+      {CL_MEM_OBJECT_IMAGE2D_ARRAY, {CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_ARRAY_SIZE}},
+      {CL_MEM_OBJECT_IMAGE3D, {CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH}}};
   const std::map<cl_channel_type, std::pair<const char*, bool>> types{
       {CL_SNORM_INT8, {"int8", true}},        {CL_SNORM_INT16, {"int16", true}},
       {CL_UNORM_INT8, {"uint8", true}},       {CL_UNORM_INT16, {"uint16", true}},
@@ -39,14 +43,14 @@ void describe_image(cl_mem image, Region& region) {
       {CL_HALF_FLOAT, {"float16", false}},    {CL_FLOAT, {"float32", false}}};
   const auto format = ask<cl_image_format>(below.clGetImageInfo, image, CL_IMAGE_FORMAT);
   const auto kind = kinds.find(ask<cl_mem_object_type>(below.clGetMemObjectInfo, image, CL_MEM_TYPE));
-  if (kind == kinds.end()) throw std::runtime_error("it takes an array of images, or an image1d_t");
+  if (kind == kinds.end()) throw std::runtime_error("it takes an image1d_t");
   if (!orders.contains(format.image_channel_order) || !types.contains(format.image_channel_data_type))
     throw std::runtime_error("it takes an image that is packed, or whose channels are not R, RG or RGBA");
   region.channels = orders.at(format.image_channel_order);
   std::tie(region.type, region.is_normalized) = types.at(format.image_channel_data_type);
   auto bytes = ask<std::size_t>(below.clGetImageInfo, image, CL_IMAGE_ELEMENT_SIZE);
-  for (const cl_image_info axis : {CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH}) {
-    if (region.extent.size() == kind->second) break;
+  region.is_array = kind->second.back() == CL_IMAGE_ARRAY_SIZE;
+  for (const cl_image_info axis : kind->second) {
     bytes *= region.extent.emplace_back(ask<std::size_t>(below.clGetImageInfo, image, axis));
   }
   region.range.end = region.range.start + bytes;
