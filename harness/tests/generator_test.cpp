@@ -9,6 +9,7 @@
 
 #include "generator/builder.hpp"
 #include "generator/features.hpp"
+#include "generator/formats.hpp"
 #include "generator/interpreter.hpp"
 #include "generator/printer.hpp"
 #include "generator/reducer.hpp"
@@ -59,7 +60,7 @@ TEST(Generator, GivesEachNumberTheSameProgramEverywhere) {
     const Program program = generate(number, target);
     all += source_of(program, target) + std::to_string(program.symbols[Program::in].data.back());
   }
-  EXPECT_EQ(Inputs(0, all).word(), 4368614555905449019U)
+  EXPECT_EQ(Inputs(0, all).word(), 233506790707636112U)
       << "the programs that reports name by their numbers have changed";
 }
 
@@ -80,7 +81,27 @@ TEST(Generator, UsesEveryFeatureOperationAndKindOfNode) {
   for (const Operation& row : operations()) {
     EXPECT_TRUE(words.contains(std::string(row.name))) << row.name;
   }
+  for (const char* word : {"image1d-array", "image2d-array", "printf-a", "printf-p"}) {
+    EXPECT_TRUE(words.contains(word)) << word;
+  }
   EXPECT_EQ(kinds.size(), index_of(Kind::barrier) + 1);
+}
+
+TEST(Generator, AllowsEverySpellingOfAHexadecimalFloatAndNoOtherNumber) {
+  const auto allows = [](const std::string& format, Integer eighths, const std::string& text) {
+    return launch::Launch{.printed = format_field(format, eighths), .is_print_free = true}.may_print(text);
+  };
+  for (const char* right : {"+0x1.8000p+0 ", "+0x3.0000p-1 ", "+0x6.0000p-2 ", "+0xc.0000p-3 "}) {
+    EXPECT_TRUE(allows("-+13.4a", 12, right)) << right;
+  }
+  for (const char* wrong : {"+0x1.8000p+1 ", "+0x1.8001p+0 ", " +0x1.8000p+0", "+0X1.8000P+0 ", "+0x0.c000p+1 "}) {
+    EXPECT_FALSE(allows("-+13.4a", 12, wrong)) << wrong;
+  }
+  for (Integer eighths = -32768; eighths < 32768; eighths += 128 - 1) {
+    std::array<char, 32> text{};
+    std::snprintf(text.data(), text.size(), "% 20.4A", static_cast<double>(eighths) / 8);
+    EXPECT_TRUE(allows(" 20.4A", eighths, text.data())) << text.data();
+  }
 }
 
 TEST(Generator, AsksForTheFeatureOfEveryTypeThatItsTextHas) {

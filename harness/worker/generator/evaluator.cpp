@@ -130,7 +130,8 @@ Lanes Evaluator::sample(const Node& texel, const Item& item) {
   for (std::size_t axis = image.image.size(); axis-- > 0;) {
     const Integer coordinate = scalar(texel.children[axis], int8, item);
     const Integer nearest = std::clamp<Integer>(coordinate, 0, image.image[axis] - 1);
-    is_outside |= nearest != coordinate;
+    // The number of a layer is clamped, whatever the sampler says.
+    is_outside |= nearest != coordinate && !(image.is_layered && axis + 1 == image.image.size());
     index = index * image.image[axis] + static_cast<std::size_t>(nearest);
   }
   return is_outside && image.has_border ? Lanes{} : read({texel.symbol, index * image.type.bytes()}, image.type, item);

@@ -89,6 +89,7 @@ class Describer {
     note(symbol.space == Space::constant, "constant");
     note(symbol.space == Space::argument, "argument");
     note(symbol.space == Space::image, "image");
+    if (symbol.is_layered) details.insert(fmt::format("image{}d-array", symbol.image.size() - 1));
     note(symbol.is_pointer, "pointer");
     note(symbol.is_volatile, "volatile");
     note(is_memory && symbol.space == Space::own && symbol.bytes() >= KiB, "full-memory");

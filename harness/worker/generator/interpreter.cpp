@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "generator/evaluator.hpp"
+#include "generator/formats.hpp"
 #include "generator/operations.hpp"
 
 namespace gpuassay::generator {
@@ -17,25 +18,6 @@ constexpr int most_rounds = 2500;
 constexpr std::size_t most_steps = 2'000'000;
 
 using Items = std::vector<Item*>;
-
-std::string format_field(const std::string& format, Integer value) {
-  std::array<char, 128> text{};
-  const char letter = format.back();
-  const std::string start = "%" + format.substr(0, format.size() - 1);
-  const auto print = [&](const char* length, auto argument) {
-    std::snprintf(text.data(), text.size(), (start + length + letter).c_str(), argument);
-  };
-  if (letter == 's') {
-    print("", "some text");
-  } else if (letter == 'c') {
-    print("", static_cast<int>('a' + (value & 15)));
-  } else if (std::string_view("fFeEgG").find(letter) != std::string_view::npos) {
-    print("", static_cast<double>(value) / 8);
-  } else {
-    print("ll", static_cast<Word>(value));
-  }
-  return text.data();
-}
 
 class Interpreter {
  public:
@@ -121,6 +103,7 @@ class Interpreter {
         effects_.printed += (lane > 0 ? "," : "") + format_field(program_.formats[field.value], value[lane]);
       }
       effects_.printed += "|";
+      effects_.is_print_free |= is_text_free(program_.formats[field.value].back());
     }
     effects_.printed += "\n";
   }

@@ -13,6 +13,7 @@ struct Effects {
   std::map<SymbolId, launch::Bytes> contents = {};  ///< Of each buffer and image that it may write.
   std::map<SymbolId, std::size_t> reach = {};       ///< For each buffer, the bytes of it that it needs.
   std::string printed = {};
+  bool is_print_free = false;  ///< As in a launch.
 };
 
 /// Runs a program that is well formed.

@@ -32,7 +32,8 @@ void add_argument(const Symbol& symbol, launch::Launch& launch) {
   launch.memories.push_back(
       {symbol.name, symbol.type.scalar, symbol.elements() * symbol.type.stored_lanes(), first_contents(symbol)});
   if (symbol.space != Space::image) return;
-  launch.memories.back().image = {.extent = symbol.image, .is_written = !symbol.is_read_only};
+  launch.memories.back().image = {
+      .extent = symbol.image, .is_written = !symbol.is_read_only, .is_array = symbol.is_layered};
   using Address = launch::Sampler::Address;
   if (symbol.is_read_only)
     launch.arguments.emplace_back(launch::Sampler{symbol.has_border ? Address::border : Address::clamp});
@@ -72,6 +73,7 @@ launch::Launch make_launch(const Program& program, const launches::Target& targe
   usage.for_each_node([&](const Node& node) {
     if (node.kind == Kind::print) launch.printed = effects->printed;
   });
+  launch.is_print_free = effects->is_print_free;
   return launch;
 }
 

@@ -97,6 +97,7 @@ struct Policy {
   Percent constant_index = 35;
   Percent gathered_index = 50;
   Percent far_index = 50;
+  Percent image_array = 40;
 
   // Statements.
   Percent jump = 25;

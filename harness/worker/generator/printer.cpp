@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "generator/features.hpp"
+#include "generator/formats.hpp"
 #include "generator/operations.hpp"
 #include "generator/spelling.hpp"
 #include "support/text.hpp"
@@ -74,9 +75,12 @@ class Printer {
     const std::string name = spell_.name(id);
     if (symbol.space == Space::image && is_cuda_)
       return fmt::format("cuda{}Object_t {}", symbol.is_read_only ? "Texture" : "Surface", name);
-    if (symbol.space == Space::image && !symbol.is_read_only) return "__write_only image2d_t " + name;
-    if (symbol.space == Space::image)
-      return fmt::format("__read_only image{0}d_t {1}, sampler_t {1}_sampler", symbol.image.size(), name);
+    if (symbol.space == Space::image) {
+      const std::string type = symbol.is_layered ? fmt::format("image{}d_array_t", symbol.image.size() - 1)
+                                                 : fmt::format("image{}d_t", symbol.image.size());
+      return symbol.is_read_only ? fmt::format("__read_only {0} {1}, sampler_t {1}_sampler", type, name)
+                                 : fmt::format("__write_only {} {}", type, name);
+    }
     if (symbol.extent == 0) return spell_.type(symbol.type) + " " + name;
     const char* restriction = !symbol.is_restricted ? "" : is_cuda_ ? " __restrict__" : " restrict";
     return fmt::format("{}{} {}", spell_.pointer_type(symbol), restriction, name);
@@ -195,7 +199,7 @@ class Printer {
     for (const Node& field : node.children) {
       const std::string& conversion = program_.formats[field.value];
       const char letter = conversion.back();
-      const bool is_real = std::string_view("fFeEgG").find(letter) != std::string_view::npos;
+      const bool is_real = is_conversion_of_real(letter);
       const ValueType passed{is_real ? &float32 : field.type.scalar, field.type.width};
       const std::array lengths{is_cuda_ ? "" : "hh", "h", passed.is_vector() ? "hl" : "", is_cuda_ ? "ll" : "l"};
       format += fmt::format("%{}{}{}{}|", conversion.substr(0, conversion.size() - 1),
@@ -204,6 +208,7 @@ class Printer {
       const std::string value = spell_.converted(spell_.as(field.children[0], field.type), field.type, passed);
       arguments += ", " + (letter == 's'   ? "\"some text\""
                            : letter == 'c' ? "'a' + (" + value + " & 15)"
+                           : letter == 'p' ? "(__global void*)(size_t)(" + value + ")"
                            : is_real       ? value + " * 0.125f"
                                            : value);
     }

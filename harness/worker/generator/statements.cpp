@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "generator/builder.hpp"
+#include "generator/formats.hpp"
 
 namespace gpuassay::generator {
 namespace {
@@ -14,23 +15,6 @@ constexpr int deepest = 3;
 
 bool may_write(const Context& context, const Symbol& symbol) {
   return symbol.use == Use::variable && !(context.reads_others && symbol.space == Space::local);
-}
-
-// Each gives digits that are exact.
-std::string draw_format(char letter, Dice& dice) {
-  const auto is_among = [&](std::string_view letters) { return letters.find(letter) != std::string_view::npos; };
-  std::string text;
-  for (const auto& [flag, letters] : {std::pair('-', "diouxXcsfFeEgG"),
-                                      {'+', "difFeEgG"},
-                                      {' ', "difFeEgG"},
-                                      {'#', "oxXfFeE"},
-                                      {'0', "diouxXfFeE"}}) {
-    if (is_among(letters) && dice.chance(15)) text += flag;
-  }
-  if (dice.coin()) text += std::to_string(dice.between(1, 24));
-  if (is_among("eEgG") || (letter != 'c' && dice.chance(25)))
-    text += fmt::format(".{}", is_among("eEgG") ? dice.between(8, 10) : dice.between(is_among("fF") ? 3 : 1, 9));
-  return text + letter;
 }
 
 }  // namespace
@@ -123,11 +107,12 @@ std::optional<Node> Builder::atomic(const Context& context, bool is_pooled) {
 Node Builder::print(const Context& context) {
   Node node{Kind::print};
   for (Word count = dice_.between(1, 3); count > 0; --count) {
-    const char letter = dice_.any(std::string_view("ddiouxXcsfFeEgG"));
+    const char letter = dice_.any(std::string_view(target_.is_cuda() ? "ddiouxXcsfFeEgG" : "ddiouxXcsfFeEgGaAp"));
     const bool is_whole = std::string_view("diouxX").find(letter) != std::string_view::npos;
     ValueType type{is_whole ? &dice_.any(integer_types)->as_integer(letter == 'd' || letter == 'i') : &int16};
-    if (letter == 'c' || letter == 's') type.scalar = &int32;
-    if (letter != 'c' && letter != 's' && !target_.is_cuda()) type.width = any_type().width;
+    const bool is_number = is_whole || is_conversion_of_real(letter);
+    if (!is_number) type.scalar = &int32;
+    if (is_number && !target_.is_cuda()) type.width = any_type().width;
     node.children.push_back({Kind::field, program_.formats.size(), {expression(context, 1, type)}, type});
     program_.formats.push_back(draw_format(letter, dice_));
   }

@@ -227,15 +227,18 @@ void Builder::add_constants() {
 }
 
 void Builder::add_images() {
+  constexpr std::size_t most_layers = 256;  // In the embedded profile.
   launch::Extent extent(dice_.between(2, 3));
   std::ranges::generate(extent, [&] { return dice_.between(2, 7); });
   const auto texels = static_cast<std::size_t>(std::reduce(extent.begin(), extent.end(), 1, std::multiplies()));
   const Type* channel = dice_.any(std::array{&uint8, &int8, &uint16, &int16, &uint32, &int32});
+  const auto is_layered = [&] { return !target_.is_cuda() && dice_.chance(policy_.image_array); };
   add_buffer("picture", {.type = {channel, 4},
                          .space = Space::image,
                          .use = Use::texture,
                          .extent = texels,
                          .has_border = dice_.coin(),
+                         .is_layered = is_layered(),
                          .image = extent});
   if (dice_.coin()) return;
   const std::size_t items = program_.grid.items();
@@ -245,6 +248,7 @@ void Builder::add_images() {
                         .use = Use::canvas,
                         .extent = items,
                         .share = 1,
+                        .is_layered = items / program_.grid.local[0] <= most_layers && is_layered(),
                         .image = {width, static_cast<std::int64_t>(items) / width}});
 }
 

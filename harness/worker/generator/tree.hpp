@@ -91,6 +91,7 @@ struct Symbol {
   bool is_restricted = false;
   bool is_union = false;
   bool has_border = false;  ///< An image reads as zeros outside, and not as its edge.
+  bool is_layered = false;  ///< An image is an array, along its last axis.
   std::vector<SymbolId> members = {};
   SymbolId record = no_symbol;  ///< Of which it is a member.
   SymbolId twin = no_symbol;    ///< An earlier record of its type.
