@@ -43,6 +43,7 @@ add_executable(
   array_arithmetic.cpp
   texture.cpp
   scan.cpp
+  scan_axes.cpp
   scan_paths.cpp
   reduce.cpp
   lifetime.cpp

@@ -28,7 +28,9 @@ add_library(
   src/queue.cpp
   src/scalar.cpp
   src/scan.cpp
+  src/scan_axis.cpp
   src/scan_plan.cpp
+  src/scanner.cpp
   src/sharing.cpp
   src/signature.cpp
   src/strides.cpp
@@ -56,6 +58,8 @@ gpuassay_embed(
   kernels/elementwise_strided.cl
   kernels/reduce_single_pass.cl
   kernels/scan_cpu.cl
+  kernels/scan_cpu_lines.cl
+  kernels/scan_cpu_spans.cl
   kernels/scan_items.cl
   kernels/scan_portable.cl
   kernels/scan_single_pass.cl

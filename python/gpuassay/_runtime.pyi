@@ -325,6 +325,7 @@ def inclusive_scan(
     heads: Array | None = None,
     preamble: str = "",
     path: str = "automatic",
+    axis: int | None = None,
 ) -> Array: ...
 def exclusive_scan(
     a: Array,
@@ -335,6 +336,19 @@ def exclusive_scan(
     heads: Array | None = None,
     preamble: str = "",
     path: str = "automatic",
+    axis: int | None = None,
+) -> Array: ...
+@overload
+def reduce(
+    a: Array,
+    op: str = "a + b",
+    identity: str | _Number | None = None,
+    dtype: DTypeLike | None = None,
+    preamble: str = "",
+    path: str = "automatic",
+    as_array: bool = False,
+    *,
+    axis: int,
 ) -> Array: ...
 @overload
 def reduce(
@@ -345,6 +359,7 @@ def reduce(
     preamble: str = "",
     path: str = "automatic",
     as_array: Literal[False] = False,
+    axis: None = None,
 ) -> Any: ...
 @overload
 def reduce(
@@ -356,6 +371,7 @@ def reduce(
     path: str = "automatic",
     *,
     as_array: Literal[True],
+    axis: int | None = None,
 ) -> Array: ...
 def scan_paths(device: Device) -> list[str]: ...
 def scan_tile_size(device: Device, dtype: DTypeLike, path: str = "automatic") -> int: ...

@@ -46,6 +46,7 @@ constexpr std::size_t most_reducing_groups = 8192;
 constexpr std::size_t fewest_cores_for_chunks = 3;
 constexpr std::size_t chunks_per_core = 4;
 constexpr std::size_t smallest_chunk = 4096;
+constexpr std::size_t lines_in_vectors = 64;
 constexpr std::size_t fewest_bytes_for_chunks = MiB;
 
 ScanPath choose_path(const DeviceInfo& device, ScanPath wanted, std::size_t bytes) {
@@ -126,7 +127,7 @@ void append_cpu_path(detail::SourceBuilder& source, const detail::ScanTypes& typ
                                              : "__builtin_convertvector(lanes, GaVector)");
     if (const auto sign = vector_operator(op, types.value)) source.define("GA_VECTOR_OPERATOR", *sign);
   }
-  source.append_file("scan_cpu.cl");
+  source.append_file("scan_cpu_spans.cl");
 }
 
 void append_tile_path(detail::SourceBuilder& source, const DeviceInfo& device, const detail::ScanPlan& plan) {
@@ -239,6 +240,12 @@ ScanPlan plan_reduce(const DeviceInfo& device, const ScanTypes& types, ScanPath 
   return plan;
 }
 
+std::size_t lines_in_span(const DeviceInfo& device, std::size_t lines, std::size_t length) {
+  const std::size_t span = std::max(divide_up(lines, chunks_per_core * device.compute_units), smallest_chunk / length);
+  // Lines that lie side by side then fill whole vectors and cache lines.
+  return span > lines_in_vectors ? round_up(span, lines_in_vectors) : span;
+}
+
 std::string write_scan_source(const DeviceInfo& device, const ScanTypes& types, const ScanPlan& plan,
                               const Operator& op) {
   SourceBuilder source;
@@ -255,6 +262,8 @@ std::string write_scan_source(const DeviceInfo& device, const ScanTypes& types, 
   source.append_file("scan_items.cl");
   if (plan.is_cpu()) {
     append_cpu_path(source, types, op);
+    source.define("GA_REDUCES", plan.lines == ScanPlan::Lines::reduced ? 1 : 0);
+    source.append_file(plan.lines == ScanPlan::Lines::none ? "scan_cpu.cl" : "scan_cpu_lines.cl");
   } else {
     append_tile_path(source, device, plan);
   }

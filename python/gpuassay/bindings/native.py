@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import numpy as np
+
 import gpuassay
 from gpuassay import _runtime as ga
 from gpuassay.bindings.protocol import (
@@ -38,6 +40,11 @@ def _argument(argument: Any) -> Any:
 
 def _on(bound: Any, queue: ga.Queue | None) -> Any:
     return bound if queue is None else bound.on(queue)
+
+
+def _sum_type(dtype: Dtype) -> Dtype:
+    """Sums keep their items' type, in which a bool cannot count."""
+    return np.dtype(np.int64) if dtype.kind == "b" else dtype
 
 
 class Native(NumPyLike):
@@ -75,15 +82,15 @@ class Native(NumPyLike):
     def function(self, name: str) -> Callable[..., Any]:
         own: dict[str, Callable[..., Any]] = {
             "broadcast_to": ga.Array.broadcast_to,
-            "cumulative_sum": ga.inclusive_scan,
+            "cumulative_sum": lambda a, axis=None: ga.inclusive_scan(a, dtype=_sum_type(a.dtype), axis=axis),
             "empty": self.context.empty,
             "stored": lambda a, host: a.get(host),
-            "sum": lambda a: ga.reduce(a, as_array=True),
+            "sum": lambda a, axis=None: ga.reduce(a, dtype=_sum_type(a.dtype), as_array=True, axis=axis),
         }
         return own.get(name) or super().function(name)
 
     def result_type(self, call: Call, usual: Dtype) -> Dtype | None:
-        return call.dtype if call.name in ("sum", "cumulative_sum") else usual
+        return _sum_type(call.dtype) if call.name in ("sum", "cumulative_sum") else usual
 
     def exported(self, array: Any) -> Any:
         return array if self.context.device.shares_addresses else self.lacks(f"sharing arrays on {self.device.id}")

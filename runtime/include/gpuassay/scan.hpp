@@ -34,18 +34,20 @@ struct ScanOptions {
   std::optional<Dtype> dtype = {};  ///< The type to compute in. By default `out`'s, else the input's.
   std::optional<Array> heads = {};  ///< One-byte flags: a segment starts at each that is not zero.
   ScanPath path = ScanPath::automatic;
+  std::optional<int> axis = {};  ///< Each line along it is scanned by itself. A negative one counts from the last.
 };
 
 struct ReduceOptions {
   std::optional<Dtype> dtype = {};  ///< The type to compute in. By default the input's.
   ScanPath path = ScanPath::automatic;
+  std::optional<int> axis = {};  ///< Each line along it has its own total, and the result lacks this axis.
 };
 
-/// Item i combines items 0 to i, taken in C order. The result has the input's shape.
+/// Item i combines items 0 to i, taken in C order or along an axis. The result has the input's shape.
 GPUASSAY_API Array inclusive_scan(const Array& input, const Operator& op = {}, const ScanOptions& options = {});
 /// Item i combines the identity with items 0 to i - 1.
 GPUASSAY_API Array exclusive_scan(const Array& input, const Operator& op = {}, const ScanOptions& options = {});
-/// Combines the identity, if there is one, with all items, into a 0-d array.
+/// Combines the identity, if there is one, with all items. Without an axis, the result is a 0-d array.
 GPUASSAY_API Array reduce(const Array& input, const Operator& op = {}, const ReduceOptions& options = {});
 
 /// The paths that a device can run, with the one that `automatic` takes first.
