@@ -59,7 +59,7 @@ GPUASSAY_FIELDS(protocol::Measurement, AS(name, name), AS(optional, peer), F(clo
     F(seconds_low), F(seconds_high), F(bytes_per_second), F(fraction_of_copy), F(samples), F(mode), F(peak_bytes),
     AS(remark, throttled_samples), F(conditions), AS(optional, counts), AS(optional, peak),
     AS(optional, fraction_of_peak), AS(optional, peak_from), AS(optional, axes), AS(optional, choices),
-    AS(optional, turns));
+    AS(optional, turns), AS(optional, traffic), AS(optional, method));
 GPUASSAY_FIELDS(protocol::Reading, F(time), F(state));
 GPUASSAY_FIELDS(protocol::Headroom, F(name), F(reported_bytes), F(usable_bytes), F(limited_by));
 GPUASSAY_FIELDS(protocol::Candidate, F(key));
@@ -76,7 +76,7 @@ GPUASSAY_FIELDS(Result, ALL_OF(Place, value), ALL_OF(protocol::Result, value), A
     AS(optional, exclusive), AS(nullable, log), AS(optional, layer));
 GPUASSAY_FIELDS(Measurement, ALL_OF(Place, value), ALL_OF(protocol::Measurement, value), AS(optional, beside),
     AS(optional, is_users), AS(optional, limits), AS(optional, bound_by), AS(optional, fraction_of_limit),
-    AS(optional, layer));
+    AS(optional, reached), AS(optional, reached_by), AS(optional, layer));
 GPUASSAY_FIELDS(Headroom, ALL_OF(Place, value), ALL_OF(protocol::Headroom, value));
 GPUASSAY_FIELDS(Reading, AS(name, device), ALL_OF(protocol::Reading, value));
 GPUASSAY_FIELDS(Finding, AS(text, cause), AS(remark, blame), F(evidence), AS(text, advice), AS(text, rerun), F(cases),
@@ -120,6 +120,10 @@ constexpr auto words_for(Layer /*tag*/) {
 constexpr auto words_for(Control /*tag*/) {
   return std::to_array<std::string_view>(
       {"none", "room", "guards", "memory-cells", "memory-speed", "arithmetic-speed", "link-speed"});
+}
+
+constexpr auto words_for(Traffic /*tag*/) {
+  return std::to_array<std::string_view>({"none", "read", "write", "copy", "upload", "download"});
 }
 
 constexpr auto words_for(Blame /*tag*/) {

@@ -250,6 +250,8 @@ struct Measurement {
   std::vector<std::string> axes = {};     ///< The names of its parameters, in their order.
   std::vector<std::string> choices = {};  ///< Their values.
   std::vector<double> turns = {};         ///< The median of each turn, or 0 for one whose samples were all dropped.
+  Traffic traffic = Traffic::none;
+  std::size_t method = 0;  ///< It rises when the same name comes to be measured otherwise, and so starts a new series.
 
   /// The first of its counts a second, or else its bytes.
   double rate() const { return !counts.empty() && seconds > 0 ? counts.begin()->second / seconds : bytes_per_second; }

@@ -65,6 +65,8 @@ struct Measurement : Place, protocol::Measurement {
   std::map<std::string, double> limits = {};
   std::string bound_by = {};  ///< The limit to which it comes closest.
   double fraction_of_limit = 0;
+  double reached = 0;           ///< For a limit: a higher rate that the same work had elsewhere in the run.
+  std::string reached_by = {};  ///< That measurement's name.
   Layer layer = Layer::runtime;
   Control control = Control::none;  ///< Its case's. This and the next are not kept in reports.
   std::size_t result = 0;           ///< Its case's, as an index of the run's.

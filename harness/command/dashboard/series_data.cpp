@@ -37,6 +37,7 @@ json describe_fit(const Points& points, const Fit& fit) {
 json describe_times(const Series& series, const Fit& fit) {
   json trend = describe_fit(series.times, fit);
   trend["deviceRuns"] = series.times.device_runs;
+  if (series.times.restart > 0) trend["restart"] = series.times.device_runs[series.times.restart];
   json& values = trend["values"];
   json& intervals = trend["intervals"];
   for (std::size_t place = 0; place < series.times.values.size(); ++place) {
@@ -115,6 +116,7 @@ json write_device(const history::Timeline& timeline, const std::vector<history::
                         {"rate", rounded(series.bytes_per_second)},
                         {"ofCopy", rounded(series.fraction_of_copy)},
                         {"ofPeak", rounded(series.fraction_of_peak)}});
+      if (series.fraction_of_link > 0) latest.back()["ofLink"] = rounded(series.fraction_of_link);
       if (json details = json::parse(series.details, nullptr, false); details.is_object())
         latest.back()["details"] = std::move(details);
     }

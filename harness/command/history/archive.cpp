@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 #include "history/other_load.hpp"
 #include "support/patterns.hpp"
@@ -25,6 +26,8 @@ void add_measurement(Series& series, std::uint32_t device_run, const Rows& row, 
   const double seconds = row.real(1);
   if (seconds <= 0) return;
   const auto ratio = [&](double bound) { return bound > 0 ? static_cast<float>(bound / seconds) : 1; };
+  const auto method = static_cast<std::size_t>(row.integer(11));
+  if (std::exchange(series.times.method, method) != method) series.times.restart = series.times.values.size();
   series.times.device_runs.push_back(device_run);
   series.times.values.push_back(seconds);
   series.times.loads.push_back(row.integer(10) != 0 ? assumed_load : row.real(9));
@@ -32,6 +35,7 @@ void add_measurement(Series& series, std::uint32_t device_run, const Rows& row, 
   series.bytes_per_second = row.real(4);
   series.fraction_of_copy = row.real(5);
   series.fraction_of_peak = row.real(7);
+  series.fraction_of_link = row.real(12);
   series.details = row.view(8);
   add_peak(series, device_run, row.integer(6));
 }

@@ -73,6 +73,8 @@ struct Points {
   std::vector<std::uint32_t> device_runs = {};
   std::vector<double> values = {};
   std::vector<double> loads = {};  ///< For times, the share of the cores that other work had during each.
+  std::size_t method = 0;          ///< By which the last was measured.
+  std::size_t restart = 0;         ///< The place of the first since that changed. Earlier ones are not compared.
 };
 
 /// All that is known of one item on one device, the oldest first.
@@ -83,6 +85,7 @@ struct Series {
   double bytes_per_second = 0;                       ///< The latest.
   double fraction_of_copy = 0;
   double fraction_of_peak = 0;
+  double fraction_of_link = 0;
   std::string details = {};  ///< As JSON, for a user's benchmark.
   Points peaks = {};
   std::vector<std::uint32_t> status_device_runs = {};

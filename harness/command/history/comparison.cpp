@@ -159,6 +159,10 @@ void compare_times(const Index& before, const Index& after, const ComparisonSett
       comparison.only_new.push_back(label);
       continue;
     }
+    if (old->second->method != measurement->method) {
+      comparison.by_other_method.push_back(label);
+      continue;
+    }
     const double noise = settings.noise.value_or(usual_noise(after.device(*measurement)));
     const Judgement judgement = settings.is_paired ? judge_paired(*old->second, *measurement, settings.threshold)
                                                    : judge(*old->second, *measurement, settings.threshold, noise);

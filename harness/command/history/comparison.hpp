@@ -62,6 +62,7 @@ struct Comparison {
   std::vector<PeakChange> grown_peaks = {};
   std::vector<Label> only_old = {};  ///< Measurements that the other run lacks.
   std::vector<Label> only_new = {};
+  std::vector<Label> by_other_method = {};  ///< Those whose times cannot be compared.
   std::vector<CaseChange> still_failing = {};
   std::size_t disturbed = 0;   ///< How many undecided times were taken while other work loaded the machine.
   bool is_incomplete = false;  ///< The new run ended early.

@@ -75,12 +75,15 @@ Section cases_section(const std::string& title, const std::vector<CaseChange>& c
 }
 
 Section unpaired_section(const Comparison& comparison) {
-  Section section{"In one run only", {"Measurement", "Device", "Binding", "Run"}, {}, true};
+  Section section{"Not compared", {"Measurement", "Device", "Binding", "Run"}, {}, true};
   for (const Label& label : comparison.only_old) {
     section.rows.push_back(row_of(label, {{"old"}}));
   }
   for (const Label& label : comparison.only_new) {
     section.rows.push_back(row_of(label, {{"new"}}));
+  }
+  for (const Label& label : comparison.by_other_method) {
+    section.rows.push_back(row_of(label, {{"both, by different methods"}}));
   }
   return section;
 }

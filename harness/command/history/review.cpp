@@ -17,10 +17,15 @@ constexpr std::size_t farthest_move = 30;
 
 // Times that are too short to be of any work are all alike.
 Fit fit_of(const Points& points, std::size_t count, double threshold) {
-  std::vector<double> values(count);
-  std::ranges::transform(std::span(points.values).first(count), values.begin(),
+  const std::size_t start = std::min(points.restart, count);
+  std::vector<double> values(count - start);
+  std::ranges::transform(std::span(points.values).subspan(start, values.size()), values.begin(),
                          [](double value) { return std::max(value, shortest_seconds); });
-  return find_steps(values, threshold);
+  Fit fit = find_steps(values, threshold);
+  for (Step& step : fit.steps) {
+    step.first += start;
+  }
+  return fit;
 }
 
 const Acknowledgement* acknowledgement_of(const Change& change) {
@@ -127,7 +132,7 @@ Fit Review::review_points(const StoredDevice& device, const Item& item, Metric m
 bool Review::is_explained(const Points& points, std::size_t count, const Fit& fit, const Step& step) const {
   if (points.loads.empty()) return false;
   const auto place = std::ranges::find(fit.steps, step.first, &Step::first);
-  const std::size_t start = place == fit.steps.begin() ? 0 : std::prev(place)->first;
+  const std::size_t start = place == fit.steps.begin() ? points.restart : std::prev(place)->first;
   return is_explained_by_load(std::span(points.values).subspan(start, count - start),
                               std::span(points.loads).subspan(start, count - start),
                               {step.first - start, step.before, step.after}, threshold_);

@@ -75,7 +75,8 @@ std::optional<std::int64_t> add_run(Database& database, const LoadedRun& run) {
     database.change("add_measurement", device_runs[run.index_of(measured)],
                     item_id(database, measured, !measured.peer.empty()), measured.seconds, measured.seconds_low,
                     measured.seconds_high, measured.bytes_per_second, measured.fraction_of_copy, measured.peak_bytes,
-                    measured.fraction_of_peak, details_of(measured), other_load(measured));
+                    measured.fraction_of_peak, details_of(measured), other_load(measured), measured.method,
+                    is_transfer(measured.traffic) ? measured.fraction_of_limit : 0);
   }
   for (const record::Finding& finding : run.findings) {
     std::vector<std::string> evidence = finding.evidence;

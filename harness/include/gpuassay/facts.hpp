@@ -31,4 +31,11 @@ enum class Control : std::uint8_t {
   link_speed         ///< How fast data goes between the host and the device.
 };
 
+/// Timed work that does nothing but move bytes.
+enum class Traffic : std::uint8_t { none, read, write, copy, upload, download };
+
+constexpr bool is_transfer(Traffic traffic) {
+  return traffic == Traffic::upload || traffic == Traffic::download;
+}
+
 }  // namespace gpuassay

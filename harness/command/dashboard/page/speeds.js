@@ -14,7 +14,7 @@ async function latestMeasurements() {
   return all;
 }
 
-const formatOfCopy = (measurement) => (measurement.ofCopy > 0 ? measurement.ofCopy.toFixed(2) : "");
+const formatOfCopy = ({ ofCopy, ofLink }) => (ofLink ? `${ofLink.toFixed(2)} of link` : ofCopy > 0 ? ofCopy.toFixed(2) : "");
 const trendLink = ({ device, name, binding }, ...children) =>
   link("trends", { device: device.id, name, binding }, children);
 

@@ -6,7 +6,7 @@ const NIGHT_RANGES = [["all", "all nights"], [30, "30 nights"], [90, "90 nights"
 /** The fitted level as the corners of a staircase, scaled by a factor. */
 function staircase(trend, factor) {
   const { steps, deviceRuns } = trend;
-  const edges = [deviceRuns[0], ...steps.map((step) => step.deviceRun - 0.5), deviceRuns.at(-1)];
+  const edges = [trend.restart ?? deviceRuns[0], ...steps.map((step) => step.deviceRun - 0.5), deviceRuns.at(-1)];
   const levels = [...steps.map((step) => step.before), steps.at(-1)?.after ?? trend.level];
   return levels.flatMap((level, place) => [edges[place], edges[place + 1]].map((x) => ({ x, y: level * factor })));
 }
@@ -14,6 +14,7 @@ function staircase(trend, factor) {
 function trendMarks(trend, deviceRuns) {
   const marks = trend.steps.map(({ deviceRun, before, after }) =>
     ({ x: deviceRun - 0.5, text: formatChange(after / before), tone: after > before ? "bad" : "good" }));
+  if (trend.restart) marks.push({ x: trend.restart - 0.5, text: "new method", tone: "muted" });
   deviceRuns.forEach(({ driver }, place) => {
     if (place > 0 && driver !== deviceRuns[place - 1].driver) marks.push({ x: place - 0.5, text: driver, tone: "muted" });
   });
@@ -116,7 +117,7 @@ async function trendFigure(metric, device, { deviceRuns, entry }, parameters) {
     el("figcaption", { className: "muted" },
       `Now ${format(trend.level)}. `,
       trend.noise > 0 && `The band is twice the noise, which is ${(100 * trend.noise).toFixed(1)}% from run to run. `,
-      "Dashed lines are steps, and dotted ones changes of driver."),
+      "Dashed lines are steps, and dotted ones changes of driver or method."),
     el("ul", { className: "steps" }, trend.steps.slice(-10).map(step)));
 }
 

@@ -37,7 +37,7 @@ INSERT INTO items (binding, name, is_peer) VALUES (?, ?, ?);
 INSERT INTO results VALUES (?, ?, ?, ?, ?);
 
 -- name: add_measurement
-INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+INSERT INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 
 -- name: add_finding
 INSERT INTO findings (run, cause, blame, advice, rerun, evidence, cases, devices, is_warning)
@@ -70,7 +70,7 @@ SELECT series, binding, through, note FROM acknowledgements WHERE device = ? ORD
 
 -- name: measurements_of_visit
 SELECT item, seconds, seconds_low, seconds_high, bytes_per_second, fraction_of_copy, peak_bytes, fraction_of_peak,
-  details, other_load, other_load IS NULL
+  details, other_load, other_load IS NULL, method, fraction_of_link
 FROM measurements WHERE visit = ?;
 
 -- name: results_of_visit

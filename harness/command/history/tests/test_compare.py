@@ -104,6 +104,16 @@ def test_a_time_with_no_record_of_load_takes_that_of_its_run(compare):
     assert compare(side(1, idle), side(2, BUSY, **idle)).status == 1
 
 
+def test_times_of_different_methods_are_not_compared(compare):
+    def side(seconds, **method):
+        return report(measurements=[measurement(1), measurement(seconds, "health/read", **method)])
+
+    assert compare(side(1), side(2)).status == 1
+    run = compare(side(1), side(2, method=1))
+    assert run.status == 0
+    assert "Not compared" in run.out
+
+
 def test_scattered_samples_decide_nothing(compare):
     assert verdict(compare(timed(1e-3, scatter=0.6), timed(1.15e-3, scatter=0.6))) == "undecided"
     assert verdict(compare(timed(1e-3, scatter=0.6), timed(1e-3, scatter=0.6))) == "undecided"

@@ -77,7 +77,7 @@ def test_a_history_of_schema_2_keeps_its_rows_and_knows_its_busy_nights(history)
         connection.executescript((HERE / "schema_2.sql").read_text())
     tables = [name for (name,) in history.query("SELECT name FROM sqlite_master WHERE type = 'table'")]
     expected = {table: history.query(f"SELECT * FROM {table}") for table in tables}
-    expected["measurements"] = [(*row, None) for row in expected["measurements"]]
+    expected["measurements"] = [(*row, None, 0, 0) for row in expected["measurements"]]
     run = history("steps")
     assert (run.status, "1 acknowledged, 0 recovered, 0 improved, 1 inconclusive" in run.out) == (3, True)
     assert history.query("PRAGMA user_version") == [(3,)]
@@ -86,6 +86,19 @@ def test_a_history_of_schema_2_keeps_its_rows_and_knows_its_busy_nights(history)
     assert "already in the history" in history.add(timed(0, host="busy")).out
     history.add(*[timed(night, 2e-3, host="busy") for night in (6, 7, 8)])
     assert history("steps").status == 1
+
+
+def test_a_new_method_makes_no_step_and_hides_no_later_one(history):
+    def nights(first, seconds, **method):
+        return [report(night, [measurement(seconds, **method)]) for night in range(first, first + 6)]
+
+    history.add(*nights(0, 1e-3), *nights(6, 3e-3, method=1))
+    run = history("steps", "--all")
+    assert (run.status, "scan/" in run.out) == (0, False)
+    history.add(*nights(12, 6e-3, method=1))
+    run = history("steps")
+    assert (run.status, date(12) in run.out, date(6) in run.out) == (1, True, False)
+    assert history.query("SELECT count(*) FROM measurements") == [(18,)]
 
 
 @pytest.mark.parametrize(
