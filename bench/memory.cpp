@@ -9,7 +9,7 @@ GPUASSAY_BENCHMARK(memory, copy, Grid().quick({sizes({1 << 26})}).full({sizes({1
   const Array from = upload(host);
   const Output to = output(host.dtype(), host.shape());
   Work work = work_into(to, host, 2 * host.bytes().size(), [&] { to.assign(from); });
-  work.is_copy = true;
+  work.traffic = Traffic::copy;
   measure(work);
 }
 
@@ -18,7 +18,9 @@ GPUASSAY_BENCHMARK(memory, fill, Grid().full({sizes({1 << 26, 1 << 30})}).needs(
   HostArray expected(Dtype::of<std::uint8_t>(), {size()});
   std::fill(expected.bytes().begin(), expected.bytes().end(), value);
   const Output out = output(expected.dtype(), expected.shape());
-  measure(work_into(out, expected, expected.bytes().size(), [&] { out.buffer().fill(value); }));
+  Work work = work_into(out, expected, expected.bytes().size(), [&] { out.buffer().fill(value); });
+  work.traffic = Traffic::write;
+  measure(work);
 }
 
 GPUASSAY_BENCHMARK(memory, upload, transfers_grid()) {

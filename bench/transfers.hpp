@@ -41,6 +41,7 @@ void measure_upload(const Benchmark& benchmark, Write write) {
   const Output to = benchmark.output(host.dtype(), host.shape());
   Work work = work_into(to, host, host.bytes().size(), [&] { write(to.buffer(), from); });
   work.synchronises = !from.pinned;
+  work.traffic = Traffic::upload;
   benchmark.measure(work);
 }
 
@@ -54,7 +55,8 @@ void measure_download(const Benchmark& benchmark, Read read) {
                      .run = [&] { read(from.buffer(), to); },
                      .verify = [&] { expect_equal(to.bytes, host.bytes()); },
                      .spoil = [&] { std::fill(to.bytes.begin(), to.bytes.end(), Output::poison); },
-                     .synchronises = !to.pinned});
+                     .synchronises = !to.pinned,
+                     .traffic = Traffic::download});
 }
 
 }  // namespace gpuassay::bench

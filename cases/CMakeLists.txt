@@ -84,6 +84,7 @@ gpuassay_embed(
   driver/opencl/only_built.cl
   driver/sequences.txt
   health/health.cl
+  health/processor.cl
   kernels/addition.cl
   kernels/basic.cl
   kernels/fixed_reverse.cl

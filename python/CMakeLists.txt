@@ -60,6 +60,7 @@ foreach(
         cases/kernels/named_types.cl
         cases/kernels/operators.cl
         cases/kernels/textures.cl
+        harness/worker/timing/copy.cl
         runtime/cuda/prelude.cuh
         runtime/opencl/prelude.cl)
   cmake_path(GET file FILENAME name)

@@ -33,8 +33,8 @@ HealthCase::HealthCase(worker::Trial& trial) : RawCase(trial) {
   require_compiler();
 }
 
-raw::Object HealthCase::build(const std::string& definitions) const {
-  return driver().build(definitions + std::string(embedded("health.cl")));
+raw::Object HealthCase::build(const std::string& definitions, const std::string& more) const {
+  return driver().build(definitions + std::string(embedded("health.cl")) + more);
 }
 
 double HealthCase::time(const raw::Prepared& launch) const {

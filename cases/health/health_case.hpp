@@ -35,8 +35,8 @@ class HealthCase : public raw::RawCase {
   std::size_t room() const {
     return std::min(probe_limit(), info().kind == DeviceKind::simulator ? 256 * KiB : SIZE_MAX);
   }
-  /// Builds health.cl after these lines.
-  raw::Object build(const std::string& definitions = "") const;
+  /// Builds health.cl between these lines.
+  raw::Object build(const std::string& definitions = "", const std::string& more = "") const;
   /// The time of a launch: the device's if it keeps one, and else the host's.
   double time(const raw::Prepared& launch) const;
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "health/health_case.hpp"
+#include "timing/copies.hpp"
 #include "timing/stopwatch.hpp"
 
 #define LIMIT(Base, name, ...) GPUASSAY_DEFINE(health_##name##_limit, Base, true, health, name, __VA_ARGS__)
@@ -23,23 +24,57 @@ class MemoryCase : public HealthCase {
  public:
   using HealthCase::HealthCase;
 
-  raw::Prepared writer(const Object& to, std::uint32_t seed) const {
-    return driver().prepare(program, "write_lines", {items}, {}, {Argument::handle(to), Argument::value(seed)});
+  /// On a processor it may bypass the caches, as may a copy.
+  raw::Prepared writer(const Object& to, std::uint32_t seed, int bypasses = 0) const {
+    const raw::Arguments arguments{Argument::handle(to), Argument::value(seed)};
+    return by_parts ? prepare_parts("write_parts", arguments, Argument::value(bypasses))
+                    : driver().prepare(program, "write_lines", {items}, {}, arguments);
+  }
+  raw::Prepared copier(const Object& to, const Object& from, int bypasses) const {
+    const Argument words = Argument::value(static_cast<std::int64_t>(bytes / 8));
+    if (by_parts)
+      return prepare_parts("copy_parts", {Argument::handle(to), Argument::handle(from), words},
+                           Argument::value(bypasses));
+    return driver().prepare(program, "copy_lines", {items * std::int64_t{steps}}, {},
+                            {Argument::handle(to), Argument::handle(from)});
   }
   /// Reads the buffer, which must hold what `writer` makes of the seed, and gives the time of that.
   double read(const Object& from, std::uint32_t seed) {
-    const raw::Arguments arguments{Argument::handle(from), Argument::value(seed), tally()};
-    return run_right(driver().prepare(program, "read_lines", {items}, {}, arguments), items, items / 100);
+    const Argument buffer = Argument::handle(from);
+    const raw::Prepared launch =
+        by_parts ? prepare_parts("read_parts", {buffer, Argument::value(seed)}, tally())
+                 : driver().prepare(program, "read_lines", {items}, {}, {buffer, Argument::value(seed), tally()});
+    return run_right(launch, items, items / 100);
+  }
+  /// Whether a launch is faster if it bypasses the caches.
+  int should_bypass(const std::function<raw::Prepared(int)>& prepare) const {
+    const auto best_time = [&](const raw::Prepared& launch) {
+      return std::min({time(launch), time(launch), time(launch)});
+    };
+    return by_parts && best_time(prepare(1)) < best_time(prepare(0)) ? 1 : 0;
+  }
+  void measure_traffic(Traffic traffic, const std::function<double()>& round) {
+    measure({.bytes = traffic == Traffic::copy ? 2 * bytes : bytes, .traffic = traffic, .method = by_parts ? 1U : 0U},
+            peak, round);
   }
   std::uint32_t new_seed() const { return static_cast<std::uint32_t>(inputs().word()); }
 
   /// Far more than any cache holds, and on a card enough to make the start and end of a launch count for nothing.
   const std::size_t bytes = std::bit_floor(
       std::min({room() / 3, info().max_allocation_bytes, info().shares_host_memory ? 128 * MiB : 8 * GiB}));
-  const std::int64_t items = static_cast<std::int64_t>(bytes / line_bytes / steps);
-  const Object program = build();
+  const bool by_parts = timing::Parts::suit(info());
+  const timing::Parts parts{info(), bytes};
+  const std::int64_t items = by_parts ? parts.items : static_cast<std::int64_t>(bytes / line_bytes / steps);
+  const Object program =
+      build("", by_parts ? fmt::format("{}{}", timing::embedded("copy.cl"), embedded("processor.cl")) : "");
   const Object first = driver().allocate(bytes);
   const Peak peak = memory_peak(monitor.build());
+
+ private:
+  raw::Prepared prepare_parts(const char* kernel, raw::Arguments arguments, const Argument& last) const {
+    arguments.insert(arguments.end(), {Argument::value(parts.lines), last});
+    return driver().prepare(program, kernel, {items}, {1}, arguments);
+  }
 };
 
 // As in health.cl.
@@ -106,13 +141,14 @@ class ArithmeticCase : public HealthCase {
 LIMIT(MemoryCase, read, health_grid(memory_rule).controls(Control::memory_speed)) {
   const std::uint32_t seed = new_seed();
   writer(first, seed)(false);
-  measure({.bytes = bytes}, peak, [&] { return read(first, seed); });
+  measure_traffic(Traffic::read, [&] { return read(first, seed); });
 }
 
 LIMIT(MemoryCase, write, health_grid(memory_rule)) {
-  measure({.bytes = bytes}, peak, [&] {
+  const int bypasses = should_bypass([&](int way) { return writer(first, 0, way); });
+  measure_traffic(Traffic::write, [&] {
     const std::uint32_t seed = new_seed();
-    const double seconds = time(writer(first, seed));
+    const double seconds = time(writer(first, seed, bypasses));
     read(first, seed);
     return seconds;
   });
@@ -120,9 +156,10 @@ LIMIT(MemoryCase, write, health_grid(memory_rule)) {
 
 LIMIT(MemoryCase, copy, health_grid(memory_rule).controls(Control::memory_speed)) {
   const Object second = driver().allocate(bytes);
-  const raw::Prepared copy = driver().prepare(program, "copy_lines", {items * std::int64_t{steps}}, {},
-                                              {Argument::handle(second), Argument::handle(first)});
-  measure({.bytes = 2 * bytes}, peak, [&] {
+  // Pages that were never written are all the same page of zeros, which is read from the cache.
+  if (by_parts) writer(first, 0)(false);
+  const raw::Prepared copy = copier(second, first, should_bypass([&](int way) { return copier(second, first, way); }));
+  measure_traffic(Traffic::copy, [&] {
     const std::uint32_t seed = new_seed();
     writer(first, seed)(false);
     const double seconds = time(copy);
@@ -158,7 +195,8 @@ LIMIT(HealthCase, transfer,
   const std::span sent(static_cast<std::uint64_t*>(pinned.get()), bytes / 8);
   const std::span received(sent.data() + sent.size(), sent.size());
   std::ranges::generate(sent, [&] { return inputs().word(); });
-  measure({.clock = "host", .bytes = bytes}, link_peak(monitor.build()), [&] {
+  const Traffic traffic = text("to") == "device" ? Traffic::upload : Traffic::download;
+  measure({.clock = "host", .bytes = bytes, .traffic = traffic}, link_peak(monitor.build()), [&] {
     for (std::size_t index = 0; index < sent.size(); index += 512) {
       ++sent[index];
     }
@@ -168,7 +206,7 @@ LIMIT(HealthCase, transfer,
     driver().read(on_device, 0, as_writable_bytes(received));
     const double end = timing::now();
     if (std::memcmp(sent.data(), received.data(), bytes) != 0) expect_equal(as_bytes(received), as_bytes(sent));
-    return text("to") == "device" ? middle - start : end - middle;
+    return traffic == Traffic::upload ? middle - start : end - middle;
   });
 }
 

@@ -92,8 +92,9 @@ def test_shards_leave_no_gap_and_no_overlap(gpuassay):
 
 def test_speed_fails_a_run_only_under_a_floor(gpuassay):
     arguments = ["--filter", "memory/copy/*", "--size", 65536]
-    run = gpuassay.check(*arguments, "--floor", "memory/*=1")
-    assert (run.status, run.report["measurements"][0]["fraction_of_copy"]) == (0, 1)
+    run = gpuassay.check(*arguments, "--floor", "memory/*=0.000001")
+    assert run.status == 0
+    assert 0 < run.report["measurements"][0]["fraction_of_copy"] <= 1
     run = gpuassay.check(*arguments, "--floor", "memory/*=1000000")
     assert run.status == 1
     assert "under the floor" in run.findings[0]["cause"]

@@ -1,6 +1,7 @@
 """The group `health`, on a layer that plays a card with one fault at a time."""
 
 import pytest
+from test_compiler_defects import planted
 
 MEMORY = ["--filter=health/memory", "--filter=health/timed_read", "--filter=health/timed_write"]
 
@@ -105,3 +106,23 @@ def test_a_card_at_its_normal_cap_of_power_gets_no_warning(card):
 def test_the_load_of_the_host_is_recorded(gpuassay):
     run = gpuassay.check("--filter=health/timed_read", "--filter=health/timed_launch")
     assert [0 <= measured["conditions"]["other_load"] <= 1 for measured in run.report["measurements"]] == [True, True]
+
+
+def test_transfers_are_shown_against_their_link(gpuassay):
+    run = gpuassay.check("--filter=memory/upload/*", "--filter=memory/download/pageable/*")
+    for one in run.report["measurements"]:
+        link = {"upload": "link to device", "download": "link to host"}[one["traffic"]]
+        assert one["bound_by"] == link
+        assert one["fraction_of_limit"] == pytest.approx(one["bytes_per_second"] / one["limits"][link])
+        assert one["fraction_of_limit"] <= 1
+    assert (run.out.count("of link"), run.out.count("of copy")) == (3, 0)
+
+
+def test_a_limit_is_not_below_what_the_same_work_reached(gpuassay):
+    slowed = planted(gpuassay, r"uint16 sum = 0;", "uint16 sum = 0; for (volatile int k = 0; k < 300000; ++k);")
+    run = gpuassay.check("--tier=full", "--filter=health/read", "--filter=reduce/timed_sum/int32/16777216", **slowed)
+    rates = {one["name"]: one for one in run.report["measurements"]}
+    limit, total = rates["health/read"], rates["reduce/sum/int32/16777216"]
+    reads_of_copy = total["bytes_per_second"] / total["fraction_of_copy"] / 2
+    assert limit["reached"] == pytest.approx(max(total["bytes_per_second"], reads_of_copy))
+    assert f"peak unknown, by {limit['reached_by']}" in run.out

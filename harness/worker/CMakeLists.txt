@@ -2,6 +2,7 @@ gpuassay_add_layer(rules USES record EXCEPT c_interface.cpp)
 gpuassay_add_layer(fixture USES rules runtime)
 gpuassay_add_layer(references USES fixture)
 gpuassay_add_layer(timing USES fixture LINKS ${CMAKE_DL_LIBS} EXCEPT c_interface.cpp)
+gpuassay_embed(gpuassay_timing timing/copies.hpp gpuassay::timing timing/copy.cl)
 gpuassay_add_layer(../worker USES references timing EXCEPT benchmark_main.cpp case_main.cpp own_suite.cpp)
 add_library(gpuassay::harness ALIAS gpuassay_worker)
 

@@ -112,24 +112,32 @@ function drawThroughput(device) {
     report.measurements.filter((entry) => entry.device === device.id && entry.is_users === isUsers && entry.seconds > 0));
   if (users.length > 0) byId("sweeps").append(el("div", {}, el("h3", {}, device.id), sweepSections(users)));
   const isLimit = (entry) => entry.layer === "device" && (entry.bytes > 0 || entry.counts);
-  drawChart("throughput", `${device.id}, as a share of its hardware's peak`, own.filter(isLimit).map((entry) => ({
-    name: entry.name,
-    share: entry.fraction_of_peak ?? 0,
-    figure: [formatRate(ratesOf(entry)[0][1], ratesOf(entry)[0][0]), ", ",
-      entry.peak ? el("span", { title: entry.peak_from }, `${formatPercent(entry.fraction_of_peak)} of peak`) : "peak unknown"],
-  })));
+  drawChart("throughput", `${device.id}, as a share of its hardware's peak`, own.filter(isLimit).map((entry) => {
+    const [[unit, ownRate]] = ratesOf(entry);
+    const rate = entry.reached ?? ownRate;
+    const share = entry.peak ? rate / entry.peak : 0;
+    const ofPeak = entry.peak ? el("span", { title: entry.peak_from }, `${formatPercent(share)} of peak`) : "peak unknown";
+    return { name: entry.name, share, figure: [formatRate(rate, unit), ", ", ofPeak, entry.reached ? `, by ${entry.reached_by}` : ""] };
+  }));
   const measurements = own.filter((entry) => !isLimit(entry));
   measurements.sort((left, right) => byName(left.name, right.name));
   const row = (entry, share, figure) => {
     const isPeer = entry.binding !== "cpp";
     return { name: isPeer ? `${entry.name} (${entry.binding})` : entry.name, share, figure, isPeer };
   };
-  const rates = measurements.filter((entry) => entry.bytes > 0);
+  const isTransfer = (entry) => ["upload", "download"].includes(entry.traffic);
+  const rates = measurements.filter((entry) => entry.bytes > 0 && !isTransfer(entry));
   const fastest = Math.max(1, ...rates.map((entry) => entry.fraction_of_copy));
   drawChart(
     "throughput",
     `${device.id}, as a fraction of its copy speed at each size`,
     rates.map((entry) => row(entry, entry.fraction_of_copy / fastest, `${formatRate(entry.bytes_per_second)}, ${entry.fraction_of_copy.toFixed(entry.fraction_of_copy < 0.1 ? 3 : 2)} of copy`)),
+  );
+  const ofLink = (entry) => (entry.fraction_of_limit ? `, ${entry.fraction_of_limit.toFixed(2)} of link` : "");
+  drawChart(
+    "throughput",
+    `${device.id}, transfers as a fraction of its link's speed`,
+    measurements.filter(isTransfer).map((entry) => row(entry, entry.fraction_of_limit ?? 0, formatRate(entry.bytes_per_second) + ofLink(entry))),
   );
   const decades = (entry) => Math.log10(Math.max(entry.seconds, 1e-8) / 1e-8) / 8;
   drawChart(

@@ -31,7 +31,7 @@ std::string format_rate(double rate, const std::string& unit) {
   return scaled(rate, std::array{"", "k", "M", "G", "T", "P"}) + unit + "/s";
 }
 
-std::string format_figure(const protocol::Measurement& measured) {
+std::string format_figure(const record::Measurement& measured) {
   if (!measured.counts.empty()) {
     const std::string rate = format_rate(measured.rate(), measured.counts.begin()->first);
     return fmt::format("{:>6}{}", rate.substr(0, rate.find(' ')), rate.substr(rate.find(' ')));
@@ -41,9 +41,11 @@ std::string format_figure(const protocol::Measurement& measured) {
     return fmt::format("{:>6.2f} {}", measured.seconds * (is_long ? 1e3 : 1e6), is_long ? "ms" : "us");
   }
   const double speed = measured.bytes_per_second / 1e9;
+  const bool crosses_link = is_transfer(measured.traffic);
+  const double fraction = crosses_link ? measured.fraction_of_limit : measured.fraction_of_copy;
   return fmt::format("{:>6.{}f} GB/s", speed, speed < 10 ? 2 : 0) +
-         (measured.fraction_of_copy > 0
-              ? fmt::format(", {:.{}f} of copy", measured.fraction_of_copy, measured.fraction_of_copy < 0.1 ? 3 : 2)
+         (fraction > 0
+              ? fmt::format(", {:.{}f} of {}", fraction, fraction < 0.1 ? 3 : 2, crosses_link ? "link" : "copy")
               : "");
 }
 
@@ -53,11 +55,15 @@ bool is_limit(const record::Measurement& measured) {
 
 std::string format_health(const Run& run, bool colour) {
   Matrix<std::string> matrix;
-  for (const record::Measurement& measured : run.measurements) {
-    if (!is_limit(measured) || run.device(measured.device).is_simulator()) continue;
+  for (const record::Measurement& own : run.measurements) {
+    if (!is_limit(own) || run.device(own.device).is_simulator()) continue;
+    record::Measurement measured = own;
+    measured.bytes_per_second = std::max(own.bytes_per_second, own.reached);
     std::string& cell = matrix.at(measured.name, place_of(measured)) = format_figure(measured);
     if (measured.rate() > 0)
-      cell += measured.peak > 0 ? fmt::format(", {:.0f}% of peak", 100 * measured.fraction_of_peak) : ", peak unknown";
+      cell += measured.peak > 0 ? fmt::format(", {:.0f}% of peak", 100 * measured.rate() / measured.peak)
+                                : ", peak unknown";
+    if (measured.reached > 0) cell += ", by " + measured.reached_by;
   }
   return matrix.format("Limits", colour, [](const std::string& text) { return Cell{text}; });
 }
@@ -128,7 +134,8 @@ std::string format_sweep(const std::string& topic, const Sweep& sweep, bool colo
     for (const auto& [unit, count] : one->counts) {
       put(unit + "/s", format_rate(count / one->seconds, unit));
     }
-    if (one->fraction_of_copy >= 0.005) put("Of copy", fmt::format("{:.2f}", one->fraction_of_copy));
+    if (one->fraction_of_copy >= 0.005 && !is_transfer(one->traffic))
+      put("Of copy", fmt::format("{:.2f}", one->fraction_of_copy));
     const double percent = 100 * one->fraction_of_limit;
     if (percent > 0) put("Of its limit", fmt::format("{:.{}f}% of {}", percent, percent < 10 ? 1 : 0, one->bound_by));
   }

@@ -15,7 +15,7 @@ struct Work {
   std::function<void()> verify;      ///< Must check the last run's result. Only then does the time count.
   std::function<void()> spoil = {};  ///< Poisons the warm-up's result, so that `verify` sees a timed run's.
   bool synchronises = false;         ///< It waits, so it is timed on the host. Unsaid, that takes 2 s to find out.
-  bool is_copy = false;              ///< It is the copy by which other work is rated, so its own rating is 1.
+  Traffic traffic = Traffic::none;   ///< Set if it only moves bytes. It is then held beside the limit for that.
   double items = 0;                  ///< That one run deals with.
   double flops = 0;                  ///< Its floating-point operations. A multiply-add is two.
   std::map<std::string, double> counts = {};  ///< Anything else that it does so many of, by unit, such as "ray".
@@ -30,7 +30,7 @@ inline Axis hot() {
 }
 
 /// A fixture that can time work. If its grid has a size, its need must cover two arrays of that size, with which
-/// the device's copy speed is measured first.
+/// the device's fastest copy is measured first.
 class Benchmark : public Fixture {
  public:
   explicit Benchmark(worker::Trial& trial);

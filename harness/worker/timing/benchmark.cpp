@@ -9,6 +9,7 @@
 #include "fixture/fences.hpp"
 #include "fixture/omissions.hpp"
 #include "fixture/trial.hpp"
+#include "timing/copies.hpp"
 #include "timing/monitor.hpp"
 #include "timing/sampling.hpp"
 #include "timing/stopwatch.hpp"
@@ -82,6 +83,22 @@ void verify(const Output& out, const HostArray& expected) {
   out.expect_guards();
 }
 
+// The best of a few samples, which is enough to choose by.
+double trial_seconds(worker::DeviceSession& session, const std::function<void()>& run, bool hot) {
+  const Context& context = session.context();
+  run();
+  context.queue().finish();
+  const std::size_t allowed_bytes = context.memory().allowed_bytes;
+  const Work work{.run = run, .verify = {}};
+  double seconds = HUGE_VAL;
+  for (timing::Stopwatch stopwatch(context, work, hot, session.plan().memory_budget);
+       [[maybe_unused]] int sample : {1, 2, 3}) {
+    seconds = std::min(seconds, stopwatch.take());
+  }
+  session.set_budget(allowed_bytes);
+  return seconds;
+}
+
 double copy_speed(const Fixture& fixture, worker::DeviceSession& session) {
   // Work that is timed in turns is rated by the other side.
   if (!fixture.parameters().has("n") || timing::takes_turns(session)) return 0;
@@ -93,8 +110,12 @@ double copy_speed(const Fixture& fixture, worker::DeviceSession& session) {
       Inputs(session.plan().seed, "copy").values(Dtype::of<std::uint64_t>(), {static_cast<std::int64_t>(words)});
   const Array from = fixture.upload(host);
   const Output to = fixture.output(host.dtype(), host.shape());
-  const double speed =
-      time_work(session, work_into(to, host, 2 * bytes, [&] { to.assign(from); }), hot).bytes_per_second;
+  const std::vector<std::function<void()>> ways = timing::copies(session.context(), to, from);
+  std::vector<double> seconds(ways.size());
+  if (ways.size() > 1)
+    std::ranges::transform(ways, seconds.begin(), [&](const auto& way) { return trial_seconds(session, way, hot); });
+  const auto& fastest = ways[std::ranges::min_element(seconds) - seconds.begin()];
+  const double speed = time_work(session, work_into(to, host, 2 * bytes, fastest), hot).bytes_per_second;
   if (!hot) session.copy_speeds[bytes] = speed;
   return speed;
 }
@@ -128,7 +149,9 @@ void Benchmark::measure(const Work& work) const {
   }
   measured.peer = trial().instance.definition->grid.peer;
   if (copy_bytes_per_second_ > 0) measured.fraction_of_copy = measured.bytes_per_second / copy_bytes_per_second_;
-  if (work.is_copy) measured.fraction_of_copy = 1;
+  // If a copy is faster than the one that was measured before, then it is the fastest.
+  if (work.traffic == Traffic::copy) measured.fraction_of_copy = std::min(measured.fraction_of_copy, 1.0);
+  measured.traffic = work.traffic;
   trial().figures.emplace_back(std::move(measured));
 }
 

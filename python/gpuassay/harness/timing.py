@@ -1,14 +1,17 @@
 """Timing work through a binding, on the host's clock, by the rules of the C++ benchmarks."""
 
 import contextlib
+import math
+import os
 import statistics
 from collections.abc import Callable, Mapping
 from time import perf_counter
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from gpuassay.bindings.protocol import Host
+from gpuassay.bindings.source import shipped
 from gpuassay.errors import ArgumentError, Unsupported
 from gpuassay.harness.case import Case
 from gpuassay.harness.catalogue import Instance
@@ -20,10 +23,14 @@ from gpuassay.harness.session import DeviceSession
 
 _BATCH_SECONDS = 1e-3
 _LONGEST_BATCH = 1000
+_LINE_BYTES = 64
+_STREAMS = 4
+_ITEMS_PER_CORE = 4
+_MOST_LINES = 1024
 
 
 class Benchmark(Case):
-    """A case that can time work. With a size, its need must cover two arrays, whose copy is timed first."""
+    """A case that can time work. With a size, its need must cover two arrays, whose fastest copy is timed first."""
 
     def __init__(self, session: DeviceSession, instance: Instance, parameters: Parameters) -> None:
         super().__init__(session, instance, parameters)
@@ -44,15 +51,32 @@ class Benchmark(Case):
         source = binding.buffer_from(host.view(np.uint8))
         return lambda: binding.copy_bytes(to.buffer, 0, source, 0, host.nbytes)
 
+    def _copying_in_parts(self, host: Host, to: Output, bypasses: int) -> Callable[[], None]:
+        """The same by the kernel that the C++ benchmarks have for a CPU, shared out as they do."""
+        self.require(self.device.kind == "cpu" and self.device.id.startswith("opencl:"), "a processor's threads")
+        kernel = self.binding.kernel(self.session.program(shipped("copy.cl")), "copy_parts")
+        most = host.nbytes // (_LINE_BYTES * _STREAMS * _ITEMS_PER_CORE * (os.cpu_count() or 1))
+        lines = min(1 << max(most.bit_length() - 1, 0), _MOST_LINES)
+        items = math.ceil(host.nbytes / (_LINE_BYTES * _STREAMS * lines))
+        arguments = (to.as_argument(), self.upload(host), np.int64(host.size), np.int64(lines), np.int32(bypasses))
+        return lambda: self.binding.launch(kernel, (items,), *arguments, local=(1,))
+
     def _measure_copy(self) -> float:
         words = max(self.parameters.array_bytes() // 8, 1)
         key = (words, self._is_hot)
         if key not in self.session.copy_speeds:
             host = Inputs(self.session.plan.seed, "copy").words(words)
             to = self.output(np.uint64, words)
-            samples, _ = self._sample(self.copying(host, to), to.spoil)
-            self.expect_equal(to, host)
-            self.session.copy_speeds[key] = 2 * host.nbytes / statistics.median(samples)
+
+            def speed_of(copy: Callable[[], None]) -> float:
+                samples, _ = self._sample(copy, to.spoil)
+                self.expect_equal(to, host)
+                return 2 * host.nbytes / statistics.median(samples)
+
+            speeds = [speed_of(self.copying(host, to))]
+            with contextlib.suppress(Unsupported):
+                speeds += [speed_of(self._copying_in_parts(host, to, bypasses)) for bypasses in (0, 1)]
+            self.session.copy_speeds[key] = max(speeds)
         return self.session.copy_speeds[key]
 
     def _sample_in_turns(self, take: Callable[[], float]) -> tuple[list[float], dict[str, Any]]:
@@ -105,11 +129,13 @@ class Benchmark(Case):
         items: float = 0,
         flops: float = 0,
         counts: Mapping[str, float] | None = None,
+        traffic: Literal["none", "read", "write", "copy", "upload", "download"] = "none",
     ) -> None:
         """Samples the time of `run`, which reads and writes `nbytes`, and records it once `verify` has passed.
 
         `spoil` poisons the warm-up's result, so that `verify` sees a timed run's. One run deals with so many `items`,
-        makes `flops` floating-point operations, and does so many of whatever else `counts` has a unit for.
+        makes `flops` floating-point operations, and does so many of whatever else `counts` has a unit for. Work that
+        only moves bytes says how in `traffic`, and is then held beside the limit for that.
         """
         if verify is None:
             raise ArgumentError("measure() was given no verify, and a time counts only with a checked result")
@@ -122,6 +148,7 @@ class Benchmark(Case):
         verify()
         median, low, high = estimate(samples)
         definition = self.instance.definition
+        fraction = nbytes / median / self._copy_speed if self._copy_speed else 0
         measurement: dict[str, Any] = {
             "record": "measurement",
             # The name gives the size that was really run.
@@ -133,7 +160,9 @@ class Benchmark(Case):
             "seconds_low": low,
             "seconds_high": high,
             "bytes_per_second": nbytes / median,
-            "fraction_of_copy": nbytes / median / self._copy_speed if self._copy_speed else 0,
+            # If a copy is faster than the one that was measured before, then it is the fastest.
+            "fraction_of_copy": min(fraction, 1) if traffic == "copy" else fraction,
+            "traffic": traffic,
             "samples": samples,
             "peak_bytes": peak_bytes,
             **circumstances,
