@@ -1,4 +1,4 @@
-add_executable(gpuassay-benchmarks memory.cpp array.cpp scan.cpp texture.cpp kernel.cpp heap.cpp)
+add_executable(gpuassay-benchmarks memory.cpp array.cpp axes.cpp scan.cpp texture.cpp kernel.cpp heap.cpp)
 set_target_properties(gpuassay-benchmarks PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
 target_include_directories(gpuassay-benchmarks PRIVATE .)
 target_link_libraries(gpuassay-benchmarks PRIVATE gpuassay::benchmark_main gpuassay_own_suite)

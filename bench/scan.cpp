@@ -32,6 +32,15 @@ GPUASSAY_BENCHMARK(scan, shifted_sum, int32_grid()) {
   measure_sum(*this, sum_into, 1);
 }
 
+GPUASSAY_BENCHMARK(scan, reversed_sum, int32_grid()) {
+  HostArray host = draw_terms(*this);
+  const Array reversed = upload(host).slice({.step = -1});
+  const Output out = output(dtype(), {size()});
+  std::ranges::reverse(host.as<std::int32_t>());
+  const HostArray expected = reference::sums(std::move(host));
+  measure(work_into(out, expected, 2 * expected.bytes().size(), [&] { sum_into(reversed, out); }));
+}
+
 GPUASSAY_BENCHMARK(scan, portable_sum, int32_grid()) {
   measure_sum(*this, [](const Array& input, const Array& out) {
     inclusive_scan(input, {}, {.out = out, .path = ScanPath::portable});

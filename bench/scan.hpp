@@ -87,6 +87,23 @@ void measure_segments(const Benchmark& benchmark, bool by_key, Scan scan) {
   benchmark.measure(work_into(out, host, 2 * host.bytes().size() + items.size(), [&] { scan(input, marked, out); }));
 }
 
+/// Times `sum()`, which reads `input` and must give `expected`.
+template <class Sum>
+void measure_reduction(const Benchmark& benchmark, const Array& input, const HostArray& expected, Sum sum) {
+  // A second result is made while the first is alive, and that must be in the pool before the queue is held.
+  Array total = sum();
+  const bool is_one_total = expected.size() == 1;
+  benchmark.measure({.bytes = input.layout().nbytes() + (is_one_total ? 0 : expected.bytes().size()),
+                     .run = [&] { total = sum(); },
+                     .verify = [&] { expect_equal(total, expected); },
+                     .spoil =
+                         [&] {
+                           total.buffer().fill(Output::poison);
+                           sum().buffer().fill(Output::poison);
+                         },
+                     .traffic = is_one_total ? Traffic::read : Traffic::none});
+}
+
 /// Times `sum(input)`, which gives an int32 array of one element.
 template <class Sum>
 void measure_total(const Benchmark& benchmark, Sum sum) {
@@ -94,16 +111,7 @@ void measure_total(const Benchmark& benchmark, Sum sum) {
   const Array input = benchmark.upload(host);
   HostArray expected(host.dtype(), {});
   expected.set(0, reference::sums(std::move(host)).get(input.size() - 1));
-  // A second result is made while the first is alive, and that must be in the pool before the queue is held.
-  Array total = sum(input);
-  benchmark.measure({.bytes = input.layout().nbytes(),
-                     .run = [&] { total = sum(input); },
-                     .verify = [&] { expect_equal(total, expected); },
-                     .spoil =
-                         [&] {
-                           total.buffer().fill(Output::poison);
-                           sum(input).buffer().fill(Output::poison);
-                         }});
+  measure_reduction(benchmark, input, expected, [&] { return sum(input); });
 }
 
 }  // namespace gpuassay::bench

@@ -15,6 +15,7 @@ TOPICS = (
     "array_arithmetic",
     "texture",
     "scan",
+    "scan_axes",
     "scan_paths",
     "reduce",
     "operators",
@@ -23,4 +24,5 @@ TOPICS = (
     "lifetime",
     "headroom",
     "benchmarks",
+    "axis_benchmarks",
 )

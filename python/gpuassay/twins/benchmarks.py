@@ -28,9 +28,7 @@ INTEGERS = OWN_PATH.full(type=["int32"], n=[1 << 24, 1 << 28]).needs(arrays(2))
 def copy(case: Benchmark) -> None:
     host = case.inputs.bytes(case.size)
     to = case.output(np.uint8, case.size)
-    case.measure_into(to, host, 2 * host.nbytes, case.copying(host, to))
-    # Other work is rated by this copy.
-    case.figures[-1]["fraction_of_copy"] = 1
+    case.measure_into(to, host, 2 * host.nbytes, case.copying(host, to), traffic="copy")
 
 
 @benchmark("memory", Grid().full(n=[1 << 26, 1 << 30]).needs(arrays(2)))
@@ -41,6 +39,7 @@ def fill(case: Benchmark) -> None:
         run=lambda: case.binding.fill_bytes(buffer, 0, case.size, 7),
         verify=lambda: case.expect_bytes(buffer, np.full(case.size, 7, np.uint8)),
         spoil=lambda: case.binding.fill_bytes(buffer, 0, case.size, POISON),
+        traffic="write",
     )
 
 
@@ -62,6 +61,7 @@ def upload(case: Benchmark) -> None:
         run=lambda: binding.write_async(buffer, source) if is_pinned else binding.write(buffer, source),
         verify=lambda: case.expect_bytes(buffer, host),
         spoil=lambda: binding.fill_bytes(buffer, 0, case.size, POISON),
+        traffic="upload",
     )
 
 
@@ -76,6 +76,7 @@ def download(case: Benchmark) -> None:
         run=lambda: binding.read_async(buffer, to) if is_pinned else binding.read(buffer, to),
         verify=lambda: case.expect_equal(np.frombuffer(to, np.uint8), host),
         spoil=lambda: np.frombuffer(to, np.uint8).fill(POISON),
+        traffic="download",
     )
 
 
@@ -159,9 +160,10 @@ def draw_matrix(case: Benchmark) -> tuple[Any, Host]:
 
 
 def measure_copy(case: Benchmark, view: Any, expected: Host) -> None:
-    out = case.binding.empty(expected.shape, case.dtype)
+    out = case.binding.empty(expected.shape, expected.dtype)
     store = partial(operator.setitem, out, ...)
-    case.measure(2 * expected.nbytes, partial(store, view), lambda: case.expect_equal(out, expected), partial(store, 9))
+    spoil = partial(store, 9 if expected.dtype.names is None else case.upload(np.zeros(1, expected.dtype)))
+    case.measure(2 * expected.nbytes, partial(store, view), lambda: case.expect_equal(out, expected), spoil)
 
 
 @benchmark("array", FLOATS.needs(arrays(2)))
@@ -274,6 +276,15 @@ def segmented_sum(case: Benchmark) -> None:
 @benchmark("scan", INTEGERS)
 def shifted_sum(case: Benchmark) -> None:
     measure_sum(case, shift=1)
+
+
+@benchmark("scan", INTEGERS)
+def reversed_sum(case: Benchmark) -> None:
+    case.require("reversed" in case.binding.layouts, "reversed views")
+    host = case.inputs.integers(case.dtype, case.size, -9, 9)
+    array = case.binding.index(case.upload(host), np.s_[::-1])
+    out = case.output(case.dtype, case.size)
+    case.measure_into(out, sums(host[::-1]), 2 * host.nbytes, lambda: case.binding.scan(array, SUM, out=out.array))
 
 
 @benchmark("scan", INTEGERS)
