@@ -15,6 +15,8 @@ struct Row {
 // clang-format off
 constexpr auto table = std::to_array<Row>({
     {"text", R"("100%% %s %c|%5s|%.2s\n", "plain", 'a' - i - 42, "ab", "xyz")", "100% plain a|   ab|xy\n"},
+    {"shortened_text", R"("%-6.2s|%6.2s|%d\n", "xyz", "xyz", i)", "xy    |    xy|-42\n", "opencl"},
+    {"plus_and_space", R"("%+ d|% +.1f\n", -i, f)", "+42|+1.5\n", "opencl"},
     {"integers", R"("%d %i %u %x %X %o\n", i, -i, i, -i, -i, -i)", "-42 42 4294967254 2a 2A 52\n"},
     {"widths", R"("%6d|%-6d|%06d|%+d|%#x|%.4d\n", i, i, i, -i, -i, -i)", "   -42|-42   |-00042|+42|0x2a|0042\n"},
     {"lengths", R"("%ld %lu %hd\n", (long)i * 10000000000L, (unsigned long)i, (short)i)", "-420000000000 18446744073709551574 -42\n"},

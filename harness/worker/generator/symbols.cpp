@@ -232,7 +232,8 @@ void Builder::add_images() {
   std::ranges::generate(extent, [&] { return dice_.between(2, 7); });
   const auto texels = static_cast<std::size_t>(std::reduce(extent.begin(), extent.end(), 1, std::multiplies()));
   const Type* channel = dice_.any(std::array{&uint8, &int8, &uint16, &int16, &uint32, &int32});
-  const auto is_layered = [&] { return !target_.is_cuda() && dice_.chance(policy_.image_array); };
+  const bool has_arrays = !target_.is_cuda() && policy_.build != Build::oldest_language;
+  const auto is_layered = [&] { return has_arrays && dice_.chance(policy_.image_array); };
   add_buffer("picture", {.type = {channel, 4},
                          .space = Space::image,
                          .use = Use::texture,
