@@ -18,6 +18,11 @@ Grid lines_grid() {
       .needs(arrays(5));
 }
 
+// Such temporaries can be more than the pool keeps, and nothing may be allocated behind a held queue.
+bool may_allocate(const Benchmark& benchmark) {
+  return benchmark.info().kind != DeviceKind::cpu;
+}
+
 /// A matrix of small whole numbers, and their sums along its lines. A short line has 4 items, and a long one a quarter
 /// of all.
 struct Lines {
@@ -106,13 +111,17 @@ std::byte* gather(std::byte* to, const std::byte* from, const Layout& layout, st
 GPUASSAY_BENCHMARK(scan, axis_sum, lines_grid()) {
   const Lines lines(*this);
   const Output out = output(dtype(), lines.sums.shape());
-  measure(work_into(out, lines.sums, 2 * lines.sums.bytes().size(),
-                    [&] { inclusive_scan(lines.input, {}, {.out = out, .axis = lines.axis}); }));
+  Work work = work_into(out, lines.sums, 2 * lines.sums.bytes().size(),
+                        [&] { inclusive_scan(lines.input, {}, {.out = out, .axis = lines.axis}); });
+  work.synchronises = may_allocate(*this);
+  measure(work);
 }
 
 GPUASSAY_BENCHMARK(reduce, axis_sum, lines_grid()) {
   const Lines lines(*this);
-  measure_reduction(*this, lines.input, lines.totals(), [&] { return reduce(lines.input, {}, {.axis = lines.axis}); });
+  measure_reduction(
+      *this, lines.input, lines.totals(), [&] { return reduce(lines.input, {}, {.axis = lines.axis}); },
+      may_allocate(*this));
 }
 
 GPUASSAY_BENCHMARK(array, copy_permuted,

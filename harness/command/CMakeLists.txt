@@ -29,7 +29,8 @@ if(GPUASSAY_WITH_HISTORY)
   target_link_libraries(gpuassay_history PRIVATE $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>
                                                  ${json})
   gpuassay_embed(gpuassay_history history/sqlite.hpp gpuassay::history history/sql/migration_1.sql
-                 history/sql/migration_2.sql history/sql/migration_3.sql history/sql/queries.sql)
+                 history/sql/migration_2.sql history/sql/migration_3.sql history/sql/migration_4.sql
+                 history/sql/queries.sql)
 
   # Chart.js is copied from the system when a site is written. This place is tried before the usual ones.
   find_path(

@@ -125,4 +125,4 @@ def test_a_limit_is_not_below_what_the_same_work_reached(gpuassay):
     limit, total = rates["health/read"], rates["reduce/sum/int32/16777216"]
     reads_of_copy = total["bytes_per_second"] / total["fraction_of_copy"] / 2
     assert limit["reached"] == pytest.approx(max(total["bytes_per_second"], reads_of_copy))
-    assert f"peak unknown, by {limit['reached_by']}" in run.out
+    assert f"GB/s by {limit['reached_by']}" in run.out

@@ -116,6 +116,12 @@ def test_arrays_of_images_and_patterns_of_text_reach_the_reproducer(gpuassay, ri
     assert (reproduce(gpuassay, finding, **layer), reproduce(gpuassay, finding)) == (1, 0)
 
 
+def test_an_array_of_images_is_refused_for_cuda(gpuassay):
+    run = gpuassay("check", "--suite", save(gpuassay, 'language = "cuda"' + LAYERS))
+    assert run.status == 2
+    assert "array is only for OpenCL" in run.err
+
+
 def test_large_contents_lie_beside_the_launch_and_its_reproducer(gpuassay):
     save(gpuassay, struct.pack("100000f", *range(0, 200000, 2)), "x.bin")
     text = SCALE.replace("1000", "100000").replace("{ start = 0, step = 2 }", '{ file = "x.bin" }')

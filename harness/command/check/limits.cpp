@@ -10,8 +10,12 @@ namespace {
 
 using Rates = std::map<std::string, double>;
 
-// Less may stay in a cache, and so says nothing of the memory or the link.
-constexpr std::size_t fewest_bytes_for_limit = 64 * MiB;
+// Whether it says as much of the memory or the link as a limit does, and not of a cache. A CPU's limits have no more
+// than 128 MiB themselves.
+bool is_like_limit(const record::Measurement& measured, const protocol::DeviceRecord& device) {
+  const bool may_be_cached = measured.mode != "cold" && !is_transfer(measured.traffic) && !device.shares_host_memory;
+  return measured.mode != "hot" && !measured.is_users && measured.bytes >= (may_be_cached ? GiB : 64 * MiB);
+}
 
 std::string link_of(Traffic traffic) {
   return traffic == Traffic::upload ? "link to device" : "link to host";
@@ -45,7 +49,7 @@ using Bests = std::map<std::pair<std::string, Traffic>, Best>;
 Bests bests_of(const record::Run& run) {
   Bests bests;
   for (const record::Measurement& measured : run.measurements) {
-    if (measured.bytes < fewest_bytes_for_limit || measured.mode == "hot" || measured.is_users) continue;
+    if (!is_like_limit(measured, run.device(measured.device))) continue;
     const auto offer = [&](Traffic traffic, double rate, const std::string& by) {
       Best& best = bests[{measured.device, traffic}];
       if (rate > best.rate) best = {rate, by};

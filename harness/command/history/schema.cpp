@@ -43,7 +43,8 @@ void migrate(Database& database, const Migrations& migrations) {
 }  // namespace
 
 const Migrations& released_migrations() {
-  static const Migrations all{embedded("migration_1.sql"), embedded("migration_2.sql"), embedded("migration_3.sql")};
+  static const Migrations all{embedded("migration_1.sql"), embedded("migration_2.sql"), embedded("migration_3.sql"),
+                              embedded("migration_4.sql")};
   return all;
 }
 

@@ -112,13 +112,13 @@ function drawThroughput(device) {
     report.measurements.filter((entry) => entry.device === device.id && entry.is_users === isUsers && entry.seconds > 0));
   if (users.length > 0) byId("sweeps").append(el("div", {}, el("h3", {}, device.id), sweepSections(users)));
   const isLimit = (entry) => entry.layer === "device" && (entry.bytes > 0 || entry.counts);
-  drawChart("throughput", `${device.id}, as a share of its hardware's peak`, own.filter(isLimit).map((entry) => {
-    const [[unit, ownRate]] = ratesOf(entry);
-    const rate = entry.reached ?? ownRate;
-    const share = entry.peak ? rate / entry.peak : 0;
-    const ofPeak = entry.peak ? el("span", { title: entry.peak_from }, `${formatPercent(share)} of peak`) : "peak unknown";
-    return { name: entry.name, share, figure: [formatRate(rate, unit), ", ", ofPeak, entry.reached ? `, by ${entry.reached_by}` : ""] };
-  }));
+  drawChart("throughput", `${device.id}, as a share of its hardware's peak`, own.filter(isLimit).map((entry) => ({
+    name: entry.name,
+    share: entry.fraction_of_peak ?? 0,
+    figure: [entry.reached ? `${formatRate(entry.reached)} by ${entry.reached_by}; itself ` : "",
+      formatRate(ratesOf(entry)[0][1], ratesOf(entry)[0][0]), ", ",
+      entry.peak ? el("span", { title: entry.peak_from }, `${formatPercent(entry.fraction_of_peak)} of peak`) : "peak unknown"],
+  })));
   const measurements = own.filter((entry) => !isLimit(entry));
   measurements.sort((left, right) => byName(left.name, right.name));
   const row = (entry, share, figure) => {

@@ -55,15 +55,16 @@ bool is_limit(const record::Measurement& measured) {
 
 std::string format_health(const Run& run, bool colour) {
   Matrix<std::string> matrix;
-  for (const record::Measurement& own : run.measurements) {
-    if (!is_limit(own) || run.device(own.device).is_simulator()) continue;
-    record::Measurement measured = own;
-    measured.bytes_per_second = std::max(own.bytes_per_second, own.reached);
-    std::string& cell = matrix.at(measured.name, place_of(measured)) = format_figure(measured);
-    if (measured.rate() > 0)
-      cell += measured.peak > 0 ? fmt::format(", {:.0f}% of peak", 100 * measured.rate() / measured.peak)
-                                : ", peak unknown";
-    if (measured.reached > 0) cell += ", by " + measured.reached_by;
+  for (const record::Measurement& measured : run.measurements) {
+    if (!is_limit(measured) || run.device(measured.device).is_simulator()) continue;
+    record::Measurement shown = measured;
+    shown.bytes_per_second = std::max(measured.bytes_per_second, measured.reached);
+    std::string& cell = matrix.at(measured.name, place_of(measured)) = format_figure(shown);
+    if (measured.reached > 0) cell += " by " + measured.reached_by;
+    if (measured.rate() <= 0) continue;
+    cell += measured.peak > 0 ? fmt::format(", {}{:.0f}% of peak", measured.reached > 0 ? "itself " : "",
+                                            100 * measured.fraction_of_peak)
+                              : ", peak unknown";
   }
   return matrix.format("Limits", colour, [](const std::string& text) { return Cell{text}; });
 }

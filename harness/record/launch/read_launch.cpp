@@ -149,11 +149,11 @@ void read_memories(const Entry& root, Depth depth, Launch& launch) {
     launch.memories.push_back(read_memory(name, entry, kind == "images", room, depth));
   }
   for (Memory& memory : launch.memories) {
+    if (memory.image && memory.image->is_array && launch.program.api() != "opencl")
+      root["images"][memory.name]["array"].refuse("is only for OpenCL");
     if (memory.image) continue;
     const Entry entry = root["buffers"][memory.name];
     memory.pointers = read_pointers(entry, memory.bytes(), launch);
-    if (memory.image && memory.image->is_array && launch.program.api() != "opencl")
-      entry["array"].refuse("is only for OpenCL");
     memory.is_global = entry["global"].flag();
     if (memory.is_global && launch.program.api() != "cuda") entry["global"].refuse("is only for CUDA");
   }

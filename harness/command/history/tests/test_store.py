@@ -80,7 +80,7 @@ def test_a_history_of_schema_2_keeps_its_rows_and_knows_its_busy_nights(history)
     expected["measurements"] = [(*row, None, 0, 0) for row in expected["measurements"]]
     run = history("steps")
     assert (run.status, "1 acknowledged, 0 recovered, 0 improved, 1 inconclusive" in run.out) == (3, True)
-    assert history.query("PRAGMA user_version") == [(3,)]
+    assert history.query("PRAGMA user_version") == [(4,)]
     assert {table: history.query(f"SELECT * FROM {table}") for table in tables} == expected
     history.publish()
     assert "already in the history" in history.add(timed(0, host="busy")).out
