@@ -91,6 +91,9 @@ GA_FUNCTION GaItem ga_fold_span(GaScan scan, long index, long end) {
     const GaVector high = ga_pair_up(ga_pair_up_64(scan, index + 128), ga_pair_up_64(scan, index + 192));
     total = ga_apply(total, ga_scan_lanes(ga_pair_up(low, high)).sf);
   }
+  for (; ga_reads_lanes(scan) && index + 16 <= end; index += 16) {
+    total = ga_apply(total, ga_scan_lanes(ga_load_lanes(scan, index)).sf);
+  }
 #endif
   for (; index < end; ++index) {
     total = ga_combine(total, ga_load(scan, index));
