@@ -1,5 +1,6 @@
 #include "launch/options.hpp"
 
+#include <algorithm>
 #include <iomanip>
 #include <sstream>
 
@@ -14,6 +15,12 @@ std::vector<std::string> split_options(const std::string& options) {
     words.push_back(word);
   }
   return words;
+}
+
+bool chooses_architecture(const std::string& options) {
+  return std::ranges::any_of(split_options(options), [](const std::string& word) {
+    return word.starts_with("-arch") || word.starts_with("--gpu-architecture");
+  });
 }
 
 unsigned optimisation_level(const std::string& options) {

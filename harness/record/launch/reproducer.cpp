@@ -134,9 +134,9 @@ class Writer {
     const std::string& options = launch_.program.options;
     if (!is_cuda_) return c_string(options);
     if (!launch_.program.is_source()) return std::to_string(optimisation_level(options));
-    std::string list;
+    std::string list = chooses_architecture(options) ? "" : "text";
     for (const std::string& word : split_options(options)) {
-      list += ", " + c_string(word);
+      list += (list.empty() ? "" : ", ") + c_string(word);
     }
     return list;
   }

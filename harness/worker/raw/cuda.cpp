@@ -121,8 +121,9 @@ void Cuda::finish() const {
 }
 
 cuda::Compilation Cuda::translate(const std::string& source, const std::string& options) const {
-  return nvrtc().compile(source,
-                         launch::split_options(nvrtc().target_option(info_.nvidia_architecture) + " " + options));
+  const std::string target =
+      launch::chooses_architecture(options) ? "" : nvrtc().target_option(info_.nvidia_architecture) + " ";
+  return nvrtc().compile(source, launch::split_options(target + options));
 }
 
 Object Cuda::allocate(std::size_t bytes) {
@@ -179,7 +180,8 @@ Compiler Cuda::compiler() {
   for (int architecture = 50; architecture <= info_.nvidia_architecture; ++architecture) {
     offered.features.insert("sm_" + std::to_string(architecture));
   }
-  for (const int version : {12000, 12080}) {
+  if (info_.nvidia_architecture == 90) offered.features.insert("sm_90a");
+  for (const int version : {12000, 12040, 12080}) {
     if (nvrtc().version() >= version) offered.features.insert("NVRTC " + cuda::version_text(version));
   }
   return offered;
