@@ -9,18 +9,12 @@
 namespace gpuassay::bench {
 namespace {
 
-// The runtime may need a copy of the input and of the result, and a flag for each item.
 Grid lines_grid() {
   const Axis along{"along", {"rows", "columns"}};
   return usual_path()
       .full({along, {"length", {"square", "short", "long"}}, types({"float32"}), sizes({1 << 24})})
       .full({along, {"length", {"square"}}, types({"float32"}), sizes({1 << 28})})
-      .needs(arrays(5));
-}
-
-// Such temporaries can be more than the pool keeps, and nothing may be allocated behind a held queue.
-bool may_allocate(const Benchmark& benchmark) {
-  return benchmark.info().kind != DeviceKind::cpu;
+      .needs(arrays(3));
 }
 
 /// A matrix of small whole numbers, and their sums along its lines. A short line has 4 items, and a long one a quarter
@@ -111,17 +105,13 @@ std::byte* gather(std::byte* to, const std::byte* from, const Layout& layout, st
 GPUASSAY_BENCHMARK(scan, axis_sum, lines_grid()) {
   const Lines lines(*this);
   const Output out = output(dtype(), lines.sums.shape());
-  Work work = work_into(out, lines.sums, 2 * lines.sums.bytes().size(),
-                        [&] { inclusive_scan(lines.input, {}, {.out = out, .axis = lines.axis}); });
-  work.synchronises = may_allocate(*this);
-  measure(work);
+  measure(work_into(out, lines.sums, 2 * lines.sums.bytes().size(),
+                    [&] { inclusive_scan(lines.input, {}, {.out = out, .axis = lines.axis}); }));
 }
 
 GPUASSAY_BENCHMARK(reduce, axis_sum, lines_grid()) {
   const Lines lines(*this);
-  measure_reduction(
-      *this, lines.input, lines.totals(), [&] { return reduce(lines.input, {}, {.axis = lines.axis}); },
-      may_allocate(*this));
+  measure_reduction(*this, lines.input, lines.totals(), [&] { return reduce(lines.input, {}, {.axis = lines.axis}); });
 }
 
 GPUASSAY_BENCHMARK(array, copy_permuted,

@@ -89,8 +89,7 @@ void measure_segments(const Benchmark& benchmark, bool by_key, Scan scan) {
 
 /// Times `sum()`, which reads `input` and must give `expected`.
 template <class Sum>
-void measure_reduction(const Benchmark& benchmark, const Array& input, const HostArray& expected, Sum sum,
-                       bool synchronises = false) {
+void measure_reduction(const Benchmark& benchmark, const Array& input, const HostArray& expected, Sum sum) {
   // A second result is made while the first is alive, and that must be in the pool before the queue is held.
   Array total = sum();
   const bool is_one_total = expected.size() == 1;
@@ -102,7 +101,6 @@ void measure_reduction(const Benchmark& benchmark, const Array& input, const Hos
                            total.buffer().fill(Output::poison);
                            sum().buffer().fill(Output::poison);
                          },
-                     .synchronises = synchronises,
                      .traffic = is_one_total ? Traffic::read : Traffic::none});
 }
 

@@ -13,6 +13,10 @@ using reference::View;
 // Lines that are shorter than a vector, longer than a tile, and more side by side than a CPU takes at once.
 const std::vector<Shape> shapes{{37, 333}, {3, 9001}, {9001, 2}, {5, 7, 129}, {2, 3, 1, 5}, {1, 40}};
 
+// The same items as many lines, and as so few that work-groups share them.
+constexpr std::int64_t folded_items = 21000;
+const std::vector<std::pair<Shape, int>> foldings{{{70, 300}, 0}, {{70, 300}, 1}, {{2, 10500}, 1}, {{10500, 2}, 0}};
+
 Grid axes_grid() {
   return usual_path()
       .quick({{"path", {"automatic", "portable"}}, types({"int32"})})
@@ -126,19 +130,23 @@ GPUASSAY_CASE_WITH(AxisCase, scan, axis_of_views,
 }
 
 GPUASSAY_CASE_WITH(AxisCase, scan, segments_along_axis, Grid().full({every_path})) {
-  const HostArray host = inputs().values(int32, {70, 300});
-  const HostArray heads =
-      shaped(tabulate(uint8, host.size(), [&](auto) { return inputs().between(0, 19) == 0; }), host.shape());
-  for (const int axis : {0, 1}) {
+  const HostArray items = inputs().values(int32, {folded_items});
+  // The second half has segments that are longer than a tile.
+  const HostArray flags = tabulate(
+      uint8, folded_items, [&](auto index) { return inputs().between(0, index < folded_items / 2 ? 19 : 4999) == 0; });
+  for (const auto& [shape, axis] : foldings) {
+    const HostArray host = shaped(items, shape);
+    const HostArray heads = shaped(flags, shape);
     expect_equal(exclusive_scan(upload(host), {}, {.heads = upload(heads), .path = path(), .axis = axis}),
-                 Lines(host.shape(), axis).sums(host, Scan::exclusive, &heads));
+                 Lines(shape, axis).sums(host, Scan::exclusive, &heads));
   }
 }
 
 GPUASSAY_CASE_WITH(AxisCase, scan, order_along_axis, Grid().full({every_path}).needs(4 * MiB)) {
-  const HostArray host = shaped(Matrix::draw(inputs(), 21000), {70, 300});
-  for (const int axis : {0, 1}) {
-    const Lines lines(host.shape(), axis);
+  const HostArray items = Matrix::draw(inputs(), folded_items);
+  for (const auto& [shape, axis] : foldings) {
+    const HostArray host = shaped(items, shape);
+    const Lines lines(shape, axis);
     HostArray products = lines.view.read(host);
     reference::scan(products.as<Matrix>(), Scan::inclusive, Matrix::identity(), Matrix::product,
                     lines.starts(host.size()));
@@ -146,6 +154,25 @@ GPUASSAY_CASE_WITH(AxisCase, scan, order_along_axis, Grid().full({every_path}).n
     lines.view.write(expected, products);
     expect_equal(inclusive_scan(upload(host), Matrix::on_device(), {.path = path(), .axis = axis}), expected);
     expect_equal(reduce(upload(host), Matrix::on_device(), {.path = path(), .axis = axis}), last_along(expected, axis));
+  }
+}
+
+// So long that each is a scan of its own.
+GPUASSAY_CASE_WITH(AxisCase, scan, long_lines,
+                   usual_path().full({every_path, types({"int64"}), sizes({(1 << 22) + 2})}).needs(arrays(3))) {
+  const HostArray host = draw({2, (size() + 1) / 2});
+  expect_equal(exclusive_scan(upload(host), {}, {.path = path(), .axis = 1}),
+               Lines(host.shape(), 1).sums(host, Scan::exclusive));
+}
+
+// The first view ends at a whole vector, and the second does not.
+GPUASSAY_CASE_WITH(AxisCase, scan, reversed_view,
+                   Grid().full({every_path, types({"uint8", "int32", "float64"})}).needs(4 * MiB)) {
+  const HostArray host = draw({70000});
+  const Array array = upload(host);
+  for (const std::int64_t last : {69999, 69998}) {
+    expect_equal(exclusive_scan(array.slice({last, 2, -1}), {}, {.path = path()}),
+                 reference::sums(View(host.shape()).slice({last, 2, -1}).read(host), Scan::exclusive));
   }
 }
 

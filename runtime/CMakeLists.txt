@@ -31,6 +31,7 @@ add_library(
   src/scan_axis.cpp
   src/scan_plan.cpp
   src/scanner.cpp
+  src/scanner_lines.cpp
   src/sharing.cpp
   src/signature.cpp
   src/strides.cpp
@@ -57,12 +58,15 @@ gpuassay_embed(
   kernels/elementwise_expression.cl
   kernels/elementwise_strided.cl
   kernels/reduce_single_pass.cl
+  kernels/scan_axes.cl
   kernels/scan_cpu.cl
   kernels/scan_cpu_lines.cl
   kernels/scan_cpu_spans.cl
   kernels/scan_items.cl
+  kernels/scan_lines.cl
   kernels/scan_portable.cl
   kernels/scan_single_pass.cl
+  kernels/scan_strips.cl
   kernels/scan_tile.cl
   kernels/scan_warp.cl
   opencl/prelude.cl)

@@ -1,22 +1,7 @@
 // Scans and reductions along an axis on a CPU. Each work-item takes `span` whole lines, so nothing is read twice.
 
-// Where the lines start: along an inner axis, which repeats along an outer one. Strides are in bytes.
-typedef struct {
-  long extent;
-  long in;
-  long heads;
-  long out;
-} GaAxis;
-
 // Lines that lie side by side advance together. Their carries stay in the first-level cache.
 #define GA_STRIP (long)(16384 / sizeof(GaItem))
-
-GA_FUNCTION GaScan ga_moved(GaScan scan, GaAxis axis, long steps) {
-  scan.in += steps * axis.in;
-  scan.heads += steps * axis.heads;
-  scan.out += steps * axis.out;
-  return scan;
-}
 
 // The items at one index of a line and of its neighbours.
 GA_FUNCTION GaScan ga_across(GaScan scan, GaAxis inner, long index) {
@@ -91,7 +76,7 @@ GA_FUNCTION void ga_fold_strip(GaScan scan, GaAxis inner, long width, GaItem* to
   }
 }
 
-// The arguments of a scan describe the first line. With GA_REDUCES each line has one result.
+// With GA_REDUCES each line has one result.
 GA_KERNEL void GA_GROUP_SIZE(1) ga_lines(GA_SCAN_PARAMETERS, long span, GaAxis inner, GaAxis outer) {
   const GaScan whole = GA_SCAN_ARGUMENTS;
   const long lines = inner.extent * outer.extent;
@@ -101,7 +86,7 @@ GA_KERNEL void GA_GROUP_SIZE(1) ga_lines(GA_SCAN_PARAMETERS, long span, GaAxis i
   GaItem carries[GA_STRIP];
   for (long first = ga_group_id(0) * span, width; first < end; first += width) {
     const long place = first % inner.extent;
-    const GaScan scan = ga_moved(ga_moved(whole, outer, first / inner.extent), inner, place);
+    const GaScan scan = ga_line(whole, inner, outer, first);
     width = min(min(inner.extent - place, end - first), GA_STRIP);
 #if GA_REDUCES
     if (are_side_by_side) ga_fold_strip(scan, inner, width, carries);

@@ -2,32 +2,10 @@
 //
 // No work-group waits for another, no warp width is assumed, and every loop is short.
 
-// The rows' totals are scanned in strips, each by one work-item.
-#define GA_STRIP 16
-#define GA_ROW_TOTAL(totals, row) (totals)[(row) + (row) / GA_STRIP]
 #define GA_ROW_TOTAL_SLOTS (GA_THREADS + GA_THREADS / GA_STRIP + 1)
 
 GA_FUNCTION int ga_rows_in(int valid) {
   return (valid + GA_ROW_ITEMS - 1) / GA_ROW_ITEMS;
-}
-
-GA_FUNCTION void ga_scan_strip(GA_LOCAL GaItem* totals, int rows) {
-  const int first = ga_local_id(0) * GA_STRIP;
-  if (first >= rows) return;
-  GaItem total = GA_ROW_TOTAL(totals, first);
-  for (int row = first + 1; row < first + GA_STRIP && row < rows; ++row) {
-    total = ga_combine(total, GA_ROW_TOTAL(totals, row));
-    GA_ROW_TOTAL(totals, row) = total;
-  }
-}
-
-// Rows 0 to `last` combined, once the strips are scanned.
-GA_FUNCTION GaItem ga_rows_through(GA_LOCAL const GaItem* totals, int last) {
-  GaItem total = GA_ROW_TOTAL(totals, last);
-  for (int end = last / GA_STRIP * GA_STRIP - 1; end > 0; end -= GA_STRIP) {
-    total = ga_combine(GA_ROW_TOTAL(totals, end), total);
-  }
-  return total;
 }
 
 GA_FUNCTION ulong ga_load_and_total(GaScan scan, GA_LOCAL GaPack* tile, GA_LOCAL GaItem* totals, int valid) {
@@ -35,7 +13,7 @@ GA_FUNCTION ulong ga_load_and_total(GaScan scan, GA_LOCAL GaPack* tile, GA_LOCAL
   ga_local_barrier();
   GA_ROW_TOTAL(totals, ga_local_id(0)) = ga_fold_row(scan, tile, starts, ga_row_count(valid));
   ga_local_barrier();
-  ga_scan_strip(totals, ga_rows_in(valid));
+  ga_scan_strip(totals, ga_local_id(0), ga_rows_in(valid));
   ga_local_barrier();
   return starts;
 }

@@ -57,6 +57,32 @@ GA_FUNCTION void ga_load_packs(GA_LOCAL GaPack* tile, GA_GLOBAL const uint4* fro
 #endif
 }
 
+#if GA_READS_BACKWARDS
+// Loads the whole packs of `valid` items that lie one below the other from `start`, and gives how many they are.
+GA_FUNCTION int ga_load_reversed_packs(GA_LOCAL GaPack* tile, GA_GLOBAL const char* start, int valid) {
+  GA_GLOBAL const char* end = start + sizeof(GaValue);
+  const int packs = ga_whole_packs(end, sizeof(GaValue), valid);
+  GaPack loaded[GA_ROW_PACKS];
+#pragma unroll
+  for (int step = 0; step < GA_ROW_PACKS; ++step) {
+    const int pack = step * GA_THREADS + ga_local_id(0);
+    if (pack < packs) loaded[step].bits = ((GA_GLOBAL const uint4*)end)[-1 - pack];
+  }
+#pragma unroll
+  for (int step = 0; step < GA_ROW_PACKS; ++step) {
+    const int pack = step * GA_THREADS + ga_local_id(0);
+    if (pack >= packs) continue;
+    GaPack turned;
+#pragma unroll
+    for (int lane = 0; lane < GA_PACK_ITEMS; ++lane) {
+      turned.item[lane] = loaded[step].item[GA_PACK_ITEMS - 1 - lane];
+    }
+    tile[GA_SLOT(pack)].bits = turned.bits;
+  }
+  return packs;
+}
+#endif
+
 #if GA_NVIDIA_ARCHITECTURE >= 80
 // Loads a whole tile that starts `shift` bytes into a vector. It comes as aligned vectors, with one more in the last
 // row's padding, and each work-item then moves its row's bytes down.
@@ -148,6 +174,9 @@ GA_FUNCTION ulong ga_load_tile(GaScan scan, GA_LOCAL GaPack* tile, long tile_ind
   GA_GLOBAL const char* start = scan.in + first * scan.in_stride;
   packs = ga_whole_packs(start, scan.in_stride, valid);
   ga_load_packs(tile, (GA_GLOBAL const uint4*)start, packs);
+#if GA_READS_BACKWARDS
+  if (scan.in_stride == -(long)sizeof(GaValue)) packs = ga_load_reversed_packs(tile, start, valid);
+#endif
 #if GA_NVIDIA_ARCHITECTURE >= 80
   const uint shift = (size_t)start % 16;
   if (shift != 0 && scan.in_stride == sizeof(GaValue) && first + GA_TILE_ITEMS + GA_PACK_ITEMS <= scan.count) {

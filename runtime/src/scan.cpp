@@ -25,6 +25,12 @@ std::optional<Array> as_line(const Array& array) {
   return Array(array.buffer(), Layout(array.dtype(), axes.extents, axes.strides[0]), array.offset());
 }
 
+bool is_reversed(const Array& array) {
+  if (array.layout().is_contiguous()) return false;
+  const std::optional<Array> line = as_line(array);
+  return line && line->layout().strides()[0] == -static_cast<std::int64_t>(array.dtype().size());
+}
+
 Array copied_to_line(const Queue& queue, const Array& array) {
   return detail::temporary_copy(queue, array).reshape({array.size()});
 }
@@ -89,7 +95,9 @@ Array scan(const Array& input, const Operator& op, const ScanOptions& options, i
     const std::size_t axis = require_axis(input, *options.axis);
     if (input.size() > input.shape()[axis]) return detail::scan_along(input, axis, op, options, types, mode);
   }
-  Scanner scanner(queue, types, op, detail::plan_scan(queue.device_info(), types, options.path, input.size()));
+  detail::ScanPlan plan = detail::plan_scan(queue.device_info(), types, options.path, input.size());
+  plan.reads_backwards = plan.packs_are_vectors && is_reversed(input);
+  Scanner scanner(queue, types, op, plan);
 
   const std::optional<Array> direct = options.out ? as_line(*options.out) : std::nullopt;
   const Array out = direct ? *direct : detail::allocate_array(queue, Layout(types.value, {input.size()}));

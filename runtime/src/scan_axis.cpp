@@ -1,4 +1,4 @@
-// A CPU has a kernel for lines. Elsewhere they are put end to end, as the segments of one scan.
+// Finds the lines of arrays along an axis.
 
 #include "scan_axis.hpp"
 
@@ -6,11 +6,15 @@
 
 #include "array_access.hpp"
 #include "context_state.hpp"
+#include "gpuassay/byte_size.hpp"
 #include "scanner.hpp"
 #include "strides.hpp"
 
 namespace gpuassay::detail {
 namespace {
+
+// From here on a line is worth a launch of its own, which may read it only once.
+constexpr std::size_t long_line_bytes = 16 * MiB;
 
 Array with_axis_last(const Array& array, std::size_t axis) {
   std::vector<std::size_t> order(array.layout().rank());
@@ -37,37 +41,29 @@ Array repeated(const Array& items, std::int64_t count) {
   return {items.buffer(), Layout(items.dtype(), std::move(shape), std::move(strides)), items.offset()};
 }
 
-// The arrays have their lines along the last axis. Gives false if the path or their layouts do not allow it.
-bool run_on_cpu(const Level& lines, const Operator& op, const ScanTypes& types, ScanPath path, ScanPlan::Lines kind) {
-  const Queue& queue = lines.out.queue();
-  ScanPlan plan = plan_scan(queue.device_info(), types, path, lines.in.size());
-  const Layout heads = items_at(lines.heads, 0).layout();
-  const Layout out = items_at(lines.out, 0).layout();
-  const Layout in = items_at(lines.in, 0).layout();
-  Axes starts = merge_axes({&heads, &out, &in}, Visit::in_memory_order_of_last);
-  if (!plan.is_cpu() || starts.extents.size() > 2) return false;
-  std::array<LineAxis, 2> axes{};
-  for (std::size_t axis = 0; axis < starts.extents.size(); ++axis) {
-    axes.at(axis) = {starts.extents[axis], starts.strides[2][axis], starts.strides[0][axis], starts.strides[1][axis]};
-  }
-  plan.lines = kind;
-  plan.span = lines_in_span(queue.device_info(), in.size(), lines.in.shape().back());
-  Scanner(queue, types, op, plan)
-      .run_lines({first_line(lines.in), first_line(lines.heads), first_line(lines.out), lines.mode}, axes);
-  return true;
+// The arrays have their lines along the last axis. Gives nothing if their starts take more than two axes.
+std::optional<Lines> find_lines(const Level& all) {
+  const Layout heads = items_at(all.heads, 0).layout();
+  const Layout out = items_at(all.out, 0).layout();
+  const Layout in = items_at(all.in, 0).layout();
+  const Axes starts = merge_axes({&heads, &out, &in}, Visit::in_memory_order_of_last);
+  if (starts.extents.size() > 2) return std::nullopt;
+  const auto axis_at = [&](std::size_t axis) -> LineAxis {
+    if (axis >= starts.extents.size()) return {};
+    return {starts.extents[axis], starts.strides[2][axis], starts.strides[0][axis], starts.strides[1][axis]};
+  };
+  return Lines{{first_line(all.in), first_line(all.heads), first_line(all.out), all.mode}, axis_at(0), axis_at(1)};
 }
 
-// `options.heads` may start further segments inside the lines.
-Array scan_as_segments(const Queue& queue, const Array& lines, const Operator& op, ScanOptions options, int mode) {
-  const Array heads = allocate_array(queue, Layout(Dtype::of<std::uint8_t>(), lines.shape()), "scratch");
-  if (options.heads) {
-    heads.assign(*options.heads);
-  } else {
-    heads.buffer().fill(std::byte{0});
+bool is_long_and_dense(const Array& line) {
+  return line.layout().is_contiguous() && line.layout().nbytes() >= long_line_bytes;
+}
+
+void scan_one_by_one(Scanner& scanner, const Level& all) {
+  if (all.in.layout().rank() == 1) return scanner.scan(all);
+  for (std::int64_t place = 0; place < all.in.shape()[0]; ++place) {
+    scan_one_by_one(scanner, {all.in.index(place), all.heads.index(place), all.out.index(place), all.mode});
   }
-  items_at(heads, 0).fill(1);
-  options.heads = heads;
-  return (mode == from_identity ? exclusive_scan : inclusive_scan)(lines, op, options);
 }
 
 // Writing `out` leaves it alone until it has been read.
@@ -84,10 +80,25 @@ Array scan_along(const Array& input, std::size_t axis, const Operator& op, const
   const Array in = with_axis_last(readable(input, result, true), axis);
   const Array heads = options.heads ? with_axis_last(readable(*options.heads, result, false), axis) : in;
   const Array out = with_axis_last(result, axis);
-  if (!run_on_cpu({in, heads, out, mode}, op, types, options.path, ScanPlan::Lines::scanned)) {
-    const std::optional<Array> own_heads = options.heads ? std::optional(heads) : std::nullopt;
-    scan_as_segments(result.queue(), in, op, {.out = out, .heads = own_heads, .path = options.path}, mode);
+  const Queue& queue = result.queue();
+  const std::int64_t length = in.shape().back();
+  const ScanPlan plan = plan_lines(queue.device_info(), types, options.path, length, ScanPlan::Along::scanned);
+  if (!plan.is_cpu() && is_long_and_dense(first_line(in)) && is_long_and_dense(first_line(out))) {
+    Scanner scanner(queue, types, op, plan_scan(queue.device_info(), types, options.path, length));
+    scan_one_by_one(scanner, {in, heads, out, mode});
+    return result;
   }
+  Scanner scanner(queue, types, op, plan);
+  if (const std::optional<Lines> lines = find_lines({in, heads, out, mode})) {
+    scanner.scan_lines(*lines);
+    return result;
+  }
+  const Array packed = temporary_copy(queue, in);
+  const Array scanned =
+      types.input == types.value ? packed : allocate_array(queue, Layout(types.value, in.shape()), "scratch");
+  scanner.scan_lines(
+      find_lines({packed, options.heads ? temporary_copy(queue, heads) : packed, scanned, mode}).value());
+  out.assign(scanned);
   return result;
 }
 
@@ -100,13 +111,12 @@ Array reduce_along(const Array& input, std::size_t axis, const Operator& op, Sca
     result.assign(reduce(input, op, {.dtype = types.value, .path = path}));
     return result;
   }
-  const int mode = op.identity.empty() ? 0 : from_identity;
-  if (run_on_cpu({in, in, repeated(result, length), mode}, op, types, path, ScanPlan::Lines::reduced)) return result;
-  const ScanOptions options{.dtype = types.value, .path = path};
-  Array totals = items_at(scan_as_segments(queue, in, op, options, 0), -1);
-  // The second result of an exclusive scan combines the identity with the first item.
-  if (mode == from_identity) totals = items_at(scan_as_segments(queue, repeated(totals, 2), op, options, mode), 1);
-  result.assign(totals);
+  Scanner scanner(queue, types, op, plan_lines(queue.device_info(), types, path, length, ScanPlan::Along::reduced));
+  const auto lines_of = [&](const Array& items) {
+    return find_lines({items, items, repeated(result, length), op.identity.empty() ? 0 : from_identity});
+  };
+  const std::optional<Lines> lines = lines_of(in);
+  scanner.reduce_lines(lines ? *lines : lines_of(temporary_copy(queue, in)).value());
   return result;
 }
 

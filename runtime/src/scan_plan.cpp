@@ -38,6 +38,10 @@ constexpr std::size_t portable_row_bytes = 64;
 // A row's heads are the bits of one word.
 constexpr std::size_t most_heads_in_row = 64;
 
+// The items in a work-item's row of a tile of lines. Short lines would leave most of a long row empty.
+constexpr std::size_t most_items_of_line = 16;
+constexpr std::size_t items_of_short_line = 4;
+
 constexpr std::size_t reducing_threads = 256;
 // Enough to balance the load, and few enough that the last to end combines their totals at once.
 constexpr std::size_t most_reducing_groups = 8192;
@@ -58,6 +62,12 @@ ScanPath choose_path(const DeviceInfo& device, ScanPath wanted, std::size_t byte
   throw Unsupported(fmt::format("{} cannot run the {} scan path", device.id, to_string(wanted)));
 }
 
+// The most work-items, up to `preferred`, that have so many bytes each of local memory, with room to spare for padding.
+std::size_t fit_threads(const DeviceInfo& device, std::size_t preferred, std::size_t bytes_per_thread) {
+  const std::size_t room = std::min(device.local_memory_bytes, max_static_local_bytes) * 7 / 8;
+  return std::bit_floor(std::min({preferred, device.max_group_size, room / bytes_per_thread}));
+}
+
 void shape_tile(detail::ScanPlan& plan, const DeviceInfo& device, const detail::ScanTypes& types) {
   const std::size_t item_bytes = types.item().size();
   const std::size_t row_bytes = plan.is_single_pass() ? single_pass_row_bytes : portable_row_bytes;
@@ -67,11 +77,9 @@ void shape_tile(detail::ScanPlan& plan, const DeviceInfo& device, const detail::
   const std::size_t pack_bytes = plan.pack_items * value_bytes;
   plan.row_packs = std::bit_floor(std::max<std::size_t>(row_bytes / pack_bytes, 1));
   if (types.segmented) plan.row_packs = std::min(plan.row_packs, most_heads_in_row / plan.pack_items);
-  // The rows and their totals, with room to spare for padding.
+  // The rows and their totals.
   const std::size_t bytes_per_thread = (plan.row_packs | 1) * pack_bytes + (plan.is_single_pass() ? 0 : item_bytes);
-  const std::size_t room = std::min(device.local_memory_bytes, max_static_local_bytes) * 7 / 8;
-  const std::size_t preferred = plan.is_single_pass() ? single_pass_threads : portable_threads;
-  plan.threads = std::bit_floor(std::min({preferred, device.max_group_size, room / bytes_per_thread}));
+  plan.threads = fit_threads(device, plan.is_single_pass() ? single_pass_threads : portable_threads, bytes_per_thread);
   if (plan.threads < (plan.is_single_pass() ? warp_size : 2)) {
     throw Unsupported(fmt::format("{} has too small a work-group for a scan of {}-byte items", device.id, item_bytes));
   }
@@ -138,8 +146,10 @@ void append_tile_path(detail::SourceBuilder& source, const DeviceInfo& device, c
   source.define("GA_ROW_PACKS", plan.row_packs);
   source.define("GA_PACK_ITEMS", plan.pack_items);
   source.define("GA_PACKS_ARE_VECTORS", plan.packs_are_vectors ? 1 : 0);
+  source.define("GA_READS_BACKWARDS", plan.reads_backwards ? 1 : 0);
   source.append_file("scan_tile.cl");
   if (!plan.is_single_pass()) {
+    source.append_file("scan_strips.cl");
     source.append_file("scan_portable.cl");
     return;
   }
@@ -240,6 +250,23 @@ ScanPlan plan_reduce(const DeviceInfo& device, const ScanTypes& types, ScanPath 
   return plan;
 }
 
+ScanPlan plan_lines(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t length,
+                    ScanPlan::Along along) {
+  ScanPlan plan = plan_scan(device, types, path, length);
+  plan.along = along;
+  if (plan.is_cpu()) return plan;
+  const std::size_t most_items =
+      std::cmp_greater(length, items_of_short_line) ? most_items_of_line : items_of_short_line;
+  const std::size_t items =
+      std::bit_floor(std::clamp<std::size_t>(portable_row_bytes / types.value.size(), 1, most_items));
+  // As in GA_TILE_MEMORY.
+  const std::size_t bytes = (items | 1) * types.value.size() + 3 * types.item().size() / 2 + 2 * sizeof(std::int64_t);
+  return {.path = ScanPath::portable,
+          .threads = std::max<std::size_t>(fit_threads(device, portable_threads, bytes), 1),
+          .row_packs = items,
+          .along = ScanPlan::Along::scanned};
+}
+
 std::size_t lines_in_span(const DeviceInfo& device, std::size_t lines, std::size_t length) {
   const std::size_t span = std::max(divide_up(lines, chunks_per_core * device.compute_units), smallest_chunk / length);
   // Lines that lie side by side then fill whole vectors and cache lines.
@@ -260,10 +287,17 @@ std::string write_scan_source(const DeviceInfo& device, const ScanTypes& types, 
   source.set_text("EXPRESSION", "operator", op.expression);
   source.set_text("IDENTITY", "identity", identity_of(op));
   source.append_file("scan_items.cl");
+  const bool has_lines = plan.along != ScanPlan::Along::none;
+  if (has_lines) source.append_file("scan_axes.cl");
   if (plan.is_cpu()) {
     append_cpu_path(source, types, op);
-    source.define("GA_REDUCES", plan.lines == ScanPlan::Lines::reduced ? 1 : 0);
-    source.append_file(plan.lines == ScanPlan::Lines::none ? "scan_cpu.cl" : "scan_cpu_lines.cl");
+    source.define("GA_REDUCES", plan.along == ScanPlan::Along::reduced ? 1 : 0);
+    source.append_file(has_lines ? "scan_cpu_lines.cl" : "scan_cpu.cl");
+  } else if (has_lines) {
+    source.define("GA_THREADS", plan.threads);
+    source.define("GA_ROW_ITEMS", plan.row_packs);
+    source.append_file("scan_strips.cl");
+    source.append_file("scan_lines.cl");
   } else {
     append_tile_path(source, device, plan);
   }

@@ -23,8 +23,8 @@ struct ScanTypes {
 
 /// A path and the shape of its work-groups.
 struct ScanPlan {
-  /// What a CPU's program does with each line along an axis.
-  enum class Lines : std::uint8_t { none, scanned, reduced };
+  /// What is done with each line along an axis.
+  enum class Along : std::uint8_t { none, scanned, reduced };
 
   ScanPath path;
   std::size_t threads = 1;
@@ -34,7 +34,8 @@ struct ScanPlan {
   std::size_t span = 1;              ///< The items that one work-group takes.
   std::size_t descriptor_cells = 0;  ///< For the single-pass paths.
   bool reduces_in_one_pass = false;  ///< The program is a reduction for those paths, and has no scan.
-  Lines lines = Lines::none;         ///< With lines, `span` counts those.
+  bool reads_backwards = false;      ///< The program also has vector loads for a reversed input.
+  Along along = Along::none;         ///< With lines, each launch chooses its own span.
 
   bool is_single_pass() const { return path == ScanPath::single_pass || path == ScanPath::single_pass_basic; }
   bool is_cpu() const { return path == ScanPath::cpu_serial || path == ScanPath::cpu_chunked; }
@@ -48,6 +49,10 @@ ScanPlan plan_scan(const DeviceInfo& device, const ScanTypes& types, ScanPath pa
 
 /// Plans a reduction, in which a work-group of a single-pass path may take several tiles.
 ScanPlan plan_reduce(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count);
+
+/// Plans the work on lines of `length` items. The single-pass paths have the portable path's kernels for it.
+ScanPlan plan_lines(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t length,
+                    ScanPlan::Along along);
 
 /// How many of so many lines one work-item of a CPU takes.
 std::size_t lines_in_span(const DeviceInfo& device, std::size_t lines, std::size_t length);

@@ -51,21 +51,15 @@ void Scanner::reduce(const Level& level) {
   }
 }
 
-void Scanner::run_lines(const Level& first, const std::array<LineAxis, 2>& axes) {
-  backend::Kernel& lines_kernel = kernel("ga_lines");
-  const std::size_t groups = divide_up(axes[0].extent * axes[1].extent, plan_.span);
-  arguments(first).value(span()).value(axes[0]).value(axes[1]).run(lines_kernel, groups, 1);
-}
-
 void Scanner::choose_program() {
   const bool structured = types_.value.kind() == Dtype::Kind::structure;
   // Both CPU paths have one program.
   const ScanPath path = plan_.is_cpu() ? ScanPath::cpu_serial : plan_.path;
-  key_ =
-      fmt::format("scan {} {} {} {} {} {} {} {} {}:{}{}:{}{}", gpuassay::to_string(path), static_cast<int>(plan_.lines),
-                  plan_.reduces_in_one_pass, plan_.threads, plan_.row_packs, types_.segmented, types_.input.name(),
-                  structured ? types_.value.declaration() : types_.value.name(), op_.expression.size(), op_.expression,
-                  op_.identity.size(), op_.identity, op_.preamble);
+  key_ = fmt::format("scan {} {} {} {} {} {} {} {} {} {}:{}{}:{}{}", gpuassay::to_string(path),
+                     static_cast<int>(plan_.along), plan_.reads_backwards, plan_.reduces_in_one_pass, plan_.threads,
+                     plan_.row_packs, types_.segmented, types_.input.name(),
+                     structured ? types_.value.declaration() : types_.value.name(), op_.expression.size(),
+                     op_.expression, op_.identity.size(), op_.identity, op_.preamble);
 }
 
 // A kernel that needs many registers may allow smaller work-groups than its device does. Says whether these do.

@@ -2,8 +2,6 @@
 
 // The launches of a scan or a reduction.
 
-#include <array>
-
 #include "builtin_kernel.hpp"
 #include "scan_plan.hpp"
 
@@ -30,6 +28,15 @@ struct LineAxis {
   std::int64_t out = 0;
 };
 
+/// The lines along an axis: the first, and where the others start. The inner axis repeats along the outer one.
+struct Lines {
+  Level first;
+  LineAxis inner = {};
+  LineAxis outer = {};
+
+  std::int64_t count() const { return inner.extent * outer.extent; }
+};
+
 /// Runs the kernels of one plan.
 class Scanner {
  public:
@@ -37,10 +44,19 @@ class Scanner {
 
   void scan(const Level& level);
   void reduce(const Level& level);
-  /// For a plan of lines. The inner axis comes first.
-  void run_lines(const Level& first, const std::array<LineAxis, 2>& axes);
+  /// These two are for a plan of lines.
+  void scan_lines(const Lines& lines);
+  void reduce_lines(const Lines& lines);
 
  private:
+  /// How work-groups share lines. Each has one chunk of some of them.
+  struct Sharing {
+    int shift;           ///< A line has 2^shift work-items.
+    std::size_t groups;  ///< For each chunk.
+    std::size_t span;    ///< The items of a line in a chunk.
+    std::size_t chunks;
+  };
+
   void choose_program();
   bool narrow_to_kernels();
   std::int64_t span() const { return static_cast<std::int64_t>(plan_.span); }
@@ -54,6 +70,11 @@ class Scanner {
   std::shared_ptr<Block> take_scratch(std::size_t descriptors) const;
   void scan_in_one_pass(backend::Kernel& scan_kernel, const Level& level, std::size_t tiles);
   void reduce_in_one_pass(const Level& level);
+  void run_on_cpu(const Lines& lines);
+  /// Lines are cut into chunks if they would give each compute unit no more work-groups than this.
+  Sharing share(const Lines& lines, std::size_t too_few_per_unit) const;
+  BuiltinLaunch arguments(const Lines& lines, const Sharing& sharing) const;
+  Lines chunk_totals(const Lines& lines, const Sharing& sharing, std::size_t chunks);
 
   Queue queue_;
   ScanTypes types_;

@@ -34,6 +34,20 @@ TEST_F(CudaBuild, EveryScanPathForEachWidth) {
   }
 }
 
+TEST_F(CudaBuild, ScansOfLinesAndOfReversedViews) {
+  const Context context = cached_context();
+  const Dtype triple = Dtype::structure("Triple", {{"values", Dtype::of<int>(), 3}});
+  const Array flags = context.empty(Dtype::of<bool>(), {4, 100000});
+  for (const char* type : {"int8", "float32", "float64"}) {
+    const Array table = context.empty(Dtype::named(type), flags.shape());
+    EXPECT_NO_THROW(inclusive_scan(table, {}, {.axis = 0})) << type;
+    EXPECT_NO_THROW(reduce(table, {}, {.axis = 1})) << type;
+    EXPECT_NO_THROW(inclusive_scan(table.index(0).slice({.step = -1}))) << type;
+  }
+  EXPECT_NO_THROW(
+      exclusive_scan(context.empty(triple, flags.shape()), {"b", "{{0, 0, 0}}"}, {.heads = flags, .axis = 1}));
+}
+
 TEST_F(CudaBuild, ElementwiseKernels) {
   const Context context = cached_context();
   const Array doubles = context.empty(Dtype::of<double>(), {10, 10});

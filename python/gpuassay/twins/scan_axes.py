@@ -23,6 +23,9 @@ from gpuassay.twins.vocabulary import (
 
 # Lines that are shorter than a vector, longer than a tile, and more side by side than a CPU takes at once.
 SHAPES = [(37, 333), (3, 9001), (9001, 2), (5, 7, 129), (2, 3, 1, 5), (1, 40)]
+# The same items as many lines, and as so few that work-groups share them.
+FOLDED_ITEMS = 21000
+FOLDINGS = [((70, 300), 0), ((70, 300), 1), ((2, 10500), 1), ((10500, 2), 0)]
 AXES = (
     OWN_PATH.quick(path=["automatic", "portable"], type=["int32"])
     .full(path=EVERY_PATH, type=SCANNABLE_TYPES)
@@ -88,10 +91,13 @@ def axis_of_views(case: Case) -> None:
 
 @twin("scan", Grid().full(path=EVERY_PATH))
 def segments_along_axis(case: Case) -> None:
-    host = case.inputs.values(np.int32, (70, 300))
-    heads = (scale(case.inputs.words(host.shape), 0, 19) == 0).astype(np.uint8)
-    array, flags = case.context.array(host), case.context.array(heads)
-    for axis in (0, 1):
+    items = case.inputs.values(np.int32, (FOLDED_ITEMS,))
+    words = case.inputs.words(items.shape)
+    # The second half has segments that are longer than a tile.
+    drawn = np.where(np.arange(FOLDED_ITEMS) < FOLDED_ITEMS // 2, scale(words, 0, 19), scale(words, 0, 4999))
+    for shape, axis in FOLDINGS:
+        host, heads = items.reshape(shape), (drawn == 0).astype(np.uint8).reshape(shape)
+        array, flags = case.context.array(host), case.context.array(heads)
         pairs = zip(np.moveaxis(host, axis, 1), np.moveaxis(heads, axis, 1), strict=True)
         expected = np.stack([sums(line, True, starts) for line, starts in pairs], 1 - axis)
         case.expect_equal(ga.exclusive_scan(array, heads=flags, path=case.parameters["path"], axis=axis), expected)
@@ -99,15 +105,34 @@ def segments_along_axis(case: Case) -> None:
 
 @twin("scan", Grid().full(path=EVERY_PATH).needs(4 * MiB))
 def order_along_axis(case: Case) -> None:
-    host = draw_matrices(case.inputs, 21000).reshape(70, 300)
-    array = case.context.array(host)
+    items = draw_matrices(case.inputs, FOLDED_ITEMS)
     op, path = MATRIX_PRODUCT, case.parameters["path"]
-    for axis in (0, 1):
+    for shape, axis in FOLDINGS:
+        host = items.reshape(shape)
+        array = case.context.array(host)
         expected = np.stack([matrix_products(line.copy()) for line in np.moveaxis(host, axis, 1)], 1 - axis)
         products = ga.inclusive_scan(array, op.expression, op.identity, preamble=op.preamble, path=path, axis=axis)
         case.expect_equal(products, expected)
         totals = ga.reduce(array, op.expression, op.identity, preamble=op.preamble, path=path, axis=axis)
         case.expect_equal(totals, expected.take(-1, axis))
+
+
+@twin("scan", OWN_PATH.full(path=EVERY_PATH, type=["int64"], n=[(1 << 22) + 2]).needs(arrays(3)))
+def long_lines(case: Case) -> None:
+    """So long that each is a scan of its own."""
+    host = draw(case, (2, (case.size + 1) // 2))
+    scanned = ga.exclusive_scan(case.context.array(host), path=case.parameters["path"], axis=1)
+    case.expect_equal(scanned, sums_along(host, 1, exclusive=True))
+
+
+@twin("scan", Grid().full(path=EVERY_PATH, type=["uint8", "int32", "float64"]).needs(4 * MiB))
+def reversed_view(case: Case) -> None:
+    """The first view ends at a whole vector, and the second does not."""
+    host = draw(case, (70000,))
+    array = case.context.array(host)
+    for last in (69999, 69998):
+        scanned = ga.exclusive_scan(array[last:2:-1], path=case.parameters["path"])
+        case.expect_equal(scanned, sums_along(host[last:2:-1], 0, exclusive=True))
 
 
 @twin("scan", OWN_PATH.full(axis=[0, 1], type=["float32"], n=[1 << 24]).needs(arrays(7)))
