@@ -2,6 +2,10 @@ add_library(gpuassay_math_table OBJECT math/references.cpp math/table.cpp)
 target_include_directories(gpuassay_math_table PUBLIC .)
 target_link_libraries(gpuassay_math_table PUBLIC gpuassay_kernel_checks)
 
+add_library(gpuassay_matrices OBJECT matrix/forms.cpp matrix/product.cpp)
+target_include_directories(gpuassay_matrices PUBLIC .)
+target_link_libraries(gpuassay_matrices PUBLIC gpuassay_kernel_checks)
+
 add_executable(
   gpuassay-cases
   driver/transfers.cpp
@@ -32,6 +36,7 @@ add_executable(
   generated.cpp
   health/health_case.cpp
   health/limits.cpp
+  health/matrix.cpp
   health/memory_test.cpp
   health/peaks.cpp
   memory.cpp
@@ -57,7 +62,7 @@ if(GPUASSAY_WITH_OPENCL)
   target_link_libraries(gpuassay-cases PRIVATE gpuassay_opencl_calls)
 endif()
 if(GPUASSAY_WITH_CUDA)
-  target_sources(gpuassay-cases PRIVATE driver/cuda/streams.cpp language/ptx.cpp)
+  target_sources(gpuassay-cases PRIVATE driver/cuda/streams.cpp language/fragments.cpp language/ptx.cpp)
   target_link_libraries(gpuassay-cases PRIVATE gpuassay_ptx)
 endif()
 if(GPUASSAY_WITH_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12)
@@ -73,8 +78,8 @@ set_source_files_properties(driver/sequences.cpp PROPERTIES COMPILE_DEFINITIONS
                                                             GPUASSAY_WITH_CUDA_CALLS=$<TARGET_EXISTS:gpuassay_cuda_calls>)
 target_link_libraries(gpuassay-cases PRIVATE gpuassay_sequences nlohmann_json::nlohmann_json)
 set_target_properties(gpuassay-cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${GPUASSAY_WORKER_DIR}")
-target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_generator gpuassay_math_table gpuassay_own_suite
-                                             Threads::Threads)
+target_link_libraries(gpuassay-cases PRIVATE gpuassay::case_main gpuassay_generator gpuassay_math_table gpuassay_matrices
+                                             gpuassay_own_suite Threads::Threads)
 file(GLOB found_launches CONFIGURE_DEPENDS language/found/*.toml)
 gpuassay_embed(
   gpuassay-cases embedded.hpp gpuassay::cases
@@ -84,6 +89,7 @@ gpuassay_embed(
   driver/opencl/only_built.cl
   driver/sequences.txt
   health/health.cl
+  health/matrix.cu
   health/processor.cl
   kernels/addition.cl
   kernels/basic.cl
@@ -96,10 +102,12 @@ gpuassay_embed(
   kernels/compiler_traps.cl
   language/kernels/barriers.cl
   language/kernels/control_flow.cl
+  language/kernels/fragments.cu
   language/kernels/sub_groups.cl
   language/kernels/unreached.cl
   language/kernels/reduced.ptx
-  language/kernels/reduced.cl)
+  language/kernels/reduced.cl
+  matrix/multiply.cu)
 
 configure_file(known-defects.toml "${GPUASSAY_DATA_DIR}/known-defects.toml" COPYONLY)
 gpuassay_install_program(gpuassay-cases "${GPUASSAY_WORKER_PATH}")

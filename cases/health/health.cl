@@ -1,14 +1,18 @@
 // The kernels of `health`, in the portable subset. Each checks its own results, so that the device need not wait for
 // the host to compare them. It keeps a tally of the work-items that ended, of those that were wrong, and of a few
-// places with the bits that differ.
+// places with the bits that differ. Arithmetic is also counted by multiprocessor, where a kernel can tell which it is
+// on.
 
 #define NOTED 8
+#define UNITS 1024
 
 typedef struct {
   int ended;
   int wrong;
   uint places[NOTED];
   ulong bits[NOTED];
+  int ran_on[UNITS];
+  int wrong_on[UNITS];
 } Tally;
 
 GA_FUNCTION void note(GA_GLOBAL Tally* tally, uint place, ulong bits) {
@@ -21,6 +25,18 @@ GA_FUNCTION void note(GA_GLOBAL Tally* tally, uint place, ulong bits) {
 
 GA_FUNCTION void end(GA_GLOBAL Tally* tally) {
   if (ga_local_id(0) == 0) ga_atomic_add(&tally->ended, ga_local_size(0));
+}
+
+GA_FUNCTION void end_arithmetic(GA_GLOBAL Tally* tally, int differs) {
+  uint unit = UNITS;
+#if HAS_PTX
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(unit));
+#endif
+  note(tally, (uint)ga_global_id(0), differs);
+  end(tally);
+  if (unit >= UNITS) return;
+  if (ga_local_id(0) == 0) ga_atomic_add(&tally->ran_on[unit], 1);
+  if (differs) ga_atomic_add(&tally->wrong_on[unit], 1);
 }
 
 // A work-item has STEPS items, and the work-items of a group take neighbouring ones.
@@ -127,7 +143,6 @@ GA_KERNEL void turn(GA_GLOBAL const REAL* starts, GA_GLOBAL const REAL* ends, SC
     differs |=
         ANY(x[point] != ends[2 * point * CLASSES + own]) || ANY(y[point] != ends[(2 * point + 1) * CLASSES + own]);
   }
-  note(tally, (uint)ga_global_id(0), differs);
-  end(tally);
+  end_arithmetic(tally, differs);
 }
 #endif

@@ -1,6 +1,6 @@
 #include "health/health_case.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "driver/timers.hpp"
 #include "timing/stopwatch.hpp"
@@ -23,6 +23,19 @@ std::string describe_ecc(const State& before, const State& after) {
                      rise(before, after, "ecc_corrected"), rise(before, after, "ecc_uncorrected"));
 }
 
+std::vector<int> counted_units(const std::array<std::int32_t, Tally::units>& counts) {
+  std::vector<int> units;
+  for (int unit = 0; unit < Tally::units; ++unit) {
+    if (counts.at(unit) > 0) units.push_back(unit);
+  }
+  return units;
+}
+
+std::string describe_units(const std::vector<int>& units) {
+  if (units.size() > Tally::noted) return fmt::format("{} multiprocessors", units.size());
+  return fmt::format("multiprocessor{} {}", units.size() > 1 ? "s" : "", fmt::join(units, ", "));
+}
+
 }  // namespace
 
 Grid health_grid(std::string rule) {
@@ -33,8 +46,12 @@ HealthCase::HealthCase(worker::Trial& trial) : RawCase(trial) {
   require_compiler();
 }
 
+std::string HealthCase::tallies() const {
+  return fmt::format("#define HAS_PTX {}\n{}", info().nvidia_architecture > 0 ? 1 : 0, embedded("health.cl"));
+}
+
 raw::Object HealthCase::build(const std::string& definitions, const std::string& more) const {
-  return driver().build(definitions + std::string(embedded("health.cl")) + more);
+  return driver().build(definitions + tallies() + more);
 }
 
 double HealthCase::time(const raw::Prepared& launch) const {
@@ -53,15 +70,24 @@ std::pair<double, Tally> HealthCase::run(const raw::Prepared& launch, std::size_
   return {seconds, kept};
 }
 
-double HealthCase::run_right(const raw::Prepared& launch, std::size_t items, std::size_t few) {
+double HealthCase::run_right(const raw::Prepared& launch, std::size_t items, std::size_t few, const std::string& work) {
   const auto [seconds, kept] = run(launch, items);
+  units_that_ran_ = counted_units(kept.ran_on).size();
   if (kept.wrong == 0) {
-    was_right_ = true;
+    if (units_that_ran_ > 0 && units_that_ran_ < info().compute_units)
+      throw Mismatch(fmt::format("only {} of the {} multiprocessors ran the kernel, so the others are unchecked",
+                                 units_that_ran_, info().compute_units));
+    right_work_.insert(work);
     return seconds;
   }
-  const std::string message =
-      fmt::format("{} of {} work-items got a wrong result; one is at {}", kept.wrong, items, kept.places[0]);
-  if (was_right_) throw HardwareFault(message, "the same kernel had just given right results");
+  const std::vector<int> wrong_units = counted_units(kept.wrong_on);
+  const std::string message = fmt::format(
+      "{} of {} work-items got a wrong result{}{}", kept.wrong, items, work.empty() ? "" : " in " + work,
+      wrong_units.empty() ? fmt::format("; one is at {}", kept.places[0]) : ", on " + describe_units(wrong_units));
+  if (!wrong_units.empty() && 2 * wrong_units.size() <= units_that_ran_)
+    throw HardwareFault(message, fmt::format("the same work was right on {} of the {} multiprocessors",
+                                             units_that_ran_ - wrong_units.size(), units_that_ran_));
+  if (right_work_.contains(work)) throw HardwareFault(message, "the same kernel had just given right results");
   if (std::cmp_less_equal(kept.wrong, few))
     throw HardwareFault(message, "all other work-items of the same kernel were right");
   if (run(launch, items).second.wrong != kept.wrong)
@@ -118,6 +144,7 @@ void HealthCase::measure(protocol::Measurement work, const Peak& peak, const std
   work.seconds_low = time.low;
   work.seconds_high = time.high;
   work.conditions = state_;
+  if (units_that_ran_ > 0) work.conditions["multiprocessors"] = static_cast<double>(units_that_ran_);
   if (monitor.programs() > 1) work.conditions["other_programs"] = monitor.programs() - 1;
   if (samples.other_load) work.conditions["other_load"] = *samples.other_load;
   // The little data that a small budget leaves would measure the caches, and the start and end of a launch.

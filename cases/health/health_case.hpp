@@ -8,16 +8,22 @@
 #include "timing/sampling.hpp"
 #include "vocabulary.hpp"
 
+/// Defines the measurements `health/name/...`.
+#define LIMIT(Base, name, ...) GPUASSAY_DEFINE(health_##name##_limit, Base, true, health, name, __VA_ARGS__)
+
 namespace gpuassay::cases {
 
 /// As in health.cl.
 struct Tally {
   static constexpr int noted = 8;
+  static constexpr int units = 1024;
 
   std::int32_t ended;
   std::int32_t wrong;
   std::array<std::uint32_t, noted> places;
   std::array<std::uint64_t, noted> bits;
+  std::array<std::int32_t, units> ran_on;
+  std::array<std::int32_t, units> wrong_on;
 };
 
 /// How many items each work-item of the memory kernels has.
@@ -35,7 +41,9 @@ class HealthCase : public raw::RawCase {
   std::size_t room() const {
     return std::min(probe_limit(), info().kind == DeviceKind::simulator ? 256 * KiB : SIZE_MAX);
   }
-  /// Builds health.cl between these lines.
+  /// The text of health.cl for this device.
+  std::string tallies() const;
+  /// Builds it between these lines.
   raw::Object build(const std::string& definitions = "", const std::string& more = "") const;
   /// The time of a launch: the device's if it keeps one, and else the host's.
   double time(const raw::Prepared& launch) const;
@@ -45,8 +53,9 @@ class HealthCase : public raw::RawCase {
   /// Runs a launch of `items` work-items, all of which must end, and gives its time and its tally.
   std::pair<double, Tally> run(const raw::Prepared& launch, std::size_t items) const;
   /// The same for a launch of which no result may be wrong. Wrong results are the hardware's if they cannot be the
-  /// compiler's: if the launch was right before, or gives another tally when it is repeated, or if at most `few` are.
-  double run_right(const raw::Prepared& launch, std::size_t items, std::size_t few);
+  /// compiler's: if most multiprocessors have none, if the same `work` was right before, if it gives another tally when
+  /// it is repeated, or if at most `few` are. A kernel that names its multiprocessors must have run on all.
+  double run_right(const raw::Prepared& launch, std::size_t items, std::size_t few, const std::string& work = "");
 
   /// Repeats a round, which gives its time, until the times are steady or `once` is set. In a burn-in it goes on for
   /// as long as the plan says. If ECC errors rise meanwhile, any failure is the hardware's.
@@ -58,7 +67,8 @@ class HealthCase : public raw::RawCase {
 
  private:
   raw::Object tally_ = driver().allocate(sizeof(Tally));
-  bool was_right_ = false;
+  std::set<std::string> right_work_;
+  std::size_t units_that_ran_ = 0;
   std::map<std::string, double> state_;
 };
 

@@ -9,8 +9,6 @@
 #include "timing/copies.hpp"
 #include "timing/stopwatch.hpp"
 
-#define LIMIT(Base, name, ...) GPUASSAY_DEFINE(health_##name##_limit, Base, true, health, name, __VA_ARGS__)
-
 namespace gpuassay::cases {
 namespace {
 

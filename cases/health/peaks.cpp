@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "support/patterns.hpp"
+
 namespace gpuassay::cases {
 namespace {
 
@@ -16,6 +18,11 @@ struct Lanes {
 };
 const std::map<int, Lanes> lanes_by_architecture{{70, {64, 32, 64}}, {75, {64, 2, 64}},  {80, {64, 32, 64}},
                                                  {86, {128, 2, 64}}, {89, {128, 2, 64}}, {90, {128, 64, 64}}};
+
+// The multiply-adds of halves that the matrix units of one multiprocessor start in a clock. Wider elements take longer
+// in proportion, and doubles four times that. Products of one architecture differ in this, so they go by their names.
+const std::map<std::string, unsigned> halves_by_product{{"V100", 512},  {"A30", 1024},  {"A100", 1024}, {"A800", 1024},
+                                                        {"H100", 2048}, {"H200", 2048}, {"GH200", 2048}};
 
 // What a lane of each generation of PCI Express carries each way, after its line code.
 constexpr std::array lane_bytes_per_second{0.0, 2.5e9 / 10, 5e9 / 10, 8e9 * 16 / 130, 16e9 * 16 / 130, 32e9 * 16 / 130};
@@ -42,6 +49,16 @@ Peak arithmetic_peak(const timing::Build& build, const DeviceInfo& device, const
   }
   return {2e6 * static_cast<double>(lanes) * build.clock_mhz,
           fmt::format("{} lanes at {} MHz", lanes, build.clock_mhz)};
+}
+
+Peak matrix_peak(const timing::Build& build, const DeviceInfo& device, int bits) {
+  for (const auto& [product, halves] : halves_by_product) {
+    if (!support::matches("* " + product + "[ -]*", " " + device.name + " ")) continue;
+    const std::size_t lanes = device.compute_units * halves * 16 / (bits == 64 ? 4 * bits : bits);
+    return {2e6 * static_cast<double>(lanes) * build.clock_mhz,
+            fmt::format("{} multiply-adds at {} MHz", lanes, build.clock_mhz)};
+  }
+  return {};
 }
 
 }  // namespace gpuassay::cases

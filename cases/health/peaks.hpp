@@ -16,5 +16,7 @@ struct Peak {
 Peak memory_peak(const timing::Build& build);
 Peak link_peak(const timing::Build& build);
 Peak arithmetic_peak(const timing::Build& build, const DeviceInfo& device, const Dtype& type);
+/// For dense matrices whose elements have so many bits.
+Peak matrix_peak(const timing::Build& build, const DeviceInfo& device, int bits);
 
 }  // namespace gpuassay::cases

@@ -18,6 +18,10 @@ target_compile_definitions(generator-tests PRIVATE HOST_COMPILER="${CMAKE_CXX_CO
 target_link_libraries(generator-tests PRIVATE gpuassay_generator GTest::gtest_main ${CMAKE_DL_LIBS})
 gpuassay_add_test(harness/generator COMMAND generator-tests)
 
+add_executable(matrix-tests matrix_test.cpp)
+target_link_libraries(matrix-tests PRIVATE gpuassay_matrices GTest::gtest_main)
+gpuassay_add_test(harness/matrices COMMAND matrix-tests)
+
 add_executable(misbehaving-suite misbehaving_suite.cpp)
 target_link_libraries(misbehaving-suite PRIVATE gpuassay::case_main)
 add_executable(users-suite users_suite.cpp)

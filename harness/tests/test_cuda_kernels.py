@@ -12,6 +12,7 @@ from test_launches import SCALE, save
 REACHED_LAUNCH = {"status": "fail", "call": "cuLaunchKernel"}
 # It shows a listed defect of NVRTC, and would take the others of its program with it.
 REFUSED = "language/found/bytes_of_constant_table"
+ALL_MATRIX_TYPES = "float16 bfloat16 tf32 float64 int8 float8_e4m3 float8_e5m2"
 TEXTURES = """
 language = "cuda"
 kernel = "shift"
@@ -70,3 +71,16 @@ def test_a_reproducer_builds_and_has_its_kernel_compiled(gpuassay, cuda, launch)
     subprocess.run(["cc", "-Werror", source, *folders, *link, "-o", program], check=True)
     done = subprocess.run(program, env=gpuassay.environment | cuda, capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "wrong")
+
+
+@pytest.mark.parametrize(
+    ("architecture", "types"),
+    [(75, "float16 int8"), (86, "float16 bfloat16 tf32 float64 int8"), (120, ALL_MATRIX_TYPES)],
+)
+def test_matrix_units_are_loaded_as_far_as_a_card_has_them(gpuassay, cuda, architecture, types):
+    request = {"command": "run", "cases": [f"health/matrix/{name}" for name in ALL_MATRIX_TYPES.split()]}
+    card = {"GPUASSAY_STAND_IN_ARCHITECTURE": str(architecture), "GPUASSAY_STAND_IN_REFUSES_LAUNCHES": "1"}
+    results = [one for one in ask_worker(gpuassay, request, **card, **cuda) if one["record"] == "result"]
+    reached = [one["name"].split("/")[-1] for one in results if REACHED_LAUNCH.items() <= one.items()]
+    assert reached == types.split()
+    assert len(reached) + sum(one["status"] == "unsupported" for one in results) == len(request["cases"])

@@ -126,3 +126,35 @@ def test_a_limit_is_not_below_what_the_same_work_reached(gpuassay):
     reads_of_copy = total["bytes_per_second"] / total["fraction_of_copy"] / 2
     assert limit["reached"] == pytest.approx(max(total["bytes_per_second"], reads_of_copy))
     assert f"GB/s by {limit['reached_by']}" in run.out
+
+
+def on_multiprocessors(gpuassay, unit, fault):
+    """PoCL's work-groups play multiprocessors."""
+    played = planted(gpuassay, r"uint unit = UNITS;", f"uint unit = {unit}; differs |= {fault};")
+    return gpuassay.check("--filter=health/arithmetic/float32", POCL_MAX_PTHREAD_COUNT=2, **played)
+
+
+def test_a_multiprocessor_that_fails_alone_is_named_and_is_the_hardwares_fault(gpuassay):
+    blame, text = only_finding(on_multiprocessors(gpuassay, "ga_group_id(0) % 4", "unit == 3"), 1)
+    assert blame == "hardware"
+    assert "on multiprocessor 3" in text
+    assert "right on 3 of the 4 multiprocessors" in text
+
+
+def test_a_result_that_is_wrong_on_every_multiprocessor_is_not(gpuassay):
+    blame, text = only_finding(on_multiprocessors(gpuassay, "ga_group_id(0) % 4", "1"), 1)
+    assert blame == "driver"
+    assert "on multiprocessors 0, 1, 2, 3" in text
+
+
+def test_every_multiprocessor_must_have_run(gpuassay):
+    [measured] = on_multiprocessors(gpuassay, "ga_group_id(0) % 2", "0").report["measurements"]
+    assert measured["conditions"]["multiprocessors"] == 2
+    assert "only 1 of the 2 multiprocessors ran" in only_finding(on_multiprocessors(gpuassay, "0", "0"), 1)[1]
+
+
+def test_a_device_without_matrix_units_says_so(gpuassay):
+    run = gpuassay.check("--filter=health/matrix/*")
+    assert {(one["status"], "matrix units" in one["message"]) for one in run.report["results"]} == {
+        ("unsupported", True)
+    }
