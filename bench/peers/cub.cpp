@@ -3,14 +3,11 @@
 #include <limits>
 
 #include "peers/cub_calls.hpp"
+#include "peers/cuda_context.hpp"
 #include "scan.hpp"
 
 namespace gpuassay::bench {
 namespace {
-
-std::uintptr_t address_of(const Array& array) {
-  return array.buffer().native_handle() + array.buffer().offset() + array.offset();
-}
 
 Grid by_cub(Grid grid) {
   return grid.only_on("cuda").by_peer("cub");
