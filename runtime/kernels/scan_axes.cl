@@ -17,5 +17,6 @@ GA_FUNCTION GaScan ga_moved(GaScan scan, GaAxis axis, long steps) {
 }
 
 GA_FUNCTION GaScan ga_line(GaScan first, GaAxis inner, GaAxis outer, long number) {
+  if (number < inner.extent) return ga_moved(first, inner, number);
   return ga_moved(ga_moved(first, outer, number / inner.extent), inner, number % inner.extent);
 }

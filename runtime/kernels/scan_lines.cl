@@ -1,77 +1,119 @@
 // Scans and reductions along an axis, by tiles in local memory.
 //
 // A work-group takes `span` items of some neighbouring lines, tile after tile, and fetches the next tile while it works
-// on one. Each line has 2^shift work-items, and each of them combines a row of GA_ROW_ITEMS consecutive items. Global
-// memory is read and written in the direction in which it is denser. No work-group waits for another.
+// on one. Each line has 2^shift work-items, and each of them combines a row of GA_ROW_ITEMS consecutive items. No
+// work-group waits for another.
 
+// An odd distance between rows spreads them over the memory banks.
 #define GA_ROW_PITCH (GA_ROW_ITEMS | 1)
+#define GA_SLOT(item) ((uint)(item) / GA_ROW_ITEMS * GA_ROW_PITCH + (uint)(item) % GA_ROW_ITEMS)
+
+// How the host shares out the lines. If they lie side by side, neighbouring work-items have neighbouring lines.
+typedef struct {
+  long span;
+  uint groups;  // For each chunk of `span` items.
+  int shift;
+  long side_by_side;
+} GaSharing;
 
 // The lines of a work-group, and this work-item's row.
 typedef struct {
-  int shift;
-  int width;  // The lines of a whole tile.
+  long first_line;
   int lines;
-  int own;  // This work-item's line among them.
+  int rows;  // Of a line in a whole tile.
+  int own;   // This work-item's line among them.
   int row;
-  long number;  // That line's, among all.
   long chunk;
   long start;
   long end;
 } GaShare;
 
-GA_FUNCTION GaShare ga_share(long lines, long count, long span, int shift) {
+GA_FUNCTION GaShare ga_share(GaSharing sharing, long lines, long count) {
+  const int id = ga_local_id(0);
+  const int width = GA_THREADS >> sharing.shift;
   GaShare share;
-  share.shift = shift;
-  share.width = GA_THREADS >> shift;
-  const long across = (lines - 1) / share.width + 1;
-  const long first = ga_group_id(0) % across * share.width;
-  share.lines = min(lines - first, (long)share.width);
-  share.own = ga_local_id(0) % share.width;
-  share.row = ga_local_id(0) / share.width;
-  share.number = first + min(share.own, share.lines - 1);
-  share.chunk = ga_group_id(0) / across;
-  share.start = share.chunk * span;
-  share.end = min(share.start + span, count);
+  share.chunk = (uint)ga_group_id(0) / sharing.groups;
+  share.first_line = (ga_group_id(0) - share.chunk * sharing.groups) * width;
+  share.lines = min(lines - share.first_line, (long)width);
+  share.rows = 1 << sharing.shift;
+  share.own = sharing.side_by_side ? id & (width - 1) : id >> sharing.shift;
+  share.row = sharing.side_by_side ? (id << sharing.shift) / GA_THREADS : id & (share.rows - 1);
+  share.start = share.chunk * sharing.span;
+  share.end = min(share.start + sharing.span, count);
   return share;
 }
 
-// The items of a tile that a work-item moves: the first, and from one to the next.
+// Past the last line it gives that one.
+GA_FUNCTION long ga_line_number(GaShare share, int line) {
+  return share.first_line + min(line, share.lines - 1);
+}
+
+// The items of a tile that a work-item moves: the first, and from one to the next. Only one of the two steps is not 0.
 typedef struct {
   int line;
-  int index;
   int line_step;
+  int index;
   int index_step;
+  int slot;
+  int slot_step;
 } GaWalk;
 
-GA_FUNCTION GaWalk ga_walk(GaShare share, long between_lines, long stride) {
+// Neighbouring work-items move neighbouring items. Where that has no even steps, each moves its own row.
+GA_FUNCTION GaWalk ga_walk(GaSharing sharing, GaShare share, GaAxis outer) {
   const int id = ga_local_id(0);
-  const int rows = 1 << share.shift;
-  const int depth = GA_ROW_ITEMS * rows;
-  const GaWalk side_by_side = {share.own, share.row, 0, rows};
-  const GaWalk short_lines = {id / depth, id % depth, GA_THREADS / depth, 0};
-  const GaWalk long_lines = {id / rows, id % rows, 0, rows};
-  if (max(between_lines, -between_lines) < max(stride, -stride)) return side_by_side;
-  if (depth <= GA_THREADS) return short_lines;
-  return long_lines;
-}
-
-// Runs the statement for each of them that the lines have, in a tile of `valid` items of each.
-#define GA_EACH_MOVE(walk, valid, statement)                                                            \
-  _Pragma("unroll") for (int step = 0; step < GA_ROW_ITEMS; ++step) {                                   \
-    const int line = walk.line + step * walk.line_step;                                                 \
-    const uint index = walk.index + step * walk.index_step;                                             \
-    const int slot = (index / GA_ROW_ITEMS * share.width + line) * GA_ROW_PITCH + index % GA_ROW_ITEMS; \
-    if (line < share.lines && (int)index < (valid)) statement;                                          \
+  const int depth = GA_ROW_ITEMS * share.rows;
+  GaWalk walk = {share.own, 0, share.row * GA_ROW_ITEMS, 1, id * GA_ROW_PITCH, 1};
+  if (!sharing.side_by_side && share.rows >= GA_ROW_ITEMS) {
+    walk.index = share.row;
+    walk.index_step = share.rows;
+    walk.slot = GA_SLOT(share.own * depth + share.row);
+    walk.slot_step = GA_SLOT(share.rows);
   }
-
-// How many items of each line the tile has that starts at `first`.
-GA_FUNCTION int ga_valid_from(GaShare share, long first) {
-  return min(share.end - first, (long)GA_ROW_ITEMS << share.shift);
+  if (!sharing.side_by_side && depth <= GA_THREADS && outer.extent == 1) {
+    walk.line = id / GA_ROW_ITEMS >> sharing.shift;
+    walk.line_step = GA_THREADS / GA_ROW_ITEMS >> sharing.shift;
+    walk.index = id & (depth - 1);
+    walk.index_step = 0;
+    walk.slot = GA_SLOT(id);
+    walk.slot_step = GA_SLOT(GA_THREADS);
+  }
+  return walk;
 }
 
-GA_FUNCTION GaValue ga_load_from(GaScan scan, long offset, long index) {
-  scan.in += offset;
-  return ga_load_value(scan, index);
+// How many items of each line the tile has that starts at `first`. Past the end it is not positive.
+GA_FUNCTION int ga_valid_from(GaShare share, long first) {
+  return min(share.end - first, (long)GA_ROW_ITEMS * share.rows);
+}
+
+// How many of its items a work-item moves in that tile. It may be more than it has.
+GA_FUNCTION int ga_moves_from(GaShare share, GaWalk walk, long first) {
+  const int lines = share.lines - walk.line;
+  const int items = ga_valid_from(share, first) - walk.index;
+  if (lines <= 0 || items <= 0) return 0;
+  return (uint)((walk.line_step > 0 ? lines : items) - 1) / (uint)(walk.line_step + walk.index_step) + 1;
+}
+
+// `line` is the walk's first.
+GA_FUNCTION void ga_fetch_items(GaScan line, GaAxis inner, GaWalk walk, long first, int moves, GaValue* loaded) {
+  const long stride = walk.line_step * inner.in + walk.index_step * line.in_stride;
+  line.in += (first + walk.index) * line.in_stride;
+#pragma unroll
+  for (int step = 0; step < GA_ROW_ITEMS; ++step) {
+    if (step < moves) loaded[step] = ga_load_value(line, 0);
+    line.in += stride;
+  }
+}
+
+GA_FUNCTION void ga_write_items(GaScan line, GaAxis inner, GaWalk walk, long first, int moves,
+                                GA_LOCAL const GaValue* tile) {
+  const long stride = walk.line_step * inner.out + walk.index_step * line.out_stride;
+  GA_GLOBAL char* to = line.out + (first + walk.index) * line.out_stride;
+#pragma unroll
+  for (int step = 0; step < GA_ROW_ITEMS; ++step) {
+    // Scanned totals keep their own flags, which no result depends on.
+    if (step < moves) ga_write_GaValue(to, tile[walk.slot + step * walk.slot_step]);
+    to += stride;
+  }
 }
 
 // An item of a work-item's own line, as the scan combines it.
@@ -103,41 +145,41 @@ GA_FUNCTION void ga_scan_row(GaScan line, GA_LOCAL GaValue* row, long first, int
   }
 }
 
-// What a work-group keeps in local memory. `offsets` has the bytes from the first line of all to each of its own, in
-// the input and then in the output.
-#define GA_TILE_MEMORY                                  \
-  GA_SHARED GaValue tile[GA_THREADS * GA_ROW_PITCH];    \
-  GA_SHARED GaItem totals[GA_THREADS + GA_THREADS / 2]; \
-  GA_SHARED long offsets[2 * GA_THREADS]
-#define GA_LINE_PARAMETERS GA_SCAN_PARAMETERS, long span, GaAxis inner, GaAxis outer, int shift
+#define GA_TILE_SLOTS (GA_THREADS * GA_ROW_PITCH)
+#define GA_TOTAL_SLOTS (GA_THREADS + GA_THREADS / 2)
+#define GA_LINE_PARAMETERS GA_SCAN_PARAMETERS, GaAxis inner, GaAxis outer, GaSharing sharing
 
-// Gives `carry` combined with this work-item's line. With `scans` it writes the results, and `carry` counts for all
-// chunks but the first.
-GA_FUNCTION GaItem ga_pass(GaScan scan, GaScan own, GaAxis inner, GaShare share, GA_LOCAL GaValue* tile,
-                           GA_LOCAL GaItem* totals, GA_LOCAL long* offsets, GaItem carry, bool scans) {
-  if (share.row == 0) {
-    offsets[share.own] = own.in - scan.in;
-    offsets[GA_THREADS + share.own] = own.out - scan.out;
-  }
-  const GaWalk reading = ga_walk(share, inner.in, scan.in_stride);
-  const GaWalk writing = ga_walk(share, inner.out, scan.out_stride);
+// With `scans` it writes the results, and `carries` has an item for each chunk but the first of each line in turn,
+// which combines those before it. Otherwise each line gets the total of each chunk.
+GA_FUNCTION void ga_pass(GaScan scan, GaAxis inner, GaAxis outer, GaSharing sharing, GA_LOCAL GaValue* tile,
+                         GA_LOCAL GaItem* totals, GA_GLOBAL const GaItem* carries, bool scans) {
+  const GaShare share = ga_share(sharing, inner.extent * outer.extent, scan.count);
+  const GaWalk walk = ga_walk(sharing, share, outer);
+  const GaScan own = ga_line(scan, inner, outer, ga_line_number(share, share.own));
+  const GaScan walked = ga_line(scan, inner, outer, ga_line_number(share, walk.line));
   GA_LOCAL GaValue* row = tile + ga_local_id(0) * GA_ROW_PITCH;
-  GA_LOCAL GaItem* of_line = totals + share.own * ((1 << share.shift) + (1 << share.shift) / GA_STRIP | 1);
-  const int depth = GA_ROW_ITEMS << share.shift;
-  ga_local_barrier();
+  GA_LOCAL GaItem* of_line = totals + share.own * ((share.rows + share.rows / GA_STRIP) | 1);
+  const int before = share.row * GA_ROW_ITEMS;
+  const int depth = GA_ROW_ITEMS * share.rows;
+  GaItem carry = ga_item(ga_identity(), false);
+  if (scans && share.chunk > 0)
+    carry = carries[ga_line_number(share, share.own) * ((scan.count - 1) / sharing.span) + share.chunk - 1];
 
   GaValue loaded[GA_ROW_ITEMS];
-  GA_EACH_MOVE(reading, ga_valid_from(share, share.start),
-               loaded[step] = ga_load_from(scan, offsets[line], share.start + index))
+  int next_moves = ga_moves_from(share, walk, share.start);
+  ga_fetch_items(walked, inner, walk, share.start, next_moves, loaded);
   for (long first = share.start; first < share.end; first += depth) {
-    const int valid = ga_valid_from(share, first);
-    GA_EACH_MOVE(reading, valid, tile[slot] = loaded[step])
-    GA_EACH_MOVE(reading, ga_valid_from(share, first + depth),
-                 loaded[step] = ga_load_from(scan, offsets[line], first + depth + index))
+    const int moves = next_moves;
+#pragma unroll
+    for (int step = 0; step < GA_ROW_ITEMS; ++step) {
+      if (step < moves) tile[walk.slot + step * walk.slot_step] = loaded[step];
+    }
+    next_moves = ga_moves_from(share, walk, first + depth);
+    ga_fetch_items(walked, inner, walk, first + depth, next_moves, loaded);
     ga_local_barrier();
 
+    const int valid = ga_valid_from(share, first);
     const int rows = share.own < share.lines ? (valid - 1) / GA_ROW_ITEMS + 1 : 0;
-    const int before = share.row * GA_ROW_ITEMS;
     if (share.row < rows) GA_ROW_TOTAL(of_line, share.row) = ga_fold_row(own, row, first + before, valid - before);
     ga_local_barrier();
     ga_scan_strip(of_line, share.row, rows);
@@ -155,32 +197,25 @@ GA_FUNCTION GaItem ga_pass(GaScan scan, GaScan own, GaAxis inner, GaShare share,
       if (has_carry) carry = ga_combine(carry, total);
       if (!has_carry) carry = total;
     }
-    if (!scans) continue;
-    ga_local_barrier();
-    GA_EACH_MOVE(
-        writing, valid,
-        ga_write_GaValue(scan.out + offsets[GA_THREADS + line] + (first + index) * scan.out_stride, tile[slot]))
-    ga_local_barrier();
+    // A work-item puts the next tile's items only where it has taken results from.
+    if (scans) {
+      ga_local_barrier();
+      ga_write_items(walked, inner, walk, first, moves, tile);
+    }
   }
-  return carry;
+  if (!scans && share.row == 0 && share.own < share.lines) ga_store(own, share.chunk, carry);
 }
 
-// Each line gets the total of each chunk.
 GA_KERNEL void GA_GROUP_SIZE(GA_THREADS) ga_totals(GA_LINE_PARAMETERS) {
-  GA_TILE_MEMORY;
+  GA_SHARED GaValue tile[GA_TILE_SLOTS];
+  GA_SHARED GaItem totals[GA_TOTAL_SLOTS];
   const GaScan scan = GA_SCAN_ARGUMENTS;
-  const GaShare share = ga_share(inner.extent * outer.extent, count, span, shift);
-  const GaScan own = ga_line(scan, inner, outer, share.number);
-  const GaItem total = ga_pass(scan, own, inner, share, tile, totals, offsets, ga_item(ga_identity(), false), false);
-  if (share.row == 0 && share.own < share.lines) ga_store(own, share.chunk, total);
+  ga_pass(scan, inner, outer, sharing, tile, totals, 0, false);
 }
 
-// For each line in turn, `carries` has an item for each chunk but the first, which combines those before it.
 GA_KERNEL void GA_GROUP_SIZE(GA_THREADS) ga_scan(GA_LINE_PARAMETERS, GA_GLOBAL const GaItem* carries) {
-  GA_TILE_MEMORY;
+  GA_SHARED GaValue tile[GA_TILE_SLOTS];
+  GA_SHARED GaItem totals[GA_TOTAL_SLOTS];
   const GaScan scan = GA_SCAN_ARGUMENTS;
-  const GaShare share = ga_share(inner.extent * outer.extent, count, span, shift);
-  GaItem carry = ga_item(ga_identity(), false);
-  if (share.chunk > 0) carry = carries[share.number * ((count - 1) / span) + share.chunk - 1];
-  ga_pass(scan, ga_line(scan, inner, outer, share.number), inner, share, tile, totals, offsets, carry, true);
+  ga_pass(scan, inner, outer, sharing, tile, totals, carries, true);
 }

@@ -38,7 +38,8 @@ constexpr std::size_t portable_row_bytes = 64;
 // A row's heads are the bits of one word.
 constexpr std::size_t most_heads_in_row = 64;
 
-// The items in a work-item's row of a tile of lines. Short lines would leave most of a long row empty.
+// The items in a work-item's row of a tile of lines. Short lines would leave most of a long row empty, and a
+// compiler for CPUs takes many seconds over one.
 constexpr std::size_t most_items_of_line = 16;
 constexpr std::size_t items_of_short_line = 4;
 
@@ -255,12 +256,12 @@ ScanPlan plan_lines(const DeviceInfo& device, const ScanTypes& types, ScanPath p
   ScanPlan plan = plan_scan(device, types, path, length);
   plan.along = along;
   if (plan.is_cpu()) return plan;
-  const std::size_t most_items =
-      std::cmp_greater(length, items_of_short_line) ? most_items_of_line : items_of_short_line;
+  const bool has_long_rows = std::cmp_greater(length, items_of_short_line) && device.kind != DeviceKind::cpu;
+  const std::size_t most_items = has_long_rows ? most_items_of_line : items_of_short_line;
   const std::size_t items =
       std::bit_floor(std::clamp<std::size_t>(portable_row_bytes / types.value.size(), 1, most_items));
-  // As in GA_TILE_MEMORY.
-  const std::size_t bytes = (items | 1) * types.value.size() + 3 * types.item().size() / 2 + 2 * sizeof(std::int64_t);
+  // Its row, and its total with padding.
+  const std::size_t bytes = (items | 1) * types.value.size() + 3 * types.item().size() / 2;
   return {.path = ScanPath::portable,
           .threads = std::max<std::size_t>(fit_threads(device, portable_threads, bytes), 1),
           .row_packs = items,

@@ -37,6 +37,14 @@ struct Lines {
   std::int64_t count() const { return inner.extent * outer.extent; }
 };
 
+/// A GaSharing: how work-groups share lines. Each has one chunk of some of them.
+struct Sharing {
+  std::int64_t span;     ///< The items of a line in a chunk.
+  std::uint32_t groups;  ///< For each chunk.
+  std::int32_t shift;    ///< A line has 2^shift work-items.
+  std::int64_t side_by_side;
+};
+
 /// Runs the kernels of one plan.
 class Scanner {
  public:
@@ -49,14 +57,6 @@ class Scanner {
   void reduce_lines(const Lines& lines);
 
  private:
-  /// How work-groups share lines. Each has one chunk of some of them.
-  struct Sharing {
-    int shift;           ///< A line has 2^shift work-items.
-    std::size_t groups;  ///< For each chunk.
-    std::size_t span;    ///< The items of a line in a chunk.
-    std::size_t chunks;
-  };
-
   void choose_program();
   bool narrow_to_kernels();
   std::int64_t span() const { return static_cast<std::int64_t>(plan_.span); }

@@ -44,21 +44,23 @@ void Scanner::scan_lines(const Lines& lines) {
   backend::Kernel& scan_kernel = kernel("ga_scan");
   // Chunks are read twice, so they pay only if the lines alone would leave part of the device idle.
   const Sharing sharing = share(lines, 1);
+  const std::size_t chunks = divide_up(lines.first.in.size(), sharing.span);
   Array carries = lines.first.out;
-  if (sharing.chunks > 1) {
-    const Lines totals = chunk_totals(lines, sharing, sharing.chunks - 1);
-    if (sharing.chunks > 2) scan_lines(totals);
+  if (chunks > 1) {
+    const Lines totals = chunk_totals(lines, sharing, chunks - 1);
+    if (chunks > 2) scan_lines(totals);
     carries = totals.first.in;
   }
   arguments(lines, sharing)
       .allocation(carries.buffer().block())
-      .run(scan_kernel, sharing.groups * sharing.chunks, plan_.threads);
+      .run(scan_kernel, sharing.groups * chunks, plan_.threads);
 }
 
 void Scanner::reduce_lines(const Lines& lines) {
   if (plan_.is_cpu()) return run_on_cpu(lines);
   const Sharing sharing = share(lines, groups_per_unit / 2);
-  if (sharing.chunks > 1) return reduce_lines(with_output_of(chunk_totals(lines, sharing, sharing.chunks), lines));
+  const std::size_t chunks = divide_up(lines.first.in.size(), sharing.span);
+  if (chunks > 1) return reduce_lines(with_output_of(chunk_totals(lines, sharing, chunks), lines));
   backend::Kernel& totals_kernel = kernel("ga_totals");
   arguments(lines, sharing).run(totals_kernel, sharing.groups, plan_.threads);
 }
@@ -73,14 +75,14 @@ void Scanner::run_on_cpu(const Lines& lines) {
       .run(lines_kernel, divide_up(lines.count(), taken), 1);
 }
 
-Scanner::Sharing Scanner::share(const Lines& lines, std::size_t too_few_per_unit) const {
+Sharing Scanner::share(const Lines& lines, std::size_t too_few_per_unit) const {
   const DeviceInfo& device = queue_.device_info();
   const std::size_t length = lines.first.in.size();
-  std::size_t width = 1;
-  if (are_side_by_side(lines.first.in, lines.inner.in) || are_side_by_side(lines.first.out, lines.inner.out)) {
-    const std::size_t in_cache_line = divide_up(cache_line_bytes, types_.input.size());
-    width = std::min(std::bit_ceil(std::min<std::size_t>(in_cache_line, lines.inner.extent)), plan_.threads);
-  }
+  const bool side_by_side = lines.inner.extent > 1 && (are_side_by_side(lines.first.in, lines.inner.in) ||
+                                                       are_side_by_side(lines.first.out, lines.inner.out));
+  const std::size_t wanted =
+      std::min<std::size_t>(divide_up(cache_line_bytes, types_.input.size()), lines.inner.extent);
+  const std::size_t width = side_by_side ? std::min(std::bit_ceil(wanted), plan_.threads) : 1;
   const std::size_t rows = std::min(plan_.threads / width, std::bit_ceil(divide_up(length, plan_.row_packs)));
   const std::size_t groups = divide_up(lines.count(), plan_.threads / rows);
   const std::size_t depth = rows * plan_.row_packs;
@@ -88,12 +90,13 @@ Scanner::Sharing Scanner::share(const Lines& lines, std::size_t too_few_per_unit
   if (groups <= too_few_per_unit * device.compute_units)
     tiles = std::max(divide_up(tiles * groups, groups_per_unit * device.compute_units), fewest_tiles_in_chunk);
   if (!device.long_loops) tiles = std::min(tiles, most_tiles_in_chunk);
-  return {std::countr_zero(rows), groups, tiles * depth, divide_up(length, tiles * depth)};
+  return {static_cast<std::int64_t>(tiles * depth), static_cast<std::uint32_t>(groups), std::countr_zero(rows),
+          side_by_side ? 1 : 0};
 }
 
 BuiltinLaunch Scanner::arguments(const Lines& lines, const Sharing& sharing) const {
   BuiltinLaunch launch = arguments(lines.first);
-  launch.value(static_cast<std::int64_t>(sharing.span)).value(lines.inner).value(lines.outer).value(sharing.shift);
+  launch.value(lines.inner).value(lines.outer).value(sharing);
   return launch;
 }
 
