@@ -34,11 +34,11 @@ Nodes values_in(const Node& statement) {
   for (std::size_t place = statement.children.size(); place-- > 0;) {
     const Node& child = statement.children[place];
     const bool is_place = place < statement.places();
-    if (!is_place || !child.children.empty()) values.push_back(is_place ? child.children[0] : child);
+    if (is_place && child.children.empty()) continue;
+    const Node& value = is_place ? child.children[0] : child;
+    values.push_back(value.kind == Kind::slot ? value.children[1] : value);
   }
-  std::erase_if(values, [](const Node& value) {
-    return !value.is_expression() || value.kind == Kind::constant || value.kind == Kind::slot;
-  });
+  std::erase_if(values, [](const Node& value) { return !value.is_expression() || value.kind == Kind::constant; });
   return values;
 }
 
