@@ -112,7 +112,7 @@ def test_a_failure_that_needs_a_later_seed_is_kept_and_shown_again(gpuassay):
 
 def test_an_interrupted_run_leaves_a_small_valid_report(gpuassay):
     gpuassay.use("oclgrind")
-    process = gpuassay.start("check", *GENERATED, "--for=8h", "--out", gpuassay.out)
+    process = gpuassay.start("check", *GENERATED, "--for=8h", "--seed=1", "--out", gpuassay.out)
     results = gpuassay.out / "results.jsonl"
     while process.poll() is None and not (results.exists() and results.read_text().count("\n") == 16):
         time.sleep(0.1)

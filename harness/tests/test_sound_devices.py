@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 LARGE = "memory/round_trip/33554433"
+# The stand-in's kernels do nothing, so they must not win the trial for the fastest copy.
+SLOW_KERNELS = {"GPUASSAY_STAND_IN_LAUNCH_MS": 20}
 
 
 def playing(gpuassay, kind):
@@ -202,7 +204,7 @@ def test_a_driver_may_refuse_to_wait_for_a_value(gpuassay, cuda):
 
 def test_nothing_is_held_back_while_launches_block(gpuassay, cuda):
     chosen = [*filters("memory/copy/*", "buffer/queues_ordered_by_event"), "--size=8200"]
-    run = gpuassay.check(*chosen, **cuda, CUDA_LAUNCH_BLOCKING=1)
+    run = gpuassay.check(*chosen, **cuda, **SLOW_KERNELS, CUDA_LAUNCH_BLOCKING=1)
     assert run.statuses["buffer/queues_ordered_by_event"] == "unsupported"
     assert {measured["clock"] for measured in run.report["measurements"]} == {"host"}
 
@@ -211,7 +213,7 @@ def test_nothing_is_held_back_while_launches_block(gpuassay, cuda):
     ("state", "is_timed"), [("power_cap", True), ("lowered_power_cap", False), ("stuck_at_power_cap", False)]
 )
 def test_a_card_at_its_normal_cap_of_power_is_timed(gpuassay, cuda, state, is_timed):
-    run = gpuassay.check("--filter=memory/copy/*", "--size=8200", **cuda, GPUASSAY_CARD=state)
+    run = gpuassay.check("--filter=memory/copy/*", "--size=8200", **cuda, **SLOW_KERNELS, GPUASSAY_CARD=state)
     assert bool(run.report["measurements"]) == is_timed
 
 

@@ -2,7 +2,7 @@
 // fails a chosen call and counts live objects. It runs no kernel. GPUASSAY_STAND_IN_VERSION (13000) and
 // GPUASSAY_STAND_IN_ARCHITECTURE (90) say what it claims to be. It refuses an allocation of more than
 // GPUASSAY_STAND_IN_FREE_MIB (1024). If GPUASSAY_STAND_IN_LOCK names a file, it has room for one process's contexts.
-// With GPUASSAY_STAND_IN_REFUSES_LAUNCHES=1 every launch fails.
+// With GPUASSAY_STAND_IN_REFUSES_LAUNCHES=1 every launch fails. Each takes GPUASSAY_STAND_IN_LAUNCH_MS (0).
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -67,6 +67,12 @@ CUresult destroy(Handle handle) {
 
 CUresult move_bytes(void* to, const void* from, std::size_t bytes) {
   return call([&] { std::memcpy(to, from, bytes); });
+}
+
+CUresult launch() {
+  if (setting("GPUASSAY_STAND_IN_REFUSES_LAUNCHES", 0) != 0) return CUDA_ERROR_NOT_SUPPORTED;
+  std::this_thread::sleep_for(std::chrono::milliseconds(setting("GPUASSAY_STAND_IN_LAUNCH_MS", 0)));
+  return call();
 }
 
 void* on_host(CUdeviceptr address) {
@@ -165,5 +171,5 @@ CUresult cuModuleGetFunction(CUfunction*, CUmodule, const char*) { return call()
 CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char*) { *bytes = 1; return answer(address, std::bit_cast<CUdeviceptr>(module)); }
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction) { return answer(value, attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0); }
 CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int) { return call(); }
-CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**) { return setting("GPUASSAY_STAND_IN_REFUSES_LAUNCHES", 0) != 0 ? CUDA_ERROR_NOT_SUPPORTED : call(); }
+CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**) { return launch(); }
 // clang-format on
