@@ -159,7 +159,7 @@ GPUASSAY_CASE_WITH(AxisCase, scan, order_along_axis, Grid().full({every_path}).n
 
 // So long that each is a scan of its own.
 GPUASSAY_CASE_WITH(AxisCase, scan, long_lines,
-                   usual_path().full({every_path, types({"int64"}), sizes({(1 << 22) + 2})}).needs(arrays(3))) {
+                   Grid().full({every_path, types({"int64"}), sizes({(1 << 22) + 2})}).needs(arrays(3))) {
   const HostArray host = draw({2, (size() + 1) / 2});
   expect_equal(exclusive_scan(upload(host), {}, {.path = path(), .axis = 1}),
                Lines(host.shape(), 1).sums(host, Scan::exclusive));

@@ -125,12 +125,16 @@ def test_each_case_has_a_twin_and_each_twin_a_case(command):
 
 
 def test_our_twins_declare_their_facts():
-    for name, case in listing(sys.executable, "-m", "gpuassay.worker").items():
+    cases = listing(sys.executable, "-m", "gpuassay.worker")
+    # One grid's rows share their facts.
+    automatic = [name.split("/")[:2] for name, case in cases.items() if case["parameters"].get("path") == "automatic"]
+    for name, case in cases.items():
         group = name.partition("/")[0]
+        leaves_path = "path" not in case["parameters"] or name.split("/")[:2] in automatic
         facts = {
             "layer": "binding" if group in ("operators", "interop", "generated") else None,
             "has_fixed_inputs": group == "operators" or None,
-            "chooses_code": (group in ("scan", "reduce") and "path" not in case["parameters"]) or None,
+            "chooses_code": (group in ("scan", "reduce") and leaves_path) or None,
         }
         assert {fact: case.get(fact) for fact in facts} == facts, name
 

@@ -117,7 +117,7 @@ def order_along_axis(case: Case) -> None:
         case.expect_equal(totals, expected.take(-1, axis))
 
 
-@twin("scan", OWN_PATH.full(path=EVERY_PATH, type=["int64"], n=[(1 << 22) + 2]).needs(arrays(3)))
+@twin("scan", Grid().full(path=EVERY_PATH, type=["int64"], n=[(1 << 22) + 2]).needs(arrays(3)))
 def long_lines(case: Case) -> None:
     """So long that each is a scan of its own."""
     host = draw(case, (2, (case.size + 1) // 2))
