@@ -1,5 +1,6 @@
 // Work whose speed depends on the axes of an array: scans and reductions along one, and copies that permute them.
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>

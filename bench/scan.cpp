@@ -1,5 +1,7 @@
 #include "scan.hpp"
 
+#include <algorithm>
+
 namespace gpuassay::bench {
 namespace {
 

@@ -3,6 +3,7 @@
 #include <cublas_v2.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>

@@ -66,7 +66,8 @@ class MatrixCase : public HealthCase {
     // Some milliseconds on a large card. Most cards are slow in doubles.
     const std::int64_t of_unit = form.input->bits == 64 ? 1LL << 30 : (1LL << 38) / form.input->bits;
     const auto rounds = static_cast<int>(of_unit / groups_on_unit / of_group / 2);
-    const double multiply_adds = static_cast<double>(items() / group_size * of_group) * (2 * rounds + 1);
+    const std::int64_t of_round = items() / group_size * of_group;
+    const double multiply_adds = static_cast<double>(of_round) * (2 * rounds + 1);
     for (const Terms terms : kinds) {
       for (int number = 0; number < products_of_a_kind; ++number) {
         const matrix::Product product(tiling, terms, inputs());

@@ -3,6 +3,7 @@
 #include "scan_axis.hpp"
 
 #include <numeric>
+#include <stdexcept>
 
 #include "array_access.hpp"
 #include "context_state.hpp"
@@ -55,6 +56,13 @@ std::optional<Lines> find_lines(const Level& all) {
   return Lines{{first_line(all.in), first_line(all.heads), first_line(all.out), all.mode}, axis_at(0), axis_at(1)};
 }
 
+// The starts of packed arrays' lines always merge.
+Lines packed_lines(const Level& all) {
+  std::optional<Lines> lines = find_lines(all);
+  if (!lines) throw std::logic_error("the lines of packed arrays take more than two axes");
+  return *std::move(lines);
+}
+
 bool is_long_and_dense(const Array& line) {
   return line.layout().is_contiguous() && line.layout().nbytes() >= long_line_bytes;
 }
@@ -96,8 +104,7 @@ Array scan_along(const Array& input, std::size_t axis, const Operator& op, const
   const Array packed = temporary_copy(queue, in);
   const Array scanned =
       types.input == types.value ? packed : allocate_array(queue, Layout(types.value, in.shape()), "scratch");
-  scanner.scan_lines(
-      find_lines({packed, options.heads ? temporary_copy(queue, heads) : packed, scanned, mode}).value());
+  scanner.scan_lines(packed_lines({packed, options.heads ? temporary_copy(queue, heads) : packed, scanned, mode}));
   out.assign(scanned);
   return result;
 }
@@ -112,11 +119,11 @@ Array reduce_along(const Array& input, std::size_t axis, const Operator& op, Sca
     return result;
   }
   Scanner scanner(queue, types, op, plan_lines(queue.device_info(), types, path, length, ScanPlan::Along::reduced));
-  const auto lines_of = [&](const Array& items) {
-    return find_lines({items, items, repeated(result, length), op.identity.empty() ? 0 : from_identity});
+  const auto level_of = [&](const Array& items) {
+    return Level{items, items, repeated(result, length), op.identity.empty() ? 0 : from_identity};
   };
-  const std::optional<Lines> lines = lines_of(in);
-  scanner.reduce_lines(lines ? *lines : lines_of(temporary_copy(queue, in)).value());
+  const std::optional<Lines> lines = find_lines(level_of(in));
+  scanner.reduce_lines(lines ? *lines : packed_lines(level_of(temporary_copy(queue, in))));
   return result;
 }
 

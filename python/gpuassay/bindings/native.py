@@ -47,6 +47,14 @@ def _sum_type(dtype: Dtype) -> Dtype:
     return np.dtype(np.int64) if dtype.kind == "b" else dtype
 
 
+def _sum(array: ga.Array, axis: int | None = None) -> ga.Array:
+    return ga.reduce(array, dtype=_sum_type(array.dtype), as_array=True, axis=axis)
+
+
+def _cumulative_sum(array: ga.Array, axis: int | None = None) -> ga.Array:
+    return ga.inclusive_scan(array, dtype=_sum_type(array.dtype), axis=axis)
+
+
 class Native(NumPyLike):
     """gpuassay's own binding, which keeps every promise."""
 
@@ -82,10 +90,10 @@ class Native(NumPyLike):
     def function(self, name: str) -> Callable[..., Any]:
         own: dict[str, Callable[..., Any]] = {
             "broadcast_to": ga.Array.broadcast_to,
-            "cumulative_sum": lambda a, axis=None: ga.inclusive_scan(a, dtype=_sum_type(a.dtype), axis=axis),
+            "cumulative_sum": _cumulative_sum,
             "empty": self.context.empty,
             "stored": lambda a, host: a.get(host),
-            "sum": lambda a, axis=None: ga.reduce(a, dtype=_sum_type(a.dtype), as_array=True, axis=axis),
+            "sum": _sum,
         }
         return own.get(name) or super().function(name)
 
