@@ -32,7 +32,8 @@ constexpr auto table = std::to_array<Row>({{"barrier_loop_in_switch", "opencl"},
                                            {"saturated_negation_of_constant", "cuda"},
                                            {"scan_of_one_work_item", "opencl"},
                                            {"shift_of_negation", "opencl"},
-                                           {"store_between_barriers", "opencl"}});
+                                           {"store_between_barriers", "opencl"},
+                                           {"vector_stores_in_switch", "opencl"}});
 
 // Its kernel is taken apart, so that it can share a program with others.
 std::vector<Check> make_checks(const std::string& name, const Target& /*target*/) {
