@@ -27,7 +27,7 @@ class PathCase : public Fixture {
 constexpr std::array both_kinds{Scan::inclusive, Scan::exclusive};
 
 Grid struct_grid(std::size_t item_bytes) {
-  return Grid()
+  return usual_path()
       .quick({{"path", {"automatic"}}, sizes({9001})})
       .full({every_path, sizes({200003})})
       .needs(items_of(2 * item_bytes));
@@ -95,7 +95,7 @@ GPUASSAY_CASE_WITH(PathCase, scan, operand_order,
 // Numbers take the vector code that structs do not. The last item that is not zero is associative, and does not
 // commute.
 GPUASSAY_CASE_WITH(PathCase, scan, operand_order_in_vectors,
-                   Grid()
+                   usual_path()
                        .quick({{"path", {"automatic"}}, types({"int16"}), sizes({200003})})
                        .full({every_path, types({"int8", "int16", "int32", "int64"}), sizes({4194307})})
                        .needs(arrays(2))) {
@@ -218,8 +218,9 @@ GPUASSAY_CASE_WITH(PathCase, scan, segmented,
 }
 
 // Any byte but zero is a head, wherever the flags lie.
-GPUASSAY_CASE_WITH(PathCase, scan, heads_in_a_view,
-                   Grid().quick({{"path", {"automatic", "portable"}}, sizes({20001})}).needs(items_of(4 + 4 + 2))) {
+GPUASSAY_CASE_WITH(
+    PathCase, scan, heads_in_a_view,
+    usual_path().quick({{"path", {"automatic", "portable"}}, sizes({20001})}).needs(items_of(4 + 4 + 2))) {
   const HostArray host = inputs().values(int32, {size()});
   HostArray flags = inputs().bytes(2 * size());
   std::ranges::replace_if(

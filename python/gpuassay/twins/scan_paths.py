@@ -14,6 +14,7 @@ from gpuassay.twins.vocabulary import (
     MARKED,
     MATRIX,
     MATRIX_PRODUCT,
+    OWN_PATH,
     RUN,
     SCANNABLE_TYPES,
     SUM,
@@ -37,7 +38,7 @@ def paths(quick_size: int, full_types: list[str], full_size: int, count: int) ->
 
 
 def struct_grid(item_bytes: int) -> Grid:
-    grid = Grid().quick(path=["automatic"], n=[9001])
+    grid = OWN_PATH.quick(path=["automatic"], n=[9001])
     return grid.full(path=EVERY_PATH, n=[200003]).needs(arrays(1, item_bytes=2 * item_bytes))
 
 
@@ -99,8 +100,7 @@ def operand_order(case: Case) -> None:
 
 @twin(
     "scan",
-    Grid()
-    .quick(path=["automatic"], type=["int16"], n=[200003])
+    OWN_PATH.quick(path=["automatic"], type=["int16"], n=[200003])
     .full(path=EVERY_PATH, type=["int8", "int16", "int32", "int64"], n=[4194307])
     .needs(arrays(2)),
 )
@@ -225,7 +225,7 @@ def segmented(case: Case) -> None:
         case.expect_equal(out, sums(host, exclusive, heads))
 
 
-@twin("scan", Grid().quick(path=["automatic", "portable"], n=[20001]).needs(arrays(1, item_bytes=4 + 4 + 2)))
+@twin("scan", OWN_PATH.quick(path=["automatic", "portable"], n=[20001]).needs(arrays(1, item_bytes=4 + 4 + 2)))
 def heads_in_a_view(case: Case) -> None:
     choose_path(case)
     host = case.inputs.values(np.int32, case.size)
