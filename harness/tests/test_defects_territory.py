@@ -43,7 +43,8 @@ def test_no_entry_takes_another_bug_in_its_cases(gpuassay, driver):
     hidden = {name for names in cases.values() for name in names}
     assert len(hidden) > len(defects) / 2
     # A bug may change nothing that a case looks at, or only elements that are wrong already. Then the next is tried.
-    for layer in (*(planted(gpuassay, bug) for bug in BESIDE_LISTED), rewritten(gpuassay, '"plain"', '"plane"')):
+    misprints = [rewritten(gpuassay, *change) for change in (('"plain"', '"plane"'), ("%hhu", "%hhx"))]
+    for layer in (*(planted(gpuassay, bug) for bug in BESIDE_LISTED), *misprints):
         taken = reasons(gpuassay, hidden, **layer) if hidden else {}
         hidden = {name for name, reason in taken.items() if REST not in reason}
     assert {name: shown[name] for name in hidden} == {}
