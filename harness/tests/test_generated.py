@@ -116,7 +116,7 @@ def test_an_interrupted_run_leaves_a_small_valid_report(gpuassay):
     results = gpuassay.out / "results.jsonl"
     while process.poll() is None and not (results.exists() and results.read_text().count("\n") == 16):
         time.sleep(0.1)
-    time.sleep(4)
+    time.sleep(2)
     process.send_signal(signal.SIGINT)
     assert "INCOMPLETE" in process.communicate()[0]
     report = gpuassay.read_report()
