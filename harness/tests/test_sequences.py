@@ -53,6 +53,13 @@ def test_sequences_go_round_what_is_avoided_and_still_find_another_defect(gpuass
     assert "clEnqueueMapBuffer" in calls_of(run.findings[0])
 
 
+def test_a_sequence_joins_the_finding_of_a_raw_case_for_its_call(gpuassay):
+    layer = planted(gpuassay, "map_ignores_offset")
+    sequence = "generated/calls/7"
+    [finding] = gpuassay.check("--filter=driver/map/*", "--filter", sequence, **layer).findings
+    assert sequence in finding["cases"][1:]
+
+
 def test_a_stored_sequence_has_a_reproducer_that_dies_as_the_driver_does(gpuassay):
     run = gpuassay.check("--filter=driver/sequence/callback_releases_its_user_event", "--no-default-expect")
     if not run.report["devices"][0]["driver_version"].startswith("3.1"):

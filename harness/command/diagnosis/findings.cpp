@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <set>
 #include <utility>
 
@@ -141,6 +142,17 @@ bool is_sibling(const Outcome& raw, const Outcome& other) {
           std::ranges::includes(words_of(other.result.shape), words_of(raw.result.shape)));
 }
 
+// Whether a reduced sequence needs a call that the raw case's rule names. Only the names of calls have capitals.
+bool needs_call_of(const Outcome& raw, const Outcome& sequence) {
+  std::string rule = raw.task.info->rule;
+  std::ranges::replace_if(
+      rule, [](unsigned char letter) { return std::isalnum(letter) == 0; }, ' ');
+  const std::set<std::string> named = words_of(rule);
+  return std::ranges::any_of(words_of(sequence.result.shape), [&](const std::string& word) {
+    return named.contains(word) && std::ranges::any_of(word, ::isupper);
+  });
+}
+
 bool accounts_for(const Outcome& raw, const Pattern& pattern, const Outcome& other) {
   if (other.task.target != raw.task.target || other.result.symptom != raw.result.symptom) return false;
   if (is_sibling(raw, other)) return true;
@@ -148,7 +160,8 @@ bool accounts_for(const Outcome& raw, const Pattern& pattern, const Outcome& oth
   // A driver's status, or a crash at exit, is evidence enough by itself. Other symptoms are too common for that.
   const std::string& status = raw.result.fault.driver_status;
   if (!status.empty()) return other.result.fault.driver_status == status;
-  return raw.result.symptom == Symptom::crash_at_exit || (rests_on(other, raw) && pattern.admits(other));
+  return raw.result.symptom == Symptom::crash_at_exit || needs_call_of(raw, other) ||
+         (rests_on(other, raw) && pattern.admits(other));
 }
 
 std::string describe(const Outcome& lead, const std::string& subject) {
