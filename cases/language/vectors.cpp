@@ -152,7 +152,10 @@ std::vector<Check> make_checks(const std::vector<Row>& rows, const std::string& 
       const bool is_too_slow = &form == &wide_form() && row.code.find(" m[") != std::string::npos;
       if (row.name != name || !is_in_form || is_too_slow) continue;
       const std::string code = write_code(row, target, type, width);
-      checks.push_back({.frame = is_of_group(row) ? whole_group : one_item,
+      // A frame of its own gives it another kernel. PoCL 7.1 aborts on one that mixes these, and which check is
+      // blamed would be chance. language/found/vector_stores_in_switch shows that defect.
+      const std::string apart = width == 16 && row.code.find(" m[") == std::string::npos ? "// Wide.\n" : "";
+      checks.push_back({.frame = apart + (is_of_group(row) ? whole_group : one_item),
                         .body = code,
                         .features = {target.feature_for(type), row.feature},
                         .workload = [&row, &type, width, code](Inputs& inputs) {
