@@ -8,7 +8,8 @@ import pytest
 # Each has the quick cases that must catch it, what the compiler gets wrong, and what it makes of that.
 PLANTED = {
     "inexact": ("math/exp/*", r"\bexp\(x\)", "(exp(x) + exp(x) / 1048576)"),
-    "no_range_reduction": ("math/sin/*", r"\bsin\(x\)", "sin(fmod(x, (__typeof__(x))6.283185307179586))"),
+    # PoCL takes over a minute on the wide form with this in it.
+    "no_range_reduction": ("math/sin/*/[sv]*", r"\bsin\(x\)", "sin(fmod(x, (__typeof__(x))6.283185307179586))"),
     "unfused": ("math/fma/*", r"\bfma\(x, y, z\)", "(fma(x, y, -(__typeof__(x))0) + z)"),
     "fused_when_forbidden": ("math/unfused/*", r"r = x \* y \+ z;", "r = fma(x, y, z);"),
     "ties_away": ("math/rint/*", r"\brint\(", "round("),
