@@ -148,13 +148,14 @@ std::vector<Check> make_checks(const std::vector<Row>& rows, const std::string& 
     for (const int width : row.widths) {
       const bool is_in_form = &form == &vector_form() ? row.widths.size() == 1 || width == 3 || width == 4
                                                       : std::ranges::count(form.widths, width) > 0;
+      const bool uses_array = row.code.find(" m[") != std::string::npos;
       // Copies through an array take long to build when they are wide.
-      const bool is_too_slow = &form == &wide_form() && row.code.find(" m[") != std::string::npos;
+      const bool is_too_slow = &form == &wide_form() && uses_array;
       if (row.name != name || !is_in_form || is_too_slow) continue;
       const std::string code = write_code(row, target, type, width);
-      // A frame of its own gives it another kernel. PoCL 7.1 aborts on one that mixes these, and which check is
-      // blamed would be chance. language/found/vector_stores_in_switch shows that defect.
-      const std::string apart = width == 16 && row.code.find(" m[") == std::string::npos ? "// Wide.\n" : "";
+      // PoCL 7.1 aborts if a wide move shares a kernel with a copy through an array, and the abort would fall on a
+      // check by chance. Another frame gives another kernel. language/found/vector_stores_in_switch shows the defect.
+      const std::string apart = width == 16 && !uses_array ? "// Wide.\n" : "";
       checks.push_back({.frame = apart + (is_of_group(row) ? whole_group : one_item),
                         .body = code,
                         .features = {target.feature_for(type), row.feature},
