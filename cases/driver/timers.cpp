@@ -78,7 +78,8 @@ void expect_fills_wait(const Loops& loops, int rounds) {
 
 }  // namespace
 
-// The kernel grows until its time is most of the host's wait, which a true one soon is.
+// The kernel grows until its time is most of the host's wait, which a true one soon is. That must hold at several
+// lengths, since a busy host may once be kept waiting for just as long as a fast clock claims.
 void expect_true_kernel_times(const RawCase& raw) {
   constexpr int fewest_rounds = 60000;
   constexpr int most_rounds = 1 << 28;
@@ -87,13 +88,15 @@ void expect_true_kernel_times(const RawCase& raw) {
   const Loops loops(raw);
   int too_long = 0;
   int long_waits = 0;
+  int agreed = 0;
   for (int rounds = fewest_rounds;;) {
     const auto [on_device, on_host] = loops.run(rounds);
     const Bounds waited{0, on_host};
     if (!waited.admit(on_device, 2 * loops.step)) {
       if (++too_long == tries) waited.refuse(on_device, "a kernel");
     } else if (on_device >= on_host / 2) {
-      return;
+      if (++agreed == tries) return;
+      if (on_host < long_seconds && rounds < most_rounds) rounds *= 2;
     } else if (on_host < long_seconds && rounds < most_rounds) {
       rounds *= 2;
       long_waits = 0;
