@@ -1,6 +1,7 @@
 // Arrays: layouts, views and copies.
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "operators.hpp"
@@ -119,6 +120,28 @@ GPUASSAY_CASE(array, long_axes,
   out.set(other);
   calculate(Arithmetic::subtract, view.device, out, out);
   expect_equal(out, reference::calculate(Arithmetic::subtract, view.host.read(host), other, dtype()));
+}
+
+// A GPU copies these in boxes of several axes, whose rows start and end off alignment.
+GPUASSAY_CASE(array, permuted_copy,
+              Grid()
+                  .quick({types({"uint8"}), {"layout", {"transposed", "planes"}}})
+                  .quick({types({"int32"}), {"layout", {"five_axes"}}})
+                  .full({types({"uint8", "uint16", "int32", "int64"}),
+                         {"layout", {"transposed", "planes", "channels", "five_axes", "same"}}})
+                  .needs(4 * MiB)) {
+  const std::map<std::string, std::pair<Shape, std::vector<std::size_t>>> layouts{
+      {"transposed", {{262, 259}, {1, 0}}},
+      {"planes", {{22002, 3}, {1, 0}}},
+      {"channels", {{4, 22001}, {1, 0}}},
+      {"five_axes", {{8, 5, 33, 6, 11}, {3, 0, 4, 2, 1}}},
+      {"same", {{262, 259}, {0, 1}}}};
+  const auto& [shape, axes] = layouts.at(text("layout"));
+  const HostArray host = inputs().values(dtype(), shape);
+  const Twins view = Twins{upload(host), View(shape)}.slice({1}, 0).slice({.step = -1}, 1).transpose(axes);
+  const Output out = output(dtype(), view.host.shape());
+  out.assign(view.device);
+  expect_equal(out, view.host.read(host));
 }
 
 GPUASSAY_CASE(array, reshape, Grid()) {

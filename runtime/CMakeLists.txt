@@ -6,6 +6,7 @@ add_library(
   src/array_copies.cpp
   src/array_views.cpp
   src/backend.cpp
+  src/box_plan.cpp
   src/buffer.cpp
   src/builtin_kernel.cpp
   src/cache_folder.cpp
@@ -55,6 +56,7 @@ gpuassay_embed(
   cuda/probe.cuh
   kernels/elements.cl
   kernels/elementwise.cl
+  kernels/elementwise_boxes.cl
   kernels/elementwise_expression.cl
   kernels/elementwise_strided.cl
   kernels/reduce_single_pass.cl

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "array_access.hpp"
 #include "context_state.hpp"
 #include "gpuassay/elementwise.hpp"
@@ -22,6 +24,32 @@ Array as_words(const Array& array) {
     strides.push_back(static_cast<std::int64_t>(word.size()));
   }
   return {array.buffer(), Layout(word, std::move(shape), std::move(strides)), array.offset()};
+}
+
+// Whether each two neighbours along the axis make one aligned word.
+bool has_pairs(const Array& words, std::size_t axis) {
+  const Strides& strides = words.layout().strides();
+  const auto size = static_cast<std::int64_t>(words.dtype().size());
+  const auto odd = std::ranges::count_if(strides, [&](std::int64_t stride) { return stride % (2 * size) != 0; });
+  return strides[axis] == size && odd == 1 && words.shape()[axis] % 2 == 0 && detail::start_of(words) % (2 * size) == 0;
+}
+
+Array as_pairs(const Array& words, std::size_t axis) {
+  Shape shape = words.shape();
+  Strides strides = words.layout().strides();
+  shape[axis] /= 2;
+  strides[axis] *= 2;
+  const Dtype pair = Dtype::number(Dtype::Kind::unsigned_integer, 2 * words.dtype().size());
+  return {words.buffer(), Layout(pair, std::move(shape), std::move(strides)), words.offset()};
+}
+
+// Items that are neighbours in both arrays move together, up to the four bytes at which kernels keep up with memory.
+void copy_words(const Array& to, const Array& from) {
+  const bool may_pair = to.dtype().size() < 4 && to.shape() == from.shape();
+  for (std::size_t axis = 0; may_pair && axis < to.shape().size(); ++axis) {
+    if (has_pairs(to, axis) && has_pairs(from, axis)) return copy_words(as_pairs(to, axis), as_pairs(from, axis));
+  }
+  elementwise("a", {{"a", from}}, {.out = to});
 }
 
 bool are_packed_alike(const Layout& left, const Layout& right) {
@@ -51,7 +79,7 @@ void Array::assign(const Array& source) const {
   } else if (are_packed_alike(layout_, from.layout())) {
     detail::bytes_of(*this).copy_from(detail::bytes_of(from));
   } else {
-    elementwise("a", {{"a", as_words(source)}}, {.out = as_words(*this)});
+    copy_words(as_words(*this), as_words(source));
   }
 }
 

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "array_access.hpp"
+#include "box_plan.hpp"
 #include "context_state.hpp"
 #include "elementwise_source.hpp"
 #include "gpuassay/byte_size.hpp"
@@ -27,6 +28,7 @@ constexpr std::int64_t sector_bytes = 32;
 constexpr std::size_t largest_tile = 64;
 constexpr std::size_t smallest_tile = 16;
 constexpr std::size_t most_tile_bytes = 40 * KiB;
+constexpr std::int64_t long_row_bytes = 4 * KiB;
 // Each has a bit in one word.
 constexpr std::size_t most_tiled_arrays = 64;
 // Less than this stays in a cache, and is not worth another program.
@@ -75,12 +77,24 @@ bool lies_across(const Strides& strides, std::size_t axis) {
   return strides[axis] != 0 && std::abs(strides[axis]) < std::abs(strides[0]);
 }
 
+std::size_t argument_bytes(const Evaluation& evaluation, std::size_t table_bytes) {
+  return 8 * (3 + 2 * evaluation.arrays.size() + evaluation.scalars.size()) + table_bytes;
+}
+
+bool may_use_tiles(const Evaluation& evaluation) {
+  return evaluation.out.size() >= fewest_tiled_items && evaluation.out.queue().device_info().long_loops &&
+         pack_width(evaluation) > 0;
+}
+
+// An expression that needs many registers may allow smaller work-groups than its device does. NVIDIA builds to fit.
+bool allows_group(const DeviceInfo& device, const backend::Kernel& kernel, std::size_t size) {
+  return device.nvidia_architecture > 0 || kernel.limits().stated_group_size >= size;
+}
+
 // Gives the side of a tile, or 0 if tiles would not pay. The axis along which some operand lies becomes the second.
 std::size_t choose_tile(const Evaluation& evaluation, Axes& axes) {
   const DeviceInfo& device = evaluation.out.queue().device_info();
-  if (evaluation.out.size() < fewest_tiled_items || !device.long_loops || pack_width(evaluation) == 0 ||
-      evaluation.arrays.size() > most_tiled_arrays)
-    return 0;
+  if (!may_use_tiles(evaluation) || evaluation.arrays.size() > most_tiled_arrays) return 0;
   std::size_t item_bytes = 0;
   std::size_t second = 0;
   for (std::size_t array = 0; array < evaluation.arrays.size(); ++array) {
@@ -103,8 +117,37 @@ std::size_t choose_tile(const Evaluation& evaluation, Axes& axes) {
   return side;
 }
 
+// Whether ga_strided or ga_tiled reaches the speed of a copy: with items of a word or more, in long rows or whole
+// squares.
+bool is_plain(const Evaluation& evaluation, const Axes& axes) {
+  const auto item_bytes = static_cast<std::int64_t>(evaluation.arrays[0].value.dtype().size());
+  if (item_bytes < 4 || evaluation.out.dtype().size() < 4) return false;
+  const Strides& strides = axes.strides[0];
+  const auto fastest = std::ranges::min_element(strides, {}, [](std::int64_t stride) { return std::abs(stride); });
+  if (fastest == strides.begin()) return axes.extents[0] * item_bytes >= long_row_bytes;
+  return axes.extents[0] % largest_tile == 0 && axes.extents[fastest - strides.begin()] % largest_tile == 0;
+}
+
+std::optional<BoxPlan> choose_boxes(const Evaluation& evaluation, const Axes& axes) {
+  const DeviceInfo& device = evaluation.out.queue().device_info();
+  // On a CPU, the tables cost more than they save.
+  if (device.kind == DeviceKind::cpu || device.max_group_size < box_threads || device.local_memory_bytes < 32 * KiB)
+    return {};
+  if (evaluation.arrays.size() != 1 || !may_use_tiles(evaluation) || is_plain(evaluation, axes)) return {};
+  const Array& operand = evaluation.arrays[0].value;
+  // Its vectors bring along bytes that are not the operand's, and those must not be written meanwhile.
+  if (&operand.buffer().block() == &evaluation.out.buffer().block()) return {};
+  const std::size_t table_bytes = sizeof(BoxHeader) + evaluation.rank * (sizeof(BoxDigit) + 3 * sizeof(RunDigit));
+  if (argument_bytes(evaluation, table_bytes) > device.max_argument_bytes) return {};
+  const auto first_of = [](const Array& array) {
+    return FirstItem{static_cast<std::int64_t>(array.dtype().size()), static_cast<std::int64_t>(start_of(array))};
+  };
+  return plan_boxes(axes, first_of(operand), first_of(evaluation.out));
+}
+
 // `own` is the word whose meaning depends on the kernel.
-BuiltinLaunch arguments_of(const Evaluation& evaluation, std::uint64_t own, const std::vector<std::int64_t>& table) {
+template <class Entry>
+BuiltinLaunch arguments_of(const Evaluation& evaluation, std::uint64_t own, const std::vector<Entry>& table) {
   BuiltinLaunch arguments(evaluation.out.queue());
   arguments.array(evaluation.out).value(own);
   for (const auto& array : evaluation.arrays) {
@@ -160,26 +203,30 @@ void launch(Evaluation& evaluation) {
   const bool dense = is_dense(evaluation, width);
   Axes axes = dense ? Axes() : merged_axes(evaluation);
   evaluation.rank = std::max(usual_rank, axes.extents.size());
+  if (const auto plan = dense ? std::nullopt : choose_boxes(evaluation, axes)) {
+    evaluation.boxes = plan->has_loose_ends ? Boxes::with_loose_ends : Boxes::in_words;
+    backend::Kernel& boxes = find_kernel(evaluation, "ga_boxes");
+    if (allows_group(device, boxes, box_threads))
+      return arguments_of(evaluation, plan->shift, plan->bytes(evaluation.rank)).run(boxes, plan->boxes, box_threads);
+    evaluation.boxes = Boxes::none;
+  }
   evaluation.tile = dense ? 0 : choose_tile(evaluation, axes);
   const std::size_t table_words = dense ? 0 : (evaluation.arrays.size() + 2) * evaluation.rank;
-  const std::size_t argument_bytes = 8 * (3 + 2 * evaluation.arrays.size() + evaluation.scalars.size() + table_words);
-  if (argument_bytes > device.max_argument_bytes) {
+  if (const std::size_t needed = argument_bytes(evaluation, 8 * table_words); needed > device.max_argument_bytes) {
     throw Unsupported(
         fmt::format("these operands need {} bytes of kernel arguments, and {} takes {}; use fewer, or "
                     "make them contiguous",
-                    argument_bytes, device.id, device.max_argument_bytes));
+                    needed, device.id, device.max_argument_bytes));
   }
   if (evaluation.tile > 0) {
     backend::Kernel& tiled = find_kernel(evaluation, "ga_tiled");
-    // An expression that needs many registers may allow smaller work-groups than its device does. NVIDIA builds to fit.
-    if (device.nvidia_architecture > 0 || tiled.limits().stated_group_size >= threads_for_tile(evaluation.tile))
-      return run_tiled(evaluation, tiled, axes);
+    if (allows_group(device, tiled, threads_for_tile(evaluation.tile))) return run_tiled(evaluation, tiled, axes);
     evaluation.tile = 0;
   }
   backend::Kernel& kernel = find_kernel(evaluation, dense ? "ga_dense" : "ga_strided");
   if (evaluation.out.size() == 0) return;
   if (!dense) return run_strided(evaluation, kernel, axes);
-  BuiltinLaunch arguments = arguments_of(evaluation, evaluation.out.size(), {});
+  BuiltinLaunch arguments = arguments_of(evaluation, evaluation.out.size(), Strides());
   run(arguments, kernel, divide_up(evaluation.out.size(), width));
 }
 

@@ -19,6 +19,9 @@ struct Named {
   const Value& value;
 };
 
+/// Whether ga_boxes does the work, and if so, whether the result must be written in parts of words too.
+enum class Boxes : std::uint8_t { none, in_words, with_loose_ends };
+
 /// One evaluation, with its arrays broadcast to the output's shape.
 struct Evaluation {
   std::string_view expression;
@@ -28,6 +31,7 @@ struct Evaluation {
   std::vector<Named<Scalar>> scalars = {};
   std::size_t rank = usual_rank;
   std::size_t tile = 0;  ///< The side of the squares that a transposition goes through, or 0.
+  Boxes boxes = Boxes::none;
 };
 
 /// Enqueues the evaluation on its output's queue. An empty one is only built.

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "array_access.hpp"
+#include "box_plan.hpp"
 #include "context_state.hpp"
 
 namespace gpuassay::detail {
@@ -30,6 +31,23 @@ std::string list_operands(const std::vector<Named<Value>>& operands, SourceBuild
                         load, position);
   }
   return list;
+}
+
+void append_strided(const Evaluation& evaluation, SourceBuilder& source) {
+  source.define("GA_STEPS", steps_of(evaluation));
+  source.define("GA_THREADS", threads_for_tile(evaluation.tile));
+  source.define("GA_TILE", evaluation.tile);
+  source.append_file("elementwise_strided.cl");
+}
+
+void append_boxes(const Evaluation& evaluation, SourceBuilder& source) {
+  const auto result_bytes = static_cast<std::int64_t>(evaluation.out.dtype().size());
+  source.define("GA_THREADS", box_threads);
+  source.define("GA_TILE_BYTES", box_tile_bytes);
+  source.define("GA_PACK", word_bytes(result_bytes) / result_bytes);
+  source.define("GA_LOOSE_ENDS", evaluation.boxes == Boxes::with_loose_ends ? 1 : 0);
+  source.define("GaWord", evaluation.arrays[0].value.dtype().size() == 8 ? "ulong" : "uint");
+  source.append_file("elementwise_boxes.cl");
 }
 
 }  // namespace
@@ -69,9 +87,6 @@ std::string write_source(const Evaluation& evaluation) {
   source.define("GA_ARRAY_COUNT", evaluation.arrays.size());
   source.define("GA_WIDTH", pack_width(evaluation));
   source.define("GA_RANK", evaluation.rank);
-  source.define("GA_STEPS", steps_of(evaluation));
-  source.define("GA_THREADS", threads_for_tile(evaluation.tile));
-  source.define("GA_TILE", evaluation.tile);
   if (is_float16(result)) {
     const bool has_doubles = evaluation.out.queue().state().device.info().float64;
     source.define("GA_ROUNDS_DOUBLE_TO_HALF", has_doubles ? 1 : 0);
@@ -82,7 +97,7 @@ std::string write_source(const Evaluation& evaluation) {
   source.set_text("PREAMBLE", "preamble", evaluation.preamble);
   source.set_text("EXPRESSION", "expression", evaluation.expression);
   source.append_file("elementwise.cl");
-  source.append_file("elementwise_strided.cl");
+  (evaluation.boxes == Boxes::none ? append_strided : append_boxes)(evaluation, source);
   source.append_file("elementwise_expression.cl");
   return source.text();
 }
@@ -103,6 +118,7 @@ backend::Kernel& find_kernel(const Evaluation& evaluation, const std::string& na
   };
   key.push_back(static_cast<char>(evaluation.rank));
   key.push_back(static_cast<char>(evaluation.tile));
+  key.push_back(static_cast<char>(evaluation.boxes));
   add(evaluation.expression);
   add(evaluation.preamble);
   add_dtype(evaluation.out.dtype());

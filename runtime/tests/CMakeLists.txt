@@ -20,7 +20,7 @@ while(rest MATCHES "```cpp\n([^`]*)```(.*)")
 endwhile()
 configure_file(examples_test.cpp.in examples_test.cpp @ONLY)
 
-add_executable(runtime-tests line_numbers_test.cpp program_test.cpp threads_test.cpp values_test.cpp views_test.cpp
+add_executable(runtime-tests layouts_test.cpp line_numbers_test.cpp program_test.cpp threads_test.cpp values_test.cpp views_test.cpp
                              ../opencl/line_numbers.cpp "${CMAKE_CURRENT_BINARY_DIR}/examples_test.cpp")
 target_link_libraries(runtime-tests PRIVATE gpuassay_test_device fmt::fmt)
 gpuassay_add_test(runtime/unit COMMAND runtime-tests)
@@ -34,6 +34,11 @@ if(GPUASSAY_WITH_OPENCL)
   target_compile_definitions(gpuassay_layer_entry INTERFACE CL_TARGET_OPENCL_VERSION=120)
   add_library(fault_layer MODULE fault_layer.cpp)
   target_link_libraries(fault_layer PRIVATE gpuassay_layer_entry)
+  # Only a GPU copies in boxes.
+  gpuassay_add_test(
+    runtime/layouts-of-a-gpu
+    COMMAND runtime-tests --gtest_filter=*Layouts*
+    ENVIRONMENT OPENCL_LAYERS=$<TARGET_FILE:device_layer> GPUASSAY_DEVICE=integrated_gpu)
 endif()
 
 # Oclgrind builds programs many times faster than PoCL, which ci/full sweeps too.

@@ -53,7 +53,12 @@ TEST_F(CudaBuild, ElementwiseKernels) {
   const Array doubles = context.empty(Dtype::of<double>(), {10, 10});
   EXPECT_NO_THROW(doubles.astype(Dtype::named("float16")) * 2);
   EXPECT_NO_THROW(doubles.astype(Dtype::of<bool>()).transpose().fill(true));
-  EXPECT_NO_THROW(context.empty(Dtype::of<float>(), {300, 300}).transpose().copy());
+  EXPECT_NO_THROW(context.empty(Dtype::of<float>(), {256, 256}).transpose().copy());
+  for (const char* type : {"uint8", "float16", "float32", "float64"}) {
+    const Array odd = context.empty(Dtype::named(type), {301, 301}).transpose();
+    EXPECT_NO_THROW(odd.copy()) << type;
+    EXPECT_NO_THROW(odd.slice({1}) * 2) << type;
+  }
 }
 
 TEST_F(CudaBuild, KernelsOfCasesAndBenchmarks) {

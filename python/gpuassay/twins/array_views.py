@@ -115,6 +115,32 @@ def long_axes(case: Case) -> None:
     case.expect_equal(out, host[:, ::-1, 1:].transpose(axes) - other)
 
 
+PERMUTED = {
+    "transposed": ((262, 259), (1, 0)),
+    "planes": ((22002, 3), (1, 0)),
+    "channels": ((4, 22001), (1, 0)),
+    "five_axes": ((8, 5, 33, 6, 11), (3, 0, 4, 2, 1)),
+    "same": ((262, 259), (0, 1)),
+}
+
+
+@twin(
+    "array",
+    Grid()
+    .quick(type=["uint8"], layout=["transposed", "planes"])
+    .quick(type=["int32"], layout=["five_axes"])
+    .full(type=["uint8", "uint16", "int32", "int64"], layout=[*PERMUTED])
+    .needs(4 << 20),
+)
+def permuted_copy(case: Case) -> None:
+    shape, axes = PERMUTED[case.parameters["layout"]]
+    host = case.inputs.values(case.dtype, shape)
+    view = case.context.array(host)[1:, ::-1].transpose(axes)
+    out = case.output(case.dtype, view.shape)
+    out.array[...] = view
+    case.expect_equal(out, host[1:, ::-1].transpose(axes))
+
+
 @twin("array")
 def reshape(case: Case) -> None:
     host = case.inputs.values(np.int32, (4, 6))
