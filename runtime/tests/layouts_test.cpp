@@ -105,6 +105,23 @@ TEST_P(Layouts, EachElementArrivesAndNothingElseChanges) {
   }
 }
 
+using NarrowLayouts = OnDevice;
+
+TEST_F(NarrowLayouts, NegativeResultsKeepToTheirOwnBytes) {
+  constexpr int side = 259;
+  std::vector<std::int8_t> host(std::size_t{side} * side);
+  std::vector<std::int16_t> expected(host.size());
+  for (int index = 0; index < side * side; ++index) {
+    host[index] = static_cast<std::int8_t>(index % 251 - 125);
+    expected[index % side * side + index / side] = static_cast<std::int16_t>(-3 * (index % 251 - 125));
+  }
+  const Context context = plain_context();
+  const Array columns = context.array(host).reshape({side, side}).transpose();
+  const Array out = context.empty(Dtype::of<std::int16_t>(), {side, side});
+  elementwise("a * k", {{"a", columns}, {"k", -3}}, {.out = out});
+  EXPECT_TRUE(out.get<std::int16_t>() == expected);
+}
+
 INSTANTIATE_TEST_SUITE_P(ItemBytes, Layouts,
                          testing::Values(std::pair(1, 1), std::pair(2, 2), std::pair(4, 4), std::pair(8, 8),
                                          std::pair(1, 8), std::pair(8, 1)));
