@@ -60,6 +60,17 @@ def test_a_sequence_joins_the_finding_of_a_raw_case_for_its_call(gpuassay):
     assert sequence in finding["cases"][1:]
 
 
+def test_a_sequence_without_that_call_stays_apart(gpuassay):
+    sequence = "driver/sequence/image_migrates_to_host"
+    chosen = ("--filter=driver/map/*", "--filter", sequence, "--no-default-expect")
+    run = gpuassay.check(*chosen, **planted(gpuassay, "map_ignores_offset"))
+    if not run.report["devices"][0]["driver_version"].startswith("3.1"):
+        pytest.skip("the sequence's defect is PoCL 3.1's")
+    mapped, migrated = run.findings
+    assert migrated["cases"] == [sequence]
+    assert {run.results[finding["cases"][0]]["symptom"] for finding in (mapped, migrated)} == {"wrong-data"}
+
+
 def test_a_stored_sequence_has_a_reproducer_that_dies_as_the_driver_does(gpuassay):
     run = gpuassay.check("--filter=driver/sequence/callback_releases_its_user_event", "--no-default-expect")
     if not run.report["devices"][0]["driver_version"].startswith("3.1"):
