@@ -6,6 +6,7 @@
 #include <numeric>
 #include <span>
 
+#include "array_access.hpp"
 #include "rounding.hpp"
 
 namespace gpuassay::detail {
@@ -15,8 +16,6 @@ constexpr std::size_t from = 0;
 constexpr std::size_t to = 1;
 constexpr std::size_t items = 2;
 
-constexpr std::int64_t vector_bytes = 16;
-constexpr std::int64_t sector_bytes = 32;
 constexpr std::int64_t bank_row_bytes = 128;
 // The work-items that share a run of the result. With more, too many could be left over.
 constexpr std::int64_t most_lanes = 64;
@@ -72,11 +71,13 @@ void choose_swizzle(BoxPlan& plan, std::int64_t word_size, std::int64_t pack) {
 
 /// An array, as the boxes see it.
 struct Walk {
-  Walk(const Strides& signed_strides, FirstItem first, const Shape& extents)
-      : item_bytes(first.item_bytes), lowest(first.start), order(extents.size()) {
-    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-      strides.push_back(std::abs(signed_strides[axis]));
-      lowest += std::min<std::int64_t>(signed_strides[axis], 0) * (extents[axis] - 1);
+  Walk(const Strides& signed_strides, const Array& array, const Shape& extents)
+      : item_bytes(array.dtype().size()), order(extents.size()) {
+    const auto start = static_cast<std::int64_t>(start_of(array));
+    const Reach reached = reach(array.layout());
+    in_allocation = {start + reached.first, start + reached.end};
+    for (const std::int64_t stride : signed_strides) {
+      strides.push_back(std::abs(stride));
     }
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](std::size_t axis) { return strides[axis]; });
@@ -86,8 +87,8 @@ struct Walk {
   }
 
   std::int64_t item_bytes;
-  std::int64_t lowest;  ///< The least address of an element.
-  Strides strides;      ///< Without their signs.
+  Reach in_allocation;
+  Strides strides;  ///< Without their signs.
   std::vector<std::size_t> order;
   std::size_t contiguous = 0;  ///< So many of the fastest axes lie without gaps.
 };
@@ -103,13 +104,13 @@ struct Cut {
 
 class Planner {
  public:
-  Planner(const Axes& axes, FirstItem operand, FirstItem result)
+  Planner(const Axes& axes, const Array& operand, const Array& result)
       : extents_(axes.extents),
         signed_strides_(axes.strides[from]),
         walks_{Walk(axes.strides[from], operand, extents_), Walk(axes.strides[to], result, extents_)},
         sides_(extents_.size(), 1),
-        word_(word_bytes(operand.item_bytes)),
-        pack_(word_bytes(result.item_bytes) / result.item_bytes) {}
+        word_(word_bytes(operand.dtype().size())),
+        pack_(items_in_word(result.dtype().size())) {}
 
   /// Grows the box until the tile is full, each time for the array that has less of it in one piece.
   bool choose_sides() {
@@ -206,7 +207,7 @@ class Planner {
     const Walk& walk = walks_[array];
     const std::int64_t longest = array == to ? most_lanes * pack_ : box_tile_bytes * 2;
     Cut cut;
-    std::int64_t ends = vector_bytes | walk.lowest;
+    std::int64_t ends = vector_bytes | walk.in_allocation.first;
     for (std::size_t place = 0; place < walk.order.size(); ++place) {
       const std::size_t axis = walk.order[place];
       const std::int64_t side = sides_[axis];
@@ -269,14 +270,13 @@ class Planner {
   }
 
   void describe_boxes(const std::vector<std::size_t>& order, const Strides& pitches, BoxPlan& plan) const {
-    plan.header.end = walks_[from].lowest + walks_[from].item_bytes;
+    plan.header.end = walks_[from].in_allocation.end;
     for (std::size_t digit = 0; digit < order.size(); ++digit) {
       const std::size_t axis = order[digit];
       const std::int64_t side = sides_[axis];
       const std::int64_t stride = signed_strides_[axis];
       plan.box_digits.push_back({{side * stride, side * walks_[to].strides[axis]}, Divisor::of(boxes_along(axis))});
       plan.boxes *= boxes_along(axis);
-      plan.header.end += (extents_[axis] - 1) * std::abs(stride);
       if (stride > 0) continue;
       plan.shift += (side - 1) * stride;
       plan.header.tile_shift += narrow((side - 1) * pitches[axis]);
@@ -343,7 +343,7 @@ std::vector<std::byte> BoxPlan::bytes(std::size_t rank) const {
   return all;
 }
 
-std::optional<BoxPlan> plan_boxes(const Axes& axes, FirstItem operand, FirstItem result) {
+std::optional<BoxPlan> plan_boxes(const Axes& axes, const Array& operand, const Array& result) {
   const bool is_broadcast = std::ranges::count(axes.strides[from], 0) > 0;
   if (is_broadcast || std::ranges::any_of(axes.strides[to], [](std::int64_t stride) { return stride < 0; })) return {};
   Planner planner(axes, operand, result);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "gpuassay/array.hpp"
 #include "strides.hpp"
 
 namespace gpuassay::detail {
@@ -17,8 +18,12 @@ inline constexpr std::int64_t box_threads = 256;
 inline constexpr std::int64_t box_tile_bytes = std::int64_t{22} * 1024;
 
 /// The tile is filled, and the result is written, in units of this size.
-constexpr std::int64_t word_bytes(std::int64_t item_bytes) {
+constexpr std::size_t word_bytes(std::size_t item_bytes) {
   return item_bytes < 4 ? 4 : item_bytes;
+}
+
+constexpr std::size_t items_in_word(std::size_t item_bytes) {
+  return word_bytes(item_bytes) / item_bytes;
 }
 
 /// Divides a number under 2^31 by a multiplication and a shift.
@@ -87,14 +92,8 @@ struct BoxPlan {
   std::vector<std::byte> bytes(std::size_t rank) const;
 };
 
-/// The size of an array's first item, and where it is in the allocation.
-struct FirstItem {
-  std::int64_t item_bytes;
-  std::int64_t start;
-};
-
 /// `axes` has the operand's strides and then the result's, in the result's order. There is no plan if the runs would be
 /// too short to pay.
-std::optional<BoxPlan> plan_boxes(const Axes& axes, FirstItem operand, FirstItem result);
+std::optional<BoxPlan> plan_boxes(const Axes& axes, const Array& operand, const Array& result);
 
 }  // namespace gpuassay::detail

@@ -24,7 +24,6 @@ constexpr std::size_t warp_size = 32;
 constexpr std::size_t dense_group_size = 256;
 constexpr std::size_t strided_group_size = 128;
 
-constexpr std::int64_t sector_bytes = 32;
 constexpr std::size_t largest_tile = 64;
 constexpr std::size_t smallest_tile = 16;
 constexpr std::size_t most_tile_bytes = 40 * KiB;
@@ -139,10 +138,7 @@ std::optional<BoxPlan> choose_boxes(const Evaluation& evaluation, const Axes& ax
   if (&operand.buffer().block() == &evaluation.out.buffer().block()) return {};
   const std::size_t table_bytes = sizeof(BoxHeader) + evaluation.rank * (sizeof(BoxDigit) + 3 * sizeof(RunDigit));
   if (argument_bytes(evaluation, table_bytes) > device.max_argument_bytes) return {};
-  const auto first_of = [](const Array& array) {
-    return FirstItem{static_cast<std::int64_t>(array.dtype().size()), static_cast<std::int64_t>(start_of(array))};
-  };
-  return plan_boxes(axes, first_of(operand), first_of(evaluation.out));
+  return plan_boxes(axes, operand, evaluation.out);
 }
 
 // `own` is the word whose meaning depends on the kernel.

@@ -8,6 +8,7 @@
 #include "array_access.hpp"
 #include "box_plan.hpp"
 #include "context_state.hpp"
+#include "rounding.hpp"
 
 namespace gpuassay::detail {
 namespace {
@@ -41,12 +42,11 @@ void append_strided(const Evaluation& evaluation, SourceBuilder& source) {
 }
 
 void append_boxes(const Evaluation& evaluation, SourceBuilder& source) {
-  const auto result_bytes = static_cast<std::int64_t>(evaluation.out.dtype().size());
   source.define("GA_THREADS", box_threads);
   source.define("GA_TILE_BYTES", box_tile_bytes);
-  source.define("GA_PACK", word_bytes(result_bytes) / result_bytes);
+  source.define("GA_PACK", items_in_word(evaluation.out.dtype().size()));
   source.define("GA_LOOSE_ENDS", evaluation.boxes == Boxes::with_loose_ends ? 1 : 0);
-  source.define("GaWord", evaluation.arrays[0].value.dtype().size() == 8 ? "ulong" : "uint");
+  source.define("GaWord", word_bytes(evaluation.arrays[0].value.dtype().size()) == 8 ? "ulong" : "uint");
   source.append_file("elementwise_boxes.cl");
 }
 

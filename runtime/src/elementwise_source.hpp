@@ -7,8 +7,6 @@
 
 namespace gpuassay::detail {
 
-inline constexpr std::size_t vector_bytes = 16;
-
 /// The elements that a work-item of ga_dense takes: as many of the widest type as fill a vector, or 0 with structs.
 std::size_t pack_width(const Evaluation& evaluation);
 /// The elements that a work-item of ga_strided takes.

@@ -1,8 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace gpuassay::detail {
+
+/// The most that a work-item loads at once.
+inline constexpr std::int64_t vector_bytes = 16;
+/// The least that a GPU's memory moves.
+inline constexpr std::int64_t sector_bytes = 32;
 
 constexpr std::size_t divide_up(std::size_t value, std::size_t divisor) {
   return (value + divisor - 1) / divisor;

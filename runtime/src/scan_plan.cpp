@@ -19,7 +19,6 @@ namespace {
 constexpr std::array<std::string_view, 6> path_names{"automatic",  "single_pass", "single_pass_basic",
                                                      "cpu_serial", "cpu_chunked", "portable"};
 
-constexpr std::size_t vector_bytes = 16;
 constexpr std::size_t warp_size = 32;
 constexpr std::size_t sector_cells = 4;
 constexpr std::size_t max_item_bytes = 512;
@@ -73,8 +72,8 @@ void shape_tile(detail::ScanPlan& plan, const DeviceInfo& device, const detail::
   const std::size_t item_bytes = types.item().size();
   const std::size_t row_bytes = plan.is_single_pass() ? single_pass_row_bytes : portable_row_bytes;
   const std::size_t value_bytes = types.value.size();
-  plan.packs_are_vectors = types.is_plain() && vector_bytes % value_bytes == 0 && device.vector_unions;
-  plan.pack_items = plan.packs_are_vectors ? vector_bytes / value_bytes : 1;
+  plan.packs_are_vectors = types.is_plain() && detail::vector_bytes % value_bytes == 0 && device.vector_unions;
+  plan.pack_items = plan.packs_are_vectors ? detail::vector_bytes / value_bytes : 1;
   const std::size_t pack_bytes = plan.pack_items * value_bytes;
   plan.row_packs = std::bit_floor(std::max<std::size_t>(row_bytes / pack_bytes, 1));
   if (types.segmented) plan.row_packs = std::min(plan.row_packs, most_heads_in_row / plan.pack_items);

@@ -20,8 +20,8 @@ while(rest MATCHES "```cpp\n([^`]*)```(.*)")
 endwhile()
 configure_file(examples_test.cpp.in examples_test.cpp @ONLY)
 
-add_executable(runtime-tests layouts_test.cpp line_numbers_test.cpp program_test.cpp threads_test.cpp values_test.cpp views_test.cpp
-                             ../opencl/line_numbers.cpp "${CMAKE_CURRENT_BINARY_DIR}/examples_test.cpp")
+add_executable(runtime-tests layouts_test.cpp line_numbers_test.cpp program_test.cpp threads_test.cpp values_test.cpp
+                             views_test.cpp ../opencl/line_numbers.cpp "${CMAKE_CURRENT_BINARY_DIR}/examples_test.cpp")
 target_link_libraries(runtime-tests PRIVATE gpuassay_test_device fmt::fmt)
 gpuassay_add_test(runtime/unit COMMAND runtime-tests)
 
