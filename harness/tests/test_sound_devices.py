@@ -67,8 +67,9 @@ def test_a_shared_card_is_planned_by_its_free_memory(gpuassay, cuda):
 
 def test_a_throttled_card_does_not_escape_its_floor(gpuassay, cuda):
     arguments = ["--filter=memory/copy/*", "--size=8200"]
-    assert gpuassay.check(*arguments, **cuda, GPUASSAY_STAND_IN_THROTTLED=1).status == 77
-    [finding] = gpuassay.check(*arguments, "--floor=*=0.5", **cuda, GPUASSAY_STAND_IN_THROTTLED=1).findings
+    throttled = cuda | SLOW_KERNELS | {"GPUASSAY_STAND_IN_THROTTLED": 1}
+    assert gpuassay.check(*arguments, **throttled).status == 77
+    [finding] = gpuassay.check(*arguments, "--floor=*=0.5", **throttled).findings
     assert (finding["blame"], "throttled" in finding["cause"]) == ("environment", True)
 
 
