@@ -21,6 +21,7 @@ add_library(
   src/kernel.cpp
   src/launch_grid.cpp
   src/layout.cpp
+  src/line_sharing.cpp
   src/ledger.cpp
   src/process_state.cpp
   src/program.cpp
@@ -31,9 +32,11 @@ add_library(
   src/scan.cpp
   src/scan_axis.cpp
   src/scan_plan.cpp
+  src/scan_source.cpp
   src/scanner.cpp
   src/scanner_lines.cpp
   src/sharing.cpp
+  src/sheet_plan.cpp
   src/signature.cpp
   src/strides.cpp
   src/texture.cpp)
@@ -54,11 +57,14 @@ gpuassay_embed(
   gpuassay_runtime embedded.hpp gpuassay
   cuda/prelude.cuh
   cuda/probe.cuh
+  kernels/divisor.cl
   kernels/elements.cl
   kernels/elementwise.cl
   kernels/elementwise_boxes.cl
   kernels/elementwise_expression.cl
+  kernels/elementwise_sheets.cl
   kernels/elementwise_strided.cl
+  kernels/elementwise_words.cl
   kernels/reduce_single_pass.cl
   kernels/scan_axes.cl
   kernels/scan_cpu.cl
@@ -71,6 +77,7 @@ gpuassay_embed(
   kernels/scan_strips.cl
   kernels/scan_tile.cl
   kernels/scan_warp.cl
+  kernels/scan_whole_lines.cl
   opencl/prelude.cl)
 
 if(GPUASSAY_WITH_OPENCL)

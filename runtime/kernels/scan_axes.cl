@@ -20,3 +20,10 @@ GA_FUNCTION GaScan ga_line(GaScan first, GaAxis inner, GaAxis outer, long number
   if (number < inner.extent) return ga_moved(first, inner, number);
   return ga_moved(ga_moved(first, outer, number / inner.extent), inner, number % inner.extent);
 }
+
+// An item of a line, as the scan combines it.
+GA_FUNCTION GaItem ga_line_item(GaScan line, GaValue value, long index) {
+  const GaItem item = ga_enter(line, value, ga_load_head(line, index));
+  if (index == 0) return ga_first(line, item);
+  return item;
+}

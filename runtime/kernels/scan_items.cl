@@ -1,7 +1,8 @@
 // What every scan path shares: the operator, and how items are read and written.
 //
-// The host defines GaInput, GaValue, GaOperatorResult, GaFlag, GA_BOOL_INPUT, GA_SEGMENTED and GA_PLAIN (values are
-// stored just as they are combined), and replaces each GA_TEXT_ word with the user's text.
+// The host defines GaInput, GaValue, GaOperatorResult, GaFlag, GA_BOOL_INPUT, GA_SEGMENTED, GA_EVEN_SEGMENTS (each has
+// `heads_stride` items, and no heads are read) and GA_PLAIN (values are stored just as they are combined), and replaces
+// each GA_TEXT_ word with the user's text.
 //
 // The identity is never used as padding. It is folded into the first item of an exclusive scan, segment or
 // reduction, so the operator sees only real operands.
@@ -93,7 +94,9 @@ GA_FUNCTION GaValue ga_load_value(GaScan scan, long index) {
 }
 
 GA_FUNCTION bool ga_load_head(GaScan scan, long index) {
-#if GA_SEGMENTED
+#if GA_EVEN_SEGMENTS
+  return index % scan.heads_stride == 0;
+#elif GA_SEGMENTED
   if (scan.mode & GA_READS_ITEMS) return ga_read_GaFlag(scan.in + index * scan.in_stride + sizeof(GaValue)) != 0;
   return scan.heads[index * scan.heads_stride] != 0;
 #else

@@ -156,7 +156,7 @@ GA_FUNCTION void ga_prefetch_tile(GaScan scan, long tile_index) {
   for (int index = ga_local_id(0) * line; index < valid; index += GA_THREADS * line) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(scan.in + (first + index) * scan.in_stride));
   }
-#if GA_SEGMENTED
+#if GA_SEGMENTED && !GA_EVEN_SEGMENTS
   const int head = ga_local_id(0) * GA_ROW_ITEMS;
   if (head < valid) asm volatile("prefetch.global.L2 [%0];" ::"l"(scan.heads + (first + head) * scan.heads_stride));
 #endif

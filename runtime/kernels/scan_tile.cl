@@ -137,7 +137,22 @@ GA_FUNCTION int ga_row_count(int valid) {
 
 #if GA_SEGMENTED
 #define GA_ROW_ITEM(value, index) ga_enter(scan, value, (starts >> (index)&1) != 0)
+#else
+#define GA_ROW_ITEM(value, index) (value)
+#endif
 
+#if GA_EVEN_SEGMENTS
+GA_FUNCTION ulong ga_load_starts(GaScan scan, long first, int items) {
+  const ulong length = scan.heads_stride;
+  const ulong next = length - 1 - (first + length - 1) % length;
+  if (next >= GA_ROW_ITEMS) return 0;
+  ulong starts = 1;
+  for (ulong filled = length; filled < GA_ROW_ITEMS; filled *= 2) {
+    starts |= starts << filled;
+  }
+  return starts << next;
+}
+#elif GA_SEGMENTED
 // A bit for each byte that is not zero.
 GA_FUNCTION uint ga_byte_bits(uint bytes) {
   return ((((bytes & 0x7f7f7f7fu) + 0x7f7f7f7fu) | bytes) & 0x80808080u) * 0x00204081u >> 28;
@@ -162,8 +177,6 @@ GA_FUNCTION ulong ga_load_starts(GaScan scan, long first, int items) {
   }
   return starts;
 }
-#else
-#define GA_ROW_ITEM(value, index) (value)
 #endif
 
 // Gives this work-item's `starts`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <limits>
 #include <numeric>
 #include <span>
 
@@ -21,6 +22,11 @@ constexpr std::int64_t bank_row_bytes = 128;
 constexpr std::int64_t most_lanes = 64;
 // Less than this in flight does not keep the memory busy.
 constexpr std::int64_t fewest_box_bytes = 4096;
+// In bytes that a copy moves meanwhile, fitted to the times of several boxes for each of about 180 layouts on an H200.
+constexpr double cost_of_box = 4000;
+constexpr double cost_of_read_piece = 55;
+constexpr double cost_of_written_piece = 30;
+constexpr double cost_of_split_sectors = 150;
 
 std::int32_t narrow(std::int64_t value) {
   return static_cast<std::int32_t>(value);
@@ -35,16 +41,13 @@ std::int64_t in_tile(const std::vector<RunDigit>& digits, std::int64_t number) {
   return address;
 }
 
-// Reads that are 2^k words apart, times an odd number, all meet different banks under swizzle k. Others are less
-// regular, so each swizzle is tried on some reads of a warp. Among equals, a higher one also spreads a vector's words.
-void choose_swizzle(BoxPlan& plan, std::int64_t word_size, std::int64_t pack) {
-  constexpr std::array swizzles{5, 4, 3, 2, 6, 7, 1, 8, 9, 0};
+// Reads that are 2^k bytes apart, times an odd number, all meet different banks under skew k. Others are less regular,
+// so each skew is tried on some reads of a warp. Among equals, a shorter one also spreads the words of vectors.
+void choose_skew(BoxPlan& plan, std::int64_t word_size, std::int64_t pack) {
+  constexpr std::array skews{7, 8, 9, 10, 11, 12, 13, 30};
   const std::int64_t banks = bank_row_bytes / word_size;
-  const int bank_bits = std::countr_zero<std::uint64_t>(banks);
-  const auto shift_of = [&](int k) { return std::max(k, bank_bits); };
-  const auto mask_of = [&](int k) { return (1 << std::min(k, bank_bits)) - 1; };
   const Runs& runs = plan.header.runs[to];
-  std::array<int, swizzles.size()> turns{};
+  std::array<int, 31> turns{};
   std::vector<std::int64_t> words;
   for (std::int64_t item = 0; item < pack; ++item) {
     words.clear();
@@ -52,46 +55,20 @@ void choose_swizzle(BoxPlan& plan, std::int64_t word_size, std::int64_t pack) {
     for (std::int64_t lane = first; lane < first + banks; ++lane) {
       const std::int64_t address = in_tile(plan.run_digits[to], lane / runs.lanes.value) +
                                    in_tile(plan.run_digits[items], lane % runs.lanes.value * pack + item);
-      words.push_back(std::max<std::int64_t>(vector_bytes + plan.header.tile_shift + address, 0) / word_size);
+      words.push_back(std::max<std::int64_t>(plan.header.tile_shift + address, 0) / word_size);
     }
     std::ranges::sort(words);
     words.erase(std::unique(words.begin(), words.end()), words.end());
-    for (const int k : swizzles) {
+    for (const int k : skews) {
       std::array<int, 32> met{};
       for (const std::int64_t word : words) {
-        ++met.at((word ^ (word >> shift_of(k) & mask_of(k))) & (banks - 1));
+        ++met.at((word + (word * word_size >> k)) & (banks - 1));
       }
       turns.at(k) += std::ranges::max(met);
     }
   }
-  const int best = std::ranges::min(swizzles, {}, [&](int k) { return turns.at(k); });
-  plan.header.swizzle_shift = shift_of(best);
-  plan.header.swizzle_mask = narrow(mask_of(best) * word_size);
+  plan.header.skew_shift = std::ranges::min(skews, {}, [&](int k) { return turns.at(k); });
 }
-
-/// An array, as the boxes see it.
-struct Walk {
-  Walk(const Strides& signed_strides, const Array& array, const Shape& extents)
-      : item_bytes(array.dtype().size()), order(extents.size()) {
-    const auto start = static_cast<std::int64_t>(start_of(array));
-    const Reach reached = reach(array.layout());
-    in_allocation = {start + reached.first, start + reached.end};
-    for (const std::int64_t stride : signed_strides) {
-      strides.push_back(std::abs(stride));
-    }
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](std::size_t axis) { return strides[axis]; });
-    for (std::int64_t bytes = item_bytes; contiguous < order.size() && strides[order[contiguous]] == bytes;) {
-      bytes *= extents[order[contiguous++]];
-    }
-  }
-
-  std::int64_t item_bytes;
-  Reach in_allocation;
-  Strides strides;  ///< Without their signs.
-  std::vector<std::size_t> order;
-  std::size_t contiguous = 0;  ///< So many of the fastest axes lie without gaps.
-};
 
 /// The runs of a box in one array. Each has the `whole` fastest axes, and `step` indices of the next.
 struct Cut {
@@ -112,18 +89,19 @@ class Planner {
         word_(word_bytes(operand.dtype().size())),
         pack_(items_in_word(result.dtype().size())) {}
 
-  /// Grows the box until the tile is full, each time for the array that has less of it in one piece.
+  /// Tries some boxes, each with about so many contiguous bytes of the result and then what fits of the operand.
   bool choose_sides() {
-    for (const std::int64_t eighths : {16, 12, 9}) {
-      for (bool grew = true; grew;) {
-        const std::size_t shorter = piece_bytes(from) < piece_bytes(to) ? from : to;
-        grew = grow(shorter, eighths) || grow(1 - shorter, eighths);
-      }
+    Shape best;
+    double least_cost = std::numeric_limits<double>::infinity();
+    for (const std::int64_t written_bytes : {256, 512, 1024, 2048}) {
+      std::ranges::fill(sides_, 1);
+      grow(to, written_bytes);
+      grow(from, box_tile_bytes);
+      grow(to, std::numeric_limits<std::int32_t>::max());
+      if (const double now = cost(); now < least_cost) std::tie(best, least_cost) = std::pair(sides_, now);
     }
-    even_out();
-    const std::int64_t size = std::reduce(sides_.begin(), sides_.end(), std::int64_t{1}, std::multiplies());
-    return size * std::max(walks_[from].item_bytes, walks_[to].item_bytes) >= fewest_box_bytes &&
-           piece_bytes(from) >= vector_bytes && piece_bytes(to) >= vector_bytes;
+    sides_ = best;
+    return box_bytes() >= fewest_box_bytes && piece_bytes(from) >= vector_bytes && piece_bytes(to) >= vector_bytes;
   }
 
   BoxPlan plan() const {
@@ -140,9 +118,12 @@ class Planner {
     }
     describe_runs(to, cuts[to], open, pitches, plan);
     plan.header.runs[from].lanes = Divisor::of(vectors_in(cuts[from]));
-    plan.header.runs[to].lanes = Divisor::of(std::max<std::int64_t>(cuts[to].length / pack_, 1));
+    // Runs that have whole warps, or whole halves, meet fewer banks twice, which is worth some idle work-items.
+    const std::size_t lanes = divide_up(std::max<std::int64_t>(cuts[to].length / pack_, 1), box_stores);
+    plan.header.runs[to].lanes = Divisor::of(10 * lanes >= 7 * std::bit_ceil(lanes) ? std::bit_ceil(lanes) : lanes);
     plan.has_loose_ends = cuts[to].alignment < pack_ * walks_[to].item_bytes;
-    choose_swizzle(plan, word_, pack_);
+    plan.cost = cost();
+    choose_skew(plan, word_, pack_);
     return plan;
   }
 
@@ -169,43 +150,72 @@ class Planner {
     return bytes;
   }
 
-  // A side that is a multiple of this cuts no sector of an array for which the axis is open.
-  std::int64_t unit_of(std::size_t axis) const {
+  std::int64_t box_items() const {
+    return std::reduce(sides_.begin(), sides_.end(), std::int64_t{1}, std::multiplies());
+  }
+
+  std::int64_t box_bytes() const { return box_items() * std::max(walks_[from].item_bytes, walks_[to].item_bytes); }
+
+  // Of the pieces in the first box along the array's open axis, and in the others too if `of_all`.
+  std::int64_t piece_alignment(std::size_t array, bool of_all) const {
+    const Walk& walk = walks_[array];
+    const std::optional<std::size_t> open = open_axis(array);
+    if (!open) return cache_line_bytes;
+    const std::int64_t first = walk.alignment_outside(std::ranges::find(walk.order, *open) - walk.order.begin() + 1);
+    return of_all ? std::gcd(first, sides_[*open] * walk.strides[*open]) : first;
+  }
+
+  double cost() const {
+    const double written = piece_alignment(to, true) < sector_bytes ? cost_of_split_sectors : cost_of_written_piece;
+    return cost_of_read_piece / static_cast<double>(piece_bytes(from)) +
+           written / static_cast<double>(piece_bytes(to)) + cost_of_box / static_cast<double>(box_bytes());
+  }
+
+  // The side, up to `most`, that keeps the pieces aligned and makes the last box along the axis as full as the others.
+  std::int64_t evened(std::size_t axis, std::int64_t most) const {
     std::int64_t unit = 1;
     for (const std::size_t array : {from, to}) {
-      if (open_axis(array) == axis)
-        unit = std::max(unit, sector_bytes / std::gcd(sector_bytes, walks_[array].strides[axis]));
+      const std::int64_t alignment = piece_alignment(array, false);
+      if (open_axis(array) == axis) unit = std::max(unit, alignment / std::gcd(alignment, walks_[array].strides[axis]));
     }
-    return std::min<std::int64_t>(unit, std::bit_floor<std::uint64_t>(sides_[axis]));
+    while (most % unit > most / 4)
+      unit /= 2;
+    return std::min<std::int64_t>(
+        round_up(divide_up(extents_[axis], divide_up(extents_[axis], most - most % unit)), unit), extents_[axis]);
   }
 
   bool try_side(std::size_t axis, std::int64_t side) {
     std::swap(sides_[axis], side);
     const Cut loads = cut(from);
-    const bool fits = loads.count <= box_threads && cut(to).count <= box_threads &&
+    const bool fits = loads.count <= staging_threads && cut(to).count <= staging_threads &&
+                      loads.count * vectors_in(loads) * vector_bytes <= box_tile_bytes &&
                       lay_out_tile(loads, [](auto...) {}) <= box_tile_bytes;
     if (!fits) sides_[axis] = side;
     return fits;
   }
 
-  bool grow(std::size_t array, std::int64_t eighths) {
-    const std::optional<std::size_t> axis = open_axis(array);
-    return axis &&
-           try_side(*axis, std::min<std::int64_t>(extents_[*axis],
-                                                  round_up(divide_up(sides_[*axis] * eighths, 8), unit_of(*axis))));
-  }
-
-  // The last box along an axis takes as long as the others, so it should be as full.
-  void even_out() {
-    for (std::size_t axis = 0; axis < sides_.size(); ++axis) {
-      const std::int64_t even = round_up(divide_up(extents_[axis], boxes_along(axis)), unit_of(axis));
-      if (even < sides_[axis]) try_side(axis, even);
+  // Grows the box along an array's fastest axes, until it has about so many bytes in one piece or the tile is full.
+  void grow(std::size_t array, std::int64_t bytes) {
+    while (const std::optional<std::size_t> axis = open_axis(array)) {
+      const std::int64_t before = sides_[*axis];
+      const std::int64_t wanted = divide_up(bytes * before, piece_bytes(array));
+      const std::int64_t room = box_tile_bytes / walks_[from].item_bytes * before / box_items();
+      // An axis that is little longer is better whole.
+      if (extents_[*axis] <= std::min(room, wanted + wanted / 4) && try_side(*axis, extents_[*axis])) continue;
+      std::int64_t too_long = std::min({room + 1, wanted + 1, extents_[*axis]});
+      for (std::int64_t side = too_long - 1; too_long - sides_[*axis] > 1 + sides_[*axis] / 32;
+           side = (too_long + sides_[*axis]) / 2) {
+        if (!try_side(*axis, side)) too_long = side;
+      }
+      if (sides_[*axis] > before) try_side(*axis, std::max(evened(*axis, sides_[*axis]), before));
+      return;
     }
   }
 
   Cut cut(std::size_t array) const {
     const Walk& walk = walks_[array];
-    const std::int64_t longest = array == to ? most_lanes * pack_ : box_tile_bytes * 2;
+    const std::int64_t longest =
+        array == to ? std::min(most_lanes * box_stores * pack_, staging_threads) : box_tile_bytes * 2;
     Cut cut;
     std::int64_t ends = vector_bytes | walk.in_allocation.first;
     for (std::size_t place = 0; place < walk.order.size(); ++place) {
@@ -245,26 +255,25 @@ class Planner {
     const Walk& walk = walks_[from];
     const std::size_t inside = std::min(loads.whole + 1, walk.contiguous);
     const std::int64_t run_bytes = loads.length * walk.item_bytes;
-    std::int64_t bytes = std::max(run_bytes + 2 * (vector_bytes - loads.alignment), vectors_in(loads) * vector_bytes);
+    std::int64_t bytes = run_bytes + vector_bytes - loads.alignment;
     for (std::size_t axis = 0; axis < sides_.size(); ++axis) {
       if (std::ranges::count(std::span(walk.order).first(inside), axis) > 0) {
         place(axis, walk.strides[axis]);
         continue;
       }
-      const std::int64_t pitch = bytes + ((walk.strides[axis] - bytes) & (word_ - 1));
+      const std::int64_t pitch = bytes + ((walk.strides[axis] - bytes) & (vector_bytes - 1));
       place(axis, pitch);
       bytes += pitch * (sides_[axis] - 1);
     }
-    return bytes + vector_bytes + word_;
+    return bytes + 2 * vector_bytes;
   }
 
   // Neighbours along an open axis share the sectors at their border. They must run at about the same time for the
-  // cache to join those, so these axes come first, and of them the one with fewer boxes.
+  // cache to join those, so these axes come first, and of them the result's.
   std::vector<std::size_t> order_of_boxes() const {
     std::vector<std::size_t> order = walks_[to].order;
-    const std::array open{open_axis(from), open_axis(to)};
     std::ranges::stable_sort(order, {}, [&](std::size_t axis) {
-      return std::pair(boxes_along(axis) == 1, axis == open[from] || axis == open[to] ? boxes_along(axis) : INT64_MAX);
+      return std::pair(boxes_along(axis) == 1, axis != open_axis(to) && axis != open_axis(from));
     });
     return order;
   }
@@ -322,23 +331,12 @@ class Planner {
 
 }  // namespace
 
-Divisor Divisor::of(std::int64_t value) {
-  const auto by = static_cast<std::uint32_t>(value);
-  const std::uint32_t shift = 31 + std::bit_width(by - 1);
-  return {by, static_cast<std::uint32_t>(divide_up(std::uint64_t{1} << shift, by)), shift};
-}
-
 std::vector<std::byte> BoxPlan::bytes(std::size_t rank) const {
   std::vector<std::byte> all;
-  const auto append = [&](auto list, std::size_t length) {
-    list.resize(length);
-    const auto added = std::as_bytes(std::span(list));
-    all.insert(all.end(), added.begin(), added.end());
-  };
-  append(std::vector{header}, 1);
-  append(box_digits, rank);
+  append_entries(all, std::vector{header}, 1);
+  append_entries(all, box_digits, rank);
   for (const std::vector<RunDigit>& digits : run_digits) {
-    append(digits, rank);
+    append_entries(all, digits, rank);
   }
   return all;
 }

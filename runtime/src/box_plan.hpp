@@ -8,32 +8,16 @@
 #include <optional>
 #include <vector>
 
-#include "gpuassay/array.hpp"
-#include "strides.hpp"
+#include "divisor.hpp"
+#include "walk.hpp"
 
 namespace gpuassay::detail {
 
-inline constexpr std::int64_t box_threads = 256;
-/// With the kernel's tables, this is within the 32 KiB of local memory that OpenCL promises.
-inline constexpr std::int64_t box_tile_bytes = std::int64_t{22} * 1024;
+/// With its skew and the kernel's tables, this is within `staging_bytes`.
+inline constexpr std::int64_t box_tile_bytes = std::int64_t{32} * 1024;
 
-/// The tile is filled, and the result is written, in units of this size.
-constexpr std::size_t word_bytes(std::size_t item_bytes) {
-  return item_bytes < 4 ? 4 : item_bytes;
-}
-
-constexpr std::size_t items_in_word(std::size_t item_bytes) {
-  return word_bytes(item_bytes) / item_bytes;
-}
-
-/// Divides a number under 2^31 by a multiplication and a shift.
-struct Divisor {
-  static Divisor of(std::int64_t value);
-
-  std::uint32_t value = 1;
-  std::uint32_t multiplier = 1;
-  std::uint32_t shift = 0;
-};
+/// The words of a run that one work-item writes.
+inline constexpr std::int64_t box_stores = 2;
 
 /// One digit of a work-group's number. The first two are for the open axes, along which the last box can be short.
 struct BoxDigit {
@@ -73,10 +57,8 @@ struct BoxHeader {
   std::array<LastBox, 2> last;
   /// Where a box's first element is in the tile. The tile has the operand's order, so reversed axes are backwards.
   std::int32_t tile_shift = 0;
-  /// An address in the tile is xored with some of its own higher bits, which spreads a warp's reads over the banks.
-  std::int32_t swizzle_shift = 0;
-  std::int32_t swizzle_mask = 0;
-  std::int32_t unused = 0;
+  /// The tile leaves out a word after every 2^skew_shift bytes, which spreads a warp's reads over the banks.
+  std::int32_t skew_shift = 0;
 };
 
 struct BoxPlan {
@@ -87,6 +69,7 @@ struct BoxPlan {
   std::int64_t shift = 0;       ///< From a box's first element of the operand to the one with the least address.
   bool has_loose_ends = false;  ///< Some run of the result starts or ends inside a word.
   std::size_t boxes = 1;
+  double cost = 0;  ///< About the time beyond a copy's, as a fraction of it.
 
   /// The contents of a GaBoxes whose lists have `rank` digits.
   std::vector<std::byte> bytes(std::size_t rank) const;

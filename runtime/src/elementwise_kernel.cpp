@@ -15,12 +15,12 @@
 #include "gpuassay/byte_size.hpp"
 #include "gpuassay/error.hpp"
 #include "rounding.hpp"
+#include "sheet_plan.hpp"
 #include "strides.hpp"
 
 namespace gpuassay::detail {
 namespace {
 
-constexpr std::size_t warp_size = 32;
 constexpr std::size_t dense_group_size = 256;
 constexpr std::size_t strided_group_size = 128;
 
@@ -28,6 +28,8 @@ constexpr std::size_t largest_tile = 64;
 constexpr std::size_t smallest_tile = 16;
 constexpr std::size_t most_tile_bytes = 40 * KiB;
 constexpr std::int64_t long_row_bytes = 4 * KiB;
+// Boxes take the host longer to plan, and are seldom better than sheets that cost less.
+constexpr double cost_not_to_beat = 0.3;
 // Each has a bit in one word.
 constexpr std::size_t most_tiled_arrays = 64;
 // Less than this stays in a cache, and is not worth another program.
@@ -116,29 +118,24 @@ std::size_t choose_tile(const Evaluation& evaluation, Axes& axes) {
   return side;
 }
 
-// Whether ga_strided or ga_tiled reaches the speed of a copy: with items of a word or more, in long rows or whole
-// squares.
+// Whether ga_strided reaches the speed of a copy: with items of a word or more, in long rows.
 bool is_plain(const Evaluation& evaluation, const Axes& axes) {
   const auto item_bytes = static_cast<std::int64_t>(evaluation.arrays[0].value.dtype().size());
   if (item_bytes < 4 || evaluation.out.dtype().size() < 4) return false;
   const Strides& strides = axes.strides[0];
   const auto fastest = std::ranges::min_element(strides, {}, [](std::int64_t stride) { return std::abs(stride); });
-  if (fastest == strides.begin()) return axes.extents[0] * item_bytes >= long_row_bytes;
-  return axes.extents[0] % largest_tile == 0 && axes.extents[fastest - strides.begin()] % largest_tile == 0;
+  return fastest == strides.begin() && axes.extents[0] * item_bytes >= long_row_bytes;
 }
 
-std::optional<BoxPlan> choose_boxes(const Evaluation& evaluation, const Axes& axes) {
+bool may_stage(const Evaluation& evaluation, const Axes& axes) {
   const DeviceInfo& device = evaluation.out.queue().device_info();
   // On a CPU, the tables cost more than they save.
-  if (device.kind == DeviceKind::cpu || device.max_group_size < box_threads || device.local_memory_bytes < 32 * KiB)
-    return {};
-  if (evaluation.arrays.size() != 1 || !may_use_tiles(evaluation) || is_plain(evaluation, axes)) return {};
-  const Array& operand = evaluation.arrays[0].value;
+  if (device.kind == DeviceKind::cpu || device.max_group_size < staging_threads ||
+      device.local_memory_bytes < staging_bytes)
+    return false;
+  if (evaluation.arrays.size() != 1 || !may_use_tiles(evaluation) || is_plain(evaluation, axes)) return false;
   // Its vectors bring along bytes that are not the operand's, and those must not be written meanwhile.
-  if (&operand.buffer().block() == &evaluation.out.buffer().block()) return {};
-  const std::size_t table_bytes = sizeof(BoxHeader) + evaluation.rank * (sizeof(BoxDigit) + 3 * sizeof(RunDigit));
-  if (argument_bytes(evaluation, table_bytes) > device.max_argument_bytes) return {};
-  return plan_boxes(axes, operand, evaluation.out);
+  return &evaluation.arrays[0].value.buffer().block() != &evaluation.out.buffer().block();
 }
 
 // `own` is the word whose meaning depends on the kernel.
@@ -161,6 +158,31 @@ void run(BuiltinLaunch& arguments, backend::Kernel& kernel, std::size_t count,
          std::size_t preferred = dense_group_size) {
   const std::size_t group_size = std::min(preferred, kernel.limits().max_group_size);
   arguments.run(kernel, divide_up(count, group_size), group_size);
+}
+
+// Says whether the device allows that kernel.
+bool run_staged(Evaluation& evaluation, Staging staging, std::size_t groups, std::int64_t own,
+                const std::vector<std::byte>& plan) {
+  const DeviceInfo& device = evaluation.out.queue().device_info();
+  if (argument_bytes(evaluation, plan.size()) > device.max_argument_bytes) return false;
+  evaluation.staging = staging;
+  backend::Kernel& kernel = find_kernel(evaluation, staging == Staging::sheets ? "ga_sheets" : "ga_boxes");
+  evaluation.staging = Staging::none;
+  if (!allows_group(device, kernel, staging_threads)) return false;
+  arguments_of(evaluation, own, plan).run(kernel, groups, staging_threads);
+  return true;
+}
+
+bool run_staged(Evaluation& evaluation, const Axes& axes) {
+  const Array& operand = evaluation.arrays[0].value;
+  const std::optional<SheetPlan> sheets = plan_sheets(axes, operand, evaluation.out);
+  const std::optional<BoxPlan> boxes =
+      sheets && sheets->cost < cost_not_to_beat ? std::nullopt : plan_boxes(axes, operand, evaluation.out);
+  if (boxes && (!sheets || boxes->cost < sheets->cost)) {
+    const Staging staging = boxes->has_loose_ends ? Staging::boxes_with_loose_ends : Staging::boxes;
+    return run_staged(evaluation, staging, boxes->boxes, boxes->shift, boxes->bytes(evaluation.rank));
+  }
+  return sheets && run_staged(evaluation, Staging::sheets, sheets->sheets, 0, sheets->bytes(evaluation.rank));
 }
 
 void run_tiled(const Evaluation& evaluation, backend::Kernel& kernel, const Axes& axes) {
@@ -199,13 +221,7 @@ void launch(Evaluation& evaluation) {
   const bool dense = is_dense(evaluation, width);
   Axes axes = dense ? Axes() : merged_axes(evaluation);
   evaluation.rank = std::max(usual_rank, axes.extents.size());
-  if (const auto plan = dense ? std::nullopt : choose_boxes(evaluation, axes)) {
-    evaluation.boxes = plan->has_loose_ends ? Boxes::with_loose_ends : Boxes::in_words;
-    backend::Kernel& boxes = find_kernel(evaluation, "ga_boxes");
-    if (allows_group(device, boxes, box_threads))
-      return arguments_of(evaluation, plan->shift, plan->bytes(evaluation.rank)).run(boxes, plan->boxes, box_threads);
-    evaluation.boxes = Boxes::none;
-  }
+  if (!dense && may_stage(evaluation, axes) && run_staged(evaluation, axes)) return;
   evaluation.tile = dense ? 0 : choose_tile(evaluation, axes);
   const std::size_t table_words = dense ? 0 : (evaluation.arrays.size() + 2) * evaluation.rank;
   if (const std::size_t needed = argument_bytes(evaluation, 8 * table_words); needed > device.max_argument_bytes) {

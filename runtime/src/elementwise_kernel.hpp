@@ -19,8 +19,8 @@ struct Named {
   const Value& value;
 };
 
-/// Whether ga_boxes does the work, and if so, whether the result must be written in parts of words too.
-enum class Boxes : std::uint8_t { none, in_words, with_loose_ends };
+/// What the one operand is staged in, if not squares. With loose ends, a box's result is written in parts of words too.
+enum class Staging : std::uint8_t { none, sheets, boxes, boxes_with_loose_ends };
 
 /// One evaluation, with its arrays broadcast to the output's shape.
 struct Evaluation {
@@ -31,7 +31,7 @@ struct Evaluation {
   std::vector<Named<Scalar>> scalars = {};
   std::size_t rank = usual_rank;
   std::size_t tile = 0;  ///< The side of the squares that a transposition goes through, or 0.
-  Boxes boxes = Boxes::none;
+  Staging staging = Staging::none;
 };
 
 /// Enqueues the evaluation on its output's queue. An empty one is only built.

@@ -9,6 +9,7 @@
 #include "box_plan.hpp"
 #include "context_state.hpp"
 #include "rounding.hpp"
+#include "sheet_plan.hpp"
 
 namespace gpuassay::detail {
 namespace {
@@ -41,12 +42,25 @@ void append_strided(const Evaluation& evaluation, SourceBuilder& source) {
   source.append_file("elementwise_strided.cl");
 }
 
-void append_boxes(const Evaluation& evaluation, SourceBuilder& source) {
-  source.define("GA_THREADS", box_threads);
+void append_staged(const Evaluation& evaluation, SourceBuilder& source) {
+  const std::size_t operand_bytes = evaluation.arrays[0].value.dtype().size();
+  const std::size_t result_bytes = evaluation.out.dtype().size();
+  source.define("GA_THREADS", staging_threads);
+  source.define("GA_HAS_PTX", evaluation.out.queue().device_info().nvidia_architecture > 0 ? 1 : 0);
+  source.define("GA_PACK", items_in_word(result_bytes));
+  source.define("GaWord", word_bytes(operand_bytes) == 8 ? "ulong" : "uint");
+  source.append_file("divisor.cl");
+  source.append_file("elementwise_words.cl");
+  if (evaluation.staging == Staging::sheets) {
+    const auto [length, breadth] = largest_sheet(operand_bytes, result_bytes);
+    source.define("GA_LENGTH", length);
+    source.define("GA_BREADTH", breadth);
+    source.append_file("elementwise_sheets.cl");
+    return;
+  }
   source.define("GA_TILE_BYTES", box_tile_bytes);
-  source.define("GA_PACK", items_in_word(evaluation.out.dtype().size()));
-  source.define("GA_LOOSE_ENDS", evaluation.boxes == Boxes::with_loose_ends ? 1 : 0);
-  source.define("GaWord", word_bytes(evaluation.arrays[0].value.dtype().size()) == 8 ? "ulong" : "uint");
+  source.define("GA_STORES", box_stores);
+  source.define("GA_LOOSE_ENDS", evaluation.staging == Staging::boxes_with_loose_ends ? 1 : 0);
   source.append_file("elementwise_boxes.cl");
 }
 
@@ -97,7 +111,7 @@ std::string write_source(const Evaluation& evaluation) {
   source.set_text("PREAMBLE", "preamble", evaluation.preamble);
   source.set_text("EXPRESSION", "expression", evaluation.expression);
   source.append_file("elementwise.cl");
-  (evaluation.boxes == Boxes::none ? append_strided : append_boxes)(evaluation, source);
+  (evaluation.staging == Staging::none ? append_strided : append_staged)(evaluation, source);
   source.append_file("elementwise_expression.cl");
   return source.text();
 }
@@ -118,7 +132,7 @@ backend::Kernel& find_kernel(const Evaluation& evaluation, const std::string& na
   };
   key.push_back(static_cast<char>(evaluation.rank));
   key.push_back(static_cast<char>(evaluation.tile));
-  key.push_back(static_cast<char>(evaluation.boxes));
+  key.push_back(static_cast<char>(evaluation.staging));
   add(evaluation.expression);
   add(evaluation.preamble);
   add_dtype(evaluation.out.dtype());

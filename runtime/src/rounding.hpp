@@ -9,6 +9,8 @@ namespace gpuassay::detail {
 inline constexpr std::int64_t vector_bytes = 16;
 /// The least that a GPU's memory moves.
 inline constexpr std::int64_t sector_bytes = 32;
+inline constexpr std::int64_t cache_line_bytes = 128;
+inline constexpr std::size_t warp_size = 32;
 
 constexpr std::size_t divide_up(std::size_t value, std::size_t divisor) {
   return (value + divisor - 1) / divisor;

@@ -6,6 +6,7 @@
 #include "context_state.hpp"
 #include "gpuassay/error.hpp"
 #include "scan_axis.hpp"
+#include "scan_source.hpp"
 #include "scanner.hpp"
 #include "strides.hpp"
 

@@ -7,15 +7,16 @@
 
 #include "array_access.hpp"
 #include "context_state.hpp"
-#include "gpuassay/byte_size.hpp"
+#include "rounding.hpp"
+#include "scan_source.hpp"
 #include "scanner.hpp"
 #include "strides.hpp"
 
 namespace gpuassay::detail {
 namespace {
 
-// From here on a line is worth a launch of its own, which may read it only once.
-constexpr std::size_t long_line_bytes = 16 * MiB;
+// With more, one pass is slower than two.
+constexpr std::size_t most_lanes = 4;
 
 Array with_axis_last(const Array& array, std::size_t axis) {
   std::vector<std::size_t> order(array.layout().rank());
@@ -63,15 +64,31 @@ Lines packed_lines(const Level& all) {
   return *std::move(lines);
 }
 
-bool is_long_and_dense(const Array& line) {
-  return line.layout().is_contiguous() && line.layout().nbytes() >= long_line_bytes;
+// Says whether the device has a single pass for packed arrays, when they are taken as one line of these types.
+bool scan_as_one(const Level& all, const Operator& op, ScanPath path, const ScanTypes& types) {
+  const Queue& queue = all.out.queue();
+  const auto count = static_cast<std::int64_t>(all.in.layout().nbytes() / types.input.size());
+  const ScanPlan plan = plan_scan(queue.device_info(), types, path, count);
+  if (!plan.is_single_pass()) return false;
+  const Array in(all.in.buffer(), Layout(types.input, {count}), all.in.offset());
+  const Array out(all.out.buffer(), Layout(types.value, {count}), all.out.offset());
+  Scanner(queue, types, op, plan).scan({in, in, out, all.mode});
+  return true;
 }
 
-void scan_one_by_one(Scanner& scanner, const Level& all) {
-  if (all.in.layout().rank() == 1) return scanner.scan(all);
-  for (std::int64_t place = 0; place < all.in.shape()[0]; ++place) {
-    scan_one_by_one(scanner, {all.in.index(place), all.heads.index(place), all.out.index(place), all.mode});
-  }
+// Packed rows are the segments of one line, and a few packed columns are the lanes of one.
+bool scan_in_one_pass(const Level& all, const Operator& op, ScanPath path, const ScanTypes& types) {
+  const auto are_packed = [&](Order order) {
+    return !types.segmented && all.in.layout().is_contiguous(order) && all.out.layout().is_contiguous(order);
+  };
+  const std::int64_t length = all.in.shape().back();
+  if (are_packed(Order::c)) return scan_as_one(all, op, path, {types.input, types.value, true, length});
+  const std::size_t lanes = all.in.size() / length;
+  const bool fit_a_vector = types.is_plain() && types.value.kind() != Dtype::Kind::structure && lanes <= most_lanes &&
+                            std::cmp_less_equal(lanes * types.value.size(), vector_bytes);
+  if (!are_packed(Order::fortran) || !fit_a_vector) return false;
+  const Dtype side_by_side = Dtype::structure("GaSideBySide", {{"lane", types.value, lanes}});
+  return scan_as_one(all, in_lanes(op, types.value, lanes), path, {side_by_side, side_by_side});
 }
 
 // Writing `out` leaves it alone until it has been read.
@@ -89,22 +106,19 @@ Array scan_along(const Array& input, std::size_t axis, const Operator& op, const
   const Array heads = options.heads ? with_axis_last(readable(*options.heads, result, false), axis) : in;
   const Array out = with_axis_last(result, axis);
   const Queue& queue = result.queue();
-  const std::int64_t length = in.shape().back();
-  const ScanPlan plan = plan_lines(queue.device_info(), types, options.path, length, ScanPlan::Along::scanned);
-  if (!plan.is_cpu() && is_long_and_dense(first_line(in)) && is_long_and_dense(first_line(out))) {
-    Scanner scanner(queue, types, op, plan_scan(queue.device_info(), types, options.path, length));
-    scan_one_by_one(scanner, {in, heads, out, mode});
-    return result;
-  }
-  Scanner scanner(queue, types, op, plan);
+  if (scan_in_one_pass({in, heads, out, mode}, op, options.path, types)) return result;
+  const auto scan = [&](const Lines& lines) {
+    const ScanPlan plan = plan_lines(queue.device_info(), types, options.path, lines.shape(), ScanPlan::Along::scanned);
+    Scanner(queue, types, op, plan).scan_lines(lines);
+  };
   if (const std::optional<Lines> lines = find_lines({in, heads, out, mode})) {
-    scanner.scan_lines(*lines);
+    scan(*lines);
     return result;
   }
   const Array packed = temporary_copy(queue, in);
   const Array scanned =
       types.input == types.value ? packed : allocate_array(queue, Layout(types.value, in.shape()), "scratch");
-  scanner.scan_lines(packed_lines({packed, options.heads ? temporary_copy(queue, heads) : packed, scanned, mode}));
+  scan(packed_lines({packed, options.heads ? temporary_copy(queue, heads) : packed, scanned, mode}));
   out.assign(scanned);
   return result;
 }
@@ -118,12 +132,13 @@ Array reduce_along(const Array& input, std::size_t axis, const Operator& op, Sca
     result.assign(reduce(input, op, {.dtype = types.value, .path = path}));
     return result;
   }
-  Scanner scanner(queue, types, op, plan_lines(queue.device_info(), types, path, length, ScanPlan::Along::reduced));
   const auto level_of = [&](const Array& items) {
     return Level{items, items, repeated(result, length), op.identity.empty() ? 0 : from_identity};
   };
-  const std::optional<Lines> lines = find_lines(level_of(in));
-  scanner.reduce_lines(lines ? *lines : packed_lines(level_of(temporary_copy(queue, in))));
+  const std::optional<Lines> found = find_lines(level_of(in));
+  const Lines lines = found ? *found : packed_lines(level_of(temporary_copy(queue, in)));
+  const ScanPlan plan = plan_lines(queue.device_info(), types, path, lines.shape(), ScanPlan::Along::reduced);
+  Scanner(queue, types, op, plan).reduce_lines(lines);
   return result;
 }
 

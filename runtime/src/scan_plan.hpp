@@ -1,19 +1,21 @@
 #pragma once
 
-// How a scan is laid out on a device, and the source that goes with it.
+// How a scan is laid out on a device.
 
 #include <cstddef>
-#include <string>
 
 #include "gpuassay/scan.hpp"
 
 namespace gpuassay::detail {
+
+inline constexpr int oldest_nvidia_architecture = 50;
 
 /// What is combined.
 struct ScanTypes {
   Dtype input;
   Dtype value;
   bool segmented = false;
+  std::int64_t segment_length = 0;  ///< If all segments have one. No heads are read then.
 
   /// The type of a GaItem: the value, with a flag if there are segments.
   Dtype item() const;
@@ -36,13 +38,11 @@ struct ScanPlan {
   bool reduces_in_one_pass = false;  ///< The program is a reduction for those paths, and has no scan.
   bool reads_backwards = false;      ///< The program also has vector loads for a reversed input.
   Along along = Along::none;         ///< With lines, each launch chooses its own span.
+  std::size_t whole_lines = 0;       ///< The lines that one work-item takes, or 0 if work-items share lines in tiles.
 
   bool is_single_pass() const { return path == ScanPath::single_pass || path == ScanPath::single_pass_basic; }
   bool is_cpu() const { return path == ScanPath::cpu_serial || path == ScanPath::cpu_chunked; }
 };
-
-/// An ArgumentError if the identity is a number that an integer type cannot hold.
-void require_fitting_identity(const Operator& op, const Dtype& dtype);
 
 /// Plans a scan of `count` items. A path that the device cannot run is Unsupported.
 ScanPlan plan_scan(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count);
@@ -50,15 +50,19 @@ ScanPlan plan_scan(const DeviceInfo& device, const ScanTypes& types, ScanPath pa
 /// Plans a reduction, in which a work-group of a single-pass path may take several tiles.
 ScanPlan plan_reduce(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t count);
 
-/// Plans the work on lines of `length` items. The single-pass paths have the portable path's kernels for it.
-ScanPlan plan_lines(const DeviceInfo& device, const ScanTypes& types, ScanPath path, std::int64_t length,
+/// What a plan needs to know of the lines along an axis.
+struct LineShape {
+  std::size_t count;
+  std::size_t length;
+  std::size_t side_by_side;  ///< How many of them are nearer to each other than their items are. It is at least 1.
+  bool are_evenly_spaced;
+};
+
+/// Plans the work on lines. The single-pass paths have the portable path's kernels for it.
+ScanPlan plan_lines(const DeviceInfo& device, const ScanTypes& types, ScanPath path, const LineShape& lines,
                     ScanPlan::Along along);
 
 /// How many of so many lines one work-item of a CPU takes.
 std::size_t lines_in_span(const DeviceInfo& device, std::size_t lines, std::size_t length);
-
-/// The program for a plan. It does not depend on the plan's span.
-std::string write_scan_source(const DeviceInfo& device, const ScanTypes& types, const ScanPlan& plan,
-                              const Operator& op);
 
 }  // namespace gpuassay::detail

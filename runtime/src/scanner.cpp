@@ -7,6 +7,7 @@
 #include "context_state.hpp"
 #include "gpuassay/error.hpp"
 #include "rounding.hpp"
+#include "scan_source.hpp"
 
 namespace gpuassay::detail {
 namespace {
@@ -55,11 +56,11 @@ void Scanner::choose_program() {
   const bool structured = types_.value.kind() == Dtype::Kind::structure;
   // Both CPU paths have one program.
   const ScanPath path = plan_.is_cpu() ? ScanPath::cpu_serial : plan_.path;
-  key_ = fmt::format("scan {} {} {} {} {} {} {} {} {} {}:{}{}:{}{}", gpuassay::to_string(path),
+  key_ = fmt::format("scan {} {} {} {} {} {} {} {} {} {} {} {}:{}{}:{}{}", gpuassay::to_string(path),
                      static_cast<int>(plan_.along), plan_.reads_backwards, plan_.reduces_in_one_pass, plan_.threads,
-                     plan_.row_packs, types_.segmented, types_.input.name(),
-                     structured ? types_.value.declaration() : types_.value.name(), op_.expression.size(),
-                     op_.expression, op_.identity.size(), op_.identity, op_.preamble);
+                     plan_.row_packs, plan_.whole_lines, types_.segmented, types_.segment_length > 0,
+                     types_.input.name(), structured ? types_.value.declaration() : types_.value.name(),
+                     op_.expression.size(), op_.expression, op_.identity.size(), op_.identity, op_.preamble);
 }
 
 // A kernel that needs many registers may allow smaller work-groups than its device does. Says whether these do.
@@ -85,7 +86,8 @@ backend::Kernel& Scanner::kernel(const std::string& name) const {
 BuiltinLaunch Scanner::arguments(const Level& level) const {
   BuiltinLaunch launch(queue_);
   for (const Array* array : {&level.in, &level.heads, &level.out}) {
-    launch.array(*array).value(array->layout().strides()[0]);
+    const bool is_unread = array == &level.heads && types_.segment_length > 0;
+    launch.array(*array).value(is_unread ? types_.segment_length : array->layout().strides()[0]);
   }
   launch.value(level.in.size()).value(level.mode);
   return launch;

@@ -3,6 +3,7 @@
 // The launches of a scan or a reduction.
 
 #include "builtin_kernel.hpp"
+#include "line_sharing.hpp"
 #include "scan_plan.hpp"
 
 namespace gpuassay::detail {
@@ -35,14 +36,7 @@ struct Lines {
   LineAxis outer = {};
 
   std::int64_t count() const { return inner.extent * outer.extent; }
-};
-
-/// A GaSharing: how work-groups share lines. Each has one chunk of some of them.
-struct Sharing {
-  std::int64_t span;     ///< The items of a line in a chunk.
-  std::uint32_t groups;  ///< For each chunk.
-  std::int32_t shift;    ///< A line has 2^shift work-items.
-  std::int64_t side_by_side;
+  LineShape shape() const;
 };
 
 /// Runs the kernels of one plan.
@@ -71,8 +65,7 @@ class Scanner {
   void scan_in_one_pass(backend::Kernel& scan_kernel, const Level& level, std::size_t tiles);
   void reduce_in_one_pass(const Level& level);
   void run_on_cpu(const Lines& lines);
-  /// Lines are cut into chunks if they would give each compute unit no more work-groups than this.
-  Sharing share(const Lines& lines, std::size_t too_few_per_unit) const;
+  void run_whole_lines(const Lines& lines, backend::Kernel& lines_kernel) const;
   BuiltinLaunch arguments(const Lines& lines, const Sharing& sharing) const;
   Lines chunk_totals(const Lines& lines, const Sharing& sharing, std::size_t chunks);
 

@@ -1,19 +1,10 @@
 // The launches of a scan or a reduction along an axis.
 
-#include <bit>
-
 #include "rounding.hpp"
 #include "scanner.hpp"
 
 namespace gpuassay::detail {
 namespace {
-
-constexpr std::size_t cache_line_bytes = 128;
-// Enough to keep a GPU's memory busy, and to balance the load.
-constexpr std::size_t groups_per_unit = 16;
-constexpr std::size_t fewest_tiles_in_chunk = 2;
-// Where loops are limited.
-constexpr std::size_t most_tiles_in_chunk = 32;
 
 bool are_side_by_side(const Array& line, std::int64_t between_lines) {
   return std::abs(between_lines) < std::abs(line.layout().strides()[0]);
@@ -21,9 +12,9 @@ bool are_side_by_side(const Array& line, std::int64_t between_lines) {
 
 // The totals of lines' chunks, as lines.
 Lines lines_of_totals(const Array& totals, const Lines& lines) {
-  const std::int64_t inner = totals.layout().strides()[0];
+  const std::int64_t inner = totals.layout().strides()[1];
   const std::int64_t outer = inner * lines.inner.extent;
-  const Array first = totals.index(0);
+  const Array first = totals.index(0, 1);
   return {{first, first, first, reads_items | writes_items},
           {lines.inner.extent, inner, 0, inner},
           {lines.outer.extent, outer, 0, outer}};
@@ -39,11 +30,17 @@ Lines with_output_of(Lines lines, const Lines& other) {
 
 }  // namespace
 
+LineShape Lines::shape() const {
+  const bool side_by_side = are_side_by_side(first.in, inner.in) || are_side_by_side(first.out, inner.out);
+  return {static_cast<std::size_t>(count()), static_cast<std::size_t>(first.in.size()),
+          static_cast<std::size_t>(side_by_side ? inner.extent : 1), outer.extent == 1};
+}
+
 void Scanner::scan_lines(const Lines& lines) {
   if (plan_.is_cpu()) return run_on_cpu(lines);
   backend::Kernel& scan_kernel = kernel("ga_scan");
-  // Chunks are read twice, so they pay only if the lines alone would leave part of the device idle.
-  const Sharing sharing = share(lines, 1);
+  if (plan_.whole_lines > 0) return run_whole_lines(lines, scan_kernel);
+  const Sharing sharing = share_lines(queue_.device_info(), types_, plan_, lines.shape(), ScanPlan::Along::scanned);
   const std::size_t chunks = divide_up(lines.first.in.size(), sharing.span);
   Array carries = lines.first.out;
   if (chunks > 1) {
@@ -53,16 +50,17 @@ void Scanner::scan_lines(const Lines& lines) {
   }
   arguments(lines, sharing)
       .allocation(carries.buffer().block())
-      .run(scan_kernel, sharing.groups * chunks, plan_.threads);
+      .run(scan_kernel, sharing.groups.value * chunks, plan_.threads);
 }
 
 void Scanner::reduce_lines(const Lines& lines) {
   if (plan_.is_cpu()) return run_on_cpu(lines);
-  const Sharing sharing = share(lines, groups_per_unit / 2);
+  if (plan_.whole_lines > 0) return run_whole_lines(lines, kernel("ga_totals"));
+  const Sharing sharing = share_lines(queue_.device_info(), types_, plan_, lines.shape(), ScanPlan::Along::reduced);
   const std::size_t chunks = divide_up(lines.first.in.size(), sharing.span);
   if (chunks > 1) return reduce_lines(with_output_of(chunk_totals(lines, sharing, chunks), lines));
   backend::Kernel& totals_kernel = kernel("ga_totals");
-  arguments(lines, sharing).run(totals_kernel, sharing.groups, plan_.threads);
+  arguments(lines, sharing).run(totals_kernel, sharing.groups.value, plan_.threads);
 }
 
 void Scanner::run_on_cpu(const Lines& lines) {
@@ -75,23 +73,18 @@ void Scanner::run_on_cpu(const Lines& lines) {
       .run(lines_kernel, divide_up(lines.count(), taken), 1);
 }
 
-Sharing Scanner::share(const Lines& lines, std::size_t too_few_per_unit) const {
-  const DeviceInfo& device = queue_.device_info();
-  const std::size_t length = lines.first.in.size();
-  const bool side_by_side = lines.inner.extent > 1 && (are_side_by_side(lines.first.in, lines.inner.in) ||
-                                                       are_side_by_side(lines.first.out, lines.inner.out));
-  const std::size_t wanted =
-      std::min<std::size_t>(divide_up(cache_line_bytes, types_.input.size()), lines.inner.extent);
-  const std::size_t width = side_by_side ? std::min(std::bit_ceil(wanted), plan_.threads) : 1;
-  const std::size_t rows = std::min(plan_.threads / width, std::bit_ceil(divide_up(length, plan_.row_packs)));
-  const std::size_t groups = divide_up(lines.count(), plan_.threads / rows);
-  const std::size_t depth = rows * plan_.row_packs;
-  std::size_t tiles = divide_up(length, depth);
-  if (groups <= too_few_per_unit * device.compute_units)
-    tiles = std::max(divide_up(tiles * groups, groups_per_unit * device.compute_units), fewest_tiles_in_chunk);
-  if (!device.long_loops) tiles = std::min(tiles, most_tiles_in_chunk);
-  return {static_cast<std::int64_t>(tiles * depth), static_cast<std::uint32_t>(groups), std::countr_zero(rows),
-          side_by_side ? 1 : 0};
+// A work-item's lines are far apart along the slowest axis, so that its neighbours have their neighbours.
+void Scanner::run_whole_lines(const Lines& lines, backend::Kernel& lines_kernel) const {
+  const LineAxis& slowest = lines.outer.extent > 1 ? lines.outer : lines.inner;
+  const auto steps =
+      std::min<std::int64_t>(round_up(divide_up(slowest.extent, plan_.whole_lines), warp_size), slowest.extent);
+  const LineAxis apart{lines.count() / slowest.extent * steps, steps * slowest.in, steps * slowest.heads,
+                       steps * slowest.out};
+  arguments(lines.first)
+      .value(lines.inner)
+      .value(lines.outer)
+      .value(apart)
+      .run(lines_kernel, divide_up(apart.extent, plan_.threads), plan_.threads);
 }
 
 BuiltinLaunch Scanner::arguments(const Lines& lines, const Sharing& sharing) const {
@@ -102,9 +95,9 @@ BuiltinLaunch Scanner::arguments(const Lines& lines, const Sharing& sharing) con
 
 Lines Scanner::chunk_totals(const Lines& lines, const Sharing& sharing, std::size_t chunks) {
   backend::Kernel& totals_kernel = kernel("ga_totals");
-  const Array all = allocate_totals(lines.count() * chunks).reshape({lines.count(), static_cast<std::int64_t>(chunks)});
+  const Array all = allocate_totals(lines.count() * chunks).reshape({static_cast<std::int64_t>(chunks), lines.count()});
   Lines totals = lines_of_totals(all, lines);
-  arguments(with_output_of(lines, totals), sharing).run(totals_kernel, sharing.groups * chunks, plan_.threads);
+  arguments(with_output_of(lines, totals), sharing).run(totals_kernel, sharing.groups.value * chunks, plan_.threads);
   return totals;
 }
 
