@@ -122,15 +122,16 @@ GPUASSAY_CASE(array, long_axes,
   expect_equal(out, reference::calculate(Arithmetic::subtract, view.host.read(host), other, dtype()));
 }
 
-// A GPU copies these in boxes of several axes, whose rows start and end off alignment.
+// Their rows start and end off alignment. A GPU copies "forwards" in sheets, and the others in boxes of several axes.
 GPUASSAY_CASE(array, permuted_copy,
               Grid()
-                  .quick({types({"uint8"}), {"layout", {"transposed", "planes"}}})
+                  .quick({types({"uint8"}), {"layout", {"forwards", "planes"}}})
                   .quick({types({"int32"}), {"layout", {"five_axes"}}})
                   .full({types({"uint8", "uint16", "int32", "int64"}),
-                         {"layout", {"transposed", "planes", "channels", "five_axes", "same"}}})
+                         {"layout", {"forwards", "transposed", "planes", "channels", "five_axes", "same"}}})
                   .needs(4 * MiB)) {
   const std::map<std::string, std::pair<Shape, std::vector<std::size_t>>> layouts{
+      {"forwards", {{500, 251}, {1, 0}}},
       {"transposed", {{262, 259}, {1, 0}}},
       {"planes", {{22002, 3}, {1, 0}}},
       {"channels", {{4, 22001}, {1, 0}}},
@@ -138,7 +139,8 @@ GPUASSAY_CASE(array, permuted_copy,
       {"same", {{262, 259}, {0, 1}}}};
   const auto& [shape, axes] = layouts.at(text("layout"));
   const HostArray host = inputs().values(dtype(), shape);
-  const Twins view = Twins{upload(host), View(shape)}.slice({1}, 0).slice({.step = -1}, 1).transpose(axes);
+  const std::int64_t step = text("layout") == "forwards" ? 1 : -1;
+  const Twins view = Twins{upload(host), View(shape)}.slice({1}, 0).slice({.step = step}, 1).transpose(axes);
   const Output out = output(dtype(), view.host.shape());
   out.assign(view.device);
   expect_equal(out, view.host.read(host));

@@ -11,7 +11,7 @@ using reference::Scan;
 using reference::View;
 
 // Lines that are shorter than a vector, longer than a tile, and more side by side than a CPU takes at once.
-const std::vector<Shape> shapes{{37, 333}, {3, 9001}, {9001, 2}, {5, 7, 129}, {2, 3, 1, 5}, {1, 40}};
+const std::vector<Shape> shapes{{37, 333}, {3, 9001}, {9001, 2}, {3001, 3}, {5, 7, 129}, {2, 3, 1, 5}, {1, 40}};
 
 // The same items as many lines, and as so few that work-groups share them.
 constexpr std::int64_t folded_items = 21000;
@@ -157,7 +157,7 @@ GPUASSAY_CASE_WITH(AxisCase, scan, order_along_axis, Grid().full({every_path}).n
   }
 }
 
-// So long that each is a scan of its own.
+// Each has many tiles, and the second starts inside one.
 GPUASSAY_CASE_WITH(AxisCase, scan, long_lines,
                    Grid().full({every_path, types({"int64"}), sizes({(1 << 22) + 2})}).needs(arrays(3))) {
   const HostArray host = draw({2, (size() + 1) / 2});

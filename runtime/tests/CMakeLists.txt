@@ -34,7 +34,7 @@ if(GPUASSAY_WITH_OPENCL)
   target_compile_definitions(gpuassay_layer_entry INTERFACE CL_TARGET_OPENCL_VERSION=120)
   add_library(fault_layer MODULE fault_layer.cpp)
   target_link_libraries(fault_layer PRIVATE gpuassay_layer_entry)
-  # Only a GPU copies in boxes.
+  # Only a GPU copies in sheets and boxes, and has the larger tiles of lines.
   gpuassay_add_test(
     runtime/layouts-of-a-gpu
     COMMAND runtime-tests --gtest_filter=*Layouts*

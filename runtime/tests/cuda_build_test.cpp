@@ -42,6 +42,8 @@ TEST_F(CudaBuild, ScansOfLinesAndOfReversedViews) {
     const Array table = context.empty(Dtype::named(type), flags.shape());
     EXPECT_NO_THROW(inclusive_scan(table, {}, {.axis = 0})) << type;
     EXPECT_NO_THROW(reduce(table, {}, {.axis = 1})) << type;
+    EXPECT_NO_THROW(inclusive_scan(table, {}, {.axis = 1})) << type;
+    EXPECT_NO_THROW(exclusive_scan(table.reshape({200000, 2}), {"a * b"}, {.axis = 0})) << type;
     EXPECT_NO_THROW(inclusive_scan(table.index(0).slice({.step = -1}))) << type;
   }
   EXPECT_NO_THROW(
@@ -58,6 +60,7 @@ TEST_F(CudaBuild, ElementwiseKernels) {
     const Array odd = context.empty(Dtype::named(type), {301, 301}).transpose();
     EXPECT_NO_THROW(odd.copy()) << type;
     EXPECT_NO_THROW(odd.slice({1}) * 2) << type;
+    EXPECT_NO_THROW(context.empty(odd.dtype(), {511, 447}).transpose().copy()) << type;
   }
 }
 

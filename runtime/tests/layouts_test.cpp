@@ -1,4 +1,4 @@
-// Arrays that are large enough for tiles, between layouts that are drawn at random.
+// Copies and scans of arrays that are large enough for tiles, in layouts that are drawn at random.
 
 #include <gtest/gtest.h>
 
@@ -53,6 +53,14 @@ class Layouts : public OnDevice, public testing::WithParamInterface<std::pair<in
     return shape;
   }
 
+  // Two axes that are long enough for sheets, and perhaps two short ones.
+  Shape draw_broad_shape() {
+    Shape shape{between(100, 600), between(1, 3), between(1, 2)};
+    shape.push_back(between(70000, 140000) / shape[0] / shape[1] / shape[2]);
+    if (between(0, 2) == 0) shape[0] = (shape[0] + 31) / 32 * 32;
+    return shape;
+  }
+
   // Its axes are in any order. One view in two also has gaps and reversed axes, and starts off alignment.
   Mirrored draw_view(const Context& context, const Shape& shape, std::int64_t item_bytes, bool may_reverse) {
     const bool is_regular = between(0, 1) == 0;
@@ -87,9 +95,9 @@ class Layouts : public OnDevice, public testing::WithParamInterface<std::pair<in
 TEST_P(Layouts, EachElementArrivesAndNothingElseChanges) {
   const auto [from_bytes, to_bytes] = GetParam();
   const Context context = plain_context();
-  for (int round = 0; round < 60; ++round) {
-    const Shape shape = draw_shape();
-    const Mirrored from = draw_view(context, shape, from_bytes, true);
+  for (int round = 0; round < 100; ++round) {
+    const Shape shape = round < 60 ? draw_shape() : draw_broad_shape();
+    const Mirrored from = draw_view(context, shape, from_bytes, round < 60);
     Mirrored to = draw_view(context, shape, to_bytes, round % 8 == 0);
     to.view.assign(from.view);
     const std::vector<std::int64_t> targets = offsets_of(to.view);
@@ -102,6 +110,34 @@ TEST_P(Layouts, EachElementArrivesAndNothingElseChanges) {
         << "shape " << testing::PrintToString(shape) << " from " << from.view.offset() << " + "
         << testing::PrintToString(from.view.layout().strides()) << " to " << to.view.offset() << " + "
         << testing::PrintToString(to.view.layout().strides());
+  }
+}
+
+// The lines of each axis, in turn, are few or many, short or long, and side by side or one after the other.
+class LinesOfLayouts : public Layouts {};
+
+TEST_P(LinesOfLayouts, EachIsScannedAndReducedByItself) {
+  const Context context = plain_context();
+  for (int round = 0; round < 24; ++round) {
+    const Shape shape = round % 2 == 0 ? draw_shape() : draw_broad_shape();
+    const Mirrored from = draw_view(context, shape, 4, true);
+    const std::vector<std::uint32_t> items = from.view.get<std::uint32_t>();
+    std::size_t inner = items.size();
+    for (int axis = 0; std::cmp_less(axis, shape.size()); ++axis) {
+      const std::size_t length = shape[axis];
+      inner /= length;
+      std::vector<std::uint32_t> sums = items;
+      std::vector<std::uint32_t> totals;
+      for (std::size_t index = 0; index < sums.size(); ++index) {
+        if (index / inner % length > 0) sums[index] += sums[index - inner];
+        if (index / inner % length == length - 1) totals.push_back(sums[index]);
+      }
+      SCOPED_TRACE(testing::Message() << "axis " << axis << " of " << testing::PrintToString(shape) << " by "
+                                      << testing::PrintToString(from.view.layout().strides()));
+      ASSERT_TRUE(inclusive_scan(from.view, {}, {.axis = axis}).get<std::uint32_t>() == sums);
+      ASSERT_TRUE(inclusive_scan(from.view.copy(), {}, {.axis = axis}).get<std::uint32_t>() == sums);
+      ASSERT_TRUE(reduce(from.view, {}, {.axis = axis}).get<std::uint32_t>() == totals);
+    }
   }
 }
 
@@ -125,6 +161,7 @@ TEST_F(NarrowLayouts, NegativeResultsKeepToTheirOwnBytes) {
 INSTANTIATE_TEST_SUITE_P(ItemBytes, Layouts,
                          testing::Values(std::pair(1, 1), std::pair(2, 2), std::pair(4, 4), std::pair(8, 8),
                                          std::pair(1, 8), std::pair(8, 1)));
+INSTANTIATE_TEST_SUITE_P(ItemBytes, LinesOfLayouts, testing::Values(std::pair(4, 4)));
 
 }  // namespace
 }  // namespace gpuassay

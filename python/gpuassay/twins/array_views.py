@@ -116,6 +116,7 @@ def long_axes(case: Case) -> None:
 
 
 PERMUTED = {
+    "forwards": ((500, 251), (1, 0)),
     "transposed": ((262, 259), (1, 0)),
     "planes": ((22002, 3), (1, 0)),
     "channels": ((4, 22001), (1, 0)),
@@ -127,7 +128,7 @@ PERMUTED = {
 @twin(
     "array",
     Grid()
-    .quick(type=["uint8"], layout=["transposed", "planes"])
+    .quick(type=["uint8"], layout=["forwards", "planes"])
     .quick(type=["int32"], layout=["five_axes"])
     .full(type=["uint8", "uint16", "int32", "int64"], layout=[*PERMUTED])
     .needs(4 << 20),
@@ -135,10 +136,11 @@ PERMUTED = {
 def permuted_copy(case: Case) -> None:
     shape, axes = PERMUTED[case.parameters["layout"]]
     host = case.inputs.values(case.dtype, shape)
-    view = case.context.array(host)[1:, ::-1].transpose(axes)
+    part = np.s_[1:, :: 1 if case.parameters["layout"] == "forwards" else -1]
+    view = case.context.array(host)[part].transpose(axes)
     out = case.output(case.dtype, view.shape)
     out.array[...] = view
-    case.expect_equal(out, host[1:, ::-1].transpose(axes))
+    case.expect_equal(out, host[part].transpose(axes))
 
 
 @twin("array")

@@ -22,7 +22,7 @@ from gpuassay.twins.vocabulary import (
 )
 
 # Lines that are shorter than a vector, longer than a tile, and more side by side than a CPU takes at once.
-SHAPES = [(37, 333), (3, 9001), (9001, 2), (5, 7, 129), (2, 3, 1, 5), (1, 40)]
+SHAPES = [(37, 333), (3, 9001), (9001, 2), (3001, 3), (5, 7, 129), (2, 3, 1, 5), (1, 40)]
 # The same items as many lines, and as so few that work-groups share them.
 FOLDED_ITEMS = 21000
 FOLDINGS = [((70, 300), 0), ((70, 300), 1), ((2, 10500), 1), ((10500, 2), 0)]
@@ -119,7 +119,7 @@ def order_along_axis(case: Case) -> None:
 
 @twin("scan", Grid().full(path=EVERY_PATH, type=["int64"], n=[(1 << 22) + 2]).needs(arrays(3)))
 def long_lines(case: Case) -> None:
-    """So long that each is a scan of its own."""
+    """Each has many tiles, and the second starts inside one."""
     host = draw(case, (2, (case.size + 1) // 2))
     scanned = ga.exclusive_scan(case.context.array(host), path=case.parameters["path"], axis=1)
     case.expect_equal(scanned, sums_along(host, 1, exclusive=True))
