@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <future>
 #include <numeric>
+#include <thread>
 
 #include "scan.hpp"
 
@@ -92,13 +94,38 @@ struct Permutation {
   std::vector<std::size_t> order;
 };
 
-// Writes the items that a layout has from this axis on, in C order, and gives their end.
-std::byte* gather(std::byte* to, const std::byte* from, const Layout& layout, std::size_t axis = 0) {
-  if (axis == layout.rank()) return std::copy_n(from, layout.dtype().size(), to);
-  for (std::int64_t index = 0; index < layout.shape()[axis]; ++index) {
-    to = gather(to, from + index * layout.strides()[axis], layout, axis + 1);
+// Copies the items of `shape`, from this axis on, between two layouts.
+void gather(std::byte* to, const std::byte* from, const Shape& shape, const Layout& target, const Layout& source,
+            std::size_t axis = 0) {
+  const std::int64_t to_stride = target.strides()[axis];
+  const std::int64_t from_stride = source.strides()[axis];
+  for (std::int64_t index = 0; index < shape[axis]; ++index, to += to_stride, from += from_stride) {
+    if (axis + 1 < shape.size()) {
+      gather(to, from, shape, target, source, axis + 1);
+    } else {
+      std::memcpy(to, from, to_stride);
+    }
   }
-  return to;
+}
+
+// The items that a layout has, in C order. Threads share its longest axis.
+HostArray gathered(const HostArray& memory, const Layout& layout) {
+  HostArray result(layout.dtype(), layout.shape());
+  const Layout packed(layout.dtype(), layout.shape());
+  const std::size_t axis = std::ranges::max_element(layout.shape()) - layout.shape().begin();
+  const std::int64_t extent = layout.shape()[axis];
+  const std::int64_t share = extent / std::clamp(std::thread::hardware_concurrency(), 1U, 16U) + 1;
+  std::vector<std::future<void>> parts;
+  for (std::int64_t first = 0; first < extent; first += share) {
+    Shape part = layout.shape();
+    part[axis] = std::min(share, extent - first);
+    parts.push_back(std::async(std::launch::async, [&, first, part] {
+      gather(&result.bytes()[first * packed.strides()[axis]], &memory.bytes()[first * layout.strides()[axis]], part,
+             packed, layout);
+    }));
+  }
+  parts.clear();
+  return result;
 }
 
 }  // namespace
@@ -121,8 +148,7 @@ GPUASSAY_BENCHMARK(array, copy_permuted,
   HostArray host(drawn.dtype(), drawn.shape);
   std::ranges::copy(inputs().bytes(static_cast<std::int64_t>(host.bytes().size())).bytes(), host.bytes().begin());
   const Array permuted = upload(host).transpose(drawn.order);
-  HostArray expected(host.dtype(), permuted.shape());
-  gather(expected.bytes().data(), host.bytes().data(), permuted.layout());
+  const HostArray expected = gathered(host, permuted.layout());
   const Output out = output(host.dtype(), permuted.shape());
   measure(work_into(out, expected, 2 * host.bytes().size(), [&] { out.assign(permuted); }));
 }
