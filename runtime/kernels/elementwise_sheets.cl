@@ -129,8 +129,9 @@ GA_KERNEL void GA_GROUP_SIZE(GA_THREADS) ga_sheets(GA_PARAMETERS(long unused), G
   if (width <= 0) return;
 
   // With a constant step, Oclgrind's optimiser makes an integer of two bits, which it cannot run.
+  const int threads = ga_local_size(0);
 #pragma unroll 1
-  for (int number = own; number < height; number += ga_local_size(0)) {
+  for (int number = own; number < height; number += threads) {
     const long start = ga_offset_0 + ga_find_place(&plan, first_row + number, first_column, outer).start[GA_FROM];
     rows[number] = ga_find_row(ga_base_0, start, start + width * GA_ITEM_BYTES, plan.end, tile, 16 + number * GA_PITCH);
   }
