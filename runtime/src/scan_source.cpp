@@ -71,7 +71,6 @@ void append_lines_path(SourceBuilder& source, const ScanPlan& plan) {
     source.append_file("scan_whole_lines.cl");
     return;
   }
-  source.append_file("divisor.cl");
   source.append_file("scan_strips.cl");
   source.append_file("scan_lines.cl");
 }
@@ -157,8 +156,10 @@ std::string write_scan_source(const DeviceInfo& device, const ScanTypes& types, 
   source.set_text("PREAMBLE", "preamble", op.preamble);
   source.set_text("EXPRESSION", "operator", op.expression);
   source.set_text("IDENTITY", "identity", identity_of(op));
-  source.append_file("scan_items.cl");
   const bool has_lines = plan.along != ScanPlan::Along::none;
+  // It comes before the macros of the user's preamble.
+  if (has_lines) source.append_file("divisor.cl");
+  source.append_file("scan_items.cl");
   if (has_lines) source.append_file("scan_axes.cl");
   if (plan.is_cpu()) {
     append_cpu_path(source, types, op);
