@@ -180,8 +180,7 @@ class Planner {
     }
     while (most % unit > most / 4)
       unit /= 2;
-    return std::min<std::int64_t>(
-        round_up(divide_up(extents_[axis], divide_up(extents_[axis], most - most % unit)), unit), extents_[axis]);
+    return std::min<std::int64_t>(even_part(extents_[axis], most, unit), extents_[axis]);
   }
 
   bool try_side(std::size_t axis, std::int64_t side) {

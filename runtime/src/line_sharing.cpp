@@ -20,8 +20,7 @@ std::size_t width_for(const DeviceInfo& device, const ScanTypes& types, const Sc
   const std::size_t narrowest = divide_up(cache_line_bytes, types.input.size());
   const std::size_t filling = std::bit_floor(2 * lines.count / (3 * device.compute_units));
   const std::size_t widest = std::min(filling >= narrowest ? filling : plan.threads, plan.threads);
-  const std::size_t even = divide_up(lines.side_by_side, divide_up(lines.side_by_side, widest));
-  return std::min({round_up(even, narrowest), widest, lines.side_by_side});
+  return std::min({round_up(even_part(lines.side_by_side, widest), narrowest), widest, lines.side_by_side});
 }
 
 // A work-group's start takes as long as a tile. So many lines of middle length get fewer work-items, for more tiles.

@@ -20,4 +20,10 @@ constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
+/// The size, up to `most` and in whole units, that cuts `extent` into parts of which the last is about as full as the
+/// others.
+constexpr std::size_t even_part(std::size_t extent, std::size_t most, std::size_t unit = 1) {
+  return round_up(divide_up(extent, divide_up(extent, most - most % unit)), unit);
+}
+
 }  // namespace gpuassay::detail

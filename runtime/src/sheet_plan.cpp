@@ -49,11 +49,6 @@ double filled(std::int64_t extent, std::int64_t side) {
   return static_cast<double>(extent) / static_cast<double>(round_up(extent, side));
 }
 
-// The side, up to `most` and in whole units, that leaves the last sheet about as full as the others.
-std::int32_t even_side(std::int64_t extent, std::int64_t most, std::int64_t unit) {
-  return static_cast<std::int32_t>(round_up(divide_up(extent, divide_up(extent, most / unit * unit)), unit));
-}
-
 // An axis that both arrays would take next goes to the stretch that is shorter.
 void share_axes(std::array<Stretch, 2>& stretches, const Shape& extents) {
   for (bool grew = true; grew;) {
@@ -121,8 +116,9 @@ std::optional<SheetPlan> plan_sheets(const Axes& axes, const Array& operand, con
   const std::int64_t column_alignment = std::min(to.alignment_outside(stretches[along].axes), sector_bytes);
   header.end = from.in_allocation.end;
   header.extent = {static_cast<std::int32_t>(length), static_cast<std::int32_t>(breadth)};
-  header.side = {even_side(length, most_length, sector_bytes / to.item_bytes),
-                 even_side(breadth, most_breadth, std::min(row_alignment, sector_bytes) / from.item_bytes)};
+  const std::int64_t row_unit = std::min(row_alignment, sector_bytes) / from.item_bytes;
+  header.side = {static_cast<std::int32_t>(even_part(length, most_length, sector_bytes / to.item_bytes)),
+                 static_cast<std::int32_t>(even_part(breadth, most_breadth, row_unit))};
   header.more_rows = static_cast<std::int32_t>((sector_bytes - column_alignment) / to.item_bytes);
   header.has_ends = (column_alignment | length * to.item_bytes) % sector_bytes != 0 ? 1 : 0;
   const std::size_t side_by_side = divide_up(breadth, header.side[across]);
