@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <future>
 #include <numeric>
-#include <thread>
 
 #include "scan.hpp"
+#include "support/threads.hpp"
 
 namespace gpuassay::bench {
 namespace {
@@ -113,18 +112,12 @@ HostArray gathered(const HostArray& memory, const Layout& layout) {
   HostArray result(layout.dtype(), layout.shape());
   const Layout packed(layout.dtype(), layout.shape());
   const std::size_t axis = std::ranges::max_element(layout.shape()) - layout.shape().begin();
-  const std::int64_t extent = layout.shape()[axis];
-  const std::int64_t share = extent / std::clamp(std::thread::hardware_concurrency(), 1U, 16U) + 1;
-  std::vector<std::future<void>> parts;
-  for (std::int64_t first = 0; first < extent; first += share) {
+  support::share_among_threads(layout.shape()[axis], 1, [&](std::size_t first, std::size_t count) {
     Shape part = layout.shape();
-    part[axis] = std::min(share, extent - first);
-    parts.push_back(std::async(std::launch::async, [&, first, part] {
-      gather(&result.bytes()[first * packed.strides()[axis]], &memory.bytes()[first * layout.strides()[axis]], part,
-             packed, layout);
-    }));
-  }
-  parts.clear();
+    part[axis] = static_cast<std::int64_t>(count);
+    gather(&result.bytes()[first * packed.strides()[axis]], &memory.bytes()[first * layout.strides()[axis]], part,
+           packed, layout);
+  });
   return result;
 }
 
